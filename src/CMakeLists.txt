@@ -1,0 +1,16 @@
+add_library(lockstep SHARED)
+add_library(lockstep::lockstep ALIAS lockstep)
+target_include_directories(lockstep PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_compile_features(lockstep PUBLIC cxx_std_20)
+
+# A folder uses only those above it.
+lockstep_folder(core)
+lockstep_folder(io nlohmann_json::nlohmann_json protobuf::libprotobuf-lite PkgConfig::isal
+  ZLIB::ZLIB CURL::libcurl OpenSSL::Crypto)
+lockstep_folder(data JPEG::JPEG PNG::PNG PkgConfig::highway Threads::Threads)
+lockstep_folder(graph)
+lockstep_folder(backend lockstep_dnnl PkgConfig::highway OpenMP::OpenMP_CXX)
+lockstep_folder(strategy)
+lockstep_folder(nn)
+lockstep_folder(train nlohmann_json::nlohmann_json)
+lockstep_folder(models)

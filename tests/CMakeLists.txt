@@ -1,0 +1,38 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Tests may reach into src/. They are not optimised: compiling them is what takes the time.
+add_library(lockstep_test_options INTERFACE)
+target_include_directories(lockstep_test_options INTERFACE ${PROJECT_SOURCE_DIR}/src .)
+target_compile_options(lockstep_test_options INTERFACE -O0)
+target_link_libraries(lockstep_test_options INTERFACE lockstep fmt::fmt GTest::gtest)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(lockstep_test_support STATIC ${support_sources})
+target_link_libraries(lockstep_test_support PUBLIC lockstep_test_options)
+
+# Makes tests/FOLDER into the program FOLDER_tests. Further arguments are libraries that it needs.
+function(lockstep_tests folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE lockstep_test_support GTest::gtest_main ${ARGN})
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES TIMEOUT 300)
+endfunction()
+
+lockstep_tests(core)
+
+lockstep_tests(io ZLIB::ZLIB)
+lockstep_tests(data ZLIB::ZLIB)
+
+lockstep_tests(graph)
+lockstep_tests(backend)
+lockstep_tests(conformance)
+
+lockstep_tests(strategy)
+lockstep_tests(nn)
+lockstep_tests(train)
+lockstep_tests(models)
