@@ -23,3 +23,16 @@ function(lockstep_folder folder)
   lockstep_warnings(${target})
   target_link_libraries(lockstep PRIVATE ${target})
 endfunction()
+
+# Compiles src/FOLDER/NAME.proto into that folder's part of the library, as "NAME.pb.h".
+function(lockstep_protobuf folder name)
+  set(from ${PROJECT_SOURCE_DIR}/src/${folder})
+  set(to ${PROJECT_BINARY_DIR}/generated/${folder})
+  file(MAKE_DIRECTORY ${to})
+  add_custom_command(OUTPUT ${to}/${name}.pb.cc ${to}/${name}.pb.h
+    COMMAND protobuf::protoc --proto_path=${from} --cpp_out=${to} ${from}/${name}.proto
+    DEPENDS ${from}/${name}.proto VERBATIM)
+  target_sources(lockstep_${folder} PRIVATE ${to}/${name}.pb.cc ${to}/${name}.pb.h)
+  target_include_directories(lockstep_${folder} SYSTEM PRIVATE ${to})
+  set_source_files_properties(${to}/${name}.pb.cc PROPERTIES COMPILE_OPTIONS -w)
+endfunction()

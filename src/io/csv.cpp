@@ -1,0 +1,42 @@
+#include "core/call_site.hpp"
+#include "core/fail.hpp"
+#include "io/file.hpp"
+#include "lockstep/files.hpp"
+
+namespace lockstep {
+namespace {
+
+void append_cell(std::string& text, const std::string& cell) {
+  if (cell.find_first_of(",\"\r\n") == std::string::npos) {
+    text += cell;
+    return;
+  }
+  text += '"';
+  for (const char character : cell) text.append(character == '"' ? 2 : 1, character);
+  text += '"';
+}
+
+}  // namespace
+
+void write_csv(const std::filesystem::path& path, const std::vector<std::vector<std::string>>& rows,
+               Location where) {
+  const CallSite site(where);
+  std::string text;
+  for (std::size_t number = 0; number < rows.size(); ++number) {
+    const std::vector<std::string>& row = rows[number];
+    if (row.size() != rows.front().size()) {
+      fail("cannot write {}: row {} has {} cells, but the header has {}.", path.string(), number,
+           row.size(), rows.front().size());
+    }
+    // Readers pass over a blank line.
+    if (row.size() == 1 && row.front().empty()) text += "\"\"";
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      if (column > 0) text += ',';
+      append_cell(text, row[column]);
+    }
+    text += '\n';
+  }
+  io::write_file(path, text);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <bit>
+#include <cstring>
+
+namespace lockstep::io {
+
+static_assert(std::endian::native == std::endian::little, "files are read as memory lies");
+
+/// The little-endian number at an address of any alignment.
+template <class T>
+T load_little_endian(const char* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+}  // namespace lockstep::io

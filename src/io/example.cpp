@@ -1,0 +1,48 @@
+#include "io/example.hpp"
+
+#include <algorithm>
+
+#include "example.pb.h"
+
+namespace lockstep::io {
+namespace {
+
+template <class T, class List>
+Array take_values(List& list) {
+  Array array(dtype_of<T>(), list.size() == 1 ? Shape{} : Shape{list.size()});
+  std::move(list.begin(), list.end(), array.mutable_values<T>().begin());
+  return array;
+}
+
+Array take_feature(wire::Feature& feature) {
+  switch (feature.kind_case()) {
+    case wire::Feature::kStrings:
+      return take_values<std::string>(*feature.mutable_strings()->mutable_values());
+    case wire::Feature::kFloats:
+      return take_values<float>(*feature.mutable_floats()->mutable_values());
+    case wire::Feature::kIntegers:
+      return take_values<std::int64_t>(*feature.mutable_integers()->mutable_values());
+    case wire::Feature::KIND_NOT_SET: break;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<Arrays> parse_example(std::string_view record) {
+  wire::Example example;
+  if (!example.ParseFromArray(record.data(), static_cast<int>(record.size()))) return std::nullopt;
+  auto& entries = *example.mutable_features()->mutable_entries();
+  if (entries.empty()) return std::nullopt;
+  // Writers emit a map in any order. Of two entries with one name, the later counts.
+  std::stable_sort(
+      entries.pointer_begin(), entries.pointer_end(),
+      [](const wire::Entry* a, const wire::Entry* b) { return a->name() < b->name(); });
+  Arrays features;
+  for (wire::Entry& entry : entries) {
+    features.set(entry.name(), take_feature(*entry.mutable_feature()));
+  }
+  return features;
+}
+
+}  // namespace lockstep::io

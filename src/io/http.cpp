@@ -1,0 +1,117 @@
+#include "io/http.hpp"
+
+#include <curl/curl.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <exception>
+#include <memory>
+
+#include "core/fail.hpp"
+
+namespace lockstep::io {
+namespace {
+
+constexpr long connect_seconds = 15;
+constexpr long most_redirects = 10;
+constexpr long ok = 200;
+
+/// One request in flight. Exceptions may not cross libcurl, so the callbacks keep them for `run`.
+class Transfer {
+ public:
+  /// Without a sink, only the headers are asked for.
+  Transfer(const HttpRequest& request, const BodySink* sink) : sink_(sink) {
+    static const CURLcode initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
+    if (initialised == CURLE_OK) handle_.reset(curl_easy_init());
+    if (handle_ == nullptr) fail("libcurl could not start.");
+    set(CURLOPT_URL, request.url.c_str());
+#if CURL_AT_LEAST_VERSION(7, 85, 0)
+    set(CURLOPT_PROTOCOLS_STR, "http,https");
+#else
+    set(CURLOPT_PROTOCOLS, long{CURLPROTO_HTTP | CURLPROTO_HTTPS});
+#endif
+    if (!request.certificate_file.empty()) set(CURLOPT_CAINFO, request.certificate_file.c_str());
+    if (sink == nullptr) set(CURLOPT_NOBODY, 1L);
+    set(CURLOPT_USERAGENT, "lockstep");
+    set(CURLOPT_FOLLOWLOCATION, 1L);
+    set(CURLOPT_MAXREDIRS, most_redirects);
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_CONNECTTIMEOUT, std::min(connect_seconds, request.stall_seconds));
+    set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+    set(CURLOPT_LOW_SPEED_TIME, request.stall_seconds);
+    set(CURLOPT_ERRORBUFFER, cause_);
+    set(CURLOPT_HEADERFUNCTION, &callback<&Transfer::take_header>);
+    set(CURLOPT_HEADERDATA, this);
+    set(CURLOPT_WRITEFUNCTION, &callback<&Transfer::take_body>);
+    set(CURLOPT_WRITEDATA, this);
+  }
+
+  HttpResponse run() {
+    const CURLcode code = curl_easy_perform(handle_.get());
+    if (thrown_) std::rethrow_exception(thrown_);
+    if (code == CURLE_OPERATION_TIMEDOUT) fail("the connection timed out.");
+    if (code == CURLE_PARTIAL_FILE) fail("the connection closed before the whole file had come.");
+    if (code != CURLE_OK) fail("{}.", cause_[0] != 0 ? cause_ : curl_easy_strerror(code));
+    return {static_cast<int>(info<long>(CURLINFO_RESPONSE_CODE)),
+            info<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T), header_lines_};
+  }
+
+ private:
+  template <void (Transfer::*take)(std::string_view)>
+  static std::size_t callback(char* data, std::size_t size, std::size_t count, void* self) {
+    auto& transfer = *static_cast<Transfer*>(self);
+    try {
+      (transfer.*take)({data, size * count});
+      return size * count;
+    } catch (...) {
+      transfer.thrown_ = std::current_exception();
+      return 0;
+    }
+  }
+
+  void take_header(std::string_view line) { header_lines_.emplace_back(line); }
+
+  void take_body(std::string_view piece) {
+    if (sink_ != nullptr && info<long>(CURLINFO_RESPONSE_CODE) == ok) (*sink_)(piece);
+  }
+
+  template <class Value>
+  void set(CURLoption option, Value value) {
+    const CURLcode code = curl_easy_setopt(handle_.get(), option, value);
+    if (code != CURLE_OK) fail("{}.", curl_easy_strerror(code));
+  }
+
+  template <class Value>
+  [[nodiscard]] Value info(CURLINFO what) const {
+    Value value{};
+    curl_easy_getinfo(handle_.get(), what, &value);
+    return value;
+  }
+
+  const BodySink* sink_;
+  std::vector<std::string> header_lines_;
+  std::exception_ptr thrown_;
+  char cause_[CURL_ERROR_SIZE] = {};
+  std::unique_ptr<CURL, void (*)(CURL*)> handle_{nullptr, curl_easy_cleanup};
+};
+
+}  // namespace
+
+std::string HttpResponse::header(const std::string& name) const {
+  const std::string start = name + ":";
+  for (const std::string& line : header_lines) {
+    if (strncasecmp(line.c_str(), start.c_str(), start.size()) != 0) continue;
+    const std::size_t first = line.find_first_not_of(" \t\r\n", start.size());
+    if (first == std::string::npos) continue;
+    return line.substr(first, line.find_last_not_of(" \t\r\n") + 1 - first);
+  }
+  return {};
+}
+
+HttpResponse http_head(const HttpRequest& request) { return Transfer(request, nullptr).run(); }
+
+HttpResponse http_get(const HttpRequest& request, const BodySink& sink) {
+  return Transfer(request, &sink).run();
+}
+
+}  // namespace lockstep::io

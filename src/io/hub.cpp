@@ -1,0 +1,237 @@
+// The cache of one repository, as Python's client lays it out:
+//   blobs/HASH              the contents
+//   snapshots/COMMIT/FILE   a link to a blob
+//   refs/main               the commit
+
+#include "io/hub.hpp"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <optional>
+
+#include "core/fail.hpp"
+#include "io/digest.hpp"
+#include "io/file.hpp"
+#include "io/http.hpp"
+
+namespace lockstep::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t sha1_digits = 40;
+constexpr std::size_t sha256_digits = 64;
+
+std::string setting(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+/// A setting that names a folder, with a leading "~" expanded as Python's client expands it.
+fs::path folder_setting(const char* name) {
+  const std::string value = setting(name);
+  return value == "~" || value.starts_with("~/") ? setting("HOME") + value.substr(1) : value;
+}
+
+fs::path cache_root() {
+  if (fs::path cache = folder_setting("HF_HUB_CACHE"); !cache.empty()) return cache;
+  if (const fs::path home = folder_setting("HF_HOME"); !home.empty()) return home / "hub";
+  if (const fs::path caches = folder_setting("XDG_CACHE_HOME"); !caches.empty()) {
+    return caches / "huggingface/hub";
+  }
+  if (const fs::path home = setting("HOME"); !home.empty()) return home / ".cache/huggingface/hub";
+  fail("there is no folder for downloads, as HOME is not set.\n  Set HF_HOME to a folder.");
+}
+
+bool offline() {
+  const std::string value = setting("HF_HUB_OFFLINE");
+  return std::ranges::any_of(std::initializer_list<const char*>{"1", "on", "yes", "true"},
+                             [&](const char* yes) { return strcasecmp(value.c_str(), yes) == 0; });
+}
+
+HttpRequest request_for(const std::string& repository, const std::string& file) {
+  std::string endpoint = setting("HF_ENDPOINT");
+  while (endpoint.ends_with('/')) endpoint.pop_back();
+  if (endpoint.empty()) endpoint = "https://huggingface.co";
+  HttpRequest request{.url = fmt::format("{}/{}/resolve/main/{}", endpoint, repository, file)};
+  request.certificate_file = setting("CURL_CA_BUNDLE");
+  if (request.certificate_file.empty()) request.certificate_file = setting("SSL_CERT_FILE");
+  const long seconds = std::strtol(setting("HF_HUB_DOWNLOAD_TIMEOUT").c_str(), nullptr, 10);
+  if (seconds > 0) request.stall_seconds = std::min(seconds, 86'400L);
+  return request;
+}
+
+/// Whether a name is safe both in a URL and as a path below the cache.
+bool is_plain_path(const std::string& name) {
+  const auto is_plain = [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+           std::string_view("-_./").find(c) != std::string_view::npos;
+  };
+  const std::string enclosed = "/" + name + "/";
+  return std::ranges::all_of(name, is_plain) && enclosed.find("//") == std::string::npos &&
+         enclosed.find("/./") == std::string::npos && enclosed.find("/../") == std::string::npos;
+}
+
+bool is_hex(const std::string& text, std::size_t digits) {
+  return text.size() == digits && text.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+bool is_blob_name(const std::string& name) {
+  return is_hex(name, sha256_digits) || is_hex(name, sha1_digits);
+}
+
+/// A large file is named by its SHA-256, and a small one by git's SHA-1 of its size and contents.
+Digest digest_for(const std::string& blob_name, long long size) {
+  if (blob_name.size() == sha256_digits) return Digest(Digest::Kind::sha256);
+  Digest digest(Digest::Kind::sha1);
+  digest.add(fmt::format("blob {}", size) + '\0');
+  return digest;
+}
+
+/// Where links cannot be made, a snapshot is a plain copy, with no hash to hold it to.
+bool is_intact(const fs::path& snapshot) {
+  std::error_code not_a_link;
+  const std::string blob_name = fs::read_symlink(snapshot, not_a_link).filename().string();
+  if (!is_blob_name(blob_name)) return true;
+  InputFile file(snapshot);
+  Digest digest = digest_for(blob_name, file.size());
+  std::string piece(1 << 18, '\0');
+  while (const std::size_t got = file.read_next(piece)) digest.add({piece.data(), got});
+  return digest.finish() == blob_name;
+}
+
+std::optional<fs::path> find_snapshot(const fs::path& cache, const std::string& file) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(cache / "refs/main", ignored)) return std::nullopt;
+  const std::string commit = read_head(cache / "refs/main", sha1_digits);
+  fs::path snapshot = cache / "snapshots" / commit / file;
+  if (!is_hex(commit, sha1_digits) || !fs::is_regular_file(snapshot, ignored)) return std::nullopt;
+  return snapshot;
+}
+
+void check_cache_write(const std::error_code& code, const fs::path& path) {
+  if (!code) return;
+  fail("cannot write {}: {}.\n  Set HF_HOME to a folder that you may write to.", path.string(),
+       code.message());
+}
+
+void make_folder(const fs::path& folder) {
+  std::error_code code;
+  fs::create_directories(folder, code);
+  check_cache_write(code, folder);
+}
+
+void check_status(int status) {
+  if (status == 200) return;
+  // The hub answers 401 for a repository that does not exist.
+  if (status == 401 || status == 403 || status == 404) {
+    fail("the server has no such public file (HTTP {}).\n  Check the repository's name.", status);
+  }
+  fail("the server answered with HTTP {}.\n  Try again later.", status);
+}
+
+/// What the server says of a file before it is fetched.
+struct Promise {
+  std::string commit;
+  std::string blob_name;
+  long long size = -1;
+};
+
+/// Asks with HEAD, as some mirrors send the checksum with nothing else. The hub itself answers with
+/// a redirect to a store, whose own status and headers are then of no account.
+Promise ask_about(const HttpRequest& request) {
+  const HttpResponse response = http_head(request);
+  const std::string size = response.header("X-Linked-Size");
+  if (size.empty()) check_status(response.status);
+  std::string tag = response.header("X-Linked-Etag");
+  if (tag.empty()) tag = response.header("ETag");
+  if (tag.starts_with("W/")) tag.erase(0, 2);
+  std::erase(tag, '"');
+  Promise promise{response.header("X-Repo-Commit"), tag,
+                  size.empty() ? response.body_size : std::strtoll(size.c_str(), nullptr, 10)};
+  if (!is_hex(promise.commit, sha1_digits) || !is_blob_name(promise.blob_name) ||
+      promise.size < 0) {
+    fail(
+        "the server did not give the file's commit, checksum and size.\n"
+        "  Check that HF_ENDPOINT and any proxy lead to a Hugging Face hub.");
+  }
+  return promise;
+}
+
+/// Fetches a file into `blobs`, where it appears only if it is all that was promised.
+void fetch_blob(const HttpRequest& request, const Promise& promise, const fs::path& blobs) {
+  make_folder(blobs);
+  OutputFile blob(blobs / promise.blob_name);
+  Digest digest = digest_for(promise.blob_name, promise.size);
+  long long received = 0;
+  const auto take = [&](std::string_view piece) {
+    received += std::ssize(piece);
+    if (received > promise.size) {
+      fail("more came than the {} bytes that were announced.", with_commas(promise.size));
+    }
+    blob.append(piece);
+    digest.add(piece);
+  };
+  fmt::print(stderr, "Downloading {} ({:.1f} MB)\n", request.url, promise.size / 1e6);
+  check_status(http_get(request, take).status);
+  if (received != promise.size) {
+    fail("only {} of {} bytes came.", with_commas(received), with_commas(promise.size));
+  }
+  if (digest.finish() != promise.blob_name) fail("what came does not match its checksum.");
+  blob.commit();
+}
+
+fs::path record_snapshot(const fs::path& cache, const std::string& file, const Promise& promise) {
+  const fs::path blob = cache / "blobs" / promise.blob_name;
+  fs::path snapshot = cache / "snapshots" / promise.commit / file;
+  make_folder(snapshot.parent_path());
+  const fs::path temporary = temporary_beside(snapshot);
+  std::error_code code;
+  fs::create_symlink(blob.lexically_relative(snapshot.parent_path()), temporary, code);
+  // On a file system without links, the blob itself becomes the snapshot.
+  fs::rename(code ? blob : temporary, snapshot, code);
+  check_cache_write(code, snapshot);
+  make_folder(cache / "refs");
+  write_file(cache / "refs/main", promise.commit);
+  return snapshot;
+}
+
+}  // namespace
+
+fs::path hub_file(const std::string& repository, const std::string& file) {
+  if (!is_plain_path(repository) || std::ranges::count(repository, '/') != 1) {
+    fail(
+        "\"{}\" is not the name of a Hugging Face repository.\n"
+        "  A name looks like timm/resnet18.a1_in1k.",
+        repository);
+  }
+  if (!is_plain_path(file)) fail("\"{}\" is not the name of a file in a repository.", file);
+  std::string folder = "models--" + repository;
+  const fs::path cache = cache_root() / folder.replace(folder.find('/'), 1, "--");
+
+  const std::optional<fs::path> cached = find_snapshot(cache, file);
+  if (cached && is_intact(*cached)) return *cached;
+  if (offline()) {
+    fail(
+        "{} of {} is {} {}, and HF_HUB_OFFLINE forbids a download.\n"
+        "  Unset HF_HUB_OFFLINE, or give the path of a copy.",
+        file, repository, cached ? "damaged in the cache" : "not in the cache", cache.string());
+  }
+  const HttpRequest request = request_for(repository, file);
+  try {
+    const Promise promise = ask_about(request);
+    fetch_blob(request, promise, cache / "blobs");
+    return record_snapshot(cache, file, promise);
+  } catch (const Error& error) {
+    const std::string_view cause = error.message();
+    const bool has_advice = cause.find('\n') != std::string_view::npos;
+    fail("{}cannot download {}: {}{}", cached ? "the cached copy is damaged, and Lockstep " : "",
+         request.url, cause,
+         has_advice ? "" : "\n  Check the network and try again, or give the path of a copy.");
+  }
+}
+
+}  // namespace lockstep::io
