@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+
+namespace lockstep {
+
+/// A size on an image's two axes. One number stands for both.
+struct Extent {
+  constexpr Extent(std::int64_t both) : height(both), width(both) {}
+  constexpr Extent(std::int64_t height, std::int64_t width) : height(height), width(width) {}
+  std::int64_t height;
+  std::int64_t width;
+  bool operator==(const Extent&) const = default;
+};
+
+/// The border around an image: `valid`, `same`, pixels on all sides, or on each.
+struct Padding {
+  constexpr Padding(std::int64_t all) : Padding(all, all, all, all) {}
+  constexpr Padding(std::int64_t top, std::int64_t bottom, std::int64_t left, std::int64_t right)
+      : top(top), bottom(bottom), left(left), right(right) {}
+  std::int64_t top;
+  std::int64_t bottom;
+  std::int64_t left;
+  std::int64_t right;
+  bool operator==(const Padding&) const = default;
+};
+
+/// No border.
+inline constexpr Padding valid = 0;
+/// What makes the output ceil(input / stride) wide. As in Keras, an odd pixel goes at the end.
+inline constexpr Padding same = INT64_MIN;
+
+struct ConvOptions {
+  Extent stride = 1;
+  Padding padding = valid;
+  Extent dilation = 1;
+  /// Channels are cut into this many groups, each with filters of its own.
+  std::int64_t groups = 1;
+};
+
+struct PoolOptions {
+  /// 0 is the window's own size.
+  Extent stride = 0;
+  Padding padding = valid;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,97 @@
+// Public ops that are written in other ops, and so need no rules or kernels of their own.
+#include <limits>
+
+#include "graph/ops/rules.hpp"
+
+namespace lockstep {
+namespace {
+
+Tensor floats(std::string_view name, const Operand& operand) {
+  Tensor x = graph::tensor_of(operand);
+  graph::require_dtype(name, x, {f32});
+  return x;
+}
+
+/// `x` moved so that its largest value along `axis` is 0, which keeps `exp` from overflowing.
+Tensor below_zero(const Tensor& x, int axis) { return x - stop_gradient(max(x, axis, keep_dims)); }
+
+}  // namespace
+
+Tensor clip(const Operand& x, const Operand& low, const Operand& high) {
+  const CallSite site(x.where);
+  return minimum(maximum(x, low), high);
+}
+
+Tensor square(const Operand& x) { return x * x; }
+
+Tensor relu(const Operand& x) {
+  const CallSite site(x.where);
+  return maximum(floats("relu", x), 0);
+}
+
+Tensor swish(const Operand& x) {
+  const CallSite site(x.where);
+  const Tensor value = floats("swish", x);
+  return value * sigmoid(value);
+}
+
+Tensor is_finite(const Operand& x) {
+  const CallSite site(x.where);
+  return abs(floats("is_finite", x)) <= std::numeric_limits<float>::max();
+}
+
+Tensor operator!(const Operand& x) {
+  const CallSite site(x.where);
+  const Tensor value = graph::tensor_of(x, boolean);
+  graph::require_dtype("!x", value, {boolean});
+  return value ^ 1;
+}
+
+Tensor argmax(const Operand& x, int axis) {
+  const CallSite site(x.where);
+  const Tensor value = graph::tensor_of(x);
+  graph::require_dtype("argmax", value, {f32, i32});
+  const std::int64_t last = value.shape()[axis] - 1;
+  return min(select(value == max(value, axis, keep_dims), iota(value.shape(), axis), last), axis);
+}
+
+Tensor softmax(const Operand& x, int axis) {
+  const CallSite site(x.where);
+  const Tensor weights = exp(below_zero(floats("softmax", x), axis));
+  return weights / sum(weights, axis, keep_dims);
+}
+
+Tensor log_softmax(const Operand& x, int axis) {
+  const CallSite site(x.where);
+  const Tensor shifted = below_zero(floats("log_softmax", x), axis);
+  return shifted - log(sum(exp(shifted), axis, keep_dims));
+}
+
+Tensor one_hot(const Operand& labels, std::int64_t classes) {
+  const CallSite site(labels.where);
+  const Tensor value = graph::tensor_of(labels, i32);
+  graph::require_dtype("one_hot", value, {i32, u32, u8});
+  std::vector<std::int64_t> dims = value.shape().dims();
+  dims.push_back(classes);
+  const Tensor spread =
+      graph::broadcast_in(cast(value, i32), dims, graph::other_axes({}, value.rank()));
+  return cast(spread == iota(dims, -1), f32);
+}
+
+void check(const Operand& condition, const std::string& message, const Tensor& value) {
+  const CallSite site(condition.where);
+  const Tensor holds = graph::tensor_of(condition, boolean);
+  graph::require_dtype("check", holds, {boolean});
+  graph::Trace& trace = graph::Trace::current();
+  const Tensor positions = graph::positions(holds.shape());
+  const Tensor first = min(select(holds, graph::Check::passed, positions));
+  graph::Id shown = -1;
+  if (value.defined()) {
+    const Tensor number =
+        broadcast_to(cast(value, value.dtype() == f32 ? f32 : i32), holds.shape());
+    shown = trace.id_of(sum(select(positions == first, number, 0)));
+  }
+  trace.checks.push_back({trace.id_of(first), shown, holds.shape(), message, CallSite::current()});
+}
+
+}  // namespace lockstep

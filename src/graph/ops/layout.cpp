@@ -1,0 +1,161 @@
+// Ops that move elements without changing them.
+//   broadcast:   operand axis `i` becomes axis `axes[i]`, with the same size; `axes` ascends.
+//   transpose:   result axis `i` is operand axis `axes[i]`.
+//   slice:       `axes` holds one axis, and `number` the first position on it.
+//   reverse, concatenate: `axes` holds one axis.
+#include <algorithm>
+#include <numeric>
+
+#include "graph/ops/rules.hpp"
+
+namespace lockstep {
+
+using graph::describe;
+using graph::Op;
+
+std::vector<int> graph::other_axes(const std::vector<int>& axes, int rank) {
+  std::vector<int> others;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (std::ranges::find(axes, axis) == axes.end()) others.push_back(axis);
+  }
+  return others;
+}
+
+Tensor graph::broadcast_in(const Tensor& x, const Shape& shape, std::vector<int> axes) {
+  if (x.shape() == shape) return x;
+  return emit(Op::broadcast, {x.dtype(), shape}, {x}, {.axes = std::move(axes)});
+}
+
+Tensor reshape(const Operand& operand, const Shape& shape) {
+  const CallSite site(operand.where);
+  Tensor x = graph::tensor_of(operand);
+  std::vector<std::int64_t> dims = shape.dims();
+  if (const auto open = std::ranges::find(dims, -1); open != dims.end()) {
+    *open = 1;
+    if (std::ranges::min(dims) > 0) *open = x.shape().elements() / Shape(dims).elements();
+  }
+  if (std::ranges::any_of(dims, [](std::int64_t size) { return size < 1; }) ||
+      Shape(dims).elements() != x.shape().elements()) {
+    fail("cannot reshape {} to {}.\n  The sizes must multiply to {}; one of them may be -1.",
+         describe(x), to_string(shape), x.shape().elements());
+  }
+  if (x.shape() == dims) return x;
+  return graph::emit(Op::reshape, {x.dtype(), dims}, {x});
+}
+
+Tensor broadcast_to(const Operand& operand, const Shape& shape) {
+  const CallSite site(operand.where);
+  Tensor x = graph::tensor_of(operand);
+  if (x.shape() == shape) return x;
+  std::vector<std::int64_t> kept;
+  std::vector<int> axes;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const int target = axis + shape.rank() - x.rank();
+    const std::int64_t size = x.shape()[axis];
+    if (target < 0 || (size != 1 && size != shape[target])) {
+      fail("cannot broadcast {} to {}.\n  Counted from the last axis, sizes must be equal or 1.",
+           describe(x), to_string(shape));
+    }
+    if (size == shape[target]) {
+      kept.push_back(size);
+      axes.push_back(target);
+    }
+  }
+  return graph::broadcast_in(reshape(x, kept), shape, std::move(axes));
+}
+
+Tensor transpose(const Operand& operand, const std::vector<int>& order) {
+  const CallSite site(operand.where);
+  const Tensor x = graph::tensor_of(operand);
+  std::vector<int> axes = order;
+  if (axes.empty()) {
+    if (x.rank() < 2) fail("transpose needs two axes to swap, but got {}.", describe(x));
+    axes = graph::other_axes({}, x.rank());
+    std::swap(axes[x.rank() - 1], axes[x.rank() - 2]);
+  }
+  std::vector<std::int64_t> dims;
+  for (int& axis : axes) {
+    axis = resolve_axis(axis, x.shape());
+    dims.push_back(x.shape()[axis]);
+  }
+  if (std::ssize(axes) != x.rank() || !graph::other_axes(axes, x.rank()).empty()) {
+    fail("the order given to transpose must name each axis of {} once.", describe(x));
+  }
+  return graph::emit(Op::transpose, {x.dtype(), dims}, {x}, {.axes = std::move(axes)});
+}
+
+Tensor slice(const Operand& operand, int axis, std::int64_t begin, std::int64_t end) {
+  const CallSite site(operand.where);
+  Tensor x = graph::tensor_of(operand);
+  axis = resolve_axis(axis, x.shape());
+  if (begin < 0 || end <= begin || end > x.shape()[axis]) {
+    fail("cannot slice {} up to {} from axis {} of {}.", begin, end, axis, describe(x));
+  }
+  if (end - begin == x.shape()[axis]) return x;
+  return graph::emit(Op::slice, {x.dtype(), x.shape().with(axis, end - begin)}, {x},
+                     {.axes = {axis}, .number = begin});
+}
+
+Tensor reverse(const Operand& operand, int axis) {
+  const CallSite site(operand.where);
+  const Tensor x = graph::tensor_of(operand);
+  return graph::emit(Op::reverse, graph::type_of(x), {x},
+                     {.axes = {resolve_axis(axis, x.shape())}});
+}
+
+Tensor concatenate(const std::vector<Tensor>& parts, int axis, Location where) {
+  const CallSite site(where);
+  if (parts.empty()) fail("concatenate needs at least one tensor.");
+  const Tensor& first = parts.front();
+  axis = resolve_axis(axis, first.shape());
+  std::int64_t size = 0;
+  for (const Tensor& part : parts) {
+    if (part.dtype() != first.dtype() || part.rank() != first.rank() ||
+        part.shape().with(axis, 1) != first.shape().with(axis, 1)) {
+      fail("cannot concatenate {} and {} on axis {}.\n  The dtypes and other axes must match.",
+           describe(first), describe(part), axis);
+    }
+    size += part.shape()[axis];
+  }
+  if (parts.size() == 1) return first;
+  return graph::emit(Op::concatenate, {first.dtype(), first.shape().with(axis, size)}, parts,
+                     {.axes = {axis}});
+}
+
+Tensor pad(const Operand& operand, int axis, std::int64_t before, std::int64_t after) {
+  const CallSite site(operand.where);
+  const Tensor x = graph::tensor_of(operand);
+  if (before < 0 || after < 0) fail("cannot pad by {} and {}.\n  Use slice to cut.", before, after);
+  std::vector<Tensor> parts;
+  if (before > 0) parts.push_back(full(x.shape().with(axis, before), 0, x.dtype()));
+  parts.push_back(x);
+  if (after > 0) parts.push_back(full(x.shape().with(axis, after), 0, x.dtype()));
+  return concatenate(parts, axis);
+}
+
+Tensor graph::layout_gradient(const Backward& step) {
+  const Tensor& g = step.upstream;
+  const std::vector<int>& axes = step.node.attributes.axes;
+  const Shape shape = step.operand(step.wanted).shape();
+  switch (step.node.op) {
+    case Op::broadcast: return sum(g, other_axes(axes, g.rank()));
+    case Op::reshape: return reshape(g, shape);
+    case Op::reverse: return reverse(g, axes[0]);
+    case Op::transpose: {
+      std::vector<int> inverse(axes.size());
+      for (int axis = 0; axis < g.rank(); ++axis) inverse[axes[axis]] = axis;
+      return transpose(g, inverse);
+    }
+    case Op::slice: {
+      const std::int64_t before = step.node.attributes.number;
+      return pad(g, axes[0], before, shape[axes[0]] - before - g.shape()[axes[0]]);
+    }
+    default: {
+      std::int64_t begin = 0;
+      for (int part = 0; part < step.wanted; ++part) begin += step.operand(part).shape()[axes[0]];
+      return slice(g, axes[0], begin, begin + shape[axes[0]]);
+    }
+  }
+}
+
+}  // namespace lockstep

@@ -1,0 +1,37 @@
+// The matrix product. Both operands have the result's rank, and any leading axes are equal.
+//   `axes` lists the operands (0, 1) that are read with their last two axes swapped. Only
+//   simplification sets it, and that runs after all gradients have been taken.
+#include <algorithm>
+
+#include "graph/ops/rules.hpp"
+
+namespace lockstep {
+
+Tensor matmul(const Operand& a, const Operand& b) {
+  const CallSite site(a.where);
+  const Tensor left = graph::tensor_of(a);
+  const Tensor right = graph::tensor_of(b);
+  graph::require_dtype("matmul", left, {f32});
+  graph::require_dtype("matmul", right, {f32});
+  const bool shared_right = right.rank() == 2;
+  if (left.rank() < 2 || right.rank() < 2 || left.shape()[-1] != right.shape()[-2] ||
+      !(shared_right || std::equal(left.shape().begin(), left.shape().end() - 2,
+                                   right.shape().begin(), right.shape().end() - 2))) {
+    fail(
+        "the shapes in matmul do not match: {} and {}.\n"
+        "  It takes [..., m, k] with [k, n] or with [..., k, n].",
+        graph::describe(left), graph::describe(right));
+  }
+  const Tensor rows = shared_right ? reshape(left, {-1, left.shape()[-1]}) : left;
+  const std::int64_t columns = right.shape()[-1];
+  const Tensor product =
+      graph::emit(graph::Op::matmul, {f32, rows.shape().with(-1, columns)}, {rows, right});
+  return reshape(product, left.shape().with(-1, columns));
+}
+
+Tensor graph::matmul_gradient(const Backward& step) {
+  if (step.wanted == 0) return matmul(step.upstream, transpose(step.operand(1)));
+  return matmul(transpose(step.operand(0)), step.upstream);
+}
+
+}  // namespace lockstep

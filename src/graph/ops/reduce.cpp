@@ -1,0 +1,84 @@
+// Reductions. `axes` ascends, is never empty, and holds the axes that disappear.
+//   reduce_deviation: the sum of squared distances from the mean. With the plain sum it makes
+//   moments that can be merged across replicas without cancellation.
+#include <algorithm>
+
+#include "graph/ops/rules.hpp"
+
+namespace lockstep {
+namespace {
+
+using graph::Op;
+
+std::vector<int> resolve(const Axes& axes, const Shape& shape) {
+  if (!axes.list) return graph::other_axes({}, shape.rank());
+  std::vector<int> result = *axes.list;
+  for (int& axis : result) axis = resolve_axis(axis, shape);
+  std::ranges::sort(result);
+  if (const auto twice = std::ranges::adjacent_find(result); twice != result.end()) {
+    fail("axis {} of {} is named twice.", *twice, to_string(shape));
+  }
+  return result;
+}
+
+Tensor reduce(Op op, std::string_view name, const Operand& operand, const Axes& wanted, Dims dims,
+              std::initializer_list<DType> allowed) {
+  const CallSite site(operand.where);
+  Tensor x = graph::tensor_of(operand);
+  graph::require_dtype(name, x, allowed);
+  const std::vector<int> axes = resolve(wanted, x.shape());
+  if (axes.empty()) return op == Op::reduce_deviation ? x - x : x;
+  std::vector<std::int64_t> kept;
+  for (const int axis : graph::other_axes(axes, x.rank())) kept.push_back(x.shape()[axis]);
+  Tensor result = graph::emit(op, {x.dtype(), kept}, {x}, {.axes = axes});
+  if (dims == Dims::drop) return result;
+  Shape shape = x.shape();
+  for (const int axis : axes) shape = shape.with(axis, 1);
+  return reshape(result, shape);
+}
+
+Tensor average(Op op, std::string_view name, const Operand& operand, const Axes& axes, Dims dims) {
+  const CallSite site(operand.where);
+  const Tensor x = graph::tensor_of(operand);
+  const Tensor total = reduce(op, name, x, axes, dims, {f32});
+  const std::int64_t count = x.shape().elements() / total.shape().elements();
+  return total / count;
+}
+
+}  // namespace
+
+Tensor sum(const Operand& x, const Axes& axes, Dims dims) {
+  return reduce(Op::reduce_sum, "sum", x, axes, dims, {f32, i32});
+}
+
+Tensor max(const Operand& x, const Axes& axes, Dims dims) {
+  return reduce(Op::reduce_max, "max", x, axes, dims, {f32, i32});
+}
+
+Tensor min(const Operand& x, const Axes& axes, Dims dims) {
+  return reduce(Op::reduce_min, "min", x, axes, dims, {f32, i32});
+}
+
+Tensor mean(const Operand& x, const Axes& axes, Dims dims) {
+  return average(Op::reduce_sum, "mean", x, axes, dims);
+}
+
+Tensor variance(const Operand& x, const Axes& axes, Dims dims) {
+  return average(Op::reduce_deviation, "variance", x, axes, dims);
+}
+
+Tensor graph::reduce_gradient(const Backward& step) {
+  const Tensor x = step.operand(0);
+  const std::vector<int>& axes = step.node.attributes.axes;
+  const auto spread = [&](const Tensor& reduced) {
+    return broadcast_in(reduced, x.shape(), other_axes(axes, x.rank()));
+  };
+  if (step.node.op == Op::reduce_sum) return spread(step.upstream);
+  if (step.node.op == Op::reduce_deviation) {
+    return (x - spread(mean(x, axes))) * spread(2 * step.upstream);
+  }
+  const Tensor chosen = x == spread(step.result);
+  return select(chosen, spread(step.upstream / sum(cast(chosen, f32), axes)), 0);
+}
+
+}  // namespace lockstep

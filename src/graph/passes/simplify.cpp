@@ -1,0 +1,180 @@
+#include "graph/passes/simplify.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "graph/ops/rules.hpp"
+
+namespace lockstep::graph {
+namespace {
+
+/// Builds a graph in which each node is rewritten, and merged with its equals, as it is added.
+class Simplifier {
+ public:
+  explicit Simplifier(Graph& graph) : graph_(graph) {}
+
+  Id add(Node node) {
+    if (const auto simpler = rewrite(node)) return *simpler;
+    const auto [entry, is_new] = known_.try_emplace(fingerprint(node), graph_.size());
+    if (is_new) graph_.add(std::move(node));
+    return entry->second;
+  }
+
+ private:
+  /// Adds a node that stands in for part of `original`.
+  Id derive(const Node& original, Op op, Type type, std::vector<Id> operands,
+            std::vector<int> axes = {}) {
+    return add(
+        {op, std::move(type), std::move(operands), {.axes = std::move(axes)}, original.origin});
+  }
+
+  [[nodiscard]] bool is_filled_with(Id id, double value) const {
+    const Node& node = graph_[id];
+    if (node.op == Op::broadcast) return is_filled_with(node.operands[0], value);
+    return node.op == Op::constant && node.type.shape.elements() == 1 &&
+           node.attributes.value->at(0) == value;
+  }
+
+  std::optional<Id> rewrite(Node& node) {
+    switch (family_of(node.op)) {
+      case Family::elementwise: return rewrite_elementwise(node);
+      case Family::layout: return rewrite_layout(node);
+      case Family::matmul: absorb_transposes(node); return std::nullopt;
+      default: return node.op == Op::reduce_sum ? factor_sum(node) : std::nullopt;
+    }
+  }
+
+  std::optional<Id> rewrite_elementwise(const Node& node) {
+    const Id a = node.operands.front();
+    const Id b = node.operands.back();
+    if (node.op == Op::stop_gradient) return a;
+    if (node.op == Op::negate && graph_[a].op == Op::negate) return graph_[a].operands[0];
+    if ((node.op == Op::add || node.op == Op::subtract) && is_filled_with(b, 0)) return a;
+    if ((node.op == Op::multiply || node.op == Op::divide) && is_filled_with(b, 1)) return a;
+    if (node.op == Op::add && is_filled_with(a, 0)) return b;
+    if (node.op == Op::multiply && is_filled_with(a, 1)) return b;
+    return compute_before_broadcast(node);
+  }
+
+  /// f(broadcast(a), broadcast(b)) becomes broadcast(f(a, b)), where a and b line up or are
+  /// scalars.
+  std::optional<Id> compute_before_broadcast(const Node& node) {
+    const Node* widest = nullptr;
+    for (const Id id : node.operands) {
+      const Node& operand = graph_[id];
+      if (operand.op != Op::broadcast) return std::nullopt;
+      if (widest == nullptr || widest->attributes.axes.empty()) widest = &operand;
+      const auto& axes = operand.attributes.axes;
+      if (!axes.empty() && axes != widest->attributes.axes) return std::nullopt;
+    }
+    Node small = node;
+    small.type.shape = graph_[widest->operands[0]].type.shape;
+    for (Id& operand : small.operands) {
+      operand = graph_[operand].operands[0];
+      if (graph_[operand].type.shape != small.type.shape) {
+        operand =
+            derive(node, Op::broadcast, {graph_[operand].type.dtype, small.type.shape}, {operand});
+      }
+    }
+    return derive(node, Op::broadcast, node.type, {add(std::move(small))}, widest->attributes.axes);
+  }
+
+  std::optional<Id> rewrite_layout(Node& node) {
+    const Id id = node.operands[0];
+    const Node& operand = graph_[id];
+    std::vector<int>& axes = node.attributes.axes;
+    if (node.op == Op::concatenate) return std::nullopt;
+    if (operand.op == Op::broadcast && operand.attributes.axes.empty()) {
+      return derive(node, Op::broadcast, node.type, operand.operands);
+    }
+    if ((node.op == Op::reshape || node.op == Op::broadcast) && operand.type == node.type)
+      return id;
+    if (node.op == Op::transpose && std::ranges::is_sorted(axes)) return id;
+    if (node.op != operand.op) return std::nullopt;
+    std::vector<int> composed;
+    if (node.op == Op::broadcast) {
+      for (const int axis : operand.attributes.axes) composed.push_back(axes[axis]);
+    } else if (node.op == Op::transpose) {
+      for (const int axis : axes) composed.push_back(operand.attributes.axes[axis]);
+    } else if (node.op != Op::reshape) {
+      return std::nullopt;
+    }
+    return derive(node, node.op, node.type, operand.operands, std::move(composed));
+  }
+
+  void absorb_transposes(Node& node) const {
+    std::vector<int> swapped = other_axes({}, node.type.shape.rank());
+    std::swap(swapped[swapped.size() - 1], swapped[swapped.size() - 2]);
+    for (const int side : other_axes(node.attributes.axes, 2)) {
+      const Node& operand = graph_[node.operands[side]];
+      if (operand.op != Op::transpose || operand.attributes.axes != swapped) continue;
+      node.operands[side] = operand.operands[0];
+      node.attributes.axes.push_back(side);
+    }
+    std::ranges::sort(node.attributes.axes);
+  }
+
+  /// Moves a sign, or a factor that is constant along the summed axes, out of a sum. It saves one
+  /// of the three sums in a normalisation's gradient, which becomes a repeat of another.
+  std::optional<Id> factor_sum(const Node& node) {
+    const Node& term = graph_[node.operands[0]];
+    const auto sum_of = [&](Id id) {
+      return derive(node, Op::reduce_sum, node.type, {id}, node.attributes.axes);
+    };
+    if (term.op == Op::negate)
+      return derive(node, Op::negate, node.type, {sum_of(term.operands[0])});
+    if (term.op != Op::multiply) return std::nullopt;
+    const std::vector<int> kept = other_axes(node.attributes.axes, term.type.shape.rank());
+    for (const int side : {0, 1}) {
+      const Node& factor = graph_[term.operands[side]];
+      if (factor.op == Op::broadcast && factor.attributes.axes == kept) {
+        return derive(node, Op::multiply, node.type,
+                      {sum_of(term.operands[1 - side]), factor.operands[0]});
+      }
+    }
+    return std::nullopt;
+  }
+
+  Graph& graph_;
+  std::unordered_map<std::string, Id> known_;
+};
+
+Node with_operands_renumbered(Node node, const std::vector<Id>& new_ids) {
+  for (Id& operand : node.operands) operand = new_ids[operand];
+  return node;
+}
+
+}  // namespace
+
+Graph remove_dead_nodes(const Graph& graph) {
+  Graph result = without_nodes(graph);
+  std::erase_if(result.updates, [&](const Graph::Update& update) {
+    const Node& value = graph[update.value];
+    return value.op == Op::parameter && value.attributes.number == update.parameter;
+  });
+  std::vector<bool> live(graph.size(), false);
+  for (const Id id : results_of(result)) live[id] = true;
+  for (Id id = graph.size() - 1; id >= 0; --id) {
+    if (!live[id]) continue;
+    for (const Id operand : graph[id].operands) live[operand] = true;
+  }
+  std::vector<Id> new_ids(graph.size(), -1);
+  for (Id id = 0; id < graph.size(); ++id) {
+    if (live[id]) new_ids[id] = result.add(with_operands_renumbered(graph[id], new_ids));
+  }
+  renumber_results(result, new_ids);
+  return result;
+}
+
+Graph simplify(const Graph& graph) {
+  Graph result = without_nodes(graph);
+  Simplifier simplifier(result);
+  std::vector<Id> new_ids(graph.size());
+  for (Id id = 0; id < graph.size(); ++id) {
+    new_ids[id] = simplifier.add(with_operands_renumbered(graph[id], new_ids));
+  }
+  renumber_results(result, new_ids);
+  return remove_dead_nodes(result);
+}
+
+}  // namespace lockstep::graph

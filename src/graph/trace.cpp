@@ -1,0 +1,93 @@
+#include "graph/trace.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "lockstep/ops.hpp"
+
+namespace lockstep {
+
+DType Tensor::dtype() const { return graph::type_of(*this).dtype; }
+
+const Shape& Tensor::shape() const { return graph::type_of(*this).shape; }
+
+namespace graph {
+namespace {
+
+thread_local Trace* active_trace = nullptr;
+
+}  // namespace
+
+Trace::Activation::Activation(Trace& trace) : outer_(std::exchange(active_trace, &trace)) {}
+
+Trace::Activation::~Activation() { active_trace = outer_; }
+
+Trace::InLayer::InLayer(std::shared_ptr<const std::string> path)
+    : trace_(current()), outer_(std::exchange(trace_.layer_, std::move(path))) {}
+
+Trace::InLayer::~InLayer() { trace_.layer_ = std::move(outer_); }
+
+Trace* Trace::active() { return active_trace; }
+
+Trace& Trace::current() {
+  if (active_trace == nullptr) {
+    fail(
+        "this works on tensors, which exist only inside a step.\n"
+        "  Put it in one: auto step = strategy.function([&](const ls::Tensors& batch) {{ ... }});\n"
+        "  or, for a look, in ls::eval.");
+  }
+  return *active_trace;
+}
+
+Tensor Trace::emit(Op op, Type type, const std::vector<Tensor>& operands, Attributes attributes) {
+  if (type.dtype == i64 || type.dtype == bytes) {
+    fail("{} cannot exist inside a step.\n  Use f32, i32, u32, u8 or boolean.", to_string(type));
+  }
+  if (type.shape.elements() == 0) {
+    fail("{} has no elements, and a step cannot hold an empty tensor.", to_string(type));
+  }
+  Node node{op, std::move(type), {}, std::move(attributes), {CallSite::current(), layer_}};
+  node.operands.reserve(operands.size());
+  for (const Tensor& operand : operands) node.operands.push_back(id_of(operand));
+  return tensor(graph.add(std::move(node)));
+}
+
+Tensor Trace::add_parameter(const Type& type) {
+  const auto number = static_cast<std::int64_t>(graph.parameters.size());
+  Tensor parameter = emit(Op::parameter, type, {}, {.number = number});
+  graph.parameters.push_back(type);
+  return parameter;
+}
+
+Id Trace::id_of(const Tensor& tensor) const {
+  const Node& node = node_of(tensor);
+  if (tensor.trace_.get() != this) {
+    const std::string made = to_string(node.origin.where);
+    fail(
+        "the tensor {}{} belongs to another trace.\n"
+        "  To carry a value from one step to the next, return it or assign it to an ls::Variable.",
+        to_string(node.type), made.empty() ? "" : " from " + made);
+  }
+  return tensor.id_;
+}
+
+const Node& Trace::node_of(const Tensor& tensor) {
+  if (!tensor.defined()) fail("this tensor has no value.\n  Assign to it before using it.");
+  return tensor.trace_->graph[tensor.id_];
+}
+
+Tensor tensor_of(const Operand& operand, DType dtype) {
+  return operand.number ? full({}, *operand.number, dtype) : operand.tensor;
+}
+
+void require_dtype(std::string_view op, const Tensor& tensor, std::initializer_list<DType> dtypes) {
+  if (std::ranges::find(dtypes, tensor.dtype()) != dtypes.end()) return;
+  std::string wanted;
+  for (const DType dtype : dtypes) {
+    wanted += fmt::format("{}{}", wanted.empty() ? "" : " or ", to_string(dtype));
+  }
+  fail("{} needs {}, but got {}.\n  Convert it with ls::cast.", op, wanted, describe(tensor));
+}
+
+}  // namespace graph
+}  // namespace lockstep

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/call_site.hpp"
+#include "core/fail.hpp"
+#include "graph/graph.hpp"
+#include "lockstep/tensor.hpp"
+
+namespace lockstep::graph {
+
+/// A call of `check`, as scalars for the host to read once the step has run.
+struct Check {
+  /// `position` when the condition holds everywhere.
+  static constexpr std::int32_t passed = INT32_MAX;
+
+  /// The first row-major position at which the condition is false.
+  Id position;
+  /// The value there, or -1 where the message shows none.
+  Id value;
+  Shape shape;
+  std::string message;
+  Location where;
+};
+
+/// A graph while ops are being added to it.
+class Trace : public std::enable_shared_from_this<Trace> {
+ public:
+  /// Makes a trace the one that this thread's ops add to.
+  class Activation {
+   public:
+    explicit Activation(Trace& trace);
+    ~Activation();
+    Activation(const Activation&) = delete;
+    Activation& operator=(const Activation&) = delete;
+
+   private:
+    Trace* outer_;
+  };
+
+  /// Labels the nodes that are added meanwhile with a layer's path.
+  class InLayer {
+   public:
+    explicit InLayer(std::shared_ptr<const std::string> path);
+    ~InLayer();
+    InLayer(const InLayer&) = delete;
+    InLayer& operator=(const InLayer&) = delete;
+
+   private:
+    Trace& trace_;
+    std::shared_ptr<const std::string> outer_;
+  };
+
+  virtual ~Trace() = default;
+
+  /// The active trace, or null.
+  static Trace* active();
+  /// The active trace. With none, the error shows how to write a step.
+  static Trace& current();
+
+  /// Adds a node at the user's current line. The caller has checked the operands' types.
+  Tensor emit(Op op, Type type, const std::vector<Tensor>& operands, Attributes attributes = {});
+  Tensor add_parameter(const Type& type);
+
+  /// Refuses a tensor of another trace.
+  [[nodiscard]] Id id_of(const Tensor& tensor) const;
+  Tensor tensor(Id id) { return {shared_from_this(), id}; }
+  static const Node& node_of(const Tensor& tensor);
+
+  /// The path of the layer being called, or null.
+  [[nodiscard]] const std::string* layer() const { return layer_.get(); }
+
+  Graph graph;
+  std::vector<Check> checks;
+
+ private:
+  std::shared_ptr<const std::string> layer_;
+};
+
+inline Tensor emit(Op op, Type type, const std::vector<Tensor>& operands,
+                   Attributes attributes = {}) {
+  return Trace::current().emit(op, std::move(type), operands, std::move(attributes));
+}
+
+inline const Type& type_of(const Tensor& tensor) { return Trace::node_of(tensor).type; }
+
+/// "f32[32, 10]".
+inline std::string describe(const Tensor& tensor) { return to_string(type_of(tensor)); }
+
+/// The operand as a tensor. A number becomes a scalar of `dtype`.
+Tensor tensor_of(const Operand& operand, DType dtype = f32);
+
+/// Fails unless the tensor has one of the dtypes. `op` is the name that the user called.
+void require_dtype(std::string_view op, const Tensor& tensor, std::initializer_list<DType> dtypes);
+
+}  // namespace lockstep::graph
