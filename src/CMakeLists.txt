@@ -11,6 +11,8 @@ lockstep_protobuf(io example)
 lockstep_folder(data JPEG::JPEG PNG::PNG PkgConfig::highway Threads::Threads)
 lockstep_folder(graph)
 lockstep_folder(backend lockstep_dnnl PkgConfig::highway OpenMP::OpenMP_CXX)
+# Every processor with SSSE3 that is still worth training on has SSE4 too.
+target_compile_definitions(lockstep_backend PRIVATE HWY_DISABLED_TARGETS=HWY_SSSE3)
 lockstep_folder(strategy)
 lockstep_folder(nn)
 lockstep_folder(train nlohmann_json::nlohmann_json)

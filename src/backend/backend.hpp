@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/graph.hpp"
+
+namespace lockstep::backend {
+
+/// A variable's value on a back end's devices.
+class Buffer {
+ public:
+  virtual ~Buffer() = default;
+  [[nodiscard]] virtual Array download() const = 0;
+};
+
+/// A compiled graph. Back ends with equal `Backend::signature` can run each other's programs.
+class Program {
+ public:
+  virtual ~Program() = default;
+};
+
+/// Devices that hold buffers and run graphs. tests/conformance checks every implementation.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Names the devices. Back ends with the same devices can use each other's buffers.
+  [[nodiscard]] virtual std::string devices() const = 0;
+  /// Names the devices and every setting that `compile` depends on.
+  [[nodiscard]] virtual std::string signature() const = 0;
+
+  virtual std::unique_ptr<Buffer> upload(const Array& value) = 0;
+  /// Takes a simplified graph.
+  virtual std::shared_ptr<Program> compile(const graph::Graph& graph) = 0;
+  /// Returns the graph's outputs, and applies its updates to `variables` in place. An input that
+  /// the graph does not read may be any array.
+  virtual std::vector<Array> run(Program& program, std::span<const Array> inputs,
+                                 std::span<Buffer* const> variables) = 0;
+};
+
+}  // namespace lockstep::backend

@@ -1,0 +1,88 @@
+#include "backend/cpu/cpu_backend.hpp"
+
+#include <sys/mman.h>
+
+#include "backend/cpu/program.hpp"
+#include "core/fail.hpp"
+
+namespace lockstep::backend::cpu {
+namespace {
+
+/// Shares its memory with the arrays that it was given or gave out, until a step writes to it.
+class HostBuffer : public Buffer {
+ public:
+  explicit HostBuffer(Array value) : value(std::move(value)) {}
+  [[nodiscard]] Array download() const override { return value; }
+
+  Array value;
+};
+
+/// The memory of whichever program is running. It grows to the largest, and never shrinks.
+class Arena {
+ public:
+  std::byte* reserve(std::size_t size) {
+    if (size > size_ || !memory_) {
+      size_ = 0;
+      memory_.reset();
+      memory_ = allocate(size);
+      size_ = size;
+      ask_for_huge_pages();
+    }
+    return static_cast<std::byte*>(memory_.get());
+  }
+
+ private:
+  /// They spare the first step most of its page faults, and every step its TLB misses.
+  void ask_for_huge_pages() const {
+    constexpr std::size_t huge_page = std::size_t{2} << 20;
+    void* start = memory_.get();
+    std::size_t size = size_;
+    if (std::align(huge_page, huge_page, start, size) != nullptr) {
+      madvise(start, size / huge_page * huge_page, MADV_HUGEPAGE);
+    }
+  }
+
+  std::shared_ptr<void> memory_;
+  std::size_t size_ = 0;
+};
+
+class CpuBackend : public Backend {
+ public:
+  explicit CpuBackend(const Options& options) : options_(options) {}
+
+  [[nodiscard]] std::string devices() const override { return "cpu"; }
+  [[nodiscard]] std::string signature() const override {
+    return fmt::format("{} threads={} fuse={}", devices(), options_.threads, options_.fuse);
+  }
+
+  std::unique_ptr<Buffer> upload(const Array& value) override {
+    return std::make_unique<HostBuffer>(value);
+  }
+
+  std::shared_ptr<Program> compile(const Graph& graph) override {
+    return std::make_shared<CpuProgram>(graph, options_);
+  }
+
+  std::vector<Array> run(Program& program, std::span<const Array> inputs,
+                         std::span<Buffer* const> variables) override {
+    auto& compiled = static_cast<CpuProgram&>(program);
+    const std::scoped_lock lock(running_);
+    values_.clear();
+    for (Buffer* buffer : variables) values_.push_back(&static_cast<HostBuffer*>(buffer)->value);
+    return compiled.run(inputs, values_, arena_.reserve(compiled.arena_size()));
+  }
+
+ private:
+  Options options_;
+  std::mutex running_;
+  Arena arena_;
+  std::vector<Array*> values_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(const Options& options) {
+  return std::make_unique<CpuBackend>(options);
+}
+
+}  // namespace lockstep::backend::cpu

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "graph/graph.hpp"
+
+namespace lockstep::backend::cpu {
+
+using graph::Graph;
+using graph::Id;
+using graph::Node;
+using graph::Op;
+
+/// Where values lie while a program runs.
+struct Memory {
+  /// By node, for those that own their memory.
+  std::byte* const* values;
+  /// The running kernel's own `scratch_size` bytes.
+  std::byte* scratch;
+
+  [[nodiscard]] float* floats(Id id) const { return reinterpret_cast<float*>(values[id]); }
+};
+
+/// One stage of a program. All planning happens when it is made; `run` only computes.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  virtual void run(const Memory& memory) = 0;
+
+  /// Nodes that own their memory: see `owner_of`.
+  std::vector<Id> reads;
+  std::vector<Id> writes;
+  /// Pairs (written, read) that may lie in the same memory.
+  std::vector<std::pair<Id, Id>> may_overwrite;
+  std::size_t scratch_size = 0;
+
+ protected:
+  Kernel() = default;
+  /// A kernel for one node, that reads its operands in order.
+  Kernel(const Graph& graph, Id id);
+};
+
+/// The node whose memory holds a value. A reshape has none of its own.
+inline Id owner_of(const Graph& graph, Id id) {
+  while (graph[id].op == Op::reshape) id = graph[id].operands[0];
+  return id;
+}
+
+inline Kernel::Kernel(const Graph& graph, Id id) : writes{id} {
+  for (const Id operand : graph[id].operands) reads.push_back(owner_of(graph, operand));
+}
+
+constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+/// Rounds up to whole cache lines.
+constexpr std::size_t aligned(std::size_t size) { return (size + 63) / 64 * 64; }
+
+std::unique_ptr<Kernel> make_matmul(const Graph& graph, Id id);
+std::unique_ptr<Kernel> make_conv(const Graph& graph, Id id, int threads);
+std::unique_ptr<Kernel> make_pool(const Graph& graph, Id id, int threads);
+std::unique_ptr<Kernel> make_concatenate(const Graph& graph, Id id, int threads);
+
+}  // namespace lockstep::backend::cpu

@@ -1,0 +1,173 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "backend/cpu/loop/loop.hpp"
+
+namespace lockstep::backend::cpu {
+namespace {
+
+/// Turns the layout of a view's operand into that of the view.
+Layout through_view(const Node& view, Layout layout) {
+  const std::vector<int>& axes = view.attributes.axes;
+  if (view.op == Op::slice) {
+    layout.offset += view.attributes.number * layout.strides[axes[0]];
+  } else if (view.op == Op::reverse) {
+    layout.offset += (view.type.shape[axes[0]] - 1) * layout.strides[axes[0]];
+    layout.strides[axes[0]] *= -1;
+  } else {
+    std::vector<std::int64_t> strides(view.type.shape.rank(), 0);
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      if (view.op == Op::broadcast) {
+        strides[axes[i]] = layout.strides[i];
+      } else {
+        strides[i] = layout.strides[axes[i]];
+      }
+    }
+    layout.strides = std::move(strides);
+  }
+  return layout;
+}
+
+class LoopBuilder {
+ public:
+  LoopBuilder(const Graph& graph, const Schedule& schedule, int stage)
+      : graph_(graph), schedule_(schedule), stage_(stage) {}
+
+  Loop build() && {
+    for (const Id id : schedule_.stages[stage_].nodes) {
+      const Node& node = graph_[id];
+      if (graph::family_of(node.op) == graph::Family::reduce) {
+        reduce(id);
+        continue;
+      }
+      Slot slot = compute(id);
+      if (schedule_.stored[id]) {
+        // A store's slot may be the destination itself, so something must write to it.
+        if (graph::family_of(node.op) != graph::Family::elementwise) {
+          slot = instruct(simd::find_map(Op::convert, u32, u32), {slot, slot, slot}, 0);
+        }
+        loop_.stores.push_back({slot, id, node.type.dtype});
+      }
+      slots_[id] = slot;
+    }
+    merge_axes();
+    return std::move(loop_);
+  }
+
+ private:
+  [[nodiscard]] bool is_in_memory(Id id) const {
+    const Op op = graph_[id].op;
+    return op == Op::parameter || op == Op::constant || op == Op::reshape ||
+           schedule_.stage_of[id] >= 0;
+  }
+
+  Slot slot_of(Id id) {
+    if (const auto known = slots_.find(id); known != slots_.end()) return known->second;
+    const Slot slot = is_in_memory(id) ? load(in_memory(id)) : compute(id);
+    return slots_[id] = slot;
+  }
+
+  Slot compute(Id id) {
+    const Node& node = graph_[id];
+    if (node.op == Op::iota || is_view(node.op)) return load(by_strides(id));
+    std::array<Slot, 3> operands{};
+    operands.fill(slot_of(node.operands[0]));
+    for (std::size_t i = 1; i < node.operands.size(); ++i) operands[i] = slot_of(node.operands[i]);
+    return instruct(
+        simd::find_map(node.op, graph_[node.operands.back()].type.dtype, node.type.dtype), operands,
+        static_cast<int>(node.attributes.number));
+  }
+
+  Slot instruct(simd::Map map, const std::array<Slot, 3>& operands, int immediate) {
+    loop_.instructions.push_back({map, loop_.slots, operands, immediate});
+    return loop_.slots++;
+  }
+
+  [[nodiscard]] Loop::Load in_memory(Id id) const {
+    const Type& type = graph_[id].type;
+    return {-1, owner_of(graph_, id), type.dtype, {0, row_major_strides(type.shape)}};
+  }
+
+  [[nodiscard]] Loop::Load by_strides(Id id) const {
+    const Node& node = graph_[id];
+    if (node.op == Op::iota) {
+      Layout layout{0, std::vector<std::int64_t>(node.type.shape.rank(), 0)};
+      layout.strides[node.attributes.axes[0]] = 1;
+      return {-1, -1, i32, layout};
+    }
+    const Id operand = node.operands[0];
+    Loop::Load source = is_in_memory(operand) ? in_memory(operand) : by_strides(operand);
+    source.layout = through_view(node, std::move(source.layout));
+    return source;
+  }
+
+  Slot load(Loop::Load wanted) {
+    for (const Loop::Load& known : loop_.loads) {
+      if (known.value == wanted.value && known.layout == wanted.layout) return known.slot;
+    }
+    wanted.slot = loop_.slots++;
+    return loop_.loads.emplace_back(std::move(wanted)).slot;
+  }
+
+  void reduce(Id id) {
+    const Node& node = graph_[id];
+    const Slot slot = slot_of(node.operands[0]);
+    Layout layout{0, row_major_strides(node.type.shape)};
+    for (const int axis : node.attributes.axes) {
+      layout.strides.insert(layout.strides.begin() + axis, 0);
+    }
+    const auto accumulator = [&](simd::Total total) {
+      auto& all = loop_.accumulators;
+      for (int i = 0; i < std::ssize(all); ++i) {
+        if (all[i].slot == slot && all[i].total == total && all[i].layout == layout) return i;
+      }
+      all.push_back({slot, total, node.type.dtype, layout, node.type.shape.elements()});
+      return static_cast<int>(all.size()) - 1;
+    };
+    simd::Total total = simd::Total::sum;
+    if (node.op == Op::reduce_max) total = simd::Total::max;
+    if (node.op == Op::reduce_min) total = simd::Total::min;
+    loop_.reductions.push_back(
+        {id, accumulator(total),
+         node.op == Op::reduce_deviation ? accumulator(simd::Total::squares) : -1});
+  }
+
+  void merge_axes() {
+    std::vector<std::vector<std::int64_t>*> strides;
+    for (auto& load : loop_.loads) strides.push_back(&load.layout.strides);
+    for (auto& accumulator : loop_.accumulators) strides.push_back(&accumulator.layout.strides);
+    std::vector<std::int64_t>& dims = loop_.dims = schedule_.stages[stage_].shape.dims();
+    const auto erase = [&](int axis) {
+      dims.erase(dims.begin() + axis);
+      for (auto* each : strides) each->erase(each->begin() + axis);
+    };
+    for (int axis = static_cast<int>(dims.size()) - 1; axis >= 0; --axis) {
+      if (dims[axis] == 1) {
+        erase(axis);
+      } else if (axis + 1 < std::ssize(dims) && std::ranges::all_of(strides, [&](const auto* each) {
+                   return (*each)[axis] == (*each)[axis + 1] * dims[axis + 1];
+                 })) {
+        dims[axis + 1] *= dims[axis];
+        erase(axis);
+      }
+    }
+    while (dims.size() < 2) {
+      dims.insert(dims.begin(), 1);
+      for (auto* each : strides) each->insert(each->begin(), 0);
+    }
+  }
+
+  const Graph& graph_;
+  const Schedule& schedule_;
+  int stage_;
+  std::unordered_map<Id, Slot> slots_;
+  Loop loop_;
+};
+
+}  // namespace
+
+Loop build_loop(const Graph& graph, const Schedule& schedule, int stage) {
+  return LoopBuilder(graph, schedule, stage).build();
+}
+
+}  // namespace lockstep::backend::cpu

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "backend/cpu/schedule.hpp"
+#include "backend/cpu/simd/simd.hpp"
+
+// A fused loop is a short program that runs on one tile after another. A tile is small enough that
+// every value in between stays in the L1 cache, and large enough that calling a vector function
+// for each op costs little. That gives fusion's single pass over memory with no compiler at run
+// time.
+namespace lockstep::backend::cpu {
+
+/// One value of the loop, for the current tile.
+using Slot = int;
+
+/// Where element (i, j, ...) of the loop lies in a value: at offset + i * strides[0] + ...
+struct Layout {
+  std::int64_t offset = 0;
+  std::vector<std::int64_t> strides{};
+  bool operator==(const Layout&) const = default;
+};
+
+struct Loop {
+  struct Load {
+    Slot slot;
+    /// -1 for an iota, whose elements are the offsets themselves.
+    Id value;
+    DType dtype;
+    Layout layout;
+  };
+  struct Instruction {
+    simd::Map map;
+    Slot result;
+    /// An op with fewer operands repeats its first.
+    std::array<Slot, 3> operands;
+    int immediate;
+  };
+  struct Store {
+    Slot slot;
+    Id value;
+    DType dtype;
+  };
+  struct Accumulator {
+    Slot slot;
+    simd::Total total;
+    DType dtype;
+    /// Of the totals; the stride of a reduced axis is 0.
+    Layout layout;
+    std::int64_t count;
+  };
+  struct Reduction {
+    Id value;
+    int accumulator;
+    /// For a deviation, the accumulator of the squares; else -1.
+    int squares;
+  };
+
+  /// At least two axes. Axes that every layout walks as one have been merged.
+  std::vector<std::int64_t> dims;
+  int slots = 0;
+  std::vector<Load> loads;
+  std::vector<Instruction> instructions;
+  std::vector<Store> stores;
+  std::vector<Accumulator> accumulators;
+  std::vector<Reduction> reductions;
+};
+
+/// Translates one stage of a schedule.
+Loop build_loop(const Graph& graph, const Schedule& schedule, int stage);
+
+std::unique_ptr<Kernel> make_loop_kernel(Loop loop, int threads);
+
+}  // namespace lockstep::backend::cpu

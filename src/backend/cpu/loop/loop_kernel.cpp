@@ -1,0 +1,322 @@
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "backend/cpu/loop/tiling.hpp"
+#include "backend/cpu/team.hpp"
+
+namespace lockstep::backend::cpu {
+namespace {
+
+using simd::Lane;
+using simd::Total;
+using Walk = Tiling::Walk;
+
+bool is_narrow(DType dtype) { return dtype == u8 || dtype == boolean; }
+
+/// Copies `count` elements that lie `stride` apart, from `position` on, into lanes.
+void gather(Lane* out, const Loop::Load& load, const std::byte* memory, std::int64_t position,
+            std::int64_t stride, std::int64_t count) {
+  if (load.value < 0) {
+    return simd::fill(out, static_cast<Lane>(position), static_cast<Lane>(stride), count);
+  }
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(memory);
+  const bool narrow = is_narrow(load.dtype);
+  const auto element = [&](std::int64_t at) {
+    if (narrow) return Lane{bytes[at]};
+    Lane lane = 0;
+    std::memcpy(&lane, bytes + at * sizeof lane, sizeof lane);
+    return lane;
+  };
+  if (stride == 0) {
+    simd::fill(out, element(position), 0, count);
+  } else if (stride != 1) {
+    for (std::int64_t i = 0; i < count; ++i) out[i] = element(position + i * stride);
+  } else if (narrow) {
+    simd::widen(out, bytes + position, count);
+  } else {
+    std::memcpy(out, bytes + position * sizeof(Lane), count * sizeof(Lane));
+  }
+}
+
+double merge(Total total, double a, double b) {
+  if (total == Total::sum || total == Total::squares) return a + b;
+  return std::isnan(a) || (total == Total::max ? a > b : a < b) ? a : b;
+}
+
+class LoopKernel : public Kernel {
+ public:
+  LoopKernel(Loop loop, int threads)
+      : loop_(std::move(loop)),
+        tiling_(loop_.dims),
+        elements_(Shape(loop_.dims).elements()),
+        row_major_(tiling_.walk({0, row_major_strides(loop_.dims)})) {
+    for (const auto& load : loop_.loads) {
+      load_walks_.push_back(tiling_.walk(load.layout));
+      if (load.value >= 0) reads.push_back(load.value);
+    }
+    for (const auto& store : loop_.stores) writes.push_back(store.value);
+    for (const auto& reduction : loop_.reductions) writes.push_back(reduction.value);
+    for (const auto& accumulator : loop_.accumulators) {
+      const Walk walk = tiling_.walk(accumulator.layout);
+      totals_.push_back(
+          {simd::find_accumulate(accumulator.total, accumulator.dtype, walk.column_stride != 0),
+           walk, totals_count_});
+      totals_count_ += ceil_div(accumulator.count, 8) * 8;
+    }
+    const std::vector<int> last_use = find_last_uses();
+    assign_buffers(last_use);
+    find_overwrites(last_use);
+    share_out(threads);
+    part_size_ = aligned(buffers_ * tile_lanes * sizeof(Lane) + loop_.slots * sizeof(void*) +
+                         (2 * loop_.loads.size() + loop_.dims.size()) * sizeof(std::int64_t));
+    scratch_size = parts_ * part_size_ + copies_ * totals_count_ * sizeof(double);
+  }
+
+  void run(const Memory& memory) override {
+    auto* totals = reinterpret_cast<double*>(memory.scratch + parts_ * part_size_);
+    for (int copy = 0; copy < copies_; ++copy) {
+      for (std::size_t i = 0; i < totals_.size(); ++i) {
+        std::fill_n(totals + copy * totals_count_ + totals_[i].start, loop_.accumulators[i].count,
+                    simd::identity_of(loop_.accumulators[i].total));
+      }
+    }
+    for_each_part(parts_, shares_, [&](int part, std::int64_t begin, std::int64_t end) {
+      run_tiles(memory, memory.scratch + part * part_size_,
+                totals + (copies_ > 1 ? part * totals_count_ : 0), begin * tiles_per_share_,
+                end * tiles_per_share_);
+    });
+    finish_reductions(memory, totals);
+  }
+
+ private:
+  struct Totals {
+    simd::Accumulate accumulate;
+    Walk walk;
+    std::int64_t start;
+  };
+
+  /// One thread's view of the current tile, all of it in scratch memory.
+  struct Cursor {
+    Lane* buffers;
+    /// Where each slot's lanes are: in its buffer, or in a value's own memory.
+    void** slots;
+    /// For each load, the position and the size of the tile that its buffer holds.
+    std::int64_t* held;
+    /// The tile's place in the grid.
+    std::int64_t* tile;
+    std::int64_t rows = 0;
+    std::int64_t columns = 0;
+  };
+
+  /// The last instruction that reads each slot; one past the end for what is read after them all.
+  [[nodiscard]] std::vector<int> find_last_uses() const {
+    const int count = static_cast<int>(loop_.instructions.size());
+    std::vector<int> last_use(loop_.slots, -1);
+    for (int i = 0; i < count; ++i) {
+      for (const Slot operand : loop_.instructions[i].operands) last_use[operand] = i;
+    }
+    for (const auto& store : loop_.stores) last_use[store.slot] = count;
+    for (const auto& accumulator : loop_.accumulators) last_use[accumulator.slot] = count;
+    return last_use;
+  }
+
+  /// A load keeps its buffer from tile to tile. Other buffers are used again as soon as they can
+  /// be.
+  void assign_buffers(const std::vector<int>& last_use) {
+    buffer_of_.assign(loop_.slots, -1);
+    for (const auto& load : loop_.loads) buffer_of_[load.slot] = buffers_++;
+    const int first_reusable = buffers_;
+    std::vector<int> unused;
+    for (int i = 0; i < std::ssize(loop_.instructions); ++i) {
+      for (const Slot operand : loop_.instructions[i].operands) {
+        const int buffer = buffer_of_[operand];
+        if (last_use[operand] == i && buffer >= first_reusable &&
+            std::ranges::find(unused, buffer) == unused.end()) {
+          unused.push_back(buffer);
+        }
+      }
+      if (unused.empty()) unused.push_back(buffers_++);
+      buffer_of_[loop_.instructions[i].result] = unused.back();
+      unused.pop_back();
+    }
+  }
+
+  /// A store may land on a value that is read only in step with it, and not after it is written.
+  void find_overwrites(const std::vector<int>& last_use) {
+    const auto in_step = [&](const Layout& layout) {
+      const std::vector<std::int64_t> strides = row_major_strides(loop_.dims);
+      for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+        if (loop_.dims[axis] > 1 && layout.strides[axis] != strides[axis]) return false;
+      }
+      return layout.offset == 0;
+    };
+    for (const auto& load : loop_.loads) {
+      if (load.value < 0 || std::ranges::count(reads, load.value) > 1 || !in_step(load.layout)) {
+        continue;
+      }
+      for (const auto& store : loop_.stores) {
+        const auto writer =
+            std::ranges::find(loop_.instructions, store.slot, &Loop::Instruction::result);
+        if (is_narrow(store.dtype) == is_narrow(load.dtype) &&
+            last_use[load.slot] <= writer - loop_.instructions.begin()) {
+          may_overwrite.emplace_back(store.value, load.value);
+        }
+      }
+    }
+  }
+
+  /// Threads share one set of totals where the outer axes keep them apart, and else get one each.
+  void share_out(int threads) {
+    const std::int64_t tiles = Shape(tiling_.grid).elements();
+    const auto passes = loop_.loads.size() + loop_.instructions.size() + 2 * totals_.size();
+    parts_ = parts_for(tiles, elements_ * static_cast<std::int64_t>(passes) / 2, threads);
+    std::int64_t apart = 1;
+    for (std::size_t axis = 0; axis < tiling_.grid.size(); ++axis) {
+      const auto is_reduced = [&](const Totals& each) { return each.walk.grid_strides[axis] == 0; };
+      if (tiling_.grid[axis] > 1 && std::ranges::any_of(totals_, is_reduced)) break;
+      apart *= tiling_.grid[axis];
+    }
+    const bool shared = apart == tiles || apart % parts_ == 0 || apart >= 8 * parts_;
+    copies_ = shared ? 1 : parts_;
+    shares_ = shared ? apart : tiles;
+    tiles_per_share_ = tiles / shares_;
+  }
+
+  void run_tiles(const Memory& memory, std::byte* scratch, double* totals, std::int64_t begin,
+                 std::int64_t end) const {
+    Cursor cursor{};
+    cursor.buffers = reinterpret_cast<Lane*>(scratch);
+    cursor.slots = reinterpret_cast<void**>(cursor.buffers + buffers_ * tile_lanes);
+    cursor.held = reinterpret_cast<std::int64_t*>(cursor.slots + loop_.slots);
+    cursor.tile = cursor.held + 2 * loop_.loads.size();
+    for (Slot slot = 0; slot < loop_.slots; ++slot) cursor.slots[slot] = buffer(cursor, slot);
+    std::fill(cursor.held, cursor.tile, -1);
+    const int last = static_cast<int>(tiling_.grid.size()) - 1;
+    for (std::int64_t axis = last, rest = begin; axis >= 0; rest /= tiling_.grid[axis--]) {
+      cursor.tile[axis] = rest % tiling_.grid[axis];
+    }
+    for (std::int64_t number = begin; number < end; ++number) {
+      cursor.rows = std::min(tiling_.rows, tiling_.all_rows - cursor.tile[last - 1] * tiling_.rows);
+      cursor.columns =
+          std::min(tiling_.columns, tiling_.all_columns - cursor.tile[last] * tiling_.columns);
+      run_tile(memory, cursor, totals);
+      for (int axis = last; axis >= 0 && ++cursor.tile[axis] == tiling_.grid[axis]; --axis) {
+        cursor.tile[axis] = 0;
+      }
+    }
+  }
+
+  [[nodiscard]] Lane* buffer(const Cursor& cursor, Slot slot) const {
+    return cursor.buffers + buffer_of_[slot] * tile_lanes;
+  }
+
+  void run_tile(const Memory& memory, const Cursor& cursor, double* totals) const {
+    const std::int64_t count = cursor.rows * cursor.columns;
+    // Vector functions would run past the end of a ragged tile, so that goes through buffers.
+    const bool in_place = count % simd::widest == 0;
+    const std::int64_t position = row_major_.at(cursor.tile);
+    void** const slots = cursor.slots;
+    for (std::size_t i = 0; i < loop_.loads.size(); ++i) load_tile(memory, cursor, i, in_place);
+    for (const auto& store : loop_.stores) {
+      slots[store.slot] = in_place && !is_narrow(store.dtype)
+                              ? static_cast<void*>(memory.floats(store.value) + position)
+                              : buffer(cursor, store.slot);
+    }
+    for (const auto& [map, result, operands, immediate] : loop_.instructions) {
+      map(slots[result], slots[operands[0]], slots[operands[1]], slots[operands[2]], count,
+          immediate);
+    }
+    for (std::size_t i = 0; i < totals_.size(); ++i) {
+      const auto& [accumulate, walk, start] = totals_[i];
+      accumulate(totals + start + walk.at(cursor.tile), walk.row_stride,
+                 slots[loop_.accumulators[i].slot], cursor.rows, cursor.columns);
+    }
+    for (const auto& store : loop_.stores) {
+      if (is_narrow(store.dtype)) {
+        simd::narrow(reinterpret_cast<std::uint8_t*>(memory.values[store.value]) + position,
+                     buffer(cursor, store.slot), count);
+      } else if (!in_place) {
+        std::memcpy(memory.floats(store.value) + position, slots[store.slot], count * sizeof(Lane));
+      }
+    }
+  }
+
+  void load_tile(const Memory& memory, const Cursor& cursor, std::size_t index,
+                 bool in_place) const {
+    const Loop::Load& load = loop_.loads[index];
+    const Walk& walk = load_walks_[index];
+    const std::int64_t position = walk.at(cursor.tile);
+    if (in_place && walk.dense && load.value >= 0 && !is_narrow(load.dtype)) {
+      cursor.slots[load.slot] = memory.floats(load.value) + position;
+      return;
+    }
+    Lane* const out = buffer(cursor, load.slot);
+    cursor.slots[load.slot] = out;
+    // A broadcast is the same from tile to tile, and is spread out only once.
+    const std::int64_t count = cursor.rows * cursor.columns;
+    std::int64_t* const held = cursor.held + 2 * index;
+    if (held[0] == position && held[1] >= count) return;
+    held[0] = position;
+    held[1] = count;
+    const std::byte* source = load.value < 0 ? nullptr : memory.values[load.value];
+    if (walk.row_stride == walk.column_stride * cursor.columns) {
+      return gather(out, load, source, position, walk.column_stride, count);
+    }
+    for (std::int64_t row = 0; row < cursor.rows; ++row) {
+      gather(out + row * cursor.columns, load, source, position + row * walk.row_stride,
+             walk.column_stride, cursor.columns);
+    }
+  }
+
+  void finish_reductions(const Memory& memory, const double* totals) const {
+    const auto merged = [&](int accumulator, std::int64_t i) {
+      const double* first = totals + totals_[accumulator].start + i;
+      double value = *first;
+      for (int copy = 1; copy < copies_; ++copy) {
+        value = merge(loop_.accumulators[accumulator].total, value, first[copy * totals_count_]);
+      }
+      return value;
+    };
+    for (const auto& reduction : loop_.reductions) {
+      const Loop::Accumulator& accumulator = loop_.accumulators[reduction.accumulator];
+      const double terms = static_cast<double>(elements_) / static_cast<double>(accumulator.count);
+      for (std::int64_t i = 0; i < accumulator.count; ++i) {
+        double value = merged(reduction.accumulator, i);
+        if (reduction.squares >= 0) {
+          // Doubles have 29 bits more than the data, which this cancellation may use up.
+          value = std::max(merged(reduction.squares, i) - value * value / terms, 0.0);
+        }
+        if (accumulator.dtype == f32) {
+          memory.floats(reduction.value)[i] = static_cast<float>(value);
+        } else {
+          reinterpret_cast<Lane*>(memory.values[reduction.value])[i] =
+              static_cast<Lane>(static_cast<std::int64_t>(value));
+        }
+      }
+    }
+  }
+
+  Loop loop_;
+  Tiling tiling_;
+  std::int64_t elements_;
+  Walk row_major_;
+  std::vector<Walk> load_walks_;
+  std::vector<Totals> totals_;
+  std::int64_t totals_count_ = 0;
+  std::vector<int> buffer_of_;
+  int buffers_ = 0;
+  int parts_ = 1;
+  int copies_ = 1;
+  std::int64_t shares_ = 1;
+  std::int64_t tiles_per_share_ = 1;
+  std::size_t part_size_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_loop_kernel(Loop loop, int threads) {
+  return std::make_unique<LoopKernel>(std::move(loop), threads);
+}
+
+}  // namespace lockstep::backend::cpu

@@ -1,0 +1,190 @@
+#include "backend/cpu/onednn.hpp"
+
+#include <oneapi/dnnl/dnnl.hpp>
+
+#include "core/call_site.hpp"
+#include "core/fail.hpp"
+
+namespace lockstep::backend::cpu {
+namespace {
+
+using Description = dnnl::memory::desc;
+using Dims = dnnl::memory::dims;
+using Tag = dnnl::memory::format_tag;
+constexpr auto floats = dnnl::memory::data_type::f32;
+
+const dnnl::engine& engine() {
+  static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
+  return cpu;
+}
+
+Description images(const Shape& shape) {
+  return {{shape[0], shape[3], shape[1], shape[2]}, floats, Tag::nhwc};
+}
+
+/// Memory whose address is set before each run.
+dnnl::memory unbound(const Description& description) {
+  return {description, engine(), DNNL_MEMORY_NONE};
+}
+
+/// Activations stay NHWC, so that no pass is spent on reordering them. The kernel is reordered to
+/// or from the blocked layout that oneDNN asks for, in scratch memory.
+class DirectConv : public Kernel {
+ public:
+  DirectConv(const Graph& graph, Id id) : Kernel(graph, id), op_(graph[id].op), stream_(engine()) {
+    const auto [input, kernel, output] = conv_shapes(graph, id);
+    const graph::Window& window = *graph[id].attributes.window;
+    Dims dims = {kernel[3] / window.groups, kernel[2], kernel[0], kernel[1]};
+    if (window.groups > 1) dims.insert(dims.begin(), window.groups);
+    const Description x = images(input);
+    const Description y = images(output);
+    const auto chosen = create(x, {dims, floats, Tag::any}, y, window);
+
+    const bool makes_kernel = op_ == Op::conv_kernel_grad;
+    input_ = unbound(x);
+    output_ = unbound(y);
+    plain_ = unbound({dims, floats, window.groups > 1 ? Tag::hwigo : Tag::hwio});
+    blocked_ = unbound(makes_kernel ? chosen.diff_weights_desc(0) : chosen.weights_desc(0));
+    scratchpad_ = unbound(chosen.scratchpad_desc());
+    reorder_ = makes_kernel ? dnnl::reorder(blocked_, plain_) : dnnl::reorder(plain_, blocked_);
+    reorder_arguments_ = {{DNNL_ARG_FROM, makes_kernel ? blocked_ : plain_},
+                          {DNNL_ARG_TO, makes_kernel ? plain_ : blocked_}};
+    conv_ = dnnl::primitive(chosen.get());
+    arguments_ = {{op_ == Op::conv_input_grad ? DNNL_ARG_DIFF_SRC : DNNL_ARG_SRC, input_},
+                  {makes_kernel ? DNNL_ARG_DIFF_WEIGHTS : DNNL_ARG_WEIGHTS, blocked_},
+                  {op_ == Op::conv ? DNNL_ARG_DST : DNNL_ARG_DIFF_DST, output_},
+                  {DNNL_ARG_SCRATCHPAD, scratchpad_}};
+    blocked_size_ = aligned(blocked_.get_desc().get_size());
+    scratch_size = blocked_size_ + chosen.scratchpad_desc().get_size();
+  }
+
+  void run(const Memory& memory) override {
+    const bool makes_kernel = op_ == Op::conv_kernel_grad;
+    const Id output = op_ == Op::conv ? writes[0] : reads[makes_kernel ? 1 : 0];
+    output_.set_data_handle(memory.values[output]);
+    input_.set_data_handle(memory.values[op_ == Op::conv_input_grad ? writes[0] : reads[0]]);
+    plain_.set_data_handle(memory.values[makes_kernel ? writes[0] : reads[1]]);
+    blocked_.set_data_handle(memory.scratch);
+    scratchpad_.set_data_handle(memory.scratch + blocked_size_);
+    if (!makes_kernel) reorder_.execute(stream_, reorder_arguments_);
+    conv_.execute(stream_, arguments_);
+    if (makes_kernel) reorder_.execute(stream_, reorder_arguments_);
+    stream_.wait();
+  }
+
+ private:
+  [[nodiscard]] dnnl::primitive_desc create(const Description& x, const Description& w,
+                                            const Description& y,
+                                            const graph::Window& window) const {
+    using Forward = dnnl::convolution_forward::primitive_desc;
+    using ToInput = dnnl::convolution_backward_data::primitive_desc;
+    using ToKernel = dnnl::convolution_backward_weights::primitive_desc;
+    constexpr auto direct = dnnl::algorithm::convolution_direct;
+    constexpr auto training = dnnl::prop_kind::forward_training;
+    const Dims stride = {window.stride.height, window.stride.width};
+    const Dims gaps = {window.dilation.height - 1, window.dilation.width - 1};
+    const Dims before = {window.padding.top, window.padding.left};
+    const Dims after = {window.padding.bottom, window.padding.right};
+    dnnl::primitive_attr options;
+    options.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+#if DNNL_VERSION_MAJOR >= 3
+    Forward forward(engine(), training, direct, x, w, y, stride, gaps, before, after, options);
+    if (op_ == Op::conv) return forward;
+    if (op_ == Op::conv_input_grad) {
+      return ToInput(engine(), direct, x, w, y, stride, gaps, before, after, forward, options);
+    }
+    return ToKernel(engine(), direct, x, w, y, stride, gaps, before, after, forward, options);
+#else
+    Forward forward({training, direct, x, w, y, stride, gaps, before, after}, options, engine());
+    if (op_ == Op::conv) return forward;
+    if (op_ == Op::conv_input_grad) {
+      return ToInput({direct, x, w, y, stride, gaps, before, after}, options, engine(), forward);
+    }
+    return ToKernel({direct, x, w, y, stride, gaps, before, after}, options, engine(), forward);
+#endif
+  }
+
+  Op op_;
+  dnnl::stream stream_;
+  dnnl::memory input_;
+  dnnl::memory output_;
+  dnnl::memory plain_;
+  dnnl::memory blocked_;
+  dnnl::memory scratchpad_;
+  std::size_t blocked_size_;
+  dnnl::primitive reorder_;
+  dnnl::primitive conv_;
+  std::unordered_map<int, dnnl::memory> reorder_arguments_;
+  std::unordered_map<int, dnnl::memory> arguments_;
+};
+
+class Matmul : public Kernel {
+ public:
+  Matmul(const Graph& graph, Id id) : Kernel(graph, id) {
+    const Node& node = graph[id];
+    for (const int side : node.attributes.axes) transposed_[side] = true;
+    m_ = node.type.shape[-2];
+    n_ = node.type.shape[-1];
+    k_ = graph[node.operands[0]].type.shape[transposed_[0] ? -2 : -1];
+    count_ = node.type.shape.elements() / (m_ * n_);
+  }
+
+  void run(const Memory& memory) override {
+    for (std::int64_t i = 0; i < count_; ++i) {
+      gemm(m_, n_, k_,
+           {memory.floats(reads[0]) + i * m_ * k_, transposed_[0] ? m_ : k_, transposed_[0]},
+           {memory.floats(reads[1]) + i * k_ * n_, transposed_[1] ? k_ : n_, transposed_[1]},
+           memory.floats(writes[0]) + i * m_ * n_, n_);
+    }
+  }
+
+ private:
+  bool transposed_[2] = {false, false};
+  std::int64_t m_;
+  std::int64_t n_;
+  std::int64_t k_;
+  std::int64_t count_;
+};
+
+}  // namespace
+
+void gemm(std::int64_t m, std::int64_t n, std::int64_t k, Matrix a, Matrix b, float* out,
+          std::int64_t out_stride, bool accumulate) {
+  const dnnl_status_t status =
+      dnnl_sgemm(a.transposed ? 'T' : 'N', b.transposed ? 'T' : 'N', m, n, k, 1, a.data, a.stride,
+                 b.data, b.stride, accumulate ? 1 : 0, out, out_stride);
+  if (status != dnnl_success) {
+    fail("oneDNN could not multiply a {}x{} by a {}x{} matrix (status {}).", m, k, k, n,
+         static_cast<int>(status));
+  }
+}
+
+ConvShapes conv_shapes(const Graph& graph, Id id) {
+  const Node& node = graph[id];
+  const Shape& first = graph[node.operands[0]].type.shape;
+  const Shape& second = graph[node.operands[1]].type.shape;
+  if (node.op == Op::conv) return {first, second, node.type.shape};
+  if (node.op == Op::conv_input_grad) return {node.type.shape, second, first};
+  return {first, node.type.shape, second};
+}
+
+std::unique_ptr<Kernel> make_direct_conv(const Graph& graph, Id id) {
+  try {
+    return std::make_unique<DirectConv>(graph, id);
+  } catch (const dnnl::error& error) {
+    const CallSite site(graph[id].origin.where);
+    const ConvShapes shapes = conv_shapes(graph, id);
+    fail("oneDNN cannot convolve {} with a {} kernel: {}.", to_string(shapes.input),
+         to_string(shapes.kernel), error.what());
+  }
+}
+
+std::unique_ptr<Kernel> make_conv(const Graph& graph, Id id, int /*threads*/) {
+  return make_direct_conv(graph, id);
+}
+
+std::unique_ptr<Kernel> make_matmul(const Graph& graph, Id id) {
+  return std::make_unique<Matmul>(graph, id);
+}
+
+}  // namespace lockstep::backend::cpu

@@ -1,0 +1,265 @@
+// Elementwise ops on a tile that sits in the L1 cache. Cheap ops run against the limit of one
+// vector store a cycle.
+#include <cmath>
+
+#include "backend/cpu/simd/simd.hpp"
+#include "core/fail.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/simd/map.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backend/cpu/simd/math-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lockstep::backend::cpu::simd::HWY_NAMESPACE {
+namespace {
+
+using graph::Op;
+using Int = std::int32_t;
+
+/// Whether `op` is one of `ops`, for `if constexpr`.
+template <class... Ops>
+constexpr bool among(Op op, Ops... ops) {
+  return ((op == ops) || ...);
+}
+
+template <class V>
+HWY_INLINE auto as_lanes(V v) {
+  return hn::BitCast(Tag<Lane>(), v);
+}
+
+template <class Mask>
+HWY_INLINE auto as_flags(Mask mask) {
+  return hn::IfThenElseZero(hn::RebindMask(Tag<Lane>(), mask), hn::Set(Tag<Lane>(), 1));
+}
+
+template <Op op, class V>
+HWY_INLINE auto unary(V x, [[maybe_unused]] int bits) {
+  if constexpr (op == Op::convert) return x;
+  if constexpr (op == Op::negate) return hn::Neg(x);
+  if constexpr (op == Op::abs) return hn::Abs(x);
+  if constexpr (op == Op::sqrt) return hn::Sqrt(x);
+  if constexpr (op == Op::floor) return hn::Floor(x);
+  if constexpr (op == Op::exp) return exp(x);
+  if constexpr (op == Op::expm1) return expm1(x);
+  if constexpr (op == Op::log) return log(x);
+  if constexpr (op == Op::log1p) return log1p(x);
+  if constexpr (op == Op::tanh) return tanh(x);
+  if constexpr (op == Op::sigmoid) return sigmoid(x);
+  if constexpr (op == Op::shift_left) return hn::ShiftLeftSame(x, bits);
+  if constexpr (op == Op::shift_right) return hn::ShiftRightSame(x, bits);
+  if constexpr (op == Op::rotate_left) {
+    return hn::Or(hn::ShiftLeftSame(x, bits), hn::ShiftRightSame(x, (32 - bits) % 32));
+  }
+}
+
+template <Op op, class V>
+HWY_INLINE auto binary(V a, V b) {
+  if constexpr (op == Op::add) return hn::Add(a, b);
+  if constexpr (op == Op::subtract) return hn::Sub(a, b);
+  if constexpr (op == Op::multiply) return hn::Mul(a, b);
+  if constexpr (op == Op::divide) return hn::Div(a, b);
+  if constexpr (op == Op::maximum) return larger(a, b);
+  if constexpr (op == Op::minimum) return smaller(a, b);
+  if constexpr (op == Op::pow) return pow(a, b);
+  if constexpr (op == Op::bit_and) return hn::And(a, b);
+  if constexpr (op == Op::bit_or) return hn::Or(a, b);
+  if constexpr (op == Op::bit_xor) return hn::Xor(a, b);
+  if constexpr (op == Op::equal) return as_flags(hn::Eq(a, b));
+  if constexpr (op == Op::not_equal) return as_flags(hn::Not(hn::Eq(a, b)));
+  if constexpr (op == Op::less) return as_flags(hn::Lt(a, b));
+  if constexpr (op == Op::less_equal) return as_flags(hn::Or(hn::Lt(a, b), hn::Eq(a, b)));
+}
+
+template <class T>
+HWY_INLINE auto load(const void* tile, std::size_t i) {
+  return hn::LoadU(Tag<T>(), static_cast<const T*>(tile) + i);
+}
+
+template <class V>
+HWY_INLINE void store(V v, void* tile, std::size_t i) {
+  hn::StoreU(as_lanes(v), Tag<Lane>(), static_cast<Lane*>(tile) + i);
+}
+
+// Defines a Map whose element `i` is `expression`.
+#define LOCKSTEP_MAP(name, expression)                                                           \
+  void name(void* out, const void* a, [[maybe_unused]] const void* b,                            \
+            [[maybe_unused]] const void* c, std::size_t count, [[maybe_unused]] int immediate) { \
+    for (std::size_t i = 0; i < count; i += hn::Lanes(Tag<Lane>())) store(expression, out, i);   \
+  }
+
+HWY_INLINE auto signed_of(Floats x) {
+  return hn::ConvertTo(Tag<Int>(), hn::IfThenElseZero(hn::Eq(x, x), x));
+}
+
+HWY_INLINE auto unsigned_of(Floats x) {
+  // ConvertTo saturates at 2^31 - 1, so the upper half is converted with 2^31 taken off.
+  const auto upper = hn::Ge(x, splat(0x1p31F));
+  const Floats rest = hn::IfThenElseZero(hn::Gt(x, splat(0)),
+                                         hn::Sub(x, hn::IfThenElseZero(upper, splat(0x1p31F))));
+  return hn::Or(as_lanes(signed_of(rest)), hn::ShiftLeft<31>(as_flags(upper)));
+}
+
+HWY_INLINE Floats float_of(hn::Vec<Tag<Lane>> x) {
+  const auto high = hn::BitCast(Tag<Int>(), hn::ShiftRight<16>(x));
+  const auto low = hn::BitCast(Tag<Int>(), hn::And(x, hn::Set(Tag<Lane>(), 0xFFFF)));
+  return hn::MulAdd(hn::ConvertTo(Tag<float>(), high), splat(0x1p16F),
+                    hn::ConvertTo(Tag<float>(), low));
+}
+
+template <Op op, class T>
+LOCKSTEP_MAP(map_unary, unary<op>(load<T>(a, i), immediate))
+template <Op op, class T>
+LOCKSTEP_MAP(map_binary, binary<op>(load<T>(a, i), load<T>(b, i)))
+template <class T>
+LOCKSTEP_MAP(to_boolean, binary<Op::not_equal>(load<T>(a, i), hn::Zero(Tag<T>())))
+LOCKSTEP_MAP(map_select, hn::IfThenElse(hn::Eq(load<Lane>(a, i), hn::Zero(Tag<Lane>())),
+                                        load<Lane>(c, i), load<Lane>(b, i)))
+    LOCKSTEP_MAP(float_to_signed, signed_of(load<float>(a, i)))
+        LOCKSTEP_MAP(float_to_unsigned, unsigned_of(load<float>(a, i)))
+            LOCKSTEP_MAP(float_to_byte,
+                         hn::Min(unsigned_of(load<float>(a, i)), hn::Set(Tag<Lane>(), 255)))
+                LOCKSTEP_MAP(signed_to_float, hn::ConvertTo(Tag<float>(), load<Int>(a, i)))
+                    LOCKSTEP_MAP(unsigned_to_float, float_of(load<Lane>(a, i)))
+                        LOCKSTEP_MAP(low_byte, hn::And(load<Lane>(a, i), hn::Set(Tag<Lane>(), 255)))
+#undef LOCKSTEP_MAP
+
+    /// Highway's sine holds up to 39,000; the rare vector with a larger angle goes to the C
+    /// library.
+    template <Op op>
+    void map_angle(void* out, const void* a, const void* /*b*/, const void* /*c*/,
+                   std::size_t count, int /*immediate*/) {
+  const Tag<float> d;
+  for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
+    const Floats x = load<float>(a, i);
+    if (hn::AllTrue(d, hn::Lt(hn::Abs(x), splat(39000)))) {
+      store(op == Op::sin ? hn::Sin(d, x) : hn::Cos(d, x), out, i);
+      continue;
+    }
+    for (std::size_t lane = i; lane < i + hn::Lanes(d); ++lane) {
+      const float angle = static_cast<const float*>(a)[lane];
+      static_cast<float*>(out)[lane] = op == Op::sin ? std::sin(angle) : std::cos(angle);
+    }
+  }
+}
+
+Map find_conversion(DType from, DType to) {
+  if (from == to) return map_unary<Op::convert, Lane>;
+  if (to == boolean) return from == f32 ? to_boolean<float> : to_boolean<Lane>;
+  if (to == f32) return from == u32 ? unsigned_to_float : signed_to_float;
+  if (from != f32) return to == u8 ? low_byte : map_unary<Op::convert, Lane>;
+  if (to == u8) return float_to_byte;
+  return to == i32 ? float_to_signed : float_to_unsigned;
+}
+
+template <Op op>
+Map for_dtype(DType dtype) {
+  if (dtype == f32) return map_binary<op, float>;
+  // Signed sums and products have the same bits as unsigned ones, which may wrap.
+  if constexpr (!among(op, Op::add, Op::subtract, Op::multiply, Op::equal, Op::not_equal)) {
+    if (dtype == i32) return map_binary<op, Int>;
+  }
+  return map_binary<op, Lane>;
+}
+
+}  // namespace
+
+Map find_map(Op op, DType operand, DType result) {
+  const bool is_float = operand == f32;
+  switch (op) {
+    case Op::convert: return find_conversion(operand, result);
+    case Op::negate: return is_float ? map_unary<Op::negate, float> : map_unary<Op::negate, Int>;
+    case Op::abs: return is_float ? map_unary<Op::abs, float> : map_unary<Op::abs, Int>;
+    case Op::sqrt: return map_unary<Op::sqrt, float>;
+    case Op::floor: return map_unary<Op::floor, float>;
+    case Op::exp: return map_unary<Op::exp, float>;
+    case Op::expm1: return map_unary<Op::expm1, float>;
+    case Op::log: return map_unary<Op::log, float>;
+    case Op::log1p: return map_unary<Op::log1p, float>;
+    case Op::tanh: return map_unary<Op::tanh, float>;
+    case Op::sigmoid: return map_unary<Op::sigmoid, float>;
+    case Op::sin: return map_angle<Op::sin>;
+    case Op::cos: return map_angle<Op::cos>;
+    case Op::shift_left: return map_unary<Op::shift_left, Lane>;
+    case Op::shift_right: return map_unary<Op::shift_right, Lane>;
+    case Op::rotate_left: return map_unary<Op::rotate_left, Lane>;
+    case Op::add: return for_dtype<Op::add>(operand);
+    case Op::subtract: return for_dtype<Op::subtract>(operand);
+    case Op::multiply: return for_dtype<Op::multiply>(operand);
+    case Op::maximum: return for_dtype<Op::maximum>(operand);
+    case Op::minimum: return for_dtype<Op::minimum>(operand);
+    case Op::equal: return for_dtype<Op::equal>(operand);
+    case Op::not_equal: return for_dtype<Op::not_equal>(operand);
+    case Op::less: return for_dtype<Op::less>(operand);
+    case Op::less_equal: return for_dtype<Op::less_equal>(operand);
+    case Op::divide: return map_binary<Op::divide, float>;
+    case Op::pow: return map_binary<Op::pow, float>;
+    case Op::bit_and: return map_binary<Op::bit_and, Lane>;
+    case Op::bit_or: return map_binary<Op::bit_or, Lane>;
+    case Op::bit_xor: return map_binary<Op::bit_xor, Lane>;
+    case Op::select: return map_select;
+    default: return nullptr;
+  }
+}
+
+void widen(Lane* out, const std::uint8_t* bytes, std::size_t count) {
+  const Tag<Lane> d;
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+    store(hn::PromoteTo(d, hn::LoadU(hn::Rebind<std::uint8_t, Tag<Lane>>(), bytes + i)), out, i);
+  }
+  for (; i < count; ++i) out[i] = bytes[i];
+}
+
+void narrow(std::uint8_t* out, const Lane* lanes, std::size_t count) {
+  const hn::Rebind<std::uint8_t, Tag<Lane>> d;
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+    hn::StoreU(hn::DemoteTo(d, load<Int>(lanes, i)), d, out + i);
+  }
+  for (; i < count; ++i) out[i] = static_cast<std::uint8_t>(lanes[i]);
+}
+
+void fill(Lane* out, Lane first, Lane step, std::size_t count) {
+  const Tag<Lane> d;
+  std::size_t i = 0;
+  auto values = hn::Add(hn::Set(d, first), hn::Mul(hn::Iota(d, 0), hn::Set(d, step)));
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+    store(values, out, i);
+    values = hn::Add(values, hn::Set(d, step * static_cast<Lane>(hn::Lanes(d))));
+  }
+  for (; i < count; ++i) out[i] = first + step * static_cast<Lane>(i);
+}
+
+}  // namespace lockstep::backend::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lockstep::backend::cpu::simd {
+
+HWY_EXPORT(find_map);
+HWY_EXPORT(widen);
+HWY_EXPORT(narrow);
+HWY_EXPORT(fill);
+
+Map find_map(graph::Op op, DType operand, DType result) {
+  const Map map = HWY_DYNAMIC_DISPATCH(find_map)(op, operand, result);
+  if (map == nullptr) fail("the CPU engine has no kernel for {}.", graph::name_of(op));
+  return map;
+}
+
+void widen(Lane* out, const std::uint8_t* bytes, std::size_t count) {
+  HWY_DYNAMIC_DISPATCH(widen)(out, bytes, count);
+}
+
+void narrow(std::uint8_t* out, const Lane* lanes, std::size_t count) {
+  HWY_DYNAMIC_DISPATCH(narrow)(out, lanes, count);
+}
+
+void fill(Lane* out, Lane first, Lane step, std::size_t count) {
+  HWY_DYNAMIC_DISPATCH(fill)(out, first, step, count);
+}
+
+}  // namespace lockstep::backend::cpu::simd
+#endif

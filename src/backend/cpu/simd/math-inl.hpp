@@ -1,0 +1,96 @@
+// Functions of float vectors that are right on the whole range: Highway's own hold only on a stated
+// interval, and say nothing of infinities or NaN. Included once for each instruction set.
+#if defined(LOCKSTEP_SIMD_MATH_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef LOCKSTEP_SIMD_MATH_INL
+#undef LOCKSTEP_SIMD_MATH_INL
+#else
+#define LOCKSTEP_SIMD_MATH_INL
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+#include <limits>
+
+HWY_BEFORE_NAMESPACE();
+namespace lockstep::backend::cpu::simd::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class T>
+using Tag = hn::CappedTag<T, 16>;
+using Floats = hn::Vec<Tag<float>>;
+
+constexpr float infinity = std::numeric_limits<float>::infinity();
+constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
+/// Above this, e^x is no longer a finite float.
+constexpr float largest_exponent = 88.7228F;
+
+HWY_INLINE Floats splat(float value) { return hn::Set(Tag<float>(), value); }
+
+/// `x` where it is NaN, else `result`.
+template <class V>
+HWY_INLINE V keep_nan(V x, V result) {
+  return hn::IfThenElse(hn::Eq(x, x), result, x);
+}
+
+template <class V>
+HWY_INLINE V larger(V a, V b) {
+  return keep_nan(a, hn::IfThenElse(hn::Gt(a, b), a, b));
+}
+
+template <class V>
+HWY_INLINE V smaller(V a, V b) {
+  return keep_nan(a, hn::IfThenElse(hn::Lt(a, b), a, b));
+}
+
+HWY_INLINE Floats clamp(Floats x, float low, float high) {
+  return hn::Min(hn::Max(x, splat(low)), splat(high));
+}
+
+HWY_INLINE Floats with_overflow(Floats x, Floats power) {
+  return keep_nan(x, hn::IfThenElse(hn::Gt(x, splat(largest_exponent)), splat(infinity), power));
+}
+
+HWY_INLINE Floats exp(Floats x) {
+  return with_overflow(x, hn::Exp(Tag<float>(), clamp(x, -105, largest_exponent)));
+}
+
+HWY_INLINE Floats expm1(Floats x) {
+  return with_overflow(x, hn::Expm1(Tag<float>(), clamp(x, -105, largest_exponent)));
+}
+
+/// Mends a logarithm of `x` where `x` is not positive and finite.
+HWY_INLINE Floats with_log_limits(Floats x, Floats logarithm) {
+  const Floats below = hn::IfThenElse(hn::Eq(x, splat(0)), splat(-infinity), splat(not_a_number));
+  return hn::IfThenElse(hn::Gt(x, splat(0)),
+                        hn::IfThenElse(hn::Eq(x, splat(infinity)), x, logarithm), below);
+}
+
+HWY_INLINE Floats log(Floats x) { return with_log_limits(x, hn::Log(Tag<float>(), x)); }
+
+HWY_INLINE Floats log1p(Floats x) {
+  return with_log_limits(hn::Add(x, splat(1)), hn::Log1p(Tag<float>(), x));
+}
+
+HWY_INLINE Floats tanh(Floats x) { return keep_nan(x, hn::Tanh(Tag<float>(), clamp(x, -20, 20))); }
+
+HWY_INLINE Floats sigmoid(Floats x) {
+  return hn::Div(splat(1), hn::Add(splat(1), exp(hn::Neg(x))));
+}
+
+HWY_INLINE Floats pow(Floats x, Floats p) {
+  const Floats size = hn::Abs(x);
+  const Floats power = hn::IfThenElse(hn::Eq(size, splat(1)), size, exp(hn::Mul(p, log(size))));
+  const Floats half = hn::Mul(p, splat(0.5F));
+  const Floats with_sign = hn::IfThenElse(hn::Eq(hn::Floor(half), half), power, hn::Neg(power));
+  const Floats of_negative =
+      hn::IfThenElse(hn::Eq(hn::Floor(p), p), with_sign, splat(not_a_number));
+  return hn::IfThenElse(hn::Eq(p, splat(0)), splat(1),
+                        hn::IfThenElse(hn::Lt(x, splat(0)), of_negative, power));
+}
+
+}  // namespace lockstep::backend::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

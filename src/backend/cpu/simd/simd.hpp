@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include "graph/graph.hpp"
+
+// The vector code. Each function is compiled for several instruction sets, and the best that the
+// processor has is chosen at run time.
+namespace lockstep::backend::cpu::simd {
+
+/// Every element is a 32-bit lane inside a loop: `u8` is widened, and `boolean` is 0 or 1.
+using Lane = std::uint32_t;
+
+/// The widest vector in use. Elementwise functions work on whole multiples of it.
+constexpr std::int64_t widest = 16;
+
+/// out[i] = op(a[i], b[i], c[i]) for i below `count`. `out` may be any of the operands.
+using Map = void (*)(void* out, const void* a, const void* b, const void* c, std::size_t count,
+                     int immediate);
+
+/// The function for an elementwise op, given the dtypes of its last operand and its result.
+Map find_map(graph::Op op, DType operand, DType result);
+
+void widen(Lane* out, const std::uint8_t* bytes, std::size_t count);
+void narrow(std::uint8_t* out, const Lane* lanes, std::size_t count);
+/// out[i] = first + i * step.
+void fill(Lane* out, Lane first, Lane step, std::size_t count);
+
+enum class Total : std::uint8_t { sum, squares, max, min };
+
+/// What a total starts from.
+constexpr double identity_of(Total total) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  if (total == Total::max) return -infinity;
+  return total == Total::min ? infinity : 0;
+}
+
+/// Adds a tile of `rows` x `columns` lanes to totals kept as doubles, where the order of a sum
+/// hardly matters. Row r goes to `totals + r * row_stride`: as one number, or one for each column.
+using Accumulate = void (*)(double* totals, std::int64_t row_stride, const void* tile,
+                            std::int64_t rows, std::int64_t columns);
+
+Accumulate find_accumulate(Total total, DType dtype, bool keep_columns);
+
+/// One image's share of a pooling op, or of its gradient.
+struct PoolTask {
+  graph::Window window;
+  Extent input;
+  Extent output;
+  std::int64_t channels;
+  /// The pooling's input; for `sum_pool_grad`, unused.
+  const float* x;
+  /// For gradients, the gradient of the pooling's output.
+  const float* upstream;
+  float* result;
+};
+
+void pool(graph::Op op, const PoolTask& task);
+
+}  // namespace lockstep::backend::cpu::simd

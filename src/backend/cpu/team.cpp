@@ -1,0 +1,45 @@
+#include "backend/cpu/team.hpp"
+
+#include <omp.h>
+
+#if defined(__SSE__)
+#include <xmmintrin.h>
+#endif
+
+namespace lockstep::backend::cpu {
+namespace {
+
+#if defined(__SSE__)
+thread_local unsigned outer_mode = 0;
+
+void start_flushing() {
+  constexpr unsigned flush_results_and_operands = 0x8040;
+  outer_mode = _mm_getcsr();
+  _mm_setcsr(outer_mode | flush_results_and_operands);
+}
+void stop_flushing() { _mm_setcsr(outer_mode); }
+#else
+// Arm cores compute on denormals at full speed.
+void start_flushing() {}
+void stop_flushing() {}
+#endif
+
+void on_each_thread(int threads, void (*action)()) {
+  if (threads == 1) return action();
+#pragma omp parallel num_threads(threads)
+  action();
+}
+
+}  // namespace
+
+TeamSize::TeamSize(int threads) : outer_(omp_get_max_threads()) { omp_set_num_threads(threads); }
+
+TeamSize::~TeamSize() { omp_set_num_threads(outer_); }
+
+FlushDenormals::FlushDenormals(int threads) : threads_(threads) {
+  on_each_thread(threads_, start_flushing);
+}
+
+FlushDenormals::~FlushDenormals() { on_each_thread(threads_, stop_flushing); }
+
+}  // namespace lockstep::backend::cpu
