@@ -1,0 +1,137 @@
+#include "lockstep/ops.hpp"
+#include "strategy/step_trace.hpp"
+
+namespace lockstep {
+namespace {
+
+Array seed_words(std::uint64_t seed) {
+  return {{2}, {static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32)}};
+}
+
+void require_outside_step(const Variable& variable, std::string_view call,
+                          std::string_view instead) {
+  const StepTrace* trace = StepTrace::active();
+  if (trace == nullptr || !trace->uses(variable)) return;
+  fail(
+      "{} on \"{}\" would happen once, while the step is traced, and not when it runs.\n"
+      "  Inside a step, use {}.",
+      call, variable.name(), instead);
+}
+
+}  // namespace
+
+void Variable::State::settle_on(const Strategy& strategy) {
+  if (!home) home = strategy;
+  if (home->state().backend->devices() != strategy.state().backend->devices()) {
+    fail("the variable \"{}\" lives on the strategy \"{}\", but is used on \"{}\".", name,
+         home->name(), strategy.name());
+  }
+}
+
+backend::Buffer& Variable::State::buffer() {
+  if (!on_device) {
+    on_device = home->state().backend->upload(value());
+    on_host.reset();
+  }
+  return *on_device;
+}
+
+Array Variable::State::value() {
+  if (!initialized()) set_value(initializer(random));
+  return on_device ? on_device->download() : *on_host;
+}
+
+void Variable::State::set_value(Array value) {
+  if (type_of(value) != type) {
+    fail("the variable \"{}\" is {}, but was given {}.", name, to_string(type),
+         to_string(type_of(value)));
+  }
+  on_host = std::move(value);
+  on_device.reset();
+  initializer = nullptr;
+}
+
+Variable make_variable(std::string name, Type type, std::function<Array(Random&)> initializer,
+                       VariableOptions options) {
+  if (type.dtype == i64 || type.dtype == bytes || type.shape.elements() == 0) {
+    fail("the variable \"{}\" cannot be {}.\n  It needs elements, of f32, i32, u32, u8 or boolean.",
+         name, to_string(type));
+  }
+  auto state = std::make_shared<Variable::State>();
+  state->name = std::move(name);
+  state->trainable.set(options.trainable && type.dtype == f32);
+  state->type = std::move(type);
+  state->initializer = std::move(initializer);
+  state->home = strategy_in_scope();
+  return Variable(std::move(state));
+}
+
+Variable make_state(std::string name, Type type) {
+  auto zeros = [type](Random&) { return Array(type.dtype, type.shape); };
+  return make_variable(std::move(name), std::move(type), std::move(zeros), {.trainable = false});
+}
+
+Variable::Variable(std::string name, const Array& initial, VariableOptions options,
+                   Location where) {
+  const CallSite site(where);
+  *this = make_variable(std::move(name), type_of(initial), nullptr, options);
+  state_->set_value(initial);
+}
+
+const std::string& Variable::name() const { return state_->name; }
+DType Variable::dtype() const { return state_->type.dtype; }
+const Shape& Variable::shape() const { return state_->type.shape; }
+bool Variable::trainable() const { return state_->trainable.get(); }
+
+void Variable::set_trainable(bool trainable) const {
+  state_->trainable.set(trainable && dtype() == f32);
+}
+
+Tensor Variable::read(Location where) const {
+  const CallSite site(where);
+  if (StepTrace::active() == nullptr) {
+    fail(
+        "the variable \"{}\" was used as a tensor outside a step.\n"
+        "  Use value() for its numbers, or put the computation in strategy.function(...).",
+        name());
+  }
+  return StepTrace::current().read(*this);
+}
+
+void Variable::assign(const Operand& value) const {
+  const CallSite site(value.where);
+  if (StepTrace::active() == nullptr) {
+    fail("assign on \"{}\" works only inside a step.\n  Outside one, use set_value.", name());
+  }
+  StepTrace::current().assign(*this,
+                              value.number ? full(shape(), *value.number, dtype()) : value.tensor);
+}
+
+Array Variable::value(Location where) const {
+  const CallSite site(where);
+  require_outside_step(*this, "value()", "the variable itself, or read()");
+  return state_->value();
+}
+
+void Variable::set_value(const Array& value, Location where) const {
+  const CallSite site(where);
+  require_outside_step(*this, "set_value()", "assign()");
+  state_->set_value(value);
+}
+
+RandomStream::RandomStream(std::uint64_t seed)
+    : seed_("random/seed", seed_words(seed)), uses_(make_state("random/uses", {u32, {}})) {}
+
+Tensor RandomStream::next_key(Location where) const {
+  const CallSite site(where);
+  Tensor key = fork_key(seed_, uses_);
+  uses_.assign(uses_ + 1);
+  return key;
+}
+
+void RandomStream::reset(std::uint64_t seed, Location where) const {
+  seed_.set_value(seed_words(seed), where);
+  uses_.set_value(Array::scalar(0U), where);
+}
+
+}  // namespace lockstep
