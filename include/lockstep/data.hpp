@@ -105,7 +105,8 @@ class Dataset {
   /// Sets the seed of every shuffle and random stage, before or after this call. It starts as 0.
   [[nodiscard]] Dataset with_seed(std::uint64_t seed) const;
 
-  /// The number of examples in a pass, whether or not they are batched.
+  /// The number of examples in a pass, whether or not they are batched. A remainder that
+  /// `batch` drops does not count.
   [[nodiscard]] std::int64_t examples() const;
   /// The size given to `batch`, or 0.
   [[nodiscard]] std::int64_t batch_size() const;
@@ -127,6 +128,7 @@ Dataset tfrecords(const std::string& pattern, Location where = Location::current
 
 struct ImageOptions {
   /// The features of a record that hold these. Each is found by itself where that is unambiguous.
+  /// Folders and IDX files have no features to choose from, and ignore them.
   std::string image{};
   std::string label{};
   std::string id{};
@@ -141,7 +143,7 @@ struct ImageSet {
   /// Features: "image", encoded or as pixels, to be put through `image::decode`; "id", a string;
   /// and where labelled "label", an `i32` position in `classes`.
   Dataset dataset;
-  /// Labels as the data spells them, in numeric or else alphabetical order.
+  /// Labels as the data spells them, in numeric or else alphabetical order. Empty if not labelled.
   std::vector<std::string> classes;
   /// What the data calls its label: a record's feature, or else "label".
   std::string label_name;

@@ -41,7 +41,8 @@ Array read(const std::filesystem::path& path, const Format& format = {},
 Array convert(const Array& image, const Format& format = {}, Location where = Location::current());
 
 /// A stage that applies `convert` to a feature.
-data::Transform decode(std::string feature, const Format& format = {});
+data::Transform decode(std::string feature, const Format& format = {},
+                       Location where = Location::current());
 
 /// A stage that mirrors half of the images from left to right.
 data::RandomTransform random_flip(std::string feature);
@@ -54,6 +55,7 @@ struct CropOptions {
 };
 
 /// A stage that cuts a window from a random place.
-data::RandomTransform random_crop(std::string feature, const CropOptions& options);
+data::RandomTransform random_crop(std::string feature, const CropOptions& options,
+                                  Location where = Location::current());
 
 }  // namespace lockstep::image

@@ -1,0 +1,89 @@
+#include "data/batches.hpp"
+
+#include <cstring>
+
+#include "core/fail.hpp"
+#include "core/types.hpp"
+
+namespace lockstep::data {
+namespace {
+
+/// Makes an array of `count` rows. `locate(i)` gives an array and the number of the row-sized block
+/// in it that is to be row i.
+template <class Locate>
+Array copy_rows(DType dtype, const Shape& row_shape, std::int64_t count, Locate locate) {
+  Array result(dtype, row_shape.batched(count));
+  const std::int64_t width = row_shape.elements();
+  if (dtype == bytes) {
+    std::string* to = result.mutable_values<std::string>().data();
+    for (std::int64_t i = 0; i < count; ++i) {
+      const auto [from, block] = locate(i);
+      std::copy_n(from->template values<std::string>().data() + block * width, width,
+                  to + i * width);
+    }
+    return result;
+  }
+  const std::size_t size = width * element_size(dtype);
+  std::byte* to = result.mutable_memory().data();
+  for (std::int64_t i = 0; size > 0 && i < count; ++i) {
+    const auto [from, block] = locate(i);
+    std::memcpy(to + i * size, from->memory().data() + block * size, size);
+  }
+  return result;
+}
+
+void check_alike(const Examples& examples, std::int64_t begin, std::span<const Arrays> rows,
+                 std::int64_t row) {
+  for (const auto& [name, expected] : rows.front()) {
+    const Array* found = rows[row].find(name);
+    if (found == nullptr || rows[row].size() != rows.front().size()) {
+      fail(
+          "{} has the features {}, but {}, in the same batch, has {}.\n"
+          "  Add a map() that gives every example the same features.",
+          examples.describe(begin + row), quoted_list(rows[row].names()), examples.describe(begin),
+          quoted_list(rows.front().names()));
+    }
+    if (found->dtype() == expected.dtype() && found->shape() == expected.shape()) continue;
+    const bool is_image =
+        found->dtype() == u8 && expected.dtype() == u8 && expected.shape().rank() >= 2;
+    fail("{}: \"{}\" is {}, but in {}, in the same batch, it is {}.\n  {}",
+         examples.describe(begin + row), name, to_string(type_of(*found)), examples.describe(begin),
+         to_string(type_of(expected)),
+         is_image ? fmt::format("Resize the images before batch(): "
+                                ".map(image::decode(\"{}\", {{.size = {{{}, {}}}}})).",
+                                name, expected.shape()[0], expected.shape()[1])
+                  : "Add a map() that pads, converts or erases this feature before batch().");
+  }
+}
+
+}  // namespace
+
+Arrays stack(const Examples& examples, std::int64_t begin, std::span<const Arrays> rows) {
+  if (rows.front().empty()) {
+    fail("{} has no features.\n  Return the example from each map().", examples.describe(begin));
+  }
+  for (std::int64_t row = 1; row < std::ssize(rows); ++row) check_alike(examples, begin, rows, row);
+  Arrays batch;
+  for (const auto& feature : rows.front()) {
+    const auto locate = [&](std::int64_t row) {
+      return std::pair(rows[row].find(feature.first), 0);
+    };
+    batch.set(feature.first,
+              copy_rows(feature.second.dtype(), feature.second.shape(), std::ssize(rows), locate));
+  }
+  return batch;
+}
+
+Arrays gather(const Examples& examples, Rows rows) {
+  std::vector<std::int64_t> sources(rows.size());
+  for (std::int64_t i = 0; i < rows.size(); ++i) sources[i] = examples.identity(rows.begin + i);
+  Arrays batch;
+  for (const auto& feature : *examples.table()) {
+    const Array& column = feature.second;
+    const auto locate = [&](std::int64_t row) { return std::pair(&column, sources[row]); };
+    batch.set(feature.first, copy_rows(column.dtype(), column.shape().row(), rows.size(), locate));
+  }
+  return batch;
+}
+
+}  // namespace lockstep::data

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+#include "data/examples.hpp"
+
+namespace lockstep::data {
+
+/// Positions of a pass, from `begin` up to `end`.
+struct Rows {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+
+  [[nodiscard]] std::int64_t size() const { return end - begin; }
+  bool operator==(const Rows&) const = default;
+};
+
+/// One process's part of each batch.
+struct Share {
+  int part = 0;
+  int parts = 1;
+};
+
+/// How a pass is cut into batches.
+struct BatchPlan {
+  SharedExamples examples;
+  /// The examples that are in a batch: a dropped remainder is not.
+  std::int64_t count = 0;
+  std::int64_t batch_size = 0;
+  /// The line that errors are blamed on, so that they read alike whichever thread meets them.
+  Location where;
+
+  [[nodiscard]] std::int64_t batches() const { return (count - 1) / batch_size + 1; }
+
+  [[nodiscard]] Rows rows(std::int64_t batch, Share share = {}) const {
+    const std::int64_t begin = batch * batch_size;
+    const std::int64_t size = std::min(batch_size, count - begin);
+    const std::int64_t each = (size - 1) / share.parts + 1;
+    return {begin + std::min(size, share.part * each),
+            begin + std::min(size, (share.part + 1) * each)};
+  }
+};
+
+Pass make_pass(BatchPlan plan, const PrefetchOptions& options);
+
+/// Stacks one or more examples, which were got from positions `begin` onwards.
+Arrays stack(const Examples& examples, std::int64_t begin, std::span<const Arrays> rows);
+
+/// Copies rows straight from `examples.table()`.
+Arrays gather(const Examples& examples, Rows rows);
+
+}  // namespace lockstep::data

@@ -1,0 +1,65 @@
+#include "data/image/codecs.hpp"
+
+#include "core/fail.hpp"
+
+namespace lockstep::image {
+namespace {
+
+using namespace std::string_view_literals;
+
+/// Above the 108 megapixels of a phone's camera.
+constexpr std::int64_t most_pixels = 1 << 27;
+
+struct Codec {
+  std::string_view name;
+  std::string_view signature;              ///< "?" stands for any byte
+  Array (*decode)(std::string_view file);  ///< null for a format that is only recognised
+};
+
+constexpr Codec codecs[] = {
+    {"JPEG", "\xff\xd8\xff", decode_jpeg}, {"PNG", "\x89PNG", decode_png},
+    {"WebP", "RIFF????WEBP", nullptr},     {"GIF", "GIF8?a", nullptr},
+    {"BMP", "BM????\0\0\0\0"sv, nullptr},  {"TIFF", "II*\0"sv, nullptr},
+    {"TIFF", "MM\0*"sv, nullptr},
+};
+
+const Codec* find_codec(std::string_view file) {
+  for (const Codec& codec : codecs) {
+    if (std::ranges::equal(codec.signature, file.substr(0, codec.signature.size()),
+                           [](char wanted, char got) { return wanted == '?' || wanted == got; })) {
+      return &codec;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+bool is_encoded(std::string_view file) { return find_codec(file) != nullptr; }
+
+Array decode_file(std::string_view file) {
+  const Codec* codec = find_codec(file);
+  if (codec == nullptr) {
+    fail("these {} bytes are not a JPEG or PNG image.\n  Replace the image, or remove it.",
+         with_commas(std::ssize(file)));
+  }
+  if (codec->decode == nullptr) {
+    fail("this is a {} image, and only JPEG and PNG are read.\n  Convert it to one of those.",
+         codec->name);
+  }
+  return codec->decode(file);
+}
+
+void check_pixel_limit(std::int64_t height, std::int64_t width) {
+  if (height > most_pixels || width > most_pixels || height * width > most_pixels) {
+    fail("an image of {}x{} is past the limit of {} pixels.\n  Make it smaller.", height, width,
+         with_commas(most_pixels));
+  }
+}
+
+Array blank(std::int64_t height, std::int64_t width, std::int64_t channels) {
+  check_pixel_limit(height, width);
+  return {u8, Shape{height, width, channels}};
+}
+
+}  // namespace lockstep::image

@@ -1,0 +1,82 @@
+#include <png.h>
+
+#include <cstdio>
+
+#include "core/fail.hpp"
+#include "data/image/codecs.hpp"
+
+namespace lockstep::image {
+namespace {
+
+/// libpng reports an error by a longjmp. `guarded` turns that into an exception.
+class Decoder {
+ public:
+  explicit Decoder(std::string_view file)
+      : unread_(file),
+        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning)),
+        info_(png_create_info_struct(png_)) {}
+  ~Decoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+
+  Array decode() {
+    if (info_ == nullptr) fail("libpng could not start.");
+    guarded([&] {
+      png_set_read_fn(png_, this, on_read);
+      // Text and colour profiles are not used, and inflating them can take any amount of memory.
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+      png_read_info(png_, info_);
+      png_set_expand(png_);
+      png_set_strip_16(png_);
+      png_set_strip_alpha(png_);
+      png_set_interlace_handling(png_);
+      png_read_update_info(png_, info_);
+    });
+    Array pixels = blank(png_get_image_height(png_, info_), png_get_image_width(png_, info_),
+                         png_get_channels(png_, info_));
+    std::vector<png_bytep> rows(pixels.shape()[0]);
+    std::uint8_t* top = pixels.mutable_values<std::uint8_t>().data();
+    const std::size_t stride = pixels.shape()[1] * pixels.shape()[2];
+    for (std::size_t y = 0; y < rows.size(); ++y) rows[y] = top + y * stride;
+    guarded([&] {
+      png_read_image(png_, rows.data());
+      png_read_end(png_, nullptr);
+    });
+    return pixels;
+  }
+
+ private:
+  /// The jump leaves `calls` without unwinding, so it may own nothing that has a destructor.
+  template <class Calls>
+  void guarded(const Calls& calls) {
+    if (setjmp(png_jmpbuf(png_)) != 0) {
+      fail("the PNG image is broken: {}.\n  Replace the image, or remove it.", cause_);
+    }
+    calls();
+  }
+
+  static void on_read(png_structp png, png_bytep into, std::size_t count) {
+    std::string_view& unread = static_cast<Decoder*>(png_get_io_ptr(png))->unread_;
+    if (count > unread.size()) png_error(png, "it is cut short");
+    unread.remove_prefix(unread.copy(reinterpret_cast<char*>(into), count));
+  }
+
+  [[noreturn]] static void on_error(png_structp png, png_const_charp cause) {
+    auto& self = *static_cast<Decoder*>(png_get_error_ptr(png));
+    std::snprintf(self.cause_, sizeof self.cause_, "%s", cause);
+    png_longjmp(png, 1);
+  }
+
+  static void on_warning(png_structp /*png*/, png_const_charp /*text*/) {}
+
+  std::string_view unread_;
+  char cause_[200] = {};
+  png_structp png_;
+  png_infop info_;
+};
+
+}  // namespace
+
+Array decode_png(std::string_view file) { return Decoder(file).decode(); }
+
+}  // namespace lockstep::image

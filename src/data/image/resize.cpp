@@ -1,0 +1,125 @@
+// The filter is separable. Each output row is blended from input rows at full vector width, into
+// floats that stay in the L1 cache; then across, one pixel to a vector. That second step is the
+// limit: a load and a multiply-add for each tap of each output pixel.
+
+#include "data/image/resize.hpp"
+
+#include <cmath>
+
+#include "data/image/codecs.hpp"
+#include "data/image/filter.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "data/image/resize.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace lockstep::image::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// Room for a whole vector of any width at the last element.
+constexpr std::int64_t slack = 64;
+
+void blend_rows(const std::uint8_t* top, std::int64_t stride, const float* weights,
+                std::int64_t taps, std::int64_t count, float* HWY_RESTRICT out) {
+  const hn::ScalableTag<float> floats;
+  const hn::Rebind<std::int32_t, decltype(floats)> integers;
+  const hn::Rebind<std::uint8_t, decltype(floats)> levels;
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(floats));
+  std::int64_t x = 0;
+  for (; x + lanes <= count; x += lanes) {
+    auto sum = hn::Zero(floats);
+    for (std::int64_t tap = 0; tap < taps; ++tap) {
+      const auto row = hn::PromoteTo(integers, hn::LoadU(levels, top + tap * stride + x));
+      sum = hn::MulAdd(hn::ConvertTo(floats, row), hn::Set(floats, weights[tap]), sum);
+    }
+    hn::StoreU(sum, floats, out + x);
+  }
+  for (; x < count; ++x) {
+    float sum = 0;
+    for (std::int64_t tap = 0; tap < taps; ++tap) sum += top[tap * stride + x] * weights[tap];
+    out[x] = sum;
+  }
+}
+
+/// `row` starts at the filter's first pixel. A vector's spare lanes spill into the next output
+/// pixel, which then overwrites them.
+void blend_columns(const float* HWY_RESTRICT row, const Filter& filter, std::int64_t channels,
+                   float* HWY_RESTRICT out) {
+  const hn::CappedTag<float, 4> pixel;
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(pixel));
+  const std::int64_t taps = filter.taps;
+  const std::int64_t origin = filter.first.front();
+  const float* weights = filter.weights.data();
+  for (const std::int64_t first : filter.first) {
+    const float* from = row + (first - origin) * channels;
+    for (std::int64_t channel = 0; channel < channels; channel += lanes) {
+      auto sum = hn::Zero(pixel);
+      for (std::int64_t tap = 0; tap < taps; ++tap) {
+        sum = hn::MulAdd(hn::LoadU(pixel, from + tap * channels + channel),
+                         hn::Set(pixel, weights[tap]), sum);
+      }
+      hn::StoreU(sum, pixel, out + channel);
+    }
+    weights += taps;
+    out += channels;
+  }
+}
+
+void round_to_levels(const float* HWY_RESTRICT row, std::int64_t count, std::uint8_t* out) {
+  const hn::ScalableTag<float> floats;
+  const hn::Rebind<std::uint8_t, decltype(floats)> levels;
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(floats));
+  std::int64_t x = 0;
+  for (; x + lanes <= count; x += lanes) {
+    hn::StoreU(hn::DemoteTo(levels, hn::NearestInt(hn::LoadU(floats, row + x))), levels, out + x);
+  }
+  for (; x < count; ++x) out[x] = static_cast<std::uint8_t>(std::min(std::lrint(row[x]), 255L));
+}
+
+}  // namespace
+
+void apply_filters(const Array& pixels, const Filter& down, const Filter& across,
+                   std::uint8_t* out) {
+  const std::int64_t channels = pixels.shape()[2];
+  const std::int64_t stride = pixels.shape()[1] * channels;
+  const std::int64_t read = (across.first.back() + across.taps - across.first.front()) * channels;
+  const std::int64_t written = std::ssize(across.first) * channels;
+  const std::uint8_t* left = pixels.values<std::uint8_t>().data() + across.first.front() * channels;
+  std::vector<float> wide(read + slack);
+  std::vector<float> narrow(written + slack);
+  for (std::int64_t y = 0; y < std::ssize(down.first); ++y) {
+    blend_rows(left + down.first[y] * stride, stride, &down.weights[y * down.taps], down.taps, read,
+               wide.data());
+    blend_columns(wide.data(), across, channels, narrow.data());
+    round_to_levels(narrow.data(), written, out + y * written);
+  }
+}
+
+}  // namespace lockstep::image::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lockstep::image {
+
+HWY_EXPORT(apply_filters);
+
+Array resize(const Array& pixels, Size size, Fit fit) {
+  const std::int64_t height = pixels.shape()[0];
+  const std::int64_t width = pixels.shape()[1];
+  double step_down = static_cast<double>(height) / size.height;
+  double step_across = static_cast<double>(width) / size.width;
+  if (fit == Fit::crop) step_down = step_across = std::min(step_down, step_across);
+  Array result = blank(size.height, size.width, pixels.shape()[2]);
+  const auto apply = &HWY_DYNAMIC_DISPATCH(apply_filters);
+  apply(pixels, triangle_filter(height, size.height, step_down),
+        triangle_filter(width, size.width, step_across),
+        result.mutable_values<std::uint8_t>().data());
+  return result;
+}
+
+}  // namespace lockstep::image
+#endif

@@ -1,0 +1,153 @@
+#include "data/sources/find_files.hpp"
+
+#include <glob.h>
+
+#include <algorithm>
+#include <memory>
+#include <set>
+
+#include "core/fail.hpp"
+#include "data/image/codecs.hpp"
+#include "data/sources/names.hpp"
+#include "io/file.hpp"
+#include "io/tfrecord.hpp"
+
+namespace lockstep::data {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t head_size = 64;
+
+bool is_clutter(const fs::path& path) {
+  const std::string name = lower_case(path.filename().string());
+  return name.starts_with('.') ||
+         is_one_of(name, {"thumbs.db", "desktop.ini", "__macosx", "@eadir"});
+}
+
+/// Formats that cannot be decoded count too: such a file gets an error rather than being left out.
+bool has_image_name(const fs::path& file) {
+  return is_one_of(lower_case(file.extension().string()),
+                   {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif",
+                    ".tiff", ".heic", ".avif", ".ppm", ".pgm"});
+}
+
+bool has_companion_name(const fs::path& file) {
+  return is_one_of(
+      lower_case(file.extension().string()),
+      {".txt", ".md", ".csv", ".tsv", ".json", ".yaml", ".yml", ".xml", ".html", ".pdf", ".pbtxt",
+       ".py", ".idx", ".index", ".crc", ".md5", ".sha256", ".zip", ".npy"});
+}
+
+bool has_record_name(const fs::path& file) {
+  const std::string name = lower_case(file.filename().string());
+  return name.find(".tfrec") != std::string::npos || name.find(".record") != std::string::npos;
+}
+
+/// A record's length has zero bytes in it, so no TFRecord file is text.
+bool is_text(std::string_view head) {
+  return head.size() > 2 && std::ranges::none_of(head, [](unsigned char c) { return c < '\t'; });
+}
+
+/// What the shards of one set have in common.
+std::string name_without_digits(const fs::path& file) {
+  std::string name = file.filename().string();
+  std::erase_if(name, [](char c) { return c >= '0' && c <= '9'; });
+  return name;
+}
+
+Paths expand_glob(const std::string& pattern) {
+  glob_t matches{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> release(&matches, globfree);
+  if (glob(pattern.c_str(), GLOB_NOSORT | GLOB_BRACE | GLOB_TILDE, nullptr, &matches) != 0) {
+    fail("no file matches {}.\n  Check the pattern.", pattern);
+  }
+  return {matches.gl_pathv, matches.gl_pathv + matches.gl_pathc};
+}
+
+Listing sort_out(Paths paths) {
+  std::ranges::sort(paths);
+  Listing listing;
+  for (fs::path& path : paths) {
+    std::error_code ignored;
+    const fs::file_status status = fs::status(path, ignored);
+    // A broken link stays among the files, and is reported if it turns out to be wanted.
+    if (is_clutter(path) || fs::is_other(status)) continue;
+    (fs::is_directory(status) ? listing.folders : listing.files).push_back(std::move(path));
+  }
+  return listing;
+}
+
+/// `above` holds the real paths of the folders on the way here, as a link may lead back to one.
+void collect_images(const fs::path& folder, Paths above, Paths& images) {
+  const Listing listing = list_folder(folder);
+  std::error_code ignored;
+  fs::path real = fs::canonical(folder, ignored);
+  if (std::ranges::find(above, real) != above.end()) return;
+  above.push_back(std::move(real));
+  std::ranges::copy_if(listing.files, std::back_inserter(images), is_image_file);
+  for (const fs::path& inner : listing.folders) collect_images(inner, above, images);
+}
+
+}  // namespace
+
+Listing list_folder(const fs::path& folder) {
+  Paths paths;
+  std::error_code code;
+  for (fs::directory_iterator next(folder, code), end; !code && next != end; next.increment(code)) {
+    paths.push_back(next->path());
+  }
+  if (code) fail("cannot list {}: {}.", folder.string(), code.message());
+  return sort_out(std::move(paths));
+}
+
+Listing find(const std::string& pattern) {
+  std::error_code code;
+  const fs::file_status status = fs::status(pattern, code);
+  if (fs::is_directory(status)) return list_folder(pattern);
+  if (fs::is_other(status)) fail("{} is a pipe or a device.\n  Save the data to a file.", pattern);
+  if (fs::exists(status)) return {.files = {pattern}, .folders = {}};
+  if (pattern.find_first_of("*?[{") != std::string::npos) return sort_out(expand_glob(pattern));
+  if (status.type() != fs::file_type::not_found)
+    fail("cannot read {}: {}.", pattern, code.message());
+  fail("{}: there is no such file or folder.\n  Check the path.", pattern);
+}
+
+Paths record_files(const Paths& files) {
+  Paths records;
+  Paths unknown;
+  std::set<std::string> shard_names;
+  for (const fs::path& file : files) {
+    if (has_image_name(file)) continue;
+    if ((has_record_name(file) && !has_companion_name(file)) ||
+        io::starts_like_tfrecord(io::read_head(file, head_size))) {
+      records.push_back(file);
+      shard_names.insert(name_without_digits(file));
+    } else {
+      unknown.push_back(file);
+    }
+  }
+  if (records.empty()) return records;
+  // Beside a shard, a file is taken for a damaged one unless it is plainly something else.
+  for (const fs::path& file : unknown) {
+    const bool is_marker = file.filename().string().starts_with('_');
+    const bool is_companion =
+        is_marker || has_companion_name(file) || is_text(io::read_head(file, head_size));
+    if (!is_companion || shard_names.contains(name_without_digits(file))) records.push_back(file);
+  }
+  std::ranges::sort(records);
+  return records;
+}
+
+bool is_image_file(const fs::path& file) {
+  if (has_image_name(file)) return true;
+  return !has_companion_name(file) && image::is_encoded(io::read_head(file, head_size));
+}
+
+Paths images_below(const fs::path& folder) {
+  Paths images;
+  collect_images(folder, {}, images);
+  return images;
+}
+
+}  // namespace lockstep::data

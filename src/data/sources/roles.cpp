@@ -1,0 +1,126 @@
+#include "data/sources/roles.hpp"
+
+#include "core/fail.hpp"
+#include "data/image/codecs.hpp"
+#include "data/sources/names.hpp"
+
+namespace lockstep::data {
+namespace {
+
+using Names = std::vector<std::string>;
+
+bool is_string(const Array& feature) {
+  return feature.dtype() == bytes && is_single_value(feature);
+}
+
+bool holds_image(const Array& feature) {
+  return is_string(feature) && image::is_encoded(feature.values<std::string>()[0]);
+}
+
+/// What follows the last of some separators, in lower case: "height" for "image/Height".
+std::string last_word(const std::string& name, const char* separators) {
+  return lower_case(name.substr(name.find_last_of(separators) + 1));
+}
+
+/// How surely a feature is the id, from 0, which is not at all.
+int id_rank(const std::string& name, const Array& feature) {
+  const std::string word = last_word(name, "/");
+  if (!is_single_value(feature) || name.find("class") != std::string::npos ||
+      name.find("label") != std::string::npos) {
+    return 0;
+  }
+  if (word == "id") return 4;
+  if (is_one_of(word, {"image_id", "img_id", "example_id", "sample_id", "source_id"})) return 3;
+  if (is_one_of(word, {"image_name", "filename", "file_name", "path", "image_path"})) return 2;
+  return is_string(feature) && is_one_of(last_word(name, "/_"), {"id", "uid", "uuid"}) ? 1 : 0;
+}
+
+bool describes_the_file(const std::string& name) {
+  return is_one_of(last_word(name, "/_"),
+                   {"height", "width", "depth", "channels", "format", "colorspace", "sha256"});
+}
+
+[[noreturn]] void fail_to_choose(const std::string& origin, std::string_view role,
+                                 const Names& candidates) {
+  fail(
+      "{0} has several features that could be the {1}: {2}.\n"
+      "  Choose one with --{1} NAME, or ImageOptions::{1}.",
+      origin, role, quoted_list(candidates));
+}
+
+std::string find_image(const Arrays& record, const std::string& origin) {
+  Names by_content;
+  Names by_name;
+  for (const auto& [name, feature] : record) {
+    if (holds_image(feature)) by_content.push_back(name);
+    if (is_string(feature) &&
+        is_one_of(last_word(name, "/"), {"image", "img", "encoded", "image_raw"})) {
+      by_name.push_back(name);
+    }
+  }
+  // The name serves where this very image is broken, so that the error is about the image.
+  const Names& candidates = by_content.empty() ? by_name : by_content;
+  if (candidates.size() > 1) fail_to_choose(origin, "image", candidates);
+  if (candidates.empty()) {
+    fail(
+        "{} holds no JPEG or PNG image. Its features are {}.\n"
+        "  Name the image's feature with --image NAME, or ImageOptions::image.",
+        origin, quoted_list(record.names()));
+  }
+  return candidates.front();
+}
+
+std::string find_id(const Arrays& record, const std::string& origin, const Roles& taken) {
+  Names candidates;
+  int best = 1;
+  for (const auto& [name, feature] : record) {
+    const int rank = name == taken.image || name == taken.label ? 0 : id_rank(name, feature);
+    if (rank > best) candidates.clear();
+    if (rank >= best) candidates.push_back(name);
+    best = std::max(best, rank);
+  }
+  if (candidates.size() > 1) fail_to_choose(origin, "id", candidates);
+  return candidates.empty() ? "" : candidates.front();
+}
+
+std::string find_label(const Arrays& record, const std::string& origin, const Roles& taken) {
+  Names candidates;
+  Names conventional;
+  for (const auto& [name, feature] : record) {
+    if (name == taken.image || name == taken.id || !is_single_value(feature) ||
+        holds_image(feature) || id_rank(name, feature) > 0 || describes_the_file(name)) {
+      continue;
+    }
+    candidates.push_back(name);
+    if (is_one_of(last_word(name, "/"), {"label", "class", "target"})) conventional.push_back(name);
+  }
+  if (conventional.size() == 1) return conventional.front();
+  if (candidates.size() > 1) fail_to_choose(origin, "label", candidates);
+  if (candidates.empty()) {
+    fail(
+        "{} has no label. Its features are {}.\n"
+        "  Use labelled data, or name the label with --label NAME, or ImageOptions::label.",
+        origin, quoted_list(record.names()));
+  }
+  return candidates.front();
+}
+
+}  // namespace
+
+bool is_single_value(const Array& feature) {
+  return feature.shape().rank() == 0 && (feature.dtype() == i64 || feature.dtype() == bytes);
+}
+
+Roles find_roles(const Arrays& record, const std::string& origin, const ImageOptions& options) {
+  Roles roles{options.image, options.id, options.label};
+  if (roles.image.empty()) roles.image = find_image(record, origin);
+  if (roles.id.empty()) roles.id = find_id(record, origin, roles);
+  if (!options.labelled) {
+    roles.label.clear();
+  } else if (roles.label.empty()) {
+    roles.label = find_label(record, origin, roles);
+  }
+  return roles;
+}
+
+}  // namespace lockstep::data

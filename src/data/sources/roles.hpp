@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "lockstep/data.hpp"
+
+namespace lockstep::data {
+
+/// The features of a record that hold its image, id and label. The last two may be empty: there is
+/// no id, or no label is wanted.
+struct Roles {
+  std::string image;
+  std::string id;
+  std::string label;
+};
+
+/// Takes what the options name, and finds the rest from a record, which `origin` describes. Where
+/// that is ambiguous, the error lists the candidates.
+Roles find_roles(const Arrays& record, const std::string& origin, const ImageOptions& options);
+
+/// Whether a feature is one integer or one string, as a label or an id must be.
+bool is_single_value(const Array& feature);
+
+}  // namespace lockstep::data
