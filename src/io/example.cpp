@@ -35,12 +35,12 @@ std::optional<Arrays> parse_example(std::string_view record) {
   auto& entries = *example.mutable_features()->mutable_entries();
   if (entries.empty()) return std::nullopt;
   // Writers emit a map in any order. Of two entries with one name, the later counts.
-  std::stable_sort(
-      entries.pointer_begin(), entries.pointer_end(),
-      [](const wire::Entry* a, const wire::Entry* b) { return a->name() < b->name(); });
+  std::vector<std::pair<std::string_view, int>> order(entries.size());
+  for (int i = 0; i < entries.size(); ++i) order[i] = {entries[i].name(), i};
+  std::ranges::sort(order);
   Arrays features;
-  for (wire::Entry& entry : entries) {
-    features.set(entry.name(), take_feature(*entry.mutable_feature()));
+  for (const auto& [name, i] : order) {
+    features.set(std::string(name), take_feature(*entries[i].mutable_feature()));
   }
   return features;
 }

@@ -18,8 +18,10 @@ constexpr std::int64_t checksum_size = 4;
 constexpr std::int64_t header_size = length_size + checksum_size;
 constexpr std::uint64_t largest_record = 1 << 30;
 
-/// Whether the `size` bytes at `data` are followed by their masked CRC32C.
-bool checksum_matches(const char* data, std::int64_t size) {
+/// Whether some bytes end in the masked CRC32C of those before.
+bool checksum_matches(std::span<const char> checked) {
+  const char* data = checked.data();
+  const std::int64_t size = std::ssize(checked) - checksum_size;
   // ISA-L only reads the bytes, and leaves the final inversion to its caller.
   auto* start = reinterpret_cast<unsigned char*>(const_cast<char*>(data));
   const std::uint32_t crc = ~crc32_iscsi(start, static_cast<int>(size), ~0U);
@@ -29,7 +31,7 @@ bool checksum_matches(const char* data, std::int64_t size) {
 }  // namespace
 
 bool starts_like_tfrecord(std::string_view head) {
-  return std::ssize(head) >= header_size && checksum_matches(head.data(), length_size);
+  return std::ssize(head) >= header_size && checksum_matches(head.substr(0, header_size));
 }
 
 RecordFile::RecordFile(const std::filesystem::path& path) : name_(path.string()) {
@@ -43,7 +45,7 @@ RecordFile::RecordFile(const std::filesystem::path& path) : name_(path.string())
     char header[header_size];
     const auto got = static_cast<std::int64_t>(file.read_at(offset, header));
     if (got < header_size) fail_cut(record, header_size, got);
-    if (!checksum_matches(header, length_size)) {
+    if (!checksum_matches(header)) {
       if (record > 0) fail_checksum(record, "length");
       if (std::string_view(header, header_size).starts_with("\x1f\x8b\x08")) {
         fail("{} is compressed with gzip.\n  Decompress it first, with gunzip.", name_);
@@ -69,10 +71,9 @@ std::string RecordFile::read(std::int64_t record) const {
   const auto got =
       static_cast<std::int64_t>(InputFile(absolute_path_).read_at(offsets_[record], frame));
   if (got < whole) fail_cut(record, whole, got);
-  const std::int64_t length = whole - header_size - checksum_size;
-  if (!checksum_matches(frame.data(), length_size)) fail_checksum(record, "length");
-  if (!checksum_matches(frame.data() + header_size, length)) fail_checksum(record, "contents");
-  frame.erase(0, header_size).resize(length);
+  if (!starts_like_tfrecord(frame)) fail_checksum(record, "length");
+  if (!checksum_matches(std::span(frame).subspan(header_size))) fail_checksum(record, "contents");
+  frame.erase(0, header_size).resize(whole - header_size - checksum_size);
   return frame;
 }
 

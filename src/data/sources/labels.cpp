@@ -18,9 +18,11 @@ std::optional<std::int64_t> as_integer(const std::string& text) {
 }
 
 void sort_classes(std::vector<std::string>& classes) {
-  std::ranges::sort(classes);
   const auto is_integer = [](const std::string& name) { return as_integer(name).has_value(); };
-  if (std::ranges::all_of(classes, is_integer)) std::ranges::stable_sort(classes, {}, as_integer);
+  const bool numeric = std::ranges::all_of(classes, is_integer);
+  std::ranges::sort(classes, {}, [numeric](const std::string& name) {
+    return std::pair(numeric ? *as_integer(name) : 0, std::string_view(name));
+  });
 }
 
 }  // namespace
