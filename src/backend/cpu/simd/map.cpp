@@ -125,21 +125,23 @@ LOCKSTEP_MAP(map_select, hn::IfThenElse(hn::Eq(load<Lane>(a, i), hn::Zero(Tag<La
                         LOCKSTEP_MAP(low_byte, hn::And(load<Lane>(a, i), hn::Set(Tag<Lane>(), 255)))
 #undef LOCKSTEP_MAP
 
-    /// Highway's sine holds up to 39,000; the rare vector with a larger angle goes to the C
-    /// library.
+    /// Highway's sine holds up to 39,000; the rare larger angle goes to the C library.
     template <Op op>
     void map_angle(void* out, const void* a, const void* /*b*/, const void* /*c*/,
                    std::size_t count, int /*immediate*/) {
+  constexpr float limit = 39000;
   const Tag<float> d;
   for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
     const Floats x = load<float>(a, i);
-    if (hn::AllTrue(d, hn::Lt(hn::Abs(x), splat(39000)))) {
-      store(op == Op::sin ? hn::Sin(d, x) : hn::Cos(d, x), out, i);
-      continue;
-    }
-    for (std::size_t lane = i; lane < i + hn::Lanes(d); ++lane) {
-      const float angle = static_cast<const float*>(a)[lane];
-      static_cast<float*>(out)[lane] = op == Op::sin ? std::sin(angle) : std::cos(angle);
+    store(op == Op::sin ? hn::Sin(d, x) : hn::Cos(d, x), out, i);
+    if (hn::AllTrue(d, hn::Lt(hn::Abs(x), splat(limit)))) continue;
+    // Lane by lane, so that no result depends on its neighbours: past a tile's end they are stale.
+    float angles[widest];
+    hn::StoreU(x, d, angles);
+    for (std::size_t lane = 0; lane < hn::Lanes(d); ++lane) {
+      const float angle = angles[lane];
+      if (std::abs(angle) < limit) continue;
+      static_cast<float*>(out)[i + lane] = op == Op::sin ? std::sin(angle) : std::cos(angle);
     }
   }
 }
