@@ -81,11 +81,12 @@ HWY_INLINE Floats sigmoid(Floats x) {
 
 HWY_INLINE Floats pow(Floats x, Floats p) {
   const Floats size = hn::Abs(x);
-  const Floats power = hn::IfThenElse(hn::Eq(size, splat(1)), size, exp(hn::Mul(p, log(size))));
+  const auto unchanged = hn::Or(hn::Eq(size, splat(1)), hn::Eq(p, splat(1)));
+  const Floats power = hn::IfThenElse(unchanged, size, exp(hn::Mul(p, log(size))));
   const Floats half = hn::Mul(p, splat(0.5F));
   const Floats with_sign = hn::IfThenElse(hn::Eq(hn::Floor(half), half), power, hn::Neg(power));
-  const Floats of_negative =
-      hn::IfThenElse(hn::Eq(hn::Floor(p), p), with_sign, splat(not_a_number));
+  const Floats root = hn::IfThenElse(hn::Eq(size, splat(infinity)), power, splat(not_a_number));
+  const Floats of_negative = hn::IfThenElse(hn::Eq(hn::Floor(p), p), with_sign, root);
   return hn::IfThenElse(hn::Eq(p, splat(0)), splat(1),
                         hn::IfThenElse(hn::Lt(x, splat(0)), of_negative, power));
 }
