@@ -41,8 +41,10 @@ class OnEachStrategy : public ::testing::TestWithParam<std::string> {
 
 }  // namespace lockstep::conformance
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare.
 /// Declares a suite of TEST_P that run once for each strategy.
 #define LOCKSTEP_ON_EACH_STRATEGY(Suite)                                   \
   using Suite = OnEachStrategy;                                            \
   INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(strategy_names()), \
                            [](const auto& test) { return identifier(test.param); })
+// NOLINTEND(bugprone-macro-parentheses)
