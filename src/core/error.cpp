@@ -1,11 +1,15 @@
 #include "lockstep/error.hpp"
 
+#include <utility>
+
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
 #include "lockstep/named.hpp"
 
 namespace lockstep {
 namespace {
+
+thread_local std::string current_subject;
 
 std::string prefix_for(Location where) {
   const CallSite site(where);
@@ -21,8 +25,13 @@ Error::Error(const std::string& prefix, const std::string& message)
     : std::runtime_error(prefix + message), prefix_length_(prefix.size()) {}
 
 void throw_formatted(fmt::string_view format, fmt::format_args args) {
-  throw Error(fmt::vformat(format, args));
+  throw Error((current_subject.empty() ? "" : current_subject + ": ") + fmt::vformat(format, args));
 }
+
+ErrorSubject::ErrorSubject(std::string subject)
+    : outer_(std::exchange(current_subject, std::move(subject))) {}
+
+ErrorSubject::~ErrorSubject() { current_subject = std::move(outer_); }
 
 std::string quoted_list(const std::vector<std::string>& names) {
   constexpr std::size_t most = 12;

@@ -17,6 +17,18 @@ template <class... Args>
   throw_formatted(format, fmt::make_format_args(args...));
 }
 
+/// While it lives, each `fail` on this thread begins with a subject, such as a layer or a file.
+class ErrorSubject {
+ public:
+  explicit ErrorSubject(std::string subject);
+  ~ErrorSubject();
+  ErrorSubject(const ErrorSubject&) = delete;
+  ErrorSubject& operator=(const ErrorSubject&) = delete;
+
+ private:
+  std::string outer_;
+};
+
 /// `"a", "b", "c"`, cut short after a dozen; `nothing` for an empty list.
 std::string quoted_list(const std::vector<std::string>& names);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -74,6 +75,8 @@ class Trace : public std::enable_shared_from_this<Trace> {
 
   Graph graph;
   std::vector<Check> checks;
+  /// For each result of a softmax over the last axis, its logits, which a loss would rather have.
+  std::map<Id, Id> logits;
 
  private:
   std::shared_ptr<const std::string> layer_;

@@ -16,7 +16,7 @@ struct Function::State {
     if (known != steps.end()) {
       steps.splice(steps.begin(), steps, known);
     } else {
-      steps.emplace_front(strategy, body, inputs);
+      steps.emplace_front(strategy, body, inputs, traces > 0);
       ++traces;
       if (steps.size() > most_kept) steps.pop_back();
     }
@@ -45,7 +45,7 @@ Arrays Function::operator()(const data::Batch& batch, Location where) const {
     return (*this)(batch.read());
   } catch (const CheckFailure& failure) {
     if (failure.rows != batch.rows()) throw;
-    throw Error(batch.describe(failure.row) + ": " + failure.message(), failure.where);
+    throw failure.about(batch.describe(failure.row));
   }
 }
 

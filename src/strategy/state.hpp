@@ -49,4 +49,7 @@ Variable make_variable(std::string name, Type type, std::function<Array(Random&)
 /// A variable of zeros that no optimizer touches: a counter, a moment, a metric's total.
 Variable make_state(std::string name, Type type);
 
+/// A variable like that, which takes no home from the scope, but from the first step that uses it.
+Variable make_follower(std::string name, const Array& initial);
+
 }  // namespace lockstep

@@ -29,6 +29,8 @@ class StepTrace : public graph::Trace {
   std::vector<Flag::Reading> flags;
   /// How often each default name has been given to a layer that belongs to no model.
   std::map<std::string, int> loose_layers;
+  /// Whether the same body has been traced before, and so should have made its weights by now.
+  bool is_retrace = false;
 
  private:
   struct Binding {

@@ -22,9 +22,11 @@ Array narrowed(const std::string& name, const Array& input) {
 
 }  // namespace
 
-TracedStep::TracedStep(const Strategy& strategy, const StepBody& body, const Arrays& inputs)
+TracedStep::TracedStep(const Strategy& strategy, const StepBody& body, const Arrays& inputs,
+                       bool is_retrace)
     : strategy_(strategy) {
   const auto step = std::make_shared<StepTrace>();
+  step->is_retrace = is_retrace;
   trace(*step, body, inputs);
   variables_ = std::move(step->variables);
   flags_ = std::move(step->flags);

@@ -10,6 +10,11 @@ class CheckFailure : public Error {
   CheckFailure(const std::string& message, Location where, std::int64_t row, std::int64_t rows)
       : Error(message, where), where(where), row(row), rows(rows) {}
 
+  /// The same error, as one about a named example or step.
+  [[nodiscard]] Error about(const std::string& subject) const {
+    return Error(subject + ": " + message(), where);
+  }
+
   Location where;
   /// The first place on the condition's first axis at which it was false, and that axis's size.
   /// Both are 0 for a scalar.
@@ -20,7 +25,7 @@ class CheckFailure : public Error {
 /// A step's body, traced and compiled for inputs of one set of names and types.
 class TracedStep {
  public:
-  TracedStep(const Strategy& strategy, const StepBody& body, const Arrays& inputs);
+  TracedStep(const Strategy& strategy, const StepBody& body, const Arrays& inputs, bool is_retrace);
 
   /// Whether tracing again, for these inputs, would give the same graph.
   [[nodiscard]] bool serves(const Arrays& inputs) const;

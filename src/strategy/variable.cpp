@@ -71,6 +71,12 @@ Variable make_state(std::string name, Type type) {
   return make_variable(std::move(name), std::move(type), std::move(zeros), {.trainable = false});
 }
 
+Variable make_follower(std::string name, const Array& initial) {
+  Variable variable(std::move(name), initial, {.trainable = false});
+  variable.state().home.reset();
+  return variable;
+}
+
 Variable::Variable(std::string name, const Array& initial, VariableOptions options,
                    Location where) {
   const CallSite site(where);
@@ -120,7 +126,8 @@ void Variable::set_value(const Array& value, Location where) const {
 }
 
 RandomStream::RandomStream(std::uint64_t seed)
-    : seed_("random/seed", seed_words(seed)), uses_(make_state("random/uses", {u32, {}})) {}
+    : seed_(make_follower("random/seed", seed_words(seed))),
+      uses_(make_follower("random/uses", Array::scalar(0U))) {}
 
 Tensor RandomStream::next_key(Location where) const {
   const CallSite site(where);

@@ -57,8 +57,14 @@ Tensor argmax(const Operand& x, int axis) {
 
 Tensor softmax(const Operand& x, int axis) {
   const CallSite site(x.where);
-  const Tensor weights = exp(below_zero(floats("softmax", x), axis));
-  return weights / sum(weights, axis, keep_dims);
+  const Tensor logits = floats("softmax", x);
+  const Tensor weights = exp(below_zero(logits, axis));
+  Tensor result = weights / sum(weights, axis, keep_dims);
+  if (resolve_axis(axis, logits.shape()) == logits.rank() - 1) {
+    graph::Trace& trace = graph::Trace::current();
+    trace.logits[trace.id_of(result)] = trace.id_of(logits);
+  }
+  return result;
 }
 
 Tensor log_softmax(const Operand& x, int axis) {

@@ -1,0 +1,12 @@
+#pragma once
+
+// The whole library.
+#include "lockstep/data.hpp"
+#include "lockstep/files.hpp"
+#include "lockstep/image.hpp"
+#include "lockstep/layers.hpp"
+#include "lockstep/model.hpp"
+#include "lockstep/models.hpp"
+#include "lockstep/ops.hpp"
+#include "lockstep/strategy.hpp"
+#include "lockstep/variable.hpp"

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <filesystem>
+#include <iosfwd>
+
+#include "lockstep/image.hpp"
+#include "lockstep/layer.hpp"
+#include "lockstep/strategy.hpp"
+#include "lockstep/training.hpp"
+
+namespace lockstep {
+
+/// One symbol from `input`, or a list of them.
+struct Inputs {
+  Inputs(const Symbol& input) : list{input} {}
+  Inputs(std::initializer_list<Symbol> inputs) : list(inputs) {}
+  Inputs(std::vector<Symbol> inputs) : list(std::move(inputs)) {}
+  std::vector<Symbol> list;
+};
+
+struct ModelOptions {
+  /// Keys the first weights and all dropout, together with each layer's path. Two models of one
+  /// structure and one seed start out equal.
+  std::uint64_t seed = 0;
+  /// How `classify` brings an image to the input's size. It should be what training used.
+  image::Fit image_fit = image::Fit::crop;
+  std::string name{};
+};
+
+struct SaveOptions {
+  /// Replace a model that is already in the folder.
+  bool overwrite = false;
+};
+
+struct Prediction {
+  std::string label;
+  float probability = 0;
+};
+
+/// Layers with named inputs and outputs, that can be trained and saved. A copy is the same model,
+/// and a model can be a layer of another. It remembers its strategy: that of the scope that it was
+/// made in, or else that of its first use.
+class Model : public Layer {
+ public:
+  struct State;
+
+  /// From symbols. A single output is named "output".
+  Model(const Inputs& inputs, const Named<Symbol>& outputs, const ModelOptions& options = {},
+        Location where = Location::current());
+  Model(const Inputs& inputs, const Symbol& output, const ModelOptions& options = {},
+        Location where = Location::current());
+  /// From a subclass of Module, or any other layer, which gets the inputs by name.
+  Model(const Inputs& inputs, const Layer& body, const ModelOptions& options = {},
+        Location where = Location::current());
+
+  [[nodiscard]] Strategy strategy() const;
+  [[nodiscard]] std::vector<std::string> input_names() const;
+  [[nodiscard]] std::vector<std::string> output_names() const;
+  /// Prints each layer with its output shape and its number of weights.
+  void summary() const;
+  void summary(std::ostream& out) const;
+
+  /// Says how to train and score. It may be called again; weights stay as they are.
+  void compile(const CompileOptions& options, Location where = Location::current()) const;
+  History fit(const Examples& examples, const FitOptions& options = {},
+              Location where = Location::current()) const;
+  History fit(const Array& x, const Array& y, const FitOptions& options = {},
+              Location where = Location::current()) const;
+  /// Scores every example exactly once.
+  [[nodiscard]] Scores evaluate(const Examples& examples, const EvaluateOptions& options = {},
+                                Location where = Location::current()) const;
+  [[nodiscard]] Scores evaluate(const Array& x, const Array& y, const EvaluateOptions& options = {},
+                                Location where = Location::current()) const;
+  /// Each output for every example, in order. It needs no `compile`.
+  [[nodiscard]] Arrays predict(const Examples& examples, const PredictOptions& options = {},
+                               Location where = Location::current()) const;
+  [[nodiscard]] Array predict(const Array& x, const PredictOptions& options = {},
+                              Location where = Location::current()) const;
+
+  /// The format that the only input needs, for `image::decode`.
+  [[nodiscard]] image::Format image_format(Location where = Location::current()) const;
+  /// The classes of one image, likeliest first. It takes what `image::convert` takes, of any size.
+  [[nodiscard]] std::vector<Prediction> classify(const Array& image,
+                                                 Location where = Location::current()) const;
+  /// Names an output's classes. `output` may be left out where there is only one.
+  void set_classes(const std::vector<std::string>& names, const std::string& output = {},
+                   Location where = Location::current()) const;
+  /// "0", "1" and so on until they have been named.
+  [[nodiscard]] std::vector<std::string> classes(const std::string& output = {},
+                                                 Location where = Location::current()) const;
+  /// Text of your own that is saved and loaded with the model.
+  [[nodiscard]] Named<std::string>& metadata() const;
+
+  /// Writes config.json and weights.safetensors into a folder, which is made if need be.
+  void save(const std::filesystem::path& folder, SaveOptions options = {},
+            Location where = Location::current()) const;
+  /// Sets every weight by name from a saved folder or a safetensors file, or on an error none.
+  /// The optimizer is left as it is.
+  void load_weights(const std::filesystem::path& path, Location where = Location::current()) const;
+
+  [[nodiscard]] State& model_state() const { return *model_; }
+
+ private:
+  Model(Layer network, const ModelOptions& options, Location where);
+
+  std::shared_ptr<State> model_;
+};
+
+/// A model whose layers follow one another.
+struct Sequential : Model {
+  Sequential(const Symbol& input, const std::vector<Layer>& layers,
+             const ModelOptions& options = {}, Location where = Location::current());
+};
+
+/// Opens a saved model of built-in layers, or a run of `lockstep train`, with its class names and
+/// image format. To train or evaluate it, `compile` it.
+Model load(const std::filesystem::path& folder, Location where = Location::current());
+
+}  // namespace lockstep

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lockstep/data.hpp"
+#include "lockstep/losses.hpp"
+#include "lockstep/metrics.hpp"
+#include "lockstep/optimizers.hpp"
+
+// What `Model::compile`, `fit`, `evaluate` and `predict` take and give.
+namespace lockstep {
+
+/// "loss" and each metric. With several outputs: "loss", "NAME_loss", "NAME_accuracy" and so on.
+using Scores = Named<double>;
+/// Each epoch's scores; those on validation data begin with "val_".
+using History = std::vector<Scores>;
+
+/// A dataset, named arrays, or plain arrays for a model with one input and one output.
+///
+/// Inputs are found by name. An output's target is the feature of its name; for a model's only
+/// output it may also be "label", or the one numeric feature that is not an input.
+struct Examples {
+  Examples() = default;
+  Examples(data::Dataset dataset) : dataset(std::move(dataset)) {}
+  Examples(Arrays features) : features(std::move(features)) {}
+  Examples(Array x, Array y) : x(std::move(x)), y(std::move(y)) {}
+
+  std::optional<data::Dataset> dataset;
+  Arrays features;
+  std::optional<Array> x;
+  std::optional<Array> y;
+};
+
+struct CompileOptions {
+  Optimizer optimizer = Adam();
+  Loss loss{};
+  /// Each output gets metrics of these kinds; these objects themselves are not updated.
+  std::vector<Metric> metrics{};
+};
+
+/// Where `fit` has got to.
+struct FitProgress {
+  /// Counted from 0.
+  int epoch = 0;
+  /// The steps done in this epoch, and how many it has.
+  std::int64_t step = 0;
+  std::int64_t steps = 0;
+  /// At the end of an epoch, its scores.
+  Scores scores{};
+  /// Set it to end training: the epoch is scored as far as it got.
+  bool stop = false;
+};
+
+/// Functions that `fit` calls. Either may be left out.
+struct Callback {
+  std::function<void(FitProgress&)> after_step{};
+  std::function<void(FitProgress&)> after_epoch{};
+};
+
+struct FitOptions {
+  int epochs = 1;
+  /// The global batch for examples that are not batched yet; 0 is 32. Arrays are also shuffled.
+  std::int64_t batch_size = 0;
+  Examples validation{};
+  std::vector<Callback> callbacks{};
+  /// The epoch to start from, to go on where an earlier `fit` ended: it keys shuffling and
+  /// augmentation. Training still ends before epoch `epochs`.
+  int initial_epoch = 0;
+  /// Report on standard error: a bar on a terminal, plain lines elsewhere.
+  bool verbose = true;
+};
+
+struct EvaluateOptions {
+  /// As in FitOptions.
+  std::int64_t batch_size = 0;
+};
+
+struct PredictOptions {
+  /// As in FitOptions.
+  std::int64_t batch_size = 0;
+  /// Features to hand back beside the outputs, row for row, such as an id.
+  std::vector<std::string> keep{};
+};
+
+}  // namespace lockstep

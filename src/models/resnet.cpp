@@ -1,0 +1,122 @@
+// ResNet (He et al. 2015, arXiv:1512.03385) as timm builds it: a bottleneck strides in its 3x3.
+#include <array>
+
+#include "lockstep/ops.hpp"
+#include "models/timm.hpp"
+#include "nn/built_in.hpp"
+
+namespace lockstep::models {
+namespace {
+
+struct ConvNorm {
+  ConvNorm(std::int64_t filters, std::int64_t size, std::int64_t stride,
+           const std::string& conv_name, const std::string& norm_name,
+           const Initializer& gamma = ones())
+      : conv(filters, size,
+             {.stride = stride,
+              .padding = size / 2,
+              .use_bias = false,
+              .initializer = he_uniform(),
+              .name = conv_name}),
+        norm(torch_batch_norm(norm_name, gamma)) {}
+
+  Tensor operator()(const Tensor& x) const { return norm(conv(x)); }
+
+  Conv2D conv;
+  BatchNorm norm;
+};
+
+class Block : public Module {
+ public:
+  Block(bool bottleneck, std::int64_t inputs, std::int64_t width, std::int64_t stride) {
+    const std::int64_t outputs = bottleneck ? 4 * width : width;
+    // With its last gamma at 0 a block starts as the identity, which trains better from scratch.
+    if (bottleneck) {
+      path_ = {{width, 1, 1, "conv1", "bn1"},
+               {width, 3, stride, "conv2", "bn2"},
+               {outputs, 1, 1, "conv3", "bn3", zeros()}};
+    } else {
+      path_ = {{width, 3, stride, "conv1", "bn1"}, {outputs, 3, 1, "conv2", "bn2", zeros()}};
+    }
+    if (stride != 1 || inputs != outputs) {
+      shortcut_.emplace(outputs, 1, stride, "downsample.0", "downsample.1");
+    }
+  }
+
+  Tensor call(const Tensor& x) override {
+    Tensor y = path_.front()(x);
+    for (std::size_t i = 1; i < path_.size(); ++i) y = path_[i](relu(y));
+    return relu(y + (shortcut_ ? (*shortcut_)(x) : x));
+  }
+
+ private:
+  std::vector<ConvNorm> path_;
+  std::optional<ConvNorm> shortcut_;
+};
+
+class ResNet : public BuiltIn {
+ public:
+  ResNet(bool bottleneck, const std::array<int, 4>& depths, const BackboneOptions& options)
+      : include_top_(options.include_top), normalized_(options.normalized) {
+    std::int64_t inputs = 64;
+    for (int stage = 0; stage < 4; ++stage) {
+      const std::int64_t width = std::int64_t{64} << stage;
+      for (int block = 0; block < depths[stage]; ++block) {
+        blocks_.emplace_back(Block(bottleneck, inputs, width, stage > 0 && block == 0 ? 2 : 1),
+                             fmt::format("layer{}.{}", stage + 1, block));
+        inputs = bottleneck ? 4 * width : width;
+      }
+    }
+  }
+
+  void settings(Settings& visit) override {
+    visit("include_top", include_top_);
+    visit("normalized", normalized_);
+  }
+
+  Tensor call(const Tensor& images) override {
+    Tensor x = relu(stem_(imagenet_input(images, normalized_)));
+    x = max_pool2d(x, 3, {.stride = 2, .padding = 1});
+    for (const Layer& block : blocks_) x = block(x);
+    return include_top_ ? top_(mean(x, {1, 2})) : x;
+  }
+
+ private:
+  bool include_top_;
+  bool normalized_;
+  ConvNorm stem_{64, 7, 2, "conv1", "bn1"};
+  std::vector<Layer> blocks_;
+  Dense top_{1000, {.name = "fc"}};
+};
+
+struct ResNet18 : ResNet {
+  explicit ResNet18(const BackboneOptions& options = {}) : ResNet(false, {2, 2, 2, 2}, options) {}
+  LOCKSTEP_LAYER_KIND("resnet18");
+};
+
+struct ResNet50 : ResNet {
+  explicit ResNet50(const BackboneOptions& options = {}) : ResNet(true, {3, 4, 6, 3}, options) {}
+  LOCKSTEP_LAYER_KIND("resnet50");
+};
+
+template <class Net>
+Layer make_resnet(const BackboneOptions& options, Location where) {
+  const CallSite site(where);
+  Layer backbone(Net(options), options.name);
+  load_pretrained(backbone, options, fmt::format("timm/{}.a1_in1k", Net::kind_name), "fc");
+  return backbone;
+}
+
+const bool registered = register_layer<ResNet18>() && register_layer<ResNet50>();
+
+}  // namespace
+
+Layer resnet18(const BackboneOptions& options, Location where) {
+  return make_resnet<ResNet18>(options, where);
+}
+
+Layer resnet50(const BackboneOptions& options, Location where) {
+  return make_resnet<ResNet50>(options, where);
+}
+
+}  // namespace lockstep::models

@@ -1,0 +1,48 @@
+#include "lockstep/layers.hpp"
+#include "lockstep/models.hpp"
+#include "lockstep/ops.hpp"
+#include "nn/built_in.hpp"
+
+namespace lockstep::models {
+namespace {
+
+class SmallCnn : public BuiltIn {
+ public:
+  LOCKSTEP_LAYER_KIND("small_cnn");
+
+  Tensor call(const Tensor& images) override {
+    if (images.rank() != 4) {
+      fail("it needs images as [batch, height, width, channels], but got {}.",
+           graph::describe(images));
+    }
+    if (stages_.empty()) plan_stages(std::max(images.shape()[1], images.shape()[2]));
+    Tensor x = cast(images, f32) * (1.0 / 255);
+    // ReLU and max pooling commute, and this order leaves the ReLU a quarter of the work.
+    for (const auto& [conv, norm] : stages_) {
+      x = relu(max_pool2d(norm(conv(x)), 2, {.padding = same}));
+    }
+    return dropout_(dense_(reshape(x, {x.shape()[0], -1})));
+  }
+
+ private:
+  void plan_stages(std::int64_t size) {
+    for (std::int64_t filters = 32; stages_.size() < 2 || size > 8; size = (size + 1) / 2) {
+      // Keras's momentum of 0.99 would leave the statistics behind after a short run.
+      stages_.emplace_back(Conv2D(filters, 3, {.padding = same, .use_bias = false}),
+                           BatchNorm({.momentum = 0.9}));
+      filters = std::min<std::int64_t>(2 * filters, 128);
+    }
+  }
+
+  std::vector<std::pair<Conv2D, BatchNorm>> stages_;
+  Dense dense_{128, {.activation = "relu"}};
+  Dropout dropout_{0.25};
+};
+
+const bool registered = register_layer<SmallCnn>();
+
+}  // namespace
+
+Layer small_cnn(Location where) { return {SmallCnn(), {}, where}; }
+
+}  // namespace lockstep::models

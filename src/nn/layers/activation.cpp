@@ -1,0 +1,51 @@
+#include <cctype>
+
+#include "lockstep/layers.hpp"
+#include "lockstep/ops.hpp"
+#include "nn/built_in.hpp"
+
+namespace lockstep {
+namespace {
+
+using Apply = Tensor (*)(const Operand&);
+
+Apply find_activation(std::string name) {
+  static const Named<Apply> all = {
+      {"linear", [](const Operand& x) { return x.tensor; }},
+      {"relu", relu},
+      {"swish", swish},
+      {"sigmoid", sigmoid},
+      {"tanh", tanh},
+      {"softmax", [](const Operand& x) { return softmax(x); }},
+  };
+  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (const Apply* apply = all.find(name)) return *apply;
+  fail("there is no activation \"{}\".\n  Choose from {}.", name, quoted_list(all.names()));
+}
+
+class ActivationModule : public BuiltIn {
+ public:
+  explicit ActivationModule(std::string activation = {}) : activation_(std::move(activation)) {}
+  LOCKSTEP_LAYER_KIND("activation");
+  void settings(Settings& visit) override { visit("activation", activation_); }
+  void validate() const override { validate_activation(activation_); }
+  Tensor call(const Tensor& x) override { return activate(activation_, cast(x, f32)); }
+
+ private:
+  std::string activation_;
+};
+
+const bool registered = register_layer<ActivationModule>();
+
+}  // namespace
+
+void validate_activation(const std::string& activation) { find_activation(activation); }
+
+Tensor activate(const std::string& activation, const Tensor& x) {
+  return find_activation(activation)(x);
+}
+
+Activation::Activation(const std::string& activation, const LayerOptions& options, Location where)
+    : Layer(ActivationModule(activation), options.name, where) {}
+
+}  // namespace lockstep

@@ -1,0 +1,65 @@
+#include "lockstep/layers.hpp"
+#include "lockstep/ops.hpp"
+#include "nn/built_in.hpp"
+
+namespace lockstep {
+namespace {
+
+class BatchNormModule : public BuiltIn {
+ public:
+  explicit BatchNormModule(BatchNormOptions options = {}) : options_(std::move(options)) {}
+  LOCKSTEP_LAYER_KIND("batch_norm");
+
+  void settings(Settings& visit) override {
+    visit("momentum", options_.momentum);
+    visit("epsilon", options_.epsilon);
+    visit("unbiased", options_.unbiased);
+  }
+
+  void validate() const override {
+    if (!(options_.momentum >= 0 && options_.momentum <= 1 && options_.epsilon >= 0)) {
+      fail("its momentum must be from 0 to 1 and its epsilon not negative, but they are {} and {}.",
+           options_.momentum, options_.epsilon);
+    }
+  }
+
+  Tensor call(const Tensor& input) override {
+    if (input.rank() < 2)
+      fail("it needs [batch, ..., channels], but got {}.", graph::describe(input));
+    const Tensor x = cast(input, f32);
+    const Shape channels{x.shape()[-1]};
+    const Variable gamma = weight("gamma", channels, options_.gamma_initializer);
+    const Variable beta = weight("beta", channels, zeros());
+    const Variable stored_mean = weight("moving_mean", channels, zeros(), {.trainable = false});
+    const Variable stored_variance =
+        weight("moving_variance", channels, ones(), {.trainable = false});
+
+    Tensor center = stored_mean.read();
+    Tensor spread = stored_variance.read();
+    if (training() && trainable()) {
+      std::vector<int> axes(x.rank() - 1);
+      for (int axis = 0; axis < x.rank() - 1; ++axis) axes[axis] = axis;
+      center = mean(x, axes);
+      spread = variance(x, axes);
+      const std::int64_t count = x.shape().elements() / channels[0];
+      const double correction =
+          options_.unbiased && count > 1 ? 1 + 1 / static_cast<double>(count - 1) : 1;
+      const double keep = options_.momentum;
+      stored_mean.assign(stored_mean * keep + center * (1 - keep));
+      stored_variance.assign(stored_variance * keep + spread * ((1 - keep) * correction));
+    }
+    return (x - center) * (gamma / sqrt(spread + options_.epsilon)) + beta;
+  }
+
+ private:
+  BatchNormOptions options_;
+};
+
+const bool registered = register_layer<BatchNormModule>();
+
+}  // namespace
+
+BatchNorm::BatchNorm(const BatchNormOptions& options, Location where)
+    : Layer(BatchNormModule(options), options.name, where) {}
+
+}  // namespace lockstep

@@ -1,0 +1,103 @@
+#include "nn/network.hpp"
+
+#include <algorithm>
+
+#include "lockstep/ops.hpp"
+#include "nn/symbol.hpp"
+
+namespace lockstep {
+
+Network::Network(const std::vector<Symbol>& input_symbols, const Named<Symbol>& output_symbols) {
+  if (input_symbols.empty() || output_symbols.empty())
+    fail("a model needs an input and an output.");
+  for (const Symbol& symbol : input_symbols) {
+    const Symbol::State& state = symbol.state();
+    if (state.call) fail("a model's inputs must come straight from ls::input.");
+    if (inputs.contains(state.name)) fail("two inputs are named \"{}\".", state.name);
+    inputs.set(state.name, {state.type.dtype, state.type.shape.row()});
+  }
+  std::map<const SymbolCall*, int> numbers;
+  const std::function<Source(const Symbol&)> source_of = [&](const Symbol& symbol) -> Source {
+    const Symbol::State& state = symbol.state();
+    if (!state.call) {
+      const auto is_it = [&](const Symbol& other) { return &other.state() == &state; };
+      if (std::ranges::none_of(input_symbols, is_it)) {
+        fail(
+            "the outputs depend on the input \"{}\", which the model was not given.\n"
+            "  Add that symbol to the model's inputs.",
+            state.name);
+      }
+      return {-1, state.name};
+    }
+    if (!numbers.contains(state.call.get())) {
+      Call call{state.call->layer, {}, state.call->mode, state.call->where};
+      for (const auto& [name, operand] : state.call->inputs)
+        call.inputs.set(name, source_of(operand));
+      numbers[state.call.get()] = static_cast<int>(calls.size());
+      calls.push_back(std::move(call));
+    }
+    return {numbers[state.call.get()], state.name};
+  };
+  for (const auto& [name, symbol] : output_symbols) outputs.set(name, source_of(symbol));
+}
+
+Tensors Network::bind_inputs(const Tensors& given) const {
+  const bool in_order = given.size() == inputs.size() &&
+                        (given.begin()->first == only_input || given.begin()->first == "0");
+  Tensors bound;
+  for (const auto& [name, type] : inputs) {
+    const Tensor* x = in_order ? &(given.begin() + std::ssize(bound))->second : given.find(name);
+    if (x == nullptr) {
+      fail(
+          "the model needs the input \"{}\", but the numeric features are {}.\n"
+          "  Give ls::input the feature's name, and decode images with ls::image::decode.",
+          name, quoted_list(given.names()));
+    }
+    const bool widens = type.dtype == f32 || (type.dtype == i32 && x->dtype() == u8);
+    if (x->rank() == 0 || x->shape().row() != type.shape || (x->dtype() != type.dtype && !widens)) {
+      fail(
+          "the model's input \"{}\" takes a batch of {}, but got {}.\n"
+          "  Bring the data to that form, or change ls::input.",
+          name, to_string(type), graph::describe(*x));
+    }
+    bound.set(name, cast(*x, type.dtype));
+  }
+  return bound;
+}
+
+Tensors Network::call_many(const Tensors& given) {
+  const Tensors bound = bind_inputs(given);
+  std::vector<Tensors> results;
+  const auto collect = [&](const Named<Source>& sources) {
+    Tensors tensors;
+    for (const auto& [name, source] : sources) {
+      tensors.set(name, (source.call < 0 ? bound : results[source.call])[source.name]);
+    }
+    return tensors;
+  };
+  for (const Call& call : calls) {
+    const CallSite site(call.where);
+    results.push_back(call_layer(call.layer, collect(call.inputs), call.mode));
+  }
+  return collect(outputs);
+}
+
+Layer make_network_layer(const std::vector<Symbol>& inputs, const Named<Symbol>& outputs,
+                         const std::string& name, bool body_is_unnamed) {
+  Layer layer(Network(inputs, outputs), name);
+  Layer::State& state = layer.state();
+  state.root_path = "";
+  for (const Network::Call& call : network_of(layer)->calls) {
+    if (body_is_unnamed) state.children.set("", call.layer);
+    state.adopt(call.layer);
+  }
+  state.called = true;
+  for (const auto& [output, symbol] : outputs) state.outputs.set(output, symbol.state().type);
+  return layer;
+}
+
+const Network* network_of(const Layer& layer) {
+  return dynamic_cast<const Network*>(layer.state().module.get());
+}
+
+}  // namespace lockstep

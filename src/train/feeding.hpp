@@ -1,0 +1,21 @@
+#pragma once
+
+#include "lockstep/model.hpp"
+
+namespace lockstep {
+
+bool has_examples(const Examples& examples);
+
+/// The examples as batches. Arrays are shuffled for training, by the model's seed.
+data::Dataset as_batches(const Model& model, const Examples& examples, std::int64_t batch_size,
+                         Mode mode);
+
+/// A feature that `run_padded` adds: `f32[batch]`, 1 for an example and 0 for padding.
+inline const std::string row_weights = "lockstep/row_weights";
+
+/// Runs a step on every batch of a dataset, with a short last batch padded so that nothing is
+/// compiled for it. `use` gets each batch's features and results, without the padding.
+void run_padded(const Function& step, const data::Dataset& batches,
+                const std::function<void(const Arrays& features, const Arrays& results)>& use);
+
+}  // namespace lockstep

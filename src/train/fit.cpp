@@ -1,0 +1,137 @@
+// compile, fit and evaluate. Their steps are ordinary ones, made with Strategy::function.
+#include "lockstep/ops.hpp"
+#include "strategy/traced_step.hpp"
+#include "train/feeding.hpp"
+#include "train/model_state.hpp"
+#include "train/progress_bar.hpp"
+#include "train/scoreboard.hpp"
+
+namespace lockstep {
+namespace {
+
+std::string unit_of(const Model& model) {
+  return network_of(model)->inputs.begin()->second.shape.rank() == 3 ? "images" : "examples";
+}
+
+void notify(const FitOptions& options, std::function<void(FitProgress&)> Callback::* event,
+            FitProgress& progress) {
+  for (const Callback& callback : options.callbacks) {
+    if (callback.*event) (callback.*event)(progress);
+  }
+}
+
+void train_epoch(const Model& model, const data::Dataset& batches, const FitOptions& options,
+                 FitProgress& progress, ProgressBar* bar) {
+  // Copies, since a callback may compile the model again.
+  Compiled& compiled = compiled_state(model, "fit");
+  const Function step = step_of(model, compiled.train_step, compiled.train_body);
+  const std::shared_ptr<Scoreboard> scores = compiled.train_scores;
+  const std::function<Scores()> read_scores = [&] { return scores->results(); };
+
+  scores->reset();
+  const data::Pass pass = batches.pass(progress.epoch);
+  progress.steps = pass.size();
+  if (bar != nullptr) bar->start_epoch();
+  while (progress.step < progress.steps && !progress.stop) {
+    const data::Batch batch = pass[progress.step++];
+    try {
+      step(batch);
+    } catch (const CheckFailure& failure) {
+      throw failure.about(fmt::format("step {} of epoch {}", progress.step, progress.epoch + 1));
+    }
+    if (bar != nullptr) bar->after_step(progress, batch.rows(), read_scores);
+    notify(options, &Callback::after_step, progress);
+  }
+  progress.scores = scores->results();
+}
+
+}  // namespace
+
+Compiled& compiled_state(const Model& model, std::string_view call) {
+  std::optional<Compiled>& compiled = model.model_state().compiled;
+  if (!compiled) {
+    fail("{} needs a loss.\n  First call model.compile({{.loss = ls::CrossEntropy()}}).", call);
+  }
+  return *compiled;
+}
+
+void Model::compile(const CompileOptions& options, Location where) const {
+  const CallSite site(where);
+  if (!options.loss) fail("compile needs a loss, as in {{.loss = ls::CrossEntropy()}}.");
+  const auto train_scores = std::make_shared<Scoreboard>(*this, options);
+  const auto test_scores = std::make_shared<Scoreboard>(*this, options);
+  const auto train = [model = Layer(*this), train_scores,
+                      optimizer = options.optimizer](const Tensors& batch) -> Tensors {
+    const Tensor loss = train_scores->score(batch, Mode::training);
+    check(is_finite(loss),
+          "the loss is {}.\n  Lower the learning rate, and look for NaN or infinity in the data.",
+          loss);
+    const std::vector<Variable> variables = model.trainable_variables();
+    if (variables.empty()) fail("the model has no trainable weights.\n  Unfreeze some of it.");
+    optimizer.apply_gradients(gradients(loss, variables));
+    return {};
+  };
+  const auto test = [test_scores](Tensors batch) -> Tensors {
+    const Tensor weights = batch[row_weights];
+    batch.erase(row_weights);
+    (void)test_scores->score(batch, Mode::inference, weights);
+    return {};
+  };
+  model_->compiled = {options.optimizer, train_scores, test_scores, train, test};
+}
+
+History Model::fit(const Examples& examples, const FitOptions& options, Location where) const {
+  const CallSite site(where);
+  compiled_state(*this, "fit");
+  if (options.initial_epoch < 0 || options.epochs < options.initial_epoch) {
+    fail("fit cannot go from epoch {} up to epoch {}.", options.initial_epoch, options.epochs);
+  }
+  const data::Dataset batches = as_batches(*this, examples, options.batch_size, Mode::training);
+  std::optional<data::Dataset> validation;
+  if (has_examples(options.validation)) {
+    const auto& given = options.validation.dataset;
+    const bool is_batched = given && given->batch_size() != 0;
+    validation = as_batches(*this, options.validation, is_batched ? 0 : batches.batch_size(),
+                            Mode::inference);
+  }
+  std::optional<ProgressBar> bar;
+  if (options.verbose) bar.emplace(stderr, options.epochs, unit_of(*this));
+
+  History history;
+  for (int epoch = options.initial_epoch; epoch < options.epochs; ++epoch) {
+    FitProgress progress{.epoch = epoch};
+    train_epoch(*this, batches, options, progress, bar ? &*bar : nullptr);
+    if (validation) {
+      for (const auto& [name, value] : evaluate(*validation))
+        progress.scores.set("val_" + name, value);
+    }
+    if (bar) bar->after_epoch(progress);
+    notify(options, &Callback::after_epoch, progress);
+    history.push_back(progress.scores);
+    if (progress.stop) break;
+  }
+  return history;
+}
+
+History Model::fit(const Array& x, const Array& y, const FitOptions& options,
+                   Location where) const {
+  return fit(Examples(x, y), options, where);
+}
+
+Scores Model::evaluate(const Examples& examples, const EvaluateOptions& options,
+                       Location where) const {
+  const CallSite site(where);
+  Compiled& compiled = compiled_state(*this, "evaluate");
+  compiled.test_scores->reset();
+  run_padded(step_of(*this, compiled.test_step, compiled.test_body),
+             as_batches(*this, examples, options.batch_size, Mode::inference),
+             [](const Arrays&, const Arrays&) {});
+  return compiled.test_scores->results();
+}
+
+Scores Model::evaluate(const Array& x, const Array& y, const EvaluateOptions& options,
+                       Location where) const {
+  return evaluate(Examples(x, y), options, where);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "lockstep/model.hpp"
+#include "nn/network.hpp"
+
+namespace lockstep {
+
+class Scoreboard;
+
+/// What `compile` sets up. Steps capture the model as a Layer, which does not own this in turn.
+struct Compiled {
+  Optimizer optimizer;
+  std::shared_ptr<Scoreboard> train_scores;
+  std::shared_ptr<Scoreboard> test_scores;
+  StepBody train_body;
+  StepBody test_body;
+  /// Made on first use, when the strategy is known.
+  std::optional<Function> train_step{};
+  std::optional<Function> test_step{};
+};
+
+struct Model::State {
+  std::optional<Strategy> strategy;
+  image::Fit image_fit = image::Fit::crop;
+  /// By output, for those that have been named.
+  Named<std::vector<std::string>> classes;
+  Named<std::string> metadata;
+  std::optional<Compiled> compiled;
+  std::optional<Function> predict_step;
+  std::optional<Function> classify_step;
+};
+
+/// The step in `slot`, which is first made from `body` on the model's strategy if it is empty.
+const Function& step_of(const Model& model, std::optional<Function>& slot, const StepBody& body);
+
+/// Fails, saying that `call` needs it, unless the model has been compiled.
+Compiled& compiled_state(const Model& model, std::string_view call);
+
+/// `output` if the model has it, or for an empty name the only one.
+std::string resolve_output(const Model& model, const std::string& output);
+
+}  // namespace lockstep

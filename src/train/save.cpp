@@ -1,0 +1,62 @@
+#include "io/file.hpp"
+#include "lockstep/files.hpp"
+#include "train/model_config.hpp"
+#include "train/model_state.hpp"
+
+namespace lockstep {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* config_file = "config.json";
+constexpr const char* weights_file = "weights.safetensors";
+
+}  // namespace
+
+void Model::save(const fs::path& folder, SaveOptions options, Location where) const {
+  const CallSite site(where);
+  std::error_code error;
+  if (!options.overwrite &&
+      (fs::exists(folder / config_file, error) || fs::exists(folder / weights_file, error))) {
+    fail("{} holds a model already.\n  Choose another folder, or pass {{.overwrite = true}}.",
+         folder.string());
+  }
+  Arrays values;
+  for (const auto& [path, variable] : weights()) values.set(path, variable.value());
+  const std::string config = to_config(*this);
+  fs::create_directories(folder, error);
+  if (error) fail("cannot make the folder {}: {}.", folder.string(), error.message());
+  write_safetensors(folder / weights_file, values);
+  io::write_file(folder / config_file, config);
+}
+
+void Model::load_weights(const fs::path& path, Location where) const {
+  const CallSite site(where);
+  std::error_code error;
+  const fs::path file = fs::is_directory(path, error) ? path / weights_file : path;
+  const Arrays values = read_safetensors(file);
+  const ErrorSubject subject(file.string());
+  assign_weights(*this, values);
+}
+
+Model load(const fs::path& folder, Location where) {
+  const CallSite site(where);
+  const fs::path file = folder / config_file;
+  if (std::error_code error; !fs::exists(file, error)) {
+    fail(
+        "there is no saved model in {}: it has no {}.\n"
+        "  Give a folder from `lockstep train` or Model::save.",
+        folder.string(), config_file);
+  }
+  const std::string config = io::read_file(file);
+  std::optional<Model> model;
+  try {
+    model = from_config(config);
+  } catch (const Error& error) {
+    fail("{}: {}", file.string(), error.message());
+  }
+  model->load_weights(folder);
+  return *model;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,83 @@
+#include "train/scoreboard.hpp"
+
+#include <algorithm>
+
+#include "graph/trace.hpp"
+#include "lockstep/ops.hpp"
+#include "nn/metric_state.hpp"
+#include "nn/targets.hpp"
+
+namespace lockstep {
+
+Scoreboard::Scoreboard(const Model& model, const CompileOptions& options)
+    : model_(model), inputs_(model.input_names()), loss_(options.loss) {
+  const std::vector<std::string> outputs = model.output_names();
+  for (const std::string& output : outputs) {
+    const std::string prefix = outputs.size() > 1 ? output + "_" : "";
+    Head& head = heads_.emplace_back(Head{output, Mean(prefix + "loss"), {}});
+    for (const Metric& metric : options.metrics) {
+      head.metrics.push_back(fresh_copy(metric, prefix + metric.name()));
+    }
+  }
+  if (results().size() != all_metrics().size()) {
+    fail("two metrics have the same name.\n  Give each its own, as in ls::Accuracy(\"top_1\").");
+  }
+}
+
+Tensor Scoreboard::target_for(const Head& head, const Tensors& batch) const {
+  if (const Tensor* named = batch.find(head.name)) return *named;
+  std::vector<std::string> others = batch.names();
+  std::erase_if(others, [&](const std::string& name) {
+    return std::ranges::find(inputs_, name) != inputs_.end();
+  });
+  if (heads_.size() == 1) {
+    if (std::ranges::find(others, "label") != others.end()) return batch["label"];
+    if (others.size() == 1) return batch[others[0]];
+  }
+  fail(
+      "the output \"{}\" has no target: besides the inputs, the numeric features are {}.\n"
+      "  Name the output after its target, as in ls::Model(inputs, {{{{\"class\", logits}}}}).",
+      head.name, quoted_list(others));
+}
+
+Tensor Scoreboard::score(const Tensors& batch, Mode mode, const Tensor& weights) const {
+  const Tensors outputs = model_(batch, mode);
+  Tensor losses;
+  for (const Head& head : heads_) {
+    const Tensor& output = outputs[head.name];
+    const Tensor target = target_for(head, batch);
+    const Tensor given = loss_(output, target);
+    if (given.rank() == 0 || given.shape()[0] != target.shape()[0]) {
+      fail("a loss must give a value for each row of {}, but gave {}.\n  Leave the mean to fit.",
+           graph::describe(target), graph::describe(given));
+    }
+    const Tensor loss = mean_of_each_row(given);
+    losses = losses.defined() ? losses + loss : loss;
+    if (heads_.size() > 1) head.loss.update(loss, {}, weights);
+    for (const Metric& metric : head.metrics) metric.update(output, target, weights);
+  }
+  const Tensor penalty = model_.penalty();
+  total_.update(losses + penalty, {}, weights);
+  return mean(losses) + penalty;
+}
+
+std::vector<Metric> Scoreboard::all_metrics() const {
+  std::vector<Metric> all = {total_};
+  for (const Head& head : heads_) {
+    if (heads_.size() > 1) all.push_back(head.loss);
+    all.insert(all.end(), head.metrics.begin(), head.metrics.end());
+  }
+  return all;
+}
+
+Scores Scoreboard::results() const {
+  Scores scores;
+  for (const Metric& metric : all_metrics()) scores.set(metric.name(), metric.result());
+  return scores;
+}
+
+void Scoreboard::reset() const {
+  for (const Metric& metric : all_metrics()) metric.reset();
+}
+
+}  // namespace lockstep

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "lockstep/model.hpp"
+
+namespace lockstep {
+
+/// A model's loss and metrics, for each of its outputs, and their running totals.
+class Scoreboard {
+ public:
+  Scoreboard(const Model& model, const CompileOptions& options);
+
+  /// Inside a step: calls the model, counts the batch, and returns the mean loss with penalties.
+  /// `weights` is 1 for each row that counts and 0 for padding; undefined, all rows count.
+  [[nodiscard]] Tensor score(const Tensors& batch, Mode mode, const Tensor& weights = {}) const;
+
+  [[nodiscard]] Scores results() const;
+  void reset() const;
+
+ private:
+  struct Head {
+    std::string name;
+    /// Shown only where there are several heads.
+    Metric loss;
+    std::vector<Metric> metrics;
+  };
+
+  [[nodiscard]] Tensor target_for(const Head& head, const Tensors& batch) const;
+  [[nodiscard]] std::vector<Metric> all_metrics() const;
+
+  Layer model_;
+  std::vector<std::string> inputs_;
+  Loss loss_;
+  Metric total_ = Mean("loss");
+  std::vector<Head> heads_;
+};
+
+}  // namespace lockstep

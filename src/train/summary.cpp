@@ -1,0 +1,57 @@
+#include <array>
+#include <iostream>
+
+#include "train/model_state.hpp"
+
+namespace lockstep {
+namespace {
+
+using Row = std::array<std::string, 4>;
+
+std::int64_t count_weights(const Layer& layer, bool trainable_only) {
+  std::int64_t count = 0;
+  for (const auto& [path, variable] : layer.weights()) {
+    if (!trainable_only || variable.trainable()) count += variable.shape().elements();
+  }
+  return count;
+}
+
+void add_rows(const Layer& parent, std::vector<Row>& rows) {
+  for (const auto& [name, layer] : parent.state().children) {
+    if (name.empty() && !layer.state().children.empty()) {
+      add_rows(layer, rows);
+      continue;
+    }
+    std::string outputs;
+    for (const auto& [output, type] : layer.state().outputs) {
+      if (!outputs.empty()) outputs += ", ";
+      outputs += to_string(type.shape.rank() > 0 ? Type{type.dtype, type.shape.row()} : type);
+    }
+    rows.push_back({name, layer.state().kind + (layer.trainable() ? "" : " (frozen)"), outputs,
+                    with_commas(count_weights(layer, false))});
+  }
+}
+
+}  // namespace
+
+void Model::summary() const { summary(std::cout); }
+
+void Model::summary(std::ostream& out) const {
+  std::vector<Row> rows = {{"layer", "kind", "output for one example", "weights"}};
+  for (const auto& [name, type] : network_of(*this)->inputs) {
+    rows.push_back({name, "input", to_string(type), "0"});
+  }
+  add_rows(*this, rows);
+  std::array<std::size_t, 4> widths{};
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const Row& row : rows) {
+    out << fmt::format("{:<{}}  {:<{}}  {:<{}}  {:>{}}\n", row[0], widths[0], row[1], widths[1],
+                       row[2], widths[2], row[3], widths[3]);
+  }
+  out << fmt::format("{} weights, {} of them trainable\n", with_commas(count_weights(*this, false)),
+                     with_commas(count_weights(*this, true)));
+}
+
+}  // namespace lockstep
