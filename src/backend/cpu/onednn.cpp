@@ -179,10 +179,6 @@ std::unique_ptr<Kernel> make_direct_conv(const Graph& graph, Id id) {
   }
 }
 
-std::unique_ptr<Kernel> make_conv(const Graph& graph, Id id, int /*threads*/) {
-  return make_direct_conv(graph, id);
-}
-
 std::unique_ptr<Kernel> make_matmul(const Graph& graph, Id id) {
   return std::make_unique<Matmul>(graph, id);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <exception>
 
 namespace lockstep::backend::cpu {
 
@@ -43,10 +44,17 @@ inline int parts_for(std::int64_t items, std::int64_t work, int threads) {
 template <class Fn>
 void for_each_part(int parts, std::int64_t items, const Fn& fn) {
   if (parts == 1) return fn(0, 0, items);
+  std::exception_ptr failure;
 #pragma omp parallel for schedule(static)
   for (int part = 0; part < parts; ++part) {
-    fn(part, items * part / parts, items * (part + 1) / parts);
+    try {
+      fn(part, items * part / parts, items * (part + 1) / parts);
+    } catch (...) {
+#pragma omp critical(lockstep_failure)
+      failure = std::current_exception();
+    }
   }
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace lockstep::backend::cpu
