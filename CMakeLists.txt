@@ -23,6 +23,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(src)
+add_subdirectory(cli)
 if(LOCKSTEP_TESTS)
   enable_testing()
   add_subdirectory(tests)

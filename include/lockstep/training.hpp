@@ -83,6 +83,8 @@ struct PredictOptions {
   std::int64_t batch_size = 0;
   /// Features to hand back beside the outputs, row for row, such as an id.
   std::vector<std::string> keep{};
+  /// Give each output's softmax over its last axis. An output that is a softmax already stays so.
+  bool probabilities = false;
 };
 
 }  // namespace lockstep

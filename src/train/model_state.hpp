@@ -27,7 +27,7 @@ struct Model::State {
   Named<std::string> metadata;
   std::optional<Compiled> compiled;
   std::optional<Function> predict_step;
-  std::optional<Function> classify_step;
+  std::optional<Function> probabilities_step;
 };
 
 /// The step in `slot`, which is first made from `body` on the model's strategy if it is empty.

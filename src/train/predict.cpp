@@ -29,12 +29,18 @@ Arrays Model::predict(const Examples& examples, const PredictOptions& options,
     }
     names.push_back(name);
   }
-  const auto body = [model = Layer(*this)](Tensors batch) {
+  const auto body = [model = Layer(*this),
+                     as_probabilities = options.probabilities](Tensors batch) {
     batch.erase(row_weights);
-    return model(batch, Mode::inference);
+    Tensors outputs;
+    for (const auto& [name, output] : model(batch, Mode::inference)) {
+      outputs.set(name, as_probabilities ? softmax(logits_of(output)) : output);
+    }
+    return outputs;
   };
+  auto& step = options.probabilities ? model_->probabilities_step : model_->predict_step;
   std::vector<std::vector<Array>> parts(names.size());
-  run_padded(step_of(*this, model_->predict_step, body),
+  run_padded(step_of(*this, step, body),
              as_batches(*this, examples, options.batch_size, Mode::inference),
              [&](const Arrays& features, const Arrays& results) {
                for (std::size_t i = 0; i < names.size(); ++i) {
@@ -68,11 +74,8 @@ std::vector<Prediction> Model::classify(const Array& image, Location where) cons
   const CallSite site(where);
   const std::vector<std::string> labels = classes();
   const Array pixels = image::convert(image, image_format());
-  const auto body = [model = Layer(*this)](const Tensors& batch) -> Tensors {
-    return {{only_output, softmax(logits_of(model(batch[only_input], Mode::inference)))}};
-  };
-  const Array probabilities = step_of(*this, model_->classify_step, body)(
-      {{only_input, pixels.reshape(pixels.shape().batched(1))}})[only_output];
+  const Array probabilities =
+      predict(pixels.reshape(pixels.shape().batched(1)), {.probabilities = true});
   std::vector<Prediction> ranked;
   ranked.reserve(labels.size());
   for (const float probability : probabilities.values()) {

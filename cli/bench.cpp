@@ -1,0 +1,62 @@
+// Times the steps of `fit`, on the model, loss and metrics that `train` uses, with random pixels.
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "classifier.hpp"
+#include "output.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::int64_t classes = 104;
+
+data::Dataset random_images(const image::Size& size, std::int64_t count) {
+  return data::arrays({{"label", Array(i32, {count})}}).map([size](const Arrays&, Random& random) {
+    Array pixels(u8, {size.height, size.width, 3});
+    std::uint64_t bits = 0;
+    int left = 0;
+    for (std::uint8_t& value : pixels.mutable_values<std::uint8_t>()) {
+      bits = left++ % 8 == 0 ? random.bits() : bits >> 8;
+      value = static_cast<std::uint8_t>(bits);
+    }
+    const auto label = static_cast<std::int32_t>(random.below(classes));
+    return Arrays{{"image", pixels}, {"label", Array::scalar(label)}};
+  });
+}
+
+double peak_megabytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<double>(usage.ru_maxrss) / 1024;
+}
+
+}  // namespace
+
+void run(const BenchCommand& command) {
+  Clock::time_point last = Clock::now();
+  const image::Size size = parse_size(command.size);
+  const Scope scope = make_strategy(command.running).scope();
+  const Model model =
+      build_classifier(find_architecture(command.model), "none", {size}, classes, 0);
+  compile_classifier(model);
+
+  std::vector<double> seconds;
+  const Callback stopwatch{.after_step = [&](const FitProgress&) {
+    const Clock::time_point before = std::exchange(last, Clock::now());
+    seconds.push_back(std::chrono::duration<double>(last - before).count());
+  }};
+  model.fit(random_images(size, command.batch * (command.steps + 1)).batch(command.batch),
+            {.callbacks = {stopwatch}, .verbose = false});
+
+  std::sort(seconds.begin() + 1, seconds.end());
+  const double median = (seconds[(command.steps + 1) / 2] + seconds[command.steps / 2 + 1]) / 2;
+  print_results(
+      {{"step_ms", 1000 * median}, {"first_step_s", seconds[0]}, {"peak_rss_mb", peak_megabytes()}},
+      command.json);
+}
+
+}  // namespace lockstep::cli

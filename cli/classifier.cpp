@@ -1,0 +1,75 @@
+#include "classifier.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace lockstep::cli {
+namespace {
+
+constexpr std::int64_t largest_side = 8192;
+
+const std::vector<Architecture>& architectures() {
+  static const std::vector<Architecture> all = {{"small-cnn", nullptr, 64, 96},
+                                                {"resnet18", models::resnet18, 224, 256},
+                                                {"resnet50", models::resnet50, 224, 256}};
+  return all;
+}
+
+/// 0 unless all of the text is a number.
+std::int64_t parse_side(std::string_view text) {
+  std::int64_t side = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), side);
+  return error == std::errc() && end == text.end() ? side : 0;
+}
+
+}  // namespace
+
+std::vector<std::string> model_names() {
+  std::vector<std::string> names;
+  for (const Architecture& architecture : architectures()) names.push_back(architecture.name);
+  return names;
+}
+
+const Architecture& find_architecture(const std::string& name) {
+  const auto found = std::ranges::find(architectures(), name, &Architecture::name);
+  if (found == architectures().end()) throw UsageError("there is no model \"" + name + "\".");
+  return *found;
+}
+
+Model build_classifier(const Architecture& architecture, const std::string& weights,
+                       const image::Format& format, std::int64_t classes, std::uint64_t seed) {
+  const Symbol pixels =
+      input("image", {format.size.height, format.size.width, format.channels}, u8);
+  const Symbol features =
+      architecture.backbone == nullptr
+          ? models::small_cnn()(pixels)
+          : GlobalAveragePool2D()(architecture.backbone({.weights = weights, .name = backbone_name},
+                                                        Location::current())(pixels));
+  return {pixels,
+          {{"label", Dense(classes, {.name = "head"})(features)}},
+          {.seed = seed, .image_fit = format.fit, .name = architecture.name}};
+}
+
+void compile_classifier(const Model& model, const Optimizer& optimizer) {
+  model.compile(
+      {.optimizer = optimizer, .loss = CrossEntropy(), .metrics = {Accuracy(), MacroF1()}});
+}
+
+image::Size parse_size(const std::string& text) {
+  const std::string_view both = text;
+  const std::size_t cross = both.find_first_of("xX");
+  const image::Size size{
+      parse_side(both.substr(0, cross)),
+      parse_side(cross == std::string_view::npos ? both : both.substr(cross + 1))};
+  if (std::min(size.height, size.width) < 1 || std::max(size.height, size.width) > largest_side) {
+    throw UsageError("--size takes N or HxW, such as 224 or 137x236, with sides from 1 to " +
+                     std::to_string(largest_side) + ", but got \"" + text + "\".");
+  }
+  return size;
+}
+
+Strategy make_strategy(const RunningOptions& options) {
+  return Strategy(options.strategy, {.threads = options.threads});
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+// The commands, and their options as the user gave them. An empty option gets its default later,
+// from the model and the data.
+namespace lockstep::cli {
+
+/// Wrong usage that only shows after parsing. It ends the program with status 2.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct RunningOptions {
+  std::string strategy = "cpu";
+  int threads = 0;
+};
+
+struct DataOptions {
+  std::string path;
+  std::string image;
+  std::string label;
+  std::string id;
+};
+
+struct TrainCommand {
+  DataOptions data;
+  RunningOptions running;
+  std::string out;
+  std::string val;
+  std::string size;
+  std::vector<std::string> augment;
+  std::string model;
+  std::string weights;
+  std::optional<std::int64_t> batch;
+  std::optional<int> epochs;
+  int freeze_epochs = 0;
+  std::string optimizer = "adam";
+  std::optional<double> lr;
+  std::string loss = "cross_entropy";
+  std::uint64_t seed = 0;
+  bool overwrite = false;
+};
+
+/// What `evaluate` and `predict` share.
+struct InferenceOptions {
+  std::string run;
+  DataOptions data;
+  RunningOptions running;
+  std::int64_t batch = 32;
+};
+
+struct EvaluateCommand : InferenceOptions {
+  bool json = false;
+};
+
+struct PredictCommand : InferenceOptions {
+  std::string out;
+  bool probabilities = false;
+};
+
+struct BenchCommand {
+  RunningOptions running;
+  std::string model = "resnet18";
+  std::string size = "224";
+  std::int64_t batch = 32;
+  int steps = 5;
+  bool json = false;
+};
+
+void run(const TrainCommand& command);
+void run(const EvaluateCommand& command);
+void run(const PredictCommand& command);
+void run(const BenchCommand& command);
+
+/// What `--model` takes.
+std::vector<std::string> model_names();
+
+}  // namespace lockstep::cli

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace lockstep::cli {
+
+struct ConfigLine {
+  /// "train.conf:3".
+  std::string place;
+  /// The option's name, without dashes in front.
+  std::string name;
+  std::string value;
+};
+
+/// Reads lines of `NAME = VALUE`. Blank lines and comments, from # or ;, are passed over. It is not
+/// left to CLI11, whose reader gives no line numbers and takes a line that it cannot read as a
+/// flag.
+std::vector<ConfigLine> read_config_file(const std::string& path);
+
+}  // namespace lockstep::cli

@@ -1,0 +1,179 @@
+// Parses the command line, and turns errors into messages and exit statuses.
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <iostream>
+
+#include "commands.hpp"
+#include "config_file.hpp"
+#include "lockstep/error.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+constexpr int failed = 1;
+constexpr int wrong_usage = 2;
+
+const char* const data_help =
+    "TFRecords (a file, a glob or a folder), a folder of images, or an IDX image file";
+
+template <class T>
+CLI::Option* add_count(CLI::App& app, const std::string& name, T& value, int least,
+                       const std::string& help) {
+  return app.add_option(name, value, help)
+      ->check(CLI::Range(least, 1000000).description(""))
+      ->type_name("N");
+}
+
+void add_features(CLI::App& app, DataOptions& data) {
+  app.add_option("DATA", data.path, data_help)->required();
+  app.add_option("--image", data.image, "The records' image feature, if it is not found by itself");
+  app.add_option("--label", data.label, "The records' label feature, likewise");
+  app.add_option("--id", data.id, "The records' id feature, likewise");
+}
+
+void add_running(CLI::App& app, RunningOptions& running) {
+  app.add_option("--strategy", running.strategy, "Where to run")->capture_default_str();
+  add_count(app, "--threads", running.threads, 1, "Compute threads [one for each core]");
+}
+
+void add_inference(CLI::App& app, InferenceOptions& options) {
+  app.add_option("RUN", options.run, "A folder that train wrote")->required();
+  add_features(app, options.data);
+  add_count(app, "--batch", options.batch, 1, "Images in a step")->capture_default_str();
+  add_running(app, options.running);
+}
+
+void apply_config_file(CLI::App& app, const std::string& path) {
+  for (const auto& [place, name, value] : read_config_file(path)) {
+    CLI::Option* option = name == "config" ? nullptr : app.get_option_no_throw("--" + name);
+    try {
+      if (option == nullptr) throw CLI::ValidationError("there is no option --" + name);
+      if (option->count() == 0) option->add_result(value)->run_callback();
+    } catch (const CLI::ParseError& error) {
+      throw CLI::ValidationError(place, error.what());
+    }
+  }
+}
+
+void add_train(CLI::App& parent) {
+  static TrainCommand command;
+  static std::string config;
+  CLI::App& app = *parent.add_subcommand("train", "Train an image classifier");
+  add_features(app, command.data);
+  app.add_option("--out", command.out, "The folder to save the run in")->type_name("RUN");
+  app.add_option("--val", command.val, "Data to score after each epoch")->type_name("DATA");
+  app.add_option("--size", command.size, "The size that images are brought to [from the data]")
+      ->type_name("N|HxW");
+  app.add_option("--augment", command.augment, "Random changes, comma-separated [flip for photos]")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->transform(CLI::IsMember({"none", "flip", "crop"}, CLI::ignore_case));
+  app.add_option("--model", command.model, "The network [resnet18; small-cnn up to 64 pixels]")
+      ->transform(CLI::IsMember(model_names(), CLI::ignore_case));
+  app.add_option("--weights", command.weights,
+                 "A repository on huggingface.co, a safetensors file, or none [ImageNet's]");
+  add_count(app, "--batch", command.batch, 1, "Images in a step, over all replicas [32 or 128]");
+  add_count(app, "--epochs", command.epochs, 1, "Passes over the data [more for less data]");
+  add_count(app, "--freeze-epochs", command.freeze_epochs, 0,
+            "How many of the first epochs train the head alone [0]");
+  app.add_option("--optimizer", command.optimizer, "The optimizer; sgd has a momentum of 0.9")
+      ->transform(CLI::IsMember({"adam", "sgd"}, CLI::ignore_case))
+      ->capture_default_str();
+  app.add_option("--lr", command.lr, "The peak learning rate [by model and optimizer]")
+      ->check(CLI::Range(0.0, 1e30).description(""));
+  app.add_option("--loss", command.loss, "The loss")
+      ->transform(CLI::IsMember({"cross_entropy"}, CLI::ignore_case))
+      ->capture_default_str();
+  app.add_option("--seed", command.seed, "Keys the first weights, the order and all other chance")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->capture_default_str();
+  add_running(app, command.running);
+  app.add_flag("--overwrite", command.overwrite, "Replace a run that is already in RUN");
+  app.add_option("--config", config, "Options as lines of NAME = VALUE; the command line wins")
+      ->type_name("FILE");
+  app.callback([&app] {
+    if (!config.empty()) apply_config_file(app, config);
+    if (command.out.empty()) throw CLI::RequiredError("--out");
+    run(command);
+  });
+}
+
+void add_evaluate(CLI::App& parent) {
+  static EvaluateCommand command;
+  CLI::App& app = *parent.add_subcommand("evaluate", "Score a run on labelled images");
+  add_inference(app, command);
+  app.add_flag("--json", command.json, "Print one JSON object");
+  app.callback([] { run(command); });
+}
+
+void add_predict(CLI::App& parent) {
+  static PredictCommand command;
+  CLI::App& app = *parent.add_subcommand("predict", "Write a run's labels for images as CSV");
+  add_inference(app, command);
+  app.add_option("--out", command.out, "The CSV file to write")->required()->type_name("FILE");
+  app.add_flag("--probabilities", command.probabilities, "Add a column for each class");
+  app.callback([] { run(command); });
+}
+
+void add_bench(CLI::App& parent) {
+  static BenchCommand command;
+  CLI::App& app = *parent.add_subcommand("bench", "Time training steps on random images");
+  app.add_option("--model", command.model, "The network")
+      ->transform(CLI::IsMember(model_names(), CLI::ignore_case))
+      ->capture_default_str();
+  app.add_option("--size", command.size, "The images' size")
+      ->type_name("N|HxW")
+      ->capture_default_str();
+  add_count(app, "--batch", command.batch, 1, "Images in a step")->capture_default_str();
+  add_count(app, "--steps", command.steps, 1, "Steps to time, after the first")
+      ->capture_default_str();
+  add_running(app, command.running);
+  app.add_flag("--json", command.json, "Print one JSON object");
+  app.callback([] { run(command); });
+}
+
+int report(std::string_view message, int status) {
+  std::cerr << "lockstep: " << message << '\n';
+  return status;
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("Trains, scores and applies image classifiers.", "lockstep");
+  app.set_version_flag("--version", "lockstep " LOCKSTEP_VERSION);
+  app.require_subcommand(0, 1);
+  add_train(app);
+  add_evaluate(app);
+  add_predict(app);
+  add_bench(app);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    return report(std::string(error.what()) + "\n  Add --help to see the usage.", wrong_usage);
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return wrong_usage;
+  }
+  return std::fflush(stdout) == 0 ? 0 : report("cannot write to standard output.", failed);
+}
+
+}  // namespace
+}  // namespace lockstep::cli
+
+int main(int argc, char** argv) {
+  namespace cli = lockstep::cli;
+  try {
+    return cli::dispatch(argc, argv);
+  } catch (const cli::UsageError& error) {
+    return cli::report(error.what(), cli::wrong_usage);
+  } catch (const lockstep::Error& error) {
+    // Without the source line: it would be this tool's, and not the user's.
+    return cli::report(error.message(), cli::failed);
+  } catch (const std::bad_alloc&) {
+    return cli::report("out of memory.\n  Use a smaller --batch or --size.", cli::failed);
+  } catch (const std::exception& error) {
+    return cli::report(error.what(), cli::failed);
+  }
+}

@@ -1,0 +1,34 @@
+#include "output.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cmath>
+
+namespace lockstep::cli {
+
+void print_results(const Scores& results, bool json) {
+  std::string text;
+  for (const auto& [name, value] : results) {
+    if (json) {
+      text += fmt::format("{}\"{}\": {}", text.empty() ? "" : ", ", name,
+                          std::isfinite(value) ? fmt::format("{}", value) : "null");
+    } else {
+      text += fmt::format("{} {:.{}f}\n", name, value, name == "examples" ? 0 : 4);
+    }
+  }
+  fmt::print("{}", json ? "{" + text + "}\n" : text);
+}
+
+void prepare_folder(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (!error && access(folder.c_str(), W_OK) != 0) error.assign(errno, std::generic_category());
+  if (error) {
+    throw Error(fmt::format("cannot write in the folder {}: {}.\n  Choose another place for --out.",
+                            folder.string(), error.message()));
+  }
+}
+
+}  // namespace lockstep::cli

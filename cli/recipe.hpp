@@ -1,0 +1,31 @@
+#pragma once
+
+#include "classifier.hpp"
+
+namespace lockstep::cli {
+
+/// `train`'s options with every default filled in. docs/command-line.md gives the rules.
+struct Recipe {
+  Recipe(const TrainCommand& command, const data::Dataset& images);
+
+  /// Decodes, augments, shuffles and batches.
+  [[nodiscard]] data::Dataset training_batches(const data::Dataset& images) const;
+  /// A new optimizer, that warms up and then decays over `steps`.
+  [[nodiscard]] Optimizer make_optimizer(std::int64_t steps) const;
+  /// By option, as the command line would spell them.
+  [[nodiscard]] Named<std::string> describe() const;
+
+  const Architecture* architecture;
+  std::string weights;
+  image::Format format;
+  bool flip;
+  bool crop;
+  std::int64_t batch;
+  int epochs;
+  int freeze_epochs;
+  std::string optimizer;
+  double lr;
+  std::uint64_t seed;
+};
+
+}  // namespace lockstep::cli
