@@ -1,5 +1,8 @@
 """Runs clang-tidy on the files given, in parallel, for scripts/lint.
 
+Most of clang-tidy's time goes to the headers that every file includes, so files with the same flags
+are checked several to a translation unit.
+
 A file is skipped if it passed before with the same flags, configuration and clang-tidy, and the
 same contents in itself and in each project header that it includes. The stamps lie in the user's
 cache and do not depend on where the checkout is, so clones and worktrees share them.
@@ -8,10 +11,14 @@ cache and do not depend on where the checkout is, so clones and worktrees share 
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -19,58 +26,100 @@ BUILD = ROOT / "build"
 STAMPS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lockstep" / "tidy"
 # The flags are GCC's. Its warnings are the build's business, and Clang does not know them all.
 TIDY = ["clang-tidy-19", "--quiet", "--extra-arg=-Wno-everything"]
+CONFIG = ROOT / ".clang-tidy"
+MOST_IN_A_UNIT = 16
 
 
-def compile_flags() -> dict[Path, list[str]]:
-    """The compiler's command for each source file, without its output."""
+@dataclass
+class Source:
+    path: Path
+    command: tuple[str, ...]
+    """The compiler and its flags. Empty for a file that the build leaves out."""
+    stamp: Path | None = None
+
+
+def run(command: list[str | Path]) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, cwd=BUILD, capture_output=True, text=True, check=False)
+
+
+def compile_commands() -> dict[Path, tuple[str, ...]]:
+    """The compiler's command for each source file, without its input and output."""
     commands = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        output = words.index("-o")
-        del words[output : output + 2]
-        commands[Path(entry["file"]).resolve()] = [word for word in words if word != "-Werror"]
+        flags = words[: words.index("-o")]
+        commands[Path(entry["file"]).resolve()] = tuple(f for f in flags if f != "-Werror")
     return commands
 
 
-def stamp_for(command: list[str], settings: bytes) -> Path | None:
+def stamp_for(source: Source, settings: bytes) -> Path | None:
     """Names all that a verdict depends on. None if the file's includes cannot be found."""
-    rule = subprocess.run([*command, "-MM"], cwd=BUILD, capture_output=True, text=True, check=False)
-    if rule.returncode != 0:
+    if not source.command or (rule := run([*source.command, "-MM", source.path])).returncode != 0:
         return None
     digest = hashlib.sha256(settings)
-    digest.update("\0".join(command).replace(str(ROOT), "").encode())
+    digest.update("\0".join(source.command).replace(str(ROOT), "").encode())
     for name in shlex.split(rule.stdout.replace("\\\n", " "))[1:]:
         digest.update(hashlib.sha256((BUILD / name).read_bytes()).digest())
     return STAMPS / digest.hexdigest()
 
 
-def passes(source: Path, command: list[str] | None, settings: bytes) -> bool:
-    """For a file that the build leaves out, clang-tidy borrows the flags of a neighbour."""
-    stamp = stamp_for(command, settings) if command else None
-    if stamp and stamp.exists():
-        return True
-    print(f"  {source}", file=sys.stderr, flush=True)
-    result = subprocess.run(
-        [*TIDY, "-p", BUILD, source], capture_output=True, text=True, check=False
-    )
+def into_units(sources: list[Source]) -> list[list[Source]]:
+    alike = defaultdict(list)
+    for source in sources:
+        # Highway's files include themselves, once for each instruction set.
+        alone = source.stamp is None or "foreach_target.h" in source.path.read_text()
+        alike[source.path if alone else source.command].append(source)
+    units = [
+        group[start : start + MOST_IN_A_UNIT]
+        for group in alike.values()
+        for start in range(0, len(group), MOST_IN_A_UNIT)
+    ]
+    return sorted(units, key=len, reverse=True)
+
+
+def passes(unit: list[Source]) -> bool:
+    if len(unit) == 1:
+        result = run([*TIDY, "-p", BUILD, unit[0].path])
+    else:
+        with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
+            joined.writelines(f'#include "{source.path}"  // NOLINT\n' for source in unit)
+            joined.flush()
+            tidy: list[str | Path] = [*TIDY, f"--config-file={CONFIG}", joined.name]
+            flags = ["--", *unit[0].command[1:], "-ferror-limit=0"]
+            # Files' private names may clash. A run with one cheap check finds those that do.
+            parsed = run([*tidy, "--checks=-*,readability-duplicate-include", *flags])
+            if "clang-diagnostic-error" in parsed.stdout:
+                blamed = set(re.findall(r"^(\S+):\d+:\d+: error:", parsed.stdout, re.MULTILINE))
+                first = [source for source in unit if str(source.path) not in blamed]
+                if len(first) in (0, len(unit)):
+                    first = unit[: len(unit) // 2]
+                verdicts = [passes(first), passes([s for s in unit if s not in first])]
+                return all(verdicts)
+            result = run([*tidy, *flags])
     if result.returncode != 0:
         print(result.stdout + result.stderr, flush=True)
-    elif stamp:
-        stamp.touch()
-    return result.returncode == 0
+        return False
+    for source in unit:
+        print(f"  {source.path.relative_to(ROOT)}", file=sys.stderr, flush=True)
+        if source.stamp:
+            source.stamp.touch()
+    return True
 
 
 def main() -> int:
     STAMPS.mkdir(parents=True, exist_ok=True)
-    commands = compile_flags()
+    commands = compile_commands()
     version = subprocess.check_output([TIDY[0], "--version"]).splitlines()[0]
-    settings = version + " ".join(TIDY).encode() + (ROOT / ".clang-tidy").read_bytes()
+    settings = version + " ".join(TIDY).encode() + CONFIG.read_bytes()
+    paths = [Path(name).resolve() for name in sys.argv[1:]]
+    sources = [Source(path, commands.get(path, ())) for path in paths]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        verdicts = [
-            pool.submit(passes, source, commands.get(source.resolve()), settings)
-            for source in map(Path, sys.argv[1:])
-        ]
-    return 0 if all(verdict.result() for verdict in verdicts) else 1
+        stamps = pool.map(lambda source: stamp_for(source, settings), sources)
+        for source, stamp in zip(sources, stamps, strict=True):
+            source.stamp = stamp
+        pending = [source for source in sources if not (source.stamp and source.stamp.exists())]
+        verdicts = list(pool.map(passes, into_units(pending)))
+    return 0 if all(verdicts) else 1
 
 
 if __name__ == "__main__":

@@ -36,3 +36,11 @@ lockstep_tests(strategy)
 lockstep_tests(nn)
 lockstep_tests(train)
 lockstep_tests(models)
+
+# Lockstep's side of the comparisons with peers, which scripts/acceptance builds.
+file(GLOB peer_sources CONFIGURE_DEPENDS peers/*.cpp)
+foreach(source ${peer_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} PRIVATE lockstep)
+endforeach()

@@ -185,6 +185,10 @@ std::vector<Case> product_cases() {
       conv_case("3x3_wide", {{{3, 7, 7, 64}, {3, 3, 64, 64}, {.padding = 1}},
                              {{2, 13, 9, 32}, {3, 3, 32, 48}, {.padding = same}},
                              {{2, 1, 2, 64}, {3, 3, 64, 32}, {.padding = 1}}}),
+      // Large enough for the CPU engine to use Winograd's algorithm, with tiles cut by each edge.
+      conv_case("3x3_many_pixels", {{{3, 15, 13, 32}, {3, 3, 32, 37}, {.padding = same}},
+                                    {{3, 15, 16, 33}, {3, 3, 33, 32}},
+                                    {{35, 3, 5, 32}, {3, 3, 32, 32}, {.padding = {2, 0, 0, 2}}}}),
   };
 }
 
