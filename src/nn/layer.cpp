@@ -48,6 +48,13 @@ std::string Layer::State::adopt(const Layer& child) {
   return chosen;
 }
 
+void Layer::State::set_own_trainable(bool value) {
+  trainable.set(value);
+  for (const auto& [path, weight] : weights) {
+    weight.variable.set_trainable(value && weight.options.trainable);
+  }
+}
+
 Layer::Layer(std::unique_ptr<Module> module, std::string name, Location where)
     : state_(std::make_shared<State>()) {
   const CallSite site(where);
@@ -68,10 +75,7 @@ Layer::Layer(std::unique_ptr<Module> module, std::string name, Location where)
 
 void Layer::set_trainable(bool trainable) const {
   for_each_layer(*this, [&](const std::string&, const Layer& layer) {
-    layer.state().trainable.set(trainable);
-    for (const auto& [name, weight] : layer.state().weights) {
-      weight.variable.set_trainable(trainable && weight.options.trainable);
-    }
+    layer.state().set_own_trainable(trainable);
   });
 }
 

@@ -20,6 +20,8 @@ struct Weight {
 struct Layer::State {
   /// The name under which `child` is known here. A new child is adopted, and named if need be.
   std::string adopt(const Layer& child);
+  /// Freezes or unfreezes this layer's own weights, and no layer inside it.
+  void set_own_trainable(bool value);
 
   std::unique_ptr<Module> module;
   /// "dense", "conv2d": the stem of a default name.

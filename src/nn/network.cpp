@@ -6,6 +6,15 @@
 #include "nn/symbol.hpp"
 
 namespace lockstep {
+namespace {
+
+/// Whether the caller gave one tensor or a list, and so chose none of these names.
+bool is_list(const Tensors& given) {
+  if (given.size() == 1 && given.contains(only_input)) return true;
+  return given.names() == numbered(given.names()).names();
+}
+
+}  // namespace
 
 Network::Network(const std::vector<Symbol>& input_symbols, const Named<Symbol>& output_symbols) {
   if (input_symbols.empty() || output_symbols.empty())
@@ -42,8 +51,7 @@ Network::Network(const std::vector<Symbol>& input_symbols, const Named<Symbol>& 
 }
 
 Tensors Network::bind_inputs(const Tensors& given) const {
-  const bool in_order = given.size() == inputs.size() &&
-                        (given.begin()->first == only_input || given.begin()->first == "0");
+  const bool in_order = given.size() == inputs.size() && is_list(given);
   Tensors bound;
   for (const auto& [name, type] : inputs) {
     const Tensor* x = in_order ? &(given.begin() + std::ssize(bound))->second : given.find(name);

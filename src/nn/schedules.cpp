@@ -22,6 +22,9 @@ Schedule cosine_decay(std::int64_t steps, CosineDecayOptions options, Location w
     fail("cosine_decay has {} steps in all, which leaves none after {} of warm-up.", steps,
          options.warmup_steps);
   }
+  if (!(options.final_factor >= 0 && options.final_factor <= 1)) {
+    fail("the final factor must be from 0 to 1, but is {}.", options.final_factor);
+  }
   return [steps, options, rise = warmup(options.warmup_steps)](const Tensor& step) {
     const Tensor done = clip((step - options.warmup_steps) / (steps - options.warmup_steps), 0, 1);
     const Tensor fall = 0.5 * (1 + cos(std::numbers::pi * done));

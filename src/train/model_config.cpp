@@ -201,7 +201,7 @@ Model read_model(const Json& json) {
     model.metadata().set(key, to_text(value));
   const std::vector<std::string> frozen = json.at("frozen");
   for_each_layer(model, [&](const std::string& path, const Layer& layer) {
-    layer.set_trainable(std::ranges::find(frozen, path) == frozen.end());
+    layer.state().set_own_trainable(std::ranges::find(frozen, path) == frozen.end());
   });
   return model;
 }

@@ -13,6 +13,8 @@ namespace {
 constexpr double seconds_between_redraws = 0.1;
 constexpr double seconds_between_lines = 15;
 constexpr std::int64_t bar_width = 12;
+/// With fewer, the bar would push the loss off the line.
+constexpr std::size_t fewest_columns_for_bar = 80;
 
 double seconds(std::chrono::steady_clock::duration duration) {
   return std::chrono::duration<double>(duration).count();
@@ -33,6 +35,13 @@ std::string to_text(const Scores& scores) {
 bool can_redraw(std::FILE* out) {
   const char* terminal = std::getenv("TERM");
   return isatty(fileno(out)) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+/// A terminal that does not tell is taken to be wide.
+std::size_t columns_of(std::FILE* terminal) {
+  winsize size{};
+  return ioctl(fileno(terminal), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col
+                                                                            : SIZE_MAX;
 }
 
 }  // namespace
@@ -65,7 +74,7 @@ void ProgressBar::after_step(const FitProgress& progress, std::int64_t rows,
                           static_cast<double>(epochs_left * progress.steps - progress.step) +
                       epochs_left * seconds_after_steps_;
   std::string bar;
-  if (is_terminal_) {
+  if (is_terminal_ && columns_of(out_) >= fewest_columns_for_bar) {
     bar = fmt::format(" [{:<{}}]", std::string(bar_width * progress.step / progress.steps, '='),
                       bar_width);
   }
@@ -89,10 +98,8 @@ void ProgressBar::print(std::string line, bool lasting) {
   line_is_open_ = is_terminal_ && !lasting;
   if (line_is_open_) {
     // A line that wraps could not be drawn over. It is cut between two of its fields.
-    winsize size{};
-    if (ioctl(fileno(out_), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 &&
-        line.size() >= size.ws_col) {
-      line.resize(std::min<std::size_t>(line.rfind("  ", size.ws_col - 1), size.ws_col - 1));
+    if (const std::size_t columns = columns_of(out_); line.size() >= columns) {
+      line.resize(std::min(line.rfind("  ", columns - 1), columns - 1));
     }
   }
   if (is_terminal_) line = "\r\x1b[K" + line;

@@ -1,4 +1,6 @@
 // Dense and Conv2D: a kernel, a bias and an activation.
+#include <cmath>
+
 #include "lockstep/layers.hpp"
 #include "lockstep/ops.hpp"
 #include "nn/built_in.hpp"
@@ -23,6 +25,9 @@ class LinearModule : public BuiltIn {
   void validate() const override {
     if (outputs_ < 1) fail("it needs at least one output, but got {}.", outputs_);
     validate_activation(options_.activation);
+    if (const auto [l1, l2] = options_.penalty; l1 < 0 || l2 < 0 || !std::isfinite(l1 + l2)) {
+      fail("its penalties must be finite and not negative, but are {} and {}.", l1, l2);
+    }
   }
 
  protected:

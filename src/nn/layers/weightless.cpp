@@ -1,4 +1,6 @@
 // Dropout, Flatten, Add and Rescaling.
+#include <cmath>
+
 #include "lockstep/layers.hpp"
 #include "lockstep/ops.hpp"
 #include "nn/built_in.hpp"
@@ -57,6 +59,12 @@ class RescalingModule : public BuiltIn {
   void settings(Settings& visit) override {
     visit("scale", scale_);
     visit("offset", offset_);
+  }
+
+  void validate() const override {
+    if (!std::isfinite(scale_) || !std::isfinite(offset_)) {
+      fail("its scale and offset must be finite, but are {} and {}.", scale_, offset_);
+    }
   }
 
   Tensor call(const Tensor& x) override { return cast(x, f32) * scale_ + offset_; }
