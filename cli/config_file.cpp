@@ -12,20 +12,33 @@
 namespace lockstep::cli {
 namespace {
 
+/// No-break spaces go too: text that was pasted from a web page has them.
 std::string_view trimmed(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(" \t\r");
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(" \t\r") + 1 - first);
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : {" ", "\t", "\r", "\xC2\xA0"}) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
 }
 
+bool is_comment(std::string_view text) { return text.find_first_of("#;") == 0; }
+
 /// What stands between quotes, or else before a comment.
-std::string_view value_in(std::string_view text) {
-  text = trimmed(text);
-  if (text.starts_with('"') || text.starts_with('\'')) {
-    const std::size_t close = text.find(text[0], 1);
-    if (close != std::string_view::npos) return text.substr(1, close - 1);
+std::string_view value_in(std::string_view text, const std::string& place) {
+  if (const std::string_view value = trimmed(text); value.find_first_of("\"'") == 0) {
+    const std::size_t close = value.find(value[0], 1);
+    if (close == std::string_view::npos) throw UsageError(place + ": a quote is not closed.");
+    const std::string_view rest = trimmed(value.substr(close + 1));
+    if (!rest.empty() && !is_comment(rest)) {
+      throw UsageError(place + ": there is text after the quotes.\n  Write a list as flip,crop.");
+    }
+    return value.substr(1, close - 1);
   }
-  return trimmed(text.substr(0, std::min({text.find(" #"), text.find("\t#"), text.find(" ;")})));
+  return trimmed(text.substr(
+      0, std::min({text.find(" #"), text.find("\t#"), text.find(" ;"), text.find("\t;")})));
 }
 
 std::string option_name(std::string_view text) {
@@ -54,13 +67,13 @@ std::vector<ConfigLine> read_config_file(const std::string& path) {
     }
     if (whole.starts_with("\xEF\xBB\xBF")) whole.erase(0, 3);
     const std::string_view text = trimmed(whole);
-    if (text.empty() || text[0] == '#' || text[0] == ';' || text == "[train]") continue;
+    if (text.empty() || is_comment(text) || text == "[train]") continue;
     const std::size_t equals = text.find('=');
     if (equals == std::string_view::npos) {
       throw UsageError(place + ": expected NAME = VALUE, such as epochs = 10.");
     }
     ConfigLine line{place, option_name(text.substr(0, equals)),
-                    std::string(value_in(text.substr(equals + 1)))};
+                    std::string(value_in(text.substr(equals + 1), place))};
     if (line.value.empty()) throw UsageError(fmt::format("{}: {} has no value.", place, line.name));
     if (std::ranges::find(lines, line.name, &ConfigLine::name) != lines.end()) {
       throw UsageError(fmt::format("{}: {} is set twice.", place, line.name));

@@ -50,6 +50,11 @@ void run(const PredictCommand& command) {
   const Scope scope = make_strategy(command.running).scope();
   const Model model = load(command.run);
   const data::Dataset batches = open_for(model, command, false);
+  if (std::error_code ignored;
+      command.out.ends_with('/') || std::filesystem::is_directory(command.out, ignored)) {
+    throw UsageError(fmt::format(
+        "--out takes the name of a file, such as predictions.csv, but got \"{}\".", command.out));
+  }
   prepare_folder(std::filesystem::absolute(command.out).parent_path());
   const Arrays results = model.predict(batches, {.keep = {"id"}, .probabilities = true});
 

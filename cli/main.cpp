@@ -1,5 +1,8 @@
 // Parses the command line, and turns errors into messages and exit statuses.
+#include <fmt/core.h>
+
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <cstdio>
 #include <iostream>
 
@@ -16,11 +19,28 @@ constexpr int wrong_usage = 2;
 const char* const data_help =
     "TFRecords (a file, a glob or a folder), a folder of images, or an IDX image file";
 
+/// Takes decimal numbers alone. By itself CLI11 reads 010 as 8, and lets NaN and overflow pass.
+template <class T>
+CLI::Validator number_between(T least, T most) {
+  const auto normalize = [=](std::string& text) -> std::string {
+    T value{};
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc() || end != text.data() + text.size() ||
+        !(value >= least && value <= most)) {
+      return fmt::format("expected a {}number from {} to {}, but got \"{}\".",
+                         std::is_integral_v<T> ? "whole " : "", least, most, text);
+    }
+    text = fmt::format("{}", value);
+    return {};
+  };
+  return {normalize, ""};
+}
+
 template <class T>
 CLI::Option* add_count(CLI::App& app, const std::string& name, T& value, int least,
                        const std::string& help) {
   return app.add_option(name, value, help)
-      ->check(CLI::Range(least, 1000000).description(""))
+      ->transform(number_between(least, 1000000))
       ->type_name("N");
 }
 
@@ -45,13 +65,22 @@ void add_inference(CLI::App& app, InferenceOptions& options) {
 
 void apply_config_file(CLI::App& app, const std::string& path) {
   for (const auto& [place, name, value] : read_config_file(path)) {
-    CLI::Option* option = name == "config" ? nullptr : app.get_option_no_throw("--" + name);
+    CLI::Option* option =
+        name == "config" || name == "help" ? nullptr : app.get_option_no_throw("--" + name);
     try {
       if (option == nullptr) throw CLI::ValidationError("there is no option --" + name);
       if (option->count() == 0) option->add_result(value)->run_callback();
     } catch (const CLI::ParseError& error) {
       throw CLI::ValidationError(place, error.what());
     }
+  }
+}
+
+/// An empty value is mostly a shell variable that was not set. It must not pass for the default.
+void refuse_empty_values(CLI::App& command) {
+  for (CLI::Option* option : command.get_options()) {
+    option->check(
+        [](const std::string& text) { return text.empty() ? "the value is empty." : ""; });
   }
 }
 
@@ -67,7 +96,9 @@ void add_train(CLI::App& parent) {
   app.add_option("--augment", command.augment, "Random changes, comma-separated [flip for photos]")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->transform(CLI::IsMember({"none", "flip", "crop"}, CLI::ignore_case));
+      ->transform(CLI::IsMember({"none", "flip", "crop"}, [](const std::string& kind) {
+        return CLI::ignore_case(CLI::ignore_space(kind));
+      }));
   app.add_option("--model", command.model, "The network [resnet18; small-cnn up to 64 pixels]")
       ->transform(CLI::IsMember(model_names(), CLI::ignore_case));
   app.add_option("--weights", command.weights,
@@ -80,12 +111,12 @@ void add_train(CLI::App& parent) {
       ->transform(CLI::IsMember({"adam", "sgd"}, CLI::ignore_case))
       ->capture_default_str();
   app.add_option("--lr", command.lr, "The peak learning rate [by model and optimizer]")
-      ->check(CLI::Range(0.0, 1e30).description(""));
+      ->transform(number_between(0.0, 1e30));
   app.add_option("--loss", command.loss, "The loss")
       ->transform(CLI::IsMember({"cross_entropy"}, CLI::ignore_case))
       ->capture_default_str();
   app.add_option("--seed", command.seed, "Keys the first weights, the order and all other chance")
-      ->check(CLI::NonNegativeNumber.description(""))
+      ->transform(number_between<std::uint64_t>(0, UINT64_MAX))
       ->capture_default_str();
   add_running(app, command.running);
   app.add_flag("--overwrite", command.overwrite, "Replace a run that is already in RUN");
@@ -145,6 +176,7 @@ int dispatch(int argc, char** argv) {
   add_evaluate(app);
   add_predict(app);
   add_bench(app);
+  for (CLI::App* command : app.get_subcommands({})) refuse_empty_values(*command);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

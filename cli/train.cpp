@@ -93,7 +93,12 @@ void run(const TrainCommand& command) {
   // First with the backbone frozen, then without: each phase has an optimizer and a schedule.
   for (const int end : {recipe.freeze_epochs, recipe.epochs}) {
     if (end == options.initial_epoch) continue;
-    if (end == recipe.freeze_epochs) model.layer(backbone_name).set_trainable(false);
+    const bool frozen = end == recipe.freeze_epochs;
+    if (frozen) model.layer(backbone_name).set_trainable(false);
+    if (recipe.freeze_epochs > 0) {
+      fmt::print(stderr, "Training {} up to epoch {}\n", frozen ? "the head alone" : "all layers",
+                 end);
+    }
     compile_classifier(
         model, recipe.make_optimizer((end - options.initial_epoch) * batches.pass().size()));
     options.epochs = end;
