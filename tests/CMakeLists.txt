@@ -44,3 +44,7 @@ foreach(source ${peer_sources})
   add_executable(${name} EXCLUDE_FROM_ALL ${source})
   target_link_libraries(${name} PRIVATE lockstep)
 endforeach()
+
+lockstep_tests(cli ZLIB::ZLIB)
+target_compile_definitions(cli_tests PRIVATE LOCKSTEP_PROGRAM="$<TARGET_FILE:lockstep_cli>")
+add_dependencies(cli_tests lockstep_cli)
