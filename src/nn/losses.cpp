@@ -10,7 +10,7 @@ Tensor cross_entropy(const Tensor& output, const Tensor& labels, CrossEntropyOpt
                      Location where) {
   const CallSite site(where);
   const double smoothing = options.label_smoothing;
-  if (!(smoothing >= 0 && smoothing <= 1)) {
+  if (const bool in_range = smoothing >= 0 && smoothing <= 1; !in_range) {
     fail("label smoothing must be from 0 to 1, but is {}.", smoothing);
   }
   const Tensor given = target_distribution(output, labels);

@@ -22,7 +22,7 @@ Schedule cosine_decay(std::int64_t steps, CosineDecayOptions options, Location w
     fail("cosine_decay has {} steps in all, which leaves none after {} of warm-up.", steps,
          options.warmup_steps);
   }
-  if (!(options.final_factor >= 0 && options.final_factor <= 1)) {
+  if (const bool in_range = options.final_factor >= 0 && options.final_factor <= 1; !in_range) {
     fail("the final factor must be from 0 to 1, but is {}.", options.final_factor);
   }
   return [steps, options, rise = warmup(options.warmup_steps)](const Tensor& step) {

@@ -13,7 +13,7 @@ const FitOptions quiet{.verbose = false};
 
 /// y = w * x from w = 1, with squared error and SGD at a rate of 1/8.
 Model line(Penalty penalty = {}) {
-  const Sequential model(
+  Model model = Sequential(
       input("x", {1}), {Dense(1, {.use_bias = false, .initializer = ones(), .penalty = penalty})});
   model.compile({.optimizer = SGD({.learning_rate = 0.125}), .loss = MeanSquaredError()});
   return model;
@@ -33,7 +33,7 @@ Model classifier(std::uint64_t seed = 0) {
   const Symbol x = input("x", {2});
   const Sequential body(x, {Dense(8), BatchNorm({.momentum = 0.9}), Dropout(0.1)},
                         {.name = "body"});
-  const Sequential model(x, {body, Dense(2, {.name = "head"})}, {.seed = seed});
+  Model model = Sequential(x, {body, Dense(2, {.name = "head"})}, {.seed = seed});
   model.compile({.optimizer = Adam({.learning_rate = 0.02}),
                  .loss = CrossEntropy(),
                  .metrics = {Accuracy(), MacroF1()}});

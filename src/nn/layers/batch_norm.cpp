@@ -17,7 +17,9 @@ class BatchNormModule : public BuiltIn {
   }
 
   void validate() const override {
-    if (!(options_.momentum >= 0 && options_.momentum <= 1 && options_.epsilon >= 0)) {
+    if (const bool in_range =
+            options_.momentum >= 0 && options_.momentum <= 1 && options_.epsilon >= 0;
+        !in_range) {
       fail("its momentum must be from 0 to 1 and its epsilon not negative, but they are {} and {}.",
            options_.momentum, options_.epsilon);
     }

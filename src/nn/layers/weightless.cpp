@@ -15,7 +15,7 @@ class DropoutModule : public BuiltIn {
   void settings(Settings& visit) override { visit("rate", rate_); }
 
   void validate() const override {
-    if (!(rate_ >= 0 && rate_ < 1))
+    if (const bool in_range = rate_ >= 0 && rate_ < 1; !in_range)
       fail("its rate must be at least 0 and below 1, but is {}.", rate_);
   }
 
