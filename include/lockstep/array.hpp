@@ -16,6 +16,8 @@
 
 namespace lockstep {
 
+class LateElements;
+
 /// Data on the host, in row-major order. Copies are cheap, and share their elements until one of
 /// them is written to.
 class Array {
@@ -49,7 +51,7 @@ class Array {
   template <class T = float>
   [[nodiscard]] std::span<const T> values(Location where = Location::current()) const {
     require(dtype_of<T>(), where);
-    return {static_cast<const T*>(data_.get()), static_cast<std::size_t>(elements_)};
+    return {static_cast<const T*>(data()), static_cast<std::size_t>(elements_)};
   }
   /// The elements, for writing. Ask again after the array has been copied.
   template <class T = float>
@@ -80,14 +82,19 @@ class Array {
   bool operator==(const Array& other) const;
 
  private:
+  friend class LateElements;
+
   Array(DType dtype, Shape shape, std::size_t count, Location where);
   void require(DType dtype, Location where) const;
+  [[nodiscard]] const void* data() const;
   void* unshare();
 
   DType dtype_ = f32;
   Shape shape_{0};
   std::int64_t elements_ = 0;
   std::shared_ptr<void> data_;
+  /// Set where the elements may still be on their way from a device.
+  std::shared_ptr<LateElements> late_;
 };
 
 /// An example, a batch or a step's results.

@@ -7,6 +7,7 @@
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
+#include "core/late_elements.hpp"
 #include "core/types.hpp"
 
 namespace lockstep {
@@ -87,7 +88,14 @@ void Array::require(DType dtype, Location where) const {
        to_string(type_of(*this)), to_string(dtype));
 }
 
+const void* Array::data() const {
+  if (late_) late_->wait();
+  return data_.get();
+}
+
 void* Array::unshare() {
+  if (late_) late_->wait();
+  late_.reset();
   if (data_.use_count() > 1) {
     Array copy(dtype_, shape_);
     copy_elements(*this, copy, 0);
@@ -97,7 +105,7 @@ void* Array::unshare() {
 }
 
 std::span<const std::byte> Array::memory() const {
-  return {static_cast<const std::byte*>(data_.get()), elements_ * element_size(dtype_)};
+  return {static_cast<const std::byte*>(data()), elements_ * element_size(dtype_)};
 }
 
 std::span<std::byte> Array::mutable_memory() {
