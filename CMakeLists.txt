@@ -5,6 +5,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags of a Release buil
 project(lockstep VERSION 0.1.0 LANGUAGES CXX)
 
 option(LOCKSTEP_WERROR "Treat warnings in the library and the tool as errors" OFF)
+option(LOCKSTEP_MPI "Build the strategy mpi, if MPI is installed" ON)
 option(LOCKSTEP_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 
 set(CMAKE_CXX_STANDARD 20)
@@ -26,5 +27,6 @@ add_subdirectory(src)
 add_subdirectory(cli)
 if(LOCKSTEP_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()

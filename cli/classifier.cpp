@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "output.hpp"
+
 namespace lockstep::cli {
 namespace {
 
@@ -69,7 +71,9 @@ image::Size parse_size(const std::string& text) {
 }
 
 Strategy make_strategy(const RunningOptions& options) {
-  return Strategy(options.strategy, {.threads = options.threads});
+  Strategy strategy(options.strategy, {.threads = options.threads});
+  speak_for(strategy);
+  return strategy;
 }
 
 }  // namespace lockstep::cli

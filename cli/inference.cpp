@@ -55,8 +55,10 @@ void run(const PredictCommand& command) {
     throw UsageError(fmt::format(
         "--out takes the name of a file, such as predictions.csv, but got \"{}\".", command.out));
   }
-  prepare_folder(std::filesystem::absolute(command.out).parent_path());
+  const bool writes = scope.strategy().is_chief();
+  if (writes) prepare_folder(std::filesystem::absolute(command.out).parent_path());
   const Arrays results = model.predict(batches, {.keep = {"id"}, .probabilities = true});
+  if (!writes) return;
 
   const std::vector<std::string> classes = model.classes();
   std::vector<std::vector<std::string>> rows = {{"id", "label"}};
@@ -75,7 +77,7 @@ void run(const PredictCommand& command) {
     for (const float probability : probabilities) row.push_back(fmt::format("{}", probability));
   }
   write_csv(command.out, rows);
-  fmt::print(stderr, "Wrote {} predictions to {}\n", rows.size() - 1, command.out);
+  note(fmt::format("Wrote {} predictions to {}", rows.size() - 1, command.out));
 }
 
 }  // namespace lockstep::cli

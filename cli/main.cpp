@@ -52,7 +52,8 @@ void add_features(CLI::App& app, DataOptions& data) {
 }
 
 void add_running(CLI::App& app, RunningOptions& running) {
-  app.add_option("--strategy", running.strategy, "Where to run")->capture_default_str();
+  app.add_option("--strategy", running.strategy, "Where to run: cpu, cpu:N, or mpi under mpirun")
+      ->capture_default_str();
   add_count(app, "--threads", running.threads, 1, "Compute threads [one for each core]");
 }
 
@@ -164,7 +165,8 @@ void add_bench(CLI::App& parent) {
 }
 
 int report(std::string_view message, int status) {
-  std::cerr << "lockstep: " << message << '\n';
+  // In one piece, so that the lines of several ranks do not run into one another.
+  std::cerr << fmt::format("lockstep: {}\n", message);
   return status;
 }
 

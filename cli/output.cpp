@@ -7,8 +7,20 @@
 #include <cmath>
 
 namespace lockstep::cli {
+namespace {
+
+bool is_chief = true;
+
+}  // namespace
+
+void speak_for(const Strategy& strategy) { is_chief = strategy.is_chief(); }
+
+void note(const std::string& line) {
+  if (is_chief) fmt::print(stderr, "{}\n", line);
+}
 
 void print_results(const Scores& results, bool json) {
+  if (!is_chief) return;
   std::string text;
   for (const auto& [name, value] : results) {
     if (json) {

@@ -6,6 +6,12 @@
 
 namespace lockstep::cli {
 
+/// Of several processes, only the chief prints results and notes. Errors are printed by any.
+void speak_for(const Strategy& strategy);
+
+/// Prints a line to standard error.
+void note(const std::string& line);
+
 /// Prints results to standard output: a line each, or one JSON object.
 void print_results(const Scores& results, bool json);
 

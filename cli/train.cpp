@@ -23,8 +23,8 @@ void announce(const Recipe& recipe, const data::ImageSet& images) {
   std::string options;
   for (const auto& [name, value] : recipe.describe())
     options += fmt::format(" --{} {}", name, value);
-  fmt::print(stderr, "Training on {} images of {} classes, with{}\n", images.dataset.examples(),
-             images.classes.size(), options);
+  note(fmt::format("Training on {} images of {} classes, with{}", images.dataset.examples(),
+                   images.classes.size(), options));
 }
 
 /// The rows of history.csv, as epochs end.
@@ -53,8 +53,9 @@ class HistoryTable {
 
 void run(const TrainCommand& command) {
   const fs::path out = command.out;
-  if (!command.overwrite) refuse_to_overwrite(out);
   const Scope scope = make_strategy(command.running).scope();
+  const bool writes = scope.strategy().is_chief();
+  if (writes && !command.overwrite) refuse_to_overwrite(out);
 
   const DataOptions& source = command.data;
   data::ImageOptions features{.image = source.image, .label = source.label, .id = source.id};
@@ -80,7 +81,7 @@ void run(const TrainCommand& command) {
        Named<std::string>{{"image", source.image}, {"label", source.label}, {"id", source.id}}) {
     if (!feature.empty()) model.metadata().set(name, feature);
   }
-  prepare_folder(out);
+  if (writes) prepare_folder(out);
   announce(recipe, train);
 
   const data::Dataset batches = recipe.training_batches(train.dataset);
@@ -96,8 +97,8 @@ void run(const TrainCommand& command) {
     const bool frozen = end == recipe.freeze_epochs;
     if (frozen) model.layer(backbone_name).set_trainable(false);
     if (recipe.freeze_epochs > 0) {
-      fmt::print(stderr, "Training {} up to epoch {}\n", frozen ? "the head alone" : "all layers",
-                 end);
+      note(
+          fmt::format("Training {} up to epoch {}", frozen ? "the head alone" : "all layers", end));
     }
     compile_classifier(
         model, recipe.make_optimizer((end - options.initial_epoch) * batches.pass().size()));
@@ -108,8 +109,8 @@ void run(const TrainCommand& command) {
   }
 
   model.save(out, {.overwrite = command.overwrite});
-  history.write(out / "history.csv");
-  fmt::print(stderr, "Saved the run in {}\n", out.string());
+  if (writes) history.write(out / "history.csv");
+  note(fmt::format("Saved the run in {}", out.string()));
   print_results(last, false);
 }
 

@@ -36,6 +36,16 @@ lockstep_tests(strategy)
 lockstep_tests(nn)
 lockstep_tests(train)
 lockstep_tests(models)
+lockstep_tests(replicas)
+
+lockstep_tests(cluster)
+# The ranks that those tests start.
+add_executable(cluster_job jobs/cluster_job.cpp)
+target_link_libraries(cluster_job PRIVATE lockstep_test_support)
+add_dependencies(cluster_tests cluster_job conformance_tests replicas_tests lockstep_cli
+  example_custom_loop)
+target_compile_definitions(cluster_tests PRIVATE LOCKSTEP_HAS_MPI=$<BOOL:${MPI_CXX_FOUND}>
+  LOCKSTEP_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" LOCKSTEP_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 
 # Lockstep's side of the comparisons with peers, which scripts/acceptance builds.
 file(GLOB peer_sources CONFIGURE_DEPENDS peers/*.cpp)

@@ -10,7 +10,7 @@
 namespace lockstep {
 
 /// A score over many steps. It is worked out from sums, so it depends neither on the batch size nor
-/// on the replicas. A copy is the same metric; its sums live on the strategy that first updates it.
+/// on the replicas. A copy is the same metric; its sums go to whichever strategy updates it.
 class Metric {
  public:
   /// What one batch adds to each sum. `weights` is `f32[batch]`, and 0 for a row to leave out.
@@ -49,6 +49,11 @@ struct Accuracy : Metric {
 /// The mean F1 score of the classes that occur among the labels or the predictions.
 struct MacroF1 : Metric {
   explicit MacroF1(std::string name = "macro_f1");
+};
+
+/// The mean, over the classes that occur among the labels, of the share of each that is found.
+struct MacroRecall : Metric {
+  explicit MacroRecall(std::string name = "macro_recall");
 };
 
 }  // namespace lockstep

@@ -54,6 +54,8 @@ class Model : public Layer {
         Location where = Location::current());
 
   [[nodiscard]] Strategy strategy() const;
+  /// Takes the weights to another strategy. Optimizers and metrics follow, with their state.
+  void move_to(const Strategy& strategy, Location where = Location::current()) const;
   [[nodiscard]] std::vector<std::string> input_names() const;
   [[nodiscard]] std::vector<std::string> output_names() const;
   /// Prints each layer with its output shape and its number of weights.
@@ -91,7 +93,8 @@ class Model : public Layer {
   /// Text of your own that is saved and loaded with the model.
   [[nodiscard]] Named<std::string>& metadata() const;
 
-  /// Writes config.json and weights.safetensors into a folder, which is made if need be.
+  /// Writes config.json and weights.safetensors into a folder, which is made if need be. Under MPI
+  /// every rank calls this, and the chief writes.
   void save(const std::filesystem::path& folder, SaveOptions options = {},
             Location where = Location::current()) const;
   /// Sets every weight by name from a saved folder or a safetensors file, or on an error none.

@@ -144,10 +144,14 @@ Tensor random_normal(const Operand& key, const Shape& shape);
 /// An independent key for each value of `branch`, a `u32` scalar.
 Tensor fork_key(const Operand& key, const Operand& branch);
 
-// Checks
+// Looking inside a step
 
 /// Makes the step throw `message` at this line when `condition` is false anywhere. In the message,
 /// "{}" stands for the element of `value` at the first such place. The step's writes still happen.
 void check(const Operand& condition, const std::string& message, const Tensor& value = {});
+
+/// Prints a value to standard error each time that the step has run: the whole value, and once,
+/// whatever the replicas.
+void print(const std::string& label, const Operand& value);
 
 }  // namespace lockstep

@@ -8,20 +8,21 @@
 namespace lockstep {
 
 /// Updates variables from their gradients, by Keras's formulas. A copy is the same optimizer. Its
-/// state lives on the strategy of the first step that uses it, wherever it was made.
+/// state goes to the strategy of whichever step uses it, wherever it was made.
 class Optimizer {
  public:
   struct State;
   explicit Optimizer(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
-  /// Inside a step: takes one step.
+  /// Inside a step: updates the variables, or where the optimizer accumulates, perhaps only counts
+  /// these gradients towards a later update.
   void apply_gradients(const Gradients& gradients, Location where = Location::current()) const;
 
   /// The rate before any schedule's factor.
   [[nodiscard]] double learning_rate(Location where = Location::current()) const;
   /// Takes effect at the next step, and compiles nothing.
   void set_learning_rate(double rate, Location where = Location::current()) const;
-  /// How many steps it has taken.
+  /// How many updates it has made.
   [[nodiscard]] std::int64_t steps(Location where = Location::current()) const;
 
   [[nodiscard]] State& state() const { return *state_; }
@@ -30,10 +31,25 @@ class Optimizer {
   std::shared_ptr<State> state_;
 };
 
+/// Limits on the gradients of the whole batch, applied in this order. 0 is no limit.
+struct Clipping {
+  /// On each element.
+  double value = 0;
+  /// On the L2 norm of each variable's gradient.
+  double norm = 0;
+  /// On the L2 norm of all of them together.
+  double global_norm = 0;
+};
+
+// In every optimizer's options, `accumulate` is the number of calls whose gradients are averaged,
+// and then clipped, for each update. Schedules count updates.
+
 struct SGDOptions {
   double learning_rate = 0.01;
   double momentum = 0;
   Schedule schedule{};
+  Clipping clip{};
+  int accumulate = 1;
 };
 
 struct SGD : Optimizer {
@@ -46,6 +62,8 @@ struct AdamOptions {
   double beta_2 = 0.999;
   double epsilon = 1e-7;
   Schedule schedule{};
+  Clipping clip{};
+  int accumulate = 1;
 };
 
 struct Adam : Optimizer {

@@ -23,12 +23,16 @@ class Function {
   struct State;
   explicit Function(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
-  /// Runs the step. `i64` inputs arrive as `i32`, and `bytes` inputs are left out.
+  /// Runs the step, and returns its results for the whole batch. `i64` inputs arrive as `i32`, and
+  /// `bytes` inputs are left out. Under MPI every rank makes the same call: with the same arrays, or
+  /// with the same batch, of which it decodes only its own rows.
   Arrays operator()(const Arrays& inputs = {}, Location where = Location::current()) const;
   Arrays operator()(const data::Batch& batch, Location where = Location::current()) const;
 
   /// How often the body has been traced.
   [[nodiscard]] int traces() const;
+
+  [[nodiscard]] State& state() const { return *state_; }
 
  private:
   std::shared_ptr<State> state_;
@@ -37,6 +41,9 @@ class Function {
 struct StrategyOptions {
   /// Compute threads on a CPU; 0 is one for each core that the process may use.
   int threads = 0;
+  /// Makes a step that returns or stores NaN fail, naming the first op on the way there that gave
+  /// one. It looks at every value, so steps are several times slower.
+  bool debug_nans = false;
 };
 
 class Scope;
@@ -45,11 +52,15 @@ class Scope;
 class Strategy {
  public:
   struct State;
+  /// `name` is "cpu"; "cpu:N" for N replicas in this process; or "mpi" for a replica on each rank.
+  /// Devices that are not there are an error.
   explicit Strategy(const std::string& name = "cpu", StrategyOptions options = {},
                     Location where = Location::current());
 
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] int replicas() const;
+  /// True in one process alone: the one that should print, and write files of your own.
+  [[nodiscard]] bool is_chief() const;
 
   /// While the result lives, variables and models made on this thread live on this strategy.
   [[nodiscard]] Scope scope() const;

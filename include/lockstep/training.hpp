@@ -9,6 +9,7 @@
 #include "lockstep/losses.hpp"
 #include "lockstep/metrics.hpp"
 #include "lockstep/optimizers.hpp"
+#include "lockstep/strategy.hpp"
 
 // What `Model::compile`, `fit`, `evaluate` and `predict` take and give.
 namespace lockstep {
@@ -39,6 +40,10 @@ struct CompileOptions {
   Loss loss{};
   /// Each output gets metrics of these kinds; these objects themselves are not updated.
   std::vector<Metric> metrics{};
+  /// Your own step for `fit`, in the place of the usual one. It returns scalars, or a value for each
+  /// row, whose means over the examples become the epoch's scores. `evaluate` and validation still
+  /// use `loss` and `metrics`. Capture the model by reference.
+  StepBody train_step{};
 };
 
 /// Where `fit` has got to.
@@ -50,11 +55,13 @@ struct FitProgress {
   std::int64_t steps = 0;
   /// At the end of an epoch, its scores.
   Scores scores{};
-  /// Set it to end training: the epoch is scored as far as it got.
+  /// Set it to end training: the epoch is scored as far as it got. Under MPI, all ranks stop if
+  /// any sets it.
   bool stop = false;
 };
 
-/// Functions that `fit` calls. Either may be left out.
+/// Functions that `fit` calls. Either may be left out. Under MPI they run on every rank, and
+/// see the same scores.
 struct Callback {
   std::function<void(FitProgress&)> after_step{};
   std::function<void(FitProgress&)> after_epoch{};

@@ -8,6 +8,8 @@
 
 namespace lockstep {
 
+class Strategy;
+
 struct VariableOptions {
   /// Only an `f32` variable can be trained; for others this is passed over.
   bool trainable = true;
@@ -39,6 +41,8 @@ class Variable {
   [[nodiscard]] Array value(Location where = Location::current()) const;
   /// Outside a step: replaces the value. Nothing is compiled again.
   void set_value(const Array& value, Location where = Location::current()) const;
+  /// Outside a step: takes the variable, with its value, to another strategy.
+  void move_to(const Strategy& strategy, Location where = Location::current()) const;
 
   /// Whether both are handles to one variable.
   [[nodiscard]] bool is(const Variable& other) const { return state_ == other.state_; }

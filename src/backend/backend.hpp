@@ -32,11 +32,16 @@ class Backend {
   /// Names the devices and every setting that `compile` depends on.
   [[nodiscard]] virtual std::string signature() const = 0;
 
+  /// Over all processes.
+  [[nodiscard]] virtual int replicas() const = 0;
+
+  /// Puts a copy on each replica.
   virtual std::unique_ptr<Buffer> upload(const Array& value) = 0;
-  /// Takes a simplified graph.
+  /// Takes a simplified graph that has been split for this many replicas.
   virtual std::shared_ptr<Program> compile(const graph::Graph& graph) = 0;
-  /// Returns the graph's outputs, and applies its updates to `variables` in place. An input that
-  /// the graph does not read may be any array.
+  /// Returns the graph's outputs, and applies its updates to `variables` in place. An input with
+  /// an axis holds the rows of this process's replicas, one after another. One that the graph does
+  /// not read may be any array.
   virtual std::vector<Array> run(Program& program, std::span<const Array> inputs,
                                  std::span<Buffer* const> variables) = 0;
 };

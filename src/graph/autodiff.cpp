@@ -52,8 +52,7 @@ std::vector<Tensor> backpropagate(const Tensor& loss, const std::vector<Tensor>&
   for (Id id = last; id >= 0; --id) {
     const Node& node = trace.graph[id];
     if (!totals[id].defined() || node.op == Op::stop_gradient) continue;
-    const CallSite site(node.origin.where);
-    const Trace::InLayer in_layer(node.origin.layer);
+    const Trace::From from({node.origin.where, node.origin.layer, true});
     // Last operand first: a kernel's gradient then frees the layer's input before more is made.
     for (int index = static_cast<int>(node.operands.size()) - 1; index >= 0; --index) {
       const Id operand = node.operands[index];

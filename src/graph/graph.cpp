@@ -46,13 +46,22 @@ std::vector<Id> results_of(const Graph& graph) {
   return results;
 }
 
+std::vector<int> count_uses(const Graph& graph) {
+  std::vector<int> uses(graph.size(), 0);
+  for (const Node& node : graph.nodes) {
+    for (const Id operand : node.operands) ++uses[operand];
+  }
+  for (const Id id : results_of(graph)) ++uses[id];
+  return uses;
+}
+
 void renumber_results(Graph& graph, const std::vector<Id>& new_ids) {
   for (Id& output : graph.outputs) output = new_ids[output];
   for (auto& update : graph.updates) update.value = new_ids[update.value];
 }
 
 Graph without_nodes(const Graph& graph) {
-  return {{}, graph.parameters, graph.inputs, graph.outputs, graph.updates};
+  return {{}, graph.parameters, graph.inputs, graph.outputs, graph.updates, graph.replicas};
 }
 
 std::string fingerprint(const Node& node) {
@@ -72,6 +81,7 @@ std::string fingerprint(const Node& node) {
 
 std::string fingerprint(const Graph& graph) {
   std::string bytes;
+  append(bytes, graph.replicas);
   append(bytes, graph.inputs);
   append(bytes, graph.outputs);
   append(bytes, graph.updates);

@@ -36,6 +36,8 @@ struct Attributes {
 struct Origin {
   Location where{};
   std::shared_ptr<const std::string> layer{};
+  /// Whether the node is part of the gradient of what was written there.
+  bool backward = false;
 };
 
 struct Node {
@@ -67,10 +69,15 @@ struct Graph {
   int inputs = 0;
   std::vector<Id> outputs;
   std::vector<Update> updates;
+  /// How many replicas run it side by side. Above 1, shapes are those of one replica's part.
+  int replicas = 1;
 };
 
 /// The outputs, then the updates' values.
 std::vector<Id> results_of(const Graph& graph);
+
+/// For each node, how often it is an operand or a result.
+std::vector<int> count_uses(const Graph& graph);
 
 /// Points a graph's results at new nodes, after a pass has rebuilt it.
 void renumber_results(Graph& graph, const std::vector<Id>& new_ids);

@@ -5,8 +5,8 @@
 
 namespace lockstep::graph {
 
-// Every primitive op, as X(name, family). A family is a file in ops/ that holds the shape rules and
-// gradients of its ops. What each op reads from Attributes is noted there.
+// Every primitive op, as X(name, family). A family is a file in ops/ that holds the shape rules,
+// gradients and cuts of its ops. What each op reads from Attributes is noted there.
 #define LOCKSTEP_OPS(X)         \
   X(parameter, source)          \
   X(constant, source)           \
@@ -60,7 +60,11 @@ namespace lockstep::graph {
   X(max_pool, pool)             \
   X(max_pool_grad, pool)        \
   X(sum_pool, pool)             \
-  X(sum_pool_grad, pool)
+  X(sum_pool_grad, pool)        \
+  X(replica_id, collective)     \
+  X(own_rows, collective)       \
+  X(all_gather, collective)     \
+  X(all_reduce, collective)
 
 enum class Op : std::uint8_t {
 #define LOCKSTEP_OP_NAME(name, family) name,
@@ -68,7 +72,7 @@ enum class Op : std::uint8_t {
 #undef LOCKSTEP_OP_NAME
 };
 
-enum class Family : std::uint8_t { source, elementwise, layout, reduce, matmul, conv, pool };
+enum class Family : std::uint8_t { source, elementwise, layout, reduce, matmul, conv, pool, collective };
 
 std::string_view name_of(Op op);
 Family family_of(Op op);

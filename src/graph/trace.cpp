@@ -27,6 +27,13 @@ Trace::InLayer::InLayer(std::shared_ptr<const std::string> path)
 
 Trace::InLayer::~InLayer() { trace_.layer_ = std::move(outer_); }
 
+Trace::From::From(const Origin& origin)
+    : site_(origin.where),
+      in_layer_(origin.layer),
+      outer_(std::exchange(active_trace->backward_, origin.backward)) {}
+
+Trace::From::~From() { active_trace->backward_ = outer_; }
+
 Trace* Trace::active() { return active_trace; }
 
 Trace& Trace::current() {
@@ -46,7 +53,7 @@ Tensor Trace::emit(Op op, Type type, const std::vector<Tensor>& operands, Attrib
   if (type.shape.elements() == 0) {
     fail("{} has no elements, and a step cannot hold an empty tensor.", to_string(type));
   }
-  Node node{op, std::move(type), {}, std::move(attributes), {CallSite::current(), layer_}};
+  Node node{op, std::move(type), {}, std::move(attributes), {CallSite::current(), layer_, backward_}};
   node.operands.reserve(operands.size());
   for (const Tensor& operand : operands) node.operands.push_back(id_of(operand));
   return tensor(graph.add(std::move(node)));

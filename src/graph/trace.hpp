@@ -26,6 +26,12 @@ struct Check {
   Location where;
 };
 
+/// A call of `print`.
+struct Print {
+  std::string label;
+  Id value;
+};
+
 /// A graph while ops are being added to it.
 class Trace : public std::enable_shared_from_this<Trace> {
  public:
@@ -54,6 +60,20 @@ class Trace : public std::enable_shared_from_this<Trace> {
     std::shared_ptr<const std::string> outer_;
   };
 
+  /// Gives the nodes that are added meanwhile the origin of the node that they derive from.
+  class From {
+   public:
+    explicit From(const Origin& origin);
+    ~From();
+    From(const From&) = delete;
+    From& operator=(const From&) = delete;
+
+   private:
+    CallSite site_;
+    InLayer in_layer_;
+    bool outer_;
+  };
+
   virtual ~Trace() = default;
 
   /// The active trace, or null.
@@ -75,11 +95,13 @@ class Trace : public std::enable_shared_from_this<Trace> {
 
   Graph graph;
   std::vector<Check> checks;
+  std::vector<Print> prints;
   /// For each result of a softmax over the last axis, its logits, which a loss would rather have.
   std::map<Id, Id> logits;
 
  private:
   std::shared_ptr<const std::string> layer_;
+  bool backward_ = false;
 };
 
 inline Tensor emit(Op op, Type type, const std::vector<Tensor>& operands,

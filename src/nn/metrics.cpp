@@ -40,16 +40,25 @@ std::vector<Tensor> tally_classes(const Tensor& output, const Tensor& labels,
   return {sum(actual * predicted, 0), sum(actual, 0), sum(predicted * column, 0)};
 }
 
-double finish_macro_f1(const std::vector<Array>& sums) {
+/// The mean of each class's hits over its `chances`, among the classes that had any.
+double mean_over_classes(const Array& hits, const std::function<double(std::int64_t)>& chances) {
   double total = 0;
   double present = 0;
-  for (std::int64_t i = 0; i < sums[0].elements(); ++i) {
-    const double mentions = sums[1].at(i) + sums[2].at(i);
-    if (mentions == 0) continue;
-    total += 2 * sums[0].at(i) / mentions;
+  for (std::int64_t i = 0; i < hits.elements(); ++i) {
+    if (chances(i) == 0) continue;
+    total += hits.at(i) / chances(i);
     present += 1;
   }
   return present == 0 ? 0 : total / present;
+}
+
+double finish_macro_f1(const std::vector<Array>& sums) {
+  return mean_over_classes(sums[0],
+                           [&](std::int64_t i) { return (sums[1].at(i) + sums[2].at(i)) / 2; });
+}
+
+double finish_macro_recall(const std::vector<Array>& sums) {
+  return mean_over_classes(sums[0], [&](std::int64_t i) { return sums[1].at(i); });
 }
 
 }  // namespace
@@ -74,7 +83,7 @@ void Metric::update(const Tensor& output, const Tensor& target, const Tensor& we
   std::vector<Variable>& sums = state_->sums;
   for (std::size_t i = 0; i < counts.size(); ++i) {
     if (i == sums.size()) {
-      sums.push_back(make_state(fmt::format("{}/{}", name(), i), graph::type_of(counts[i])));
+      sums.push_back(make_follower(fmt::format("{}/{}", name(), i), graph::type_of(counts[i])));
     }
     if (sums[i].shape() != counts[i].shape()) {
       fail("it has counted {} before, and now gets {}.\n  Use a separate metric for each output.",
@@ -104,5 +113,8 @@ Mean::Mean(std::string name) : Metric(std::move(name), tally_mean, ratio) {}
 Accuracy::Accuracy(std::string name) : Metric(std::move(name), tally_hits, ratio) {}
 
 MacroF1::MacroF1(std::string name) : Metric(std::move(name), tally_classes, finish_macro_f1) {}
+
+MacroRecall::MacroRecall(std::string name)
+    : Metric(std::move(name), tally_classes, finish_macro_recall) {}
 
 }  // namespace lockstep

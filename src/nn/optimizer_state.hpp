@@ -2,24 +2,62 @@
 
 #include <map>
 
+#include "core/call_site.hpp"
 #include "lockstep/optimizers.hpp"
 
 namespace lockstep {
 
-struct Optimizer::State {
-  /// Updates one variable. `rate` includes the schedule, and `step` is an `f32` that starts at 1.
-  using Rule =
-      std::function<void(State& self, const Gradient&, const Tensor& rate, const Tensor& step)>;
+/// What an optimizer's rule is told, to update one variable.
+struct Update {
+  /// State of the optimizer's own for this variable, of the same shape and zero at first.
+  [[nodiscard]] Variable slot(const std::string& name) const;
+  /// Writes a new value, unless gradients are still being accumulated. Returns the value.
+  Tensor write(const Variable& target, const Tensor& value) const;
 
-  /// State of the optimizer's own for a variable, of the same shape and zero at first.
+  Optimizer::State& optimizer;
+  Variable variable;
+  Tensor gradient;
+  /// With the schedule's factor.
+  Tensor rate;
+  /// The number of this update, as an `f32` that starts at 1.
+  Tensor step;
+  /// Undefined where every call makes an update.
+  Tensor is_due;
+};
+
+using UpdateRule = std::function<void(const Update&)>;
+
+/// What all optimizers' options have in common.
+struct OptimizerSettings {
+  double learning_rate;
+  Schedule schedule;
+  Clipping clip;
+  int accumulate;
+};
+
+struct Optimizer::State {
+  State(UpdateRule rule, OptimizerSettings settings);
+
   Variable slot(const Variable& variable, const std::string& name);
 
-  Rule rule;
-  Schedule schedule;
+  UpdateRule rule;
+  OptimizerSettings settings;
   Variable learning_rate;
   Variable steps;
+  /// The calls since the last update.
+  Variable accumulated;
   /// With the variable that each belongs to, which keeps the key's address from being reused.
-  std::map<std::pair<const Variable::State*, std::string>, std::pair<Variable, Variable>> slots{};
+  std::map<std::pair<const Variable::State*, std::string>, std::pair<Variable, Variable>> slots;
 };
+
+template <class Options>
+std::shared_ptr<Optimizer::State> make_optimizer(const Options& options,
+                                                 UpdateRule (*make_rule)(const Options&),
+                                                 Location where) {
+  const CallSite site(where);
+  return std::make_shared<Optimizer::State>(
+      make_rule(options),
+      OptimizerSettings{options.learning_rate, options.schedule, options.clip, options.accumulate});
+}
 
 }  // namespace lockstep

@@ -1,34 +1,51 @@
 #include <algorithm>
-#include <list>
 
-#include "lockstep/data.hpp"
-#include "strategy/traced_step.hpp"
+#include "strategy/function_state.hpp"
+#include "strategy/ranks.hpp"
 
 namespace lockstep {
+namespace {
 
-struct Function::State {
-  /// Enough for a full and a short batch in several phases of freezing.
-  static constexpr std::size_t most_kept = 16;
+/// Enough for a full and a short batch in several phases of freezing.
+constexpr std::size_t most_traces_kept = 16;
 
-  TracedStep& step_for(const Arrays& inputs) {
-    const auto known =
-        std::ranges::find_if(steps, [&](const TracedStep& step) { return step.serves(inputs); });
-    if (known != steps.end()) {
-      steps.splice(steps.begin(), steps, known);
-    } else {
-      steps.emplace_front(strategy, body, inputs, traces > 0);
-      ++traces;
-      if (steps.size() > most_kept) steps.pop_back();
-    }
-    return steps.front();
+TracedStep& step_for(Function::State& function, const Feed& feed) {
+  std::list<TracedStep>& steps = function.steps;
+  const auto known =
+      std::ranges::find_if(steps, [&](const TracedStep& step) { return step.serves(feed); });
+  if (known != steps.end()) {
+    steps.splice(steps.begin(), steps, known);
+  } else {
+    steps.emplace_front(function.strategy, function.body, feed, function.traces > 0);
+    ++function.traces;
+    if (steps.size() > most_traces_kept) steps.pop_back();
   }
+  return steps.front();
+}
 
-  Strategy strategy;
-  StepBody body;
-  /// The most recently used first.
-  std::list<TracedStep> steps{};
-  int traces = 0;
-};
+}  // namespace
+
+Arrays Function::State::run(const std::function<Feed()>& read) {
+  TracedStep* step = nullptr;
+  TracedStep::Call call;
+  together(strategy, [&] {
+    Feed feed = read();
+    step = &step_for(*this, feed);
+    call = step->prepare(std::move(feed));
+    return call.stamp;
+  });
+  return step->run(call);
+}
+
+Arrays Function::State::run(const data::Batch& batch, std::function<std::string()> describe_step) {
+  return run([&] {
+    const auto [rank, ranks] = place_in_job(strategy);
+    const auto describe_row = [batch](std::int64_t row) { return batch.describe(row); };
+    return Feed{batch.read_part(rank, ranks),
+                {batch.rows(), describe_row, std::move(describe_step)},
+                ranks > 1 ? std::optional(batch) : std::nullopt};
+  });
+}
 
 Function Strategy::function(StepBody body) const {
   return Function(std::make_shared<Function::State>(Function::State{*this, std::move(body)}));
@@ -36,17 +53,12 @@ Function Strategy::function(StepBody body) const {
 
 Arrays Function::operator()(const Arrays& inputs, Location where) const {
   const CallSite site(where);
-  return state_->step_for(inputs).run(inputs);
+  return state_->run([&] { return Feed{inputs}; });
 }
 
 Arrays Function::operator()(const data::Batch& batch, Location where) const {
   const CallSite site(where);
-  try {
-    return (*this)(batch.read());
-  } catch (const CheckFailure& failure) {
-    if (failure.rows != batch.rows()) throw;
-    throw failure.about(batch.describe(failure.row));
-  }
+  return state_->run(batch);
 }
 
 int Function::traces() const { return state_->traces; }

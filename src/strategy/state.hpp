@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "backend/backend.hpp"
+#include "backend/cluster.hpp"
 #include "lockstep/random.hpp"
 #include "lockstep/strategy.hpp"
 #include "lockstep/variable.hpp"
@@ -13,9 +14,14 @@ namespace lockstep {
 
 struct Strategy::State {
   std::string name;
-  int replicas = 1;
+  StrategyOptions options;
   std::unique_ptr<backend::Backend> backend;
+  /// Null where this is the only process.
+  std::shared_ptr<backend::Cluster> cluster;
 };
+
+std::shared_ptr<Strategy::State> open_strategy(const std::string& name,
+                                               const StrategyOptions& options);
 
 /// The strategy of this thread's innermost scope.
 std::optional<Strategy> strategy_in_scope();
@@ -23,8 +29,9 @@ std::optional<Strategy> strategy_in_scope();
 struct Variable::State {
   /// Whether it has a value yet. Until then its name and `random` may change.
   [[nodiscard]] bool initialized() const { return !initializer; }
-  /// Gives it a home if it has none. One on other devices is an error.
+  /// Gives it a home if it has none. One on other devices is an error, unless it follows.
   void settle_on(const Strategy& strategy);
+  void move_to(const Strategy& strategy);
   /// Its value on its home's devices, made on first use.
   backend::Buffer& buffer();
   [[nodiscard]] Array value();
@@ -37,6 +44,8 @@ struct Variable::State {
   std::function<Array(Random&)> initializer;
   Random random{0};
   std::optional<Strategy> home;
+  /// Whether it goes wherever a step uses it, as an optimizer's or a metric's state does.
+  bool follows = false;
   /// The value is in one of these two.
   std::optional<Array> on_host;
   std::unique_ptr<backend::Buffer> on_device;
@@ -46,10 +55,9 @@ struct Variable::State {
 Variable make_variable(std::string name, Type type, std::function<Array(Random&)> initializer,
                        VariableOptions options);
 
-/// A variable of zeros that no optimizer touches: a counter, a moment, a metric's total.
-Variable make_state(std::string name, Type type);
-
-/// A variable like that, which takes no home from the scope, but from the first step that uses it.
+/// A variable that no optimizer touches, and that follows the steps that use it: a counter, a
+/// moment, a metric's total. Given a type, it starts as zeros.
+Variable make_follower(std::string name, Type type);
 Variable make_follower(std::string name, const Array& initial);
 
 }  // namespace lockstep

@@ -1,37 +1,26 @@
 #include <algorithm>
 
-#include "backend/cpu/cpu_backend.hpp"
 #include "core/call_site.hpp"
-#include "core/fail.hpp"
-#include "core/machine.hpp"
 #include "strategy/state.hpp"
 
 namespace lockstep {
 namespace {
-
-constexpr int most_threads = 1024;
 
 /// This thread's live scopes, innermost last.
 thread_local std::vector<const Scope*> scopes;
 
 }  // namespace
 
-Strategy::Strategy(const std::string& name, StrategyOptions options, Location where)
-    : state_(std::make_shared<State>()) {
+Strategy::Strategy(const std::string& name, StrategyOptions options, Location where) {
   const CallSite site(where);
-  if (options.threads < 0 || options.threads > most_threads) {
-    fail("cannot run on {} threads.\n  Use 1 to {}, or 0 for one on each core.", options.threads,
-         most_threads);
-  }
-  if (name != "cpu") fail("there is no strategy \"{}\" in this build.\n  Use \"cpu\".", name);
-  state_->name = name;
-  state_->backend = backend::cpu::make_backend(
-      {.threads = options.threads > 0 ? options.threads : available_cores()});
+  state_ = open_strategy(name, options);
 }
 
 const std::string& Strategy::name() const { return state_->name; }
 
-int Strategy::replicas() const { return state_->replicas; }
+int Strategy::replicas() const { return state_->backend->replicas(); }
+
+bool Strategy::is_chief() const { return !state_->cluster || state_->cluster->rank() == 0; }
 
 Scope Strategy::scope() const { return Scope(*this); }
 

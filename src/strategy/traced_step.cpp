@@ -2,19 +2,15 @@
 
 #include <algorithm>
 
+#include "graph/passes/split.hpp"
 #include "strategy/compile.hpp"
 
 namespace lockstep {
 namespace {
 
-DType dtype_in_step(const Array& input) { return input.dtype() == i64 ? i32 : input.dtype(); }
-
-/// Strings stay on the host, and so does a feature with nothing in it.
-bool enters_step(const Array& input) { return input.dtype() != bytes && input.elements() > 0; }
-
 Array narrowed(const std::string& name, const Array& input) {
   try {
-    return input.cast(dtype_in_step(input));
+    return input.dtype() == i64 ? input.cast(i32) : input;
   } catch (const Error& error) {
     fail("in the input \"{}\", {}\n  A step holds integers in 32 bits.", name, error.message());
   }
@@ -22,34 +18,33 @@ Array narrowed(const std::string& name, const Array& input) {
 
 }  // namespace
 
-TracedStep::TracedStep(const Strategy& strategy, const StepBody& body, const Arrays& inputs,
+TracedStep::TracedStep(const Strategy& strategy, const StepBody& body, const Feed& feed,
                        bool is_retrace)
     : strategy_(strategy) {
   const auto step = std::make_shared<StepTrace>();
   step->is_retrace = is_retrace;
-  trace(*step, body, inputs);
+  trace(*step, body, feed);
   variables_ = std::move(step->variables);
   flags_ = std::move(step->flags);
-  checks_ = std::move(step->checks);
-  for (const Variable& variable : variables_) variable.state().settle_on(strategy);
 
-  const graph::Graph graph = prepare(step->graph);
+  const graph::Graph graph = graph::split(lockstep::prepare(step->graph), strategy.replicas());
   input_is_read_.assign(graph.inputs, false);
   for (const graph::Node& node : graph.nodes) {
     if (node.op == graph::Op::parameter && node.attributes.number < graph.inputs) {
       input_is_read_[node.attributes.number] = true;
     }
   }
+  if (strategy.state().cluster) program_hash_ = hash_of(graph::fingerprint(graph));
   program_ = compile(graph, strategy);
 }
 
-void TracedStep::trace(StepTrace& trace, const StepBody& body, const Arrays& inputs) {
+void TracedStep::trace(StepTrace& trace, const StepBody& body, const Feed& feed) {
   const StepTrace::Activation activation(trace);
   const Scope scope = strategy_.scope();
   Tensors tensors;
-  for (const auto& [name, input] : inputs) {
-    if (!enters_step(input)) continue;
-    input_types_.set(name, {dtype_in_step(input), input.shape()});
+  for (const auto& [name, input] : feed.arrays) {
+    if (!feed.enters_step(input)) continue;
+    input_types_.set(name, feed.type_in_step(input));
     tensors.set(name, trace.add_parameter(input_types_[name]));
   }
   trace.graph.inputs = static_cast<int>(tensors.size());
@@ -58,19 +53,16 @@ void TracedStep::trace(StepTrace& trace, const StepBody& body, const Arrays& inp
     output_names_.push_back(name);
     trace.graph.outputs.push_back(trace.id_of(output));
   }
-  for (const graph::Check& check : trace.checks) {
-    trace.graph.outputs.push_back(check.position);
-    if (check.value >= 0) trace.graph.outputs.push_back(check.value);
-  }
   trace.add_updates();
+  reports_ = std::make_shared<Reports>(trace, tensors.names(), strategy_);
 }
 
-bool TracedStep::serves(const Arrays& inputs) const {
+bool TracedStep::serves(const Feed& feed) const {
   auto expected = input_types_.begin();
-  for (const auto& [name, input] : inputs) {
-    if (!enters_step(input)) continue;
+  for (const auto& [name, input] : feed.arrays) {
+    if (!feed.enters_step(input)) continue;
     if (expected == input_types_.end() || expected->first != name ||
-        expected->second.dtype != dtype_in_step(input) || expected->second.shape != input.shape()) {
+        expected->second != feed.type_in_step(input)) {
       return false;
     }
     ++expected;
@@ -78,41 +70,67 @@ bool TracedStep::serves(const Arrays& inputs) const {
   return expected == input_types_.end() && std::ranges::all_of(flags_, &Flag::Reading::holds);
 }
 
-Arrays TracedStep::run(const Arrays& inputs) {
-  std::vector<Array> arguments;
-  arguments.reserve(input_types_.size());
-  for (const auto& [name, input] : inputs) {
-    if (!enters_step(input)) continue;
-    arguments.push_back(input_is_read_[arguments.size()] ? narrowed(name, input) : input);
-  }
-  std::vector<backend::Buffer*> buffers;
-  buffers.reserve(variables_.size());
-  for (const Variable& variable : variables_) buffers.push_back(&variable.state().buffer());
+/// The rows of this process's replicas, with zeros for those past the end of the batch.
+Array TracedStep::argument(const Feed& feed, const std::string& name, const Array& input) const {
+  const int replicas = strategy_.replicas();
+  if (replicas == 1 || input.shape().rank() == 0) return narrowed(name, input);
+  const auto [rank, ranks] = place_in_job(strategy_);
+  const std::int64_t rows = input_types_[name].shape[0];
+  const std::int64_t wanted = graph::rows_per_replica(rows, replicas) * (replicas / ranks);
+  const Array own = narrowed(name, feed.share_of ? input
+                                                 : input.rows(std::min(rank * wanted, rows),
+                                                              std::min((rank + 1) * wanted, rows)));
+  const std::int64_t missing = wanted - own.shape()[0];
+  return missing == 0 ? own : concatenate({own, Array(own.dtype(), own.shape().with(0, missing))});
+}
 
-  std::vector<Array> outputs = strategy_.state().backend->run(*program_, arguments, buffers);
-  raise_failed_checks(std::span(outputs).subspan(output_names_.size()));
+/// Ranks hold different rows of a batch. So they compare where its ends came from, and at a step's
+/// first run what its first example holds.
+Stamp TracedStep::stamp_for(const Feed& feed) const {
+  Stamp stamp{.program = program_hash_};
+  Arrays common = feed.arrays;
+  if (const std::optional<data::Batch>& batch = feed.share_of) {
+    stamp.data = hash_of(batch->describe(0), hash_of(batch->describe(batch->rows() - 1)));
+    common = has_run_ ? Arrays{} : batch->read_part(0, static_cast<int>(batch->rows()));
+  }
+  for (const auto& [name, input] : common) stamp.data = hash_of(input, stamp.data);
+  for (const Variable& variable : variables_) {
+    if (variable.state().on_device) continue;
+    stamp.variables = hash_of(variable.state().value(), stamp.variables);
+  }
+  return stamp;
+}
+
+TracedStep::Call TracedStep::prepare(Feed feed) {
+  Call call;
+  call.inputs.reserve(input_types_.size());
+  for (const auto& [name, input] : feed.arrays) {
+    if (!feed.enters_step(input)) continue;
+    call.inputs.push_back(input_is_read_[call.inputs.size()] ? argument(feed, name, input) : input);
+  }
+  // Weights first: if one of them is elsewhere, its optimizer has then not moved.
+  for (const bool follows : {false, true}) {
+    for (const Variable& variable : variables_) {
+      if (variable.state().follows == follows) variable.state().settle_on(strategy_);
+    }
+  }
+  if (strategy_.state().cluster) call.stamp = stamp_for(feed);
+  call.variables.reserve(variables_.size());
+  for (const Variable& variable : variables_) call.variables.push_back(&variable.state().buffer());
+  call.context = std::move(feed.context);
+  return call;
+}
+
+Arrays TracedStep::run(const Call& call) {
+  has_run_ = true;
+  std::vector<Array> outputs =
+      strategy_.state().backend->run(*program_, call.inputs, call.variables);
+  reports_->deliver(std::span(outputs).subspan(output_names_.size()), call.context);
   Arrays results;
   for (std::size_t i = 0; i < output_names_.size(); ++i) {
     results.set(output_names_[i], std::move(outputs[i]));
   }
   return results;
-}
-
-void TracedStep::raise_failed_checks(std::span<const Array> flags) const {
-  auto flag = flags.begin();
-  for (const graph::Check& check : checks_) {
-    const std::int64_t position = (flag++)->values<std::int32_t>()[0];
-    const Array* value = check.value >= 0 ? &*flag++ : nullptr;
-    if (position == graph::Check::passed) continue;
-    std::string message = check.message;
-    if (const auto hole = message.find("{}"); value != nullptr && hole != std::string::npos) {
-      message.replace(hole, 2,
-                      value->dtype() == f32 ? fmt::format("{}", value->values()[0])
-                                            : std::to_string(value->values<std::int32_t>()[0]));
-    }
-    const std::int64_t rows = check.shape.rank() > 0 ? check.shape[0] : 0;
-    throw CheckFailure(message, check.where, position * rows / check.shape.elements(), rows);
-  }
 }
 
 }  // namespace lockstep

@@ -1,39 +1,34 @@
 #pragma once
 
-#include "strategy/step_trace.hpp"
+#include "strategy/ranks.hpp"
+#include "strategy/reports.hpp"
 
 namespace lockstep {
-
-/// What `check` throws.
-class CheckFailure : public Error {
- public:
-  CheckFailure(const std::string& message, Location where, std::int64_t row, std::int64_t rows)
-      : Error(message, where), where(where), row(row), rows(rows) {}
-
-  /// The same error, as one about a named example or step.
-  [[nodiscard]] Error about(const std::string& subject) const {
-    return Error(subject + ": " + message(), where);
-  }
-
-  Location where;
-  /// The first place on the condition's first axis at which it was false, and that axis's size.
-  /// Both are 0 for a scalar.
-  std::int64_t row;
-  std::int64_t rows;
-};
 
 /// A step's body, traced and compiled for inputs of one set of names and types.
 class TracedStep {
  public:
-  TracedStep(const Strategy& strategy, const StepBody& body, const Arrays& inputs, bool is_retrace);
+  /// One run's arguments, as the back end takes them.
+  struct Call {
+    std::vector<Array> inputs;
+    std::vector<backend::Buffer*> variables;
+    StepContext context;
+    /// Filled in only where there are other ranks.
+    Stamp stamp;
+  };
+
+  TracedStep(const Strategy& strategy, const StepBody& body, const Feed& feed, bool is_retrace);
 
   /// Whether tracing again, for these inputs, would give the same graph.
-  [[nodiscard]] bool serves(const Arrays& inputs) const;
-  Arrays run(const Arrays& inputs);
+  [[nodiscard]] bool serves(const Feed& feed) const;
+  /// Does all that might fail on one rank alone.
+  Call prepare(Feed feed);
+  Arrays run(const Call& call);
 
  private:
-  void trace(StepTrace& trace, const StepBody& body, const Arrays& inputs);
-  void raise_failed_checks(std::span<const Array> flags) const;
+  void trace(StepTrace& trace, const StepBody& body, const Feed& feed);
+  [[nodiscard]] Array argument(const Feed& feed, const std::string& name, const Array& input) const;
+  [[nodiscard]] Stamp stamp_for(const Feed& feed) const;
 
   Strategy strategy_;
   Named<Type> input_types_;
@@ -41,8 +36,10 @@ class TracedStep {
   std::vector<std::string> output_names_;
   std::vector<Variable> variables_;
   std::vector<Flag::Reading> flags_;
-  std::vector<graph::Check> checks_;
+  std::shared_ptr<const Reports> reports_;
   std::shared_ptr<backend::Program> program_;
+  std::uint64_t program_hash_ = 0;
+  bool has_run_ = false;
 };
 
 }  // namespace lockstep

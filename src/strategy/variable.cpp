@@ -8,6 +8,10 @@ Array seed_words(std::uint64_t seed) {
   return {{2}, {static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32)}};
 }
 
+bool share_devices(const Strategy& a, const Strategy& b) {
+  return &a.state() == &b.state() || a.state().backend->devices() == b.state().backend->devices();
+}
+
 void require_outside_step(const Variable& variable, std::string_view call,
                           std::string_view instead) {
   const StepTrace* trace = StepTrace::active();
@@ -21,11 +25,19 @@ void require_outside_step(const Variable& variable, std::string_view call,
 }  // namespace
 
 void Variable::State::settle_on(const Strategy& strategy) {
-  if (!home) home = strategy;
-  if (home->state().backend->devices() != strategy.state().backend->devices()) {
-    fail("the variable \"{}\" lives on the strategy \"{}\", but is used on \"{}\".", name,
-         home->name(), strategy.name());
+  if (!home || follows) return move_to(strategy);
+  if (!share_devices(*home, strategy)) {
+    fail(
+        "the variable \"{}\" lives on the strategy \"{}\", but is used on \"{}\".\n"
+        "  Move it there with model.move_to(strategy), or variable.move_to(strategy).",
+        name, home->name(), strategy.name());
   }
+}
+
+void Variable::State::move_to(const Strategy& strategy) {
+  if (home && &home->state() == &strategy.state()) return;
+  if (on_device && !share_devices(*home, strategy)) set_value(value());
+  home = strategy;
 }
 
 backend::Buffer& Variable::State::buffer() {
@@ -66,14 +78,17 @@ Variable make_variable(std::string name, Type type, std::function<Array(Random&)
   return Variable(std::move(state));
 }
 
-Variable make_state(std::string name, Type type) {
+Variable make_follower(std::string name, Type type) {
   auto zeros = [type](Random&) { return Array(type.dtype, type.shape); };
-  return make_variable(std::move(name), std::move(type), std::move(zeros), {.trainable = false});
+  Variable variable =
+      make_variable(std::move(name), std::move(type), std::move(zeros), {.trainable = false});
+  variable.state().follows = true;
+  return variable;
 }
 
 Variable make_follower(std::string name, const Array& initial) {
-  Variable variable(std::move(name), initial, {.trainable = false});
-  variable.state().home.reset();
+  Variable variable = make_follower(std::move(name), type_of(initial));
+  variable.state().set_value(initial);
   return variable;
 }
 
@@ -123,6 +138,12 @@ void Variable::set_value(const Array& value, Location where) const {
   const CallSite site(where);
   require_outside_step(*this, "set_value()", "assign()");
   state_->set_value(value);
+}
+
+void Variable::move_to(const Strategy& strategy, Location where) const {
+  const CallSite site(where);
+  require_outside_step(*this, "move_to()", "variables that live on the step's strategy");
+  state_->move_to(strategy);
 }
 
 RandomStream::RandomStream(std::uint64_t seed)

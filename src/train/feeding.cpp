@@ -1,6 +1,9 @@
 #include "train/feeding.hpp"
 
-#include "strategy/traced_step.hpp"
+#include <map>
+
+#include "graph/passes/split.hpp"
+#include "strategy/function_state.hpp"
 #include "train/model_state.hpp"
 
 namespace lockstep {
@@ -20,19 +23,50 @@ Arrays named_features(const Model& model, const Examples& examples) {
   return features;
 }
 
-/// Padding repeats the last example, so it passes every check that the examples pass.
-Arrays padded(const Arrays& features, std::int64_t rows, std::int64_t size) {
-  Arrays result;
-  for (const auto& [name, feature] : features) {
-    std::vector<Array> parts(1 + size - rows, feature.rows(rows - 1, rows));
-    parts[0] = feature;
-    result.set(name, rows == size ? feature : concatenate(parts));
+/// A batch in which each rank's rows are followed by padding, up to `slots` rows a rank.
+struct PaddedBatch {
+  [[nodiscard]] std::int64_t rows_on(std::int64_t rank) const {
+    return std::clamp<std::int64_t>(batch.rows() - rank * share(), 0, share());
   }
-  Array weights(f32, {size});
-  std::fill_n(weights.mutable_values().begin(), rows, 1.F);
-  result.set(row_weights, weights);
-  return result;
-}
+  [[nodiscard]] std::int64_t share() const { return graph::rows_per_replica(batch.rows(), ranks); }
+
+  /// Padding repeats an example, so it passes every check that the examples pass.
+  [[nodiscard]] Feed feed(const Arrays& own, int rank) const {
+    const std::int64_t rows = rows_on(rank);
+    const Arrays filler = rows > 0 ? own : batch.read_part(0, static_cast<int>(batch.rows()));
+    Feed result{.arrays = {}, .context = {slots * ranks, std::bind_front(&PaddedBatch::describe, *this)}};
+    if (ranks > 1) result.share_of = batch;
+    for (const auto& [name, feature] : own) {
+      std::vector<Array> parts(1 + slots - rows, filler[name].rows(0, 1));
+      parts[0] = feature;
+      result.arrays.set(name, rows == slots ? feature : concatenate(parts));
+    }
+    Array weights(f32, {slots});
+    std::fill_n(weights.mutable_values().begin(), rows, 1.F);
+    result.arrays.set(row_weights, weights);
+    return result;
+  }
+
+  [[nodiscard]] std::string describe(std::int64_t row) const {
+    const bool is_padding = row % slots >= rows_on(row / slots);
+    return batch.describe(is_padding ? 0 : row / slots * share() + row % slots);
+  }
+
+  [[nodiscard]] Array without_padding(const std::string& name, const Array& result) const {
+    if (result.shape().rank() == 0 || result.shape()[0] != slots * ranks) {
+      fail("the output \"{}\" is {}, which lacks a row for each of the batch's {} examples.", name,
+           to_string(type_of(result)), slots * ranks);
+    }
+    if (ranks == 1) return result.rows(0, batch.rows());
+    std::vector<Array> parts(ranks);
+    for (int i = 0; i < ranks; ++i) parts[i] = result.rows(i * slots, i * slots + rows_on(i));
+    return concatenate(parts);
+  }
+
+  data::Batch batch;
+  std::int64_t slots;
+  int ranks;
+};
 
 }  // namespace
 
@@ -58,28 +92,31 @@ data::Dataset as_batches(const Model& model, const Examples& examples, std::int6
   return dataset;
 }
 
-void run_padded(const Function& step, const data::Dataset& batches,
-                const std::function<void(const Arrays& features, const Arrays& results)>& use) {
+Arrays run_padded(const Function& step, const data::Dataset& batches,
+                  const std::vector<std::string>& keep) {
+  const Strategy& strategy = step.state().strategy;
+  const PlaceInJob place = place_in_job(strategy);
   const std::int64_t size = std::min(batches.batch_size(), batches.examples());
+  std::vector<std::string> names;
+  std::map<std::string, std::vector<Array>> parts;
   for (const data::Batch& batch : batches.pass()) {
-    const Arrays features = batch.read();
-    Arrays results;
-    try {
-      results = step(padded(features, batch.rows(), size));
-    } catch (const CheckFailure& failure) {
-      if (failure.rows != size) throw;
-      throw failure.about(batch.describe(std::min(failure.row, batch.rows() - 1)));
-    }
-    Arrays trimmed;
+    const PaddedBatch padded{batch, graph::rows_per_replica(size, place.ranks), place.ranks};
+    Arrays kept;
+    const Arrays results = step.state().run([&] {
+      const Arrays own = batch.read_part(place.rank, place.ranks);
+      for (const std::string& name : keep) kept.set(name, own[name]);
+      return padded.feed(own, place.rank);
+    });
+    names = results.names();
     for (const auto& [name, result] : results) {
-      if (result.shape().rank() == 0 || result.shape()[0] != size) {
-        fail("the output \"{}\" is {}, which lacks a row for each of the batch's {} examples.",
-             name, to_string(type_of(result)), size);
-      }
-      trimmed.set(name, result.rows(0, batch.rows()));
+      parts[name].push_back(padded.without_padding(name, result));
     }
-    use(features, trimmed);
+    for (const auto& [name, own] : kept) parts[name].push_back(rows_of_all_ranks(strategy, own));
   }
+  names.insert(names.end(), keep.begin(), keep.end());
+  Arrays all;
+  for (const std::string& name : names) all.set(name, concatenate(parts[name]));
+  return all;
 }
 
 }  // namespace lockstep

@@ -14,8 +14,9 @@ data::Dataset as_batches(const Model& model, const Examples& examples, std::int6
 inline const std::string row_weights = "lockstep/row_weights";
 
 /// Runs a step on every batch of a dataset, with a short last batch padded so that nothing is
-/// compiled for it. `use` gets each batch's features and results, without the padding.
-void run_padded(const Function& step, const data::Dataset& batches,
-                const std::function<void(const Arrays& features, const Arrays& results)>& use);
+/// compiled for it. Returns its results, and the features named in `keep`, with a row for each
+/// example.
+Arrays run_padded(const Function& step, const data::Dataset& batches,
+                  const std::vector<std::string>& keep = {});
 
 }  // namespace lockstep

@@ -1,6 +1,6 @@
 // compile, fit and evaluate. Their steps are ordinary ones, made with Strategy::function.
 #include "lockstep/ops.hpp"
-#include "strategy/traced_step.hpp"
+#include "strategy/function_state.hpp"
 #include "train/feeding.hpp"
 #include "train/model_state.hpp"
 #include "train/progress_bar.hpp"
@@ -13,11 +13,39 @@ std::string unit_of(const Model& model) {
   return network_of(model)->inputs.begin()->second.shape.rank() == 3 ? "images" : "examples";
 }
 
-void notify(const FitOptions& options, std::function<void(FitProgress&)> Callback::* event,
-            FitProgress& progress) {
+void notify(const Model& model, const FitOptions& options,
+            std::function<void(FitProgress&)> Callback::* event, FitProgress& progress) {
   for (const Callback& callback : options.callbacks) {
     if (callback.*event) (callback.*event)(progress);
   }
+  progress.stop = on_any_rank(model.strategy(), progress.stop);
+}
+
+void require_finite(const Tensor& loss) {
+  check(is_finite(loss),
+        "the loss is {}.\n  Lower the learning rate, and look for NaN or infinity in the data.",
+        loss);
+}
+
+StepBody usual_train_step(const Layer& model, const std::shared_ptr<Scoreboard>& scores,
+                          const Optimizer& optimizer) {
+  return [=](const Tensors& batch) -> Tensors {
+    const Tensor loss = scores->score(batch, Mode::training);
+    require_finite(loss);
+    const std::vector<Variable> variables = model.trainable_variables();
+    if (variables.empty()) fail("the model has no trainable weights.\n  Unfreeze some of it.");
+    optimizer.apply_gradients(gradients(loss, variables));
+    return {};
+  };
+}
+
+StepBody own_train_step(const StepBody& body, const std::shared_ptr<Scoreboard>& scores) {
+  return [=](const Tensors& batch) -> Tensors {
+    const Tensors values = body(batch);
+    if (const Tensor* loss = values.find("loss")) require_finite(*loss);
+    scores->count_own(values, batch.begin()->second.shape()[0]);
+    return {};
+  };
 }
 
 void train_epoch(const Model& model, const data::Dataset& batches, const FitOptions& options,
@@ -34,13 +62,11 @@ void train_epoch(const Model& model, const data::Dataset& batches, const FitOpti
   if (bar != nullptr) bar->start_epoch();
   while (progress.step < progress.steps && !progress.stop) {
     const data::Batch batch = pass[progress.step++];
-    try {
-      step(batch);
-    } catch (const CheckFailure& failure) {
-      throw failure.about(fmt::format("step {} of epoch {}", progress.step, progress.epoch + 1));
-    }
+    step.state().run(batch, [number = progress.step, epoch = progress.epoch + 1] {
+      return fmt::format("step {} of epoch {}", number, epoch);
+    });
     if (bar != nullptr) bar->after_step(progress, batch.rows(), read_scores);
-    notify(options, &Callback::after_step, progress);
+    notify(model, options, &Callback::after_step, progress);
   }
   progress.scores = scores->results();
 }
@@ -57,20 +83,14 @@ Compiled& compiled_state(const Model& model, std::string_view call) {
 
 void Model::compile(const CompileOptions& options, Location where) const {
   const CallSite site(where);
-  if (!options.loss) fail("compile needs a loss, as in {{.loss = ls::CrossEntropy()}}.");
+  if (!options.loss && !options.train_step) {
+    fail("compile needs a loss, as in {{.loss = ls::CrossEntropy()}}.");
+  }
   const auto train_scores = std::make_shared<Scoreboard>(*this, options);
   const auto test_scores = std::make_shared<Scoreboard>(*this, options);
-  const auto train = [model = Layer(*this), train_scores,
-                      optimizer = options.optimizer](const Tensors& batch) -> Tensors {
-    const Tensor loss = train_scores->score(batch, Mode::training);
-    check(is_finite(loss),
-          "the loss is {}.\n  Lower the learning rate, and look for NaN or infinity in the data.",
-          loss);
-    const std::vector<Variable> variables = model.trainable_variables();
-    if (variables.empty()) fail("the model has no trainable weights.\n  Unfreeze some of it.");
-    optimizer.apply_gradients(gradients(loss, variables));
-    return {};
-  };
+  const StepBody train = options.train_step
+                             ? own_train_step(options.train_step, train_scores)
+                             : usual_train_step(*this, train_scores, options.optimizer);
   const auto test = [test_scores](Tensors batch) -> Tensors {
     const Tensor weights = batch[row_weights];
     batch.erase(row_weights);
@@ -94,8 +114,13 @@ History Model::fit(const Examples& examples, const FitOptions& options, Location
     validation = as_batches(*this, options.validation, is_batched ? 0 : batches.batch_size(),
                             Mode::inference);
   }
+  together(strategy(), [&] {
+    const std::int64_t more = validation ? validation->examples() : 0;
+    return Stamp{.program = hash_of(fmt::format("fit {} {}", options.initial_epoch, options.epochs)),
+                 .data = hash_of(fmt::format("{} {}", batches.examples(), more))};
+  });
   std::optional<ProgressBar> bar;
-  if (options.verbose) bar.emplace(stderr, options.epochs, unit_of(*this));
+  if (options.verbose && strategy().is_chief()) bar.emplace(stderr, options.epochs, unit_of(*this));
 
   History history;
   for (int epoch = options.initial_epoch; epoch < options.epochs; ++epoch) {
@@ -106,7 +131,7 @@ History Model::fit(const Examples& examples, const FitOptions& options, Location
         progress.scores.set("val_" + name, value);
     }
     if (bar) bar->after_epoch(progress);
-    notify(options, &Callback::after_epoch, progress);
+    notify(*this, options, &Callback::after_epoch, progress);
     history.push_back(progress.scores);
     if (progress.stop) break;
   }
@@ -124,8 +149,7 @@ Scores Model::evaluate(const Examples& examples, const EvaluateOptions& options,
   Compiled& compiled = compiled_state(*this, "evaluate");
   compiled.test_scores->reset();
   run_padded(step_of(*this, compiled.test_step, compiled.test_body),
-             as_batches(*this, examples, options.batch_size, Mode::inference),
-             [](const Arrays&, const Arrays&) {});
+             as_batches(*this, examples, options.batch_size, Mode::inference));
   return compiled.test_scores->results();
 }
 

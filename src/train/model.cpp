@@ -1,5 +1,6 @@
 // Making a model, and what it knows about itself.
 #include "nn/symbol.hpp"
+#include "strategy/function_state.hpp"
 #include "train/model_state.hpp"
 
 namespace lockstep {
@@ -69,6 +70,11 @@ Strategy Model::strategy() const {
   return *model_->strategy;
 }
 
+void Model::move_to(const Strategy& strategy, Location where) const {
+  for (const auto& [path, variable] : weights()) variable.move_to(strategy, where);
+  model_->strategy = strategy;
+}
+
 std::vector<std::string> Model::input_names() const { return network_of(*this)->inputs.names(); }
 
 std::vector<std::string> Model::output_names() const { return network_of(*this)->outputs.names(); }
@@ -76,7 +82,8 @@ std::vector<std::string> Model::output_names() const { return network_of(*this)-
 Named<std::string>& Model::metadata() const { return model_->metadata; }
 
 const Function& step_of(const Model& model, std::optional<Function>& slot, const StepBody& body) {
-  if (!slot) slot = model.strategy().function(body);
+  const Strategy strategy = model.strategy();
+  if (!slot || &slot->state().strategy.state() != &strategy.state()) slot = strategy.function(body);
   return *slot;
 }
 

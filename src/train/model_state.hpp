@@ -30,7 +30,7 @@ struct Model::State {
   std::optional<Function> probabilities_step;
 };
 
-/// The step in `slot`, which is first made from `body` on the model's strategy if it is empty.
+/// The step in `slot`, which is first made from `body` unless it is on the model's strategy.
 const Function& step_of(const Model& model, std::optional<Function>& slot, const StepBody& body);
 
 /// Fails, saying that `call` needs it, unless the model has been compiled.

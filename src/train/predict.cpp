@@ -39,17 +39,8 @@ Arrays Model::predict(const Examples& examples, const PredictOptions& options,
     return outputs;
   };
   auto& step = options.probabilities ? model_->probabilities_step : model_->predict_step;
-  std::vector<std::vector<Array>> parts(names.size());
-  run_padded(step_of(*this, step, body),
-             as_batches(*this, examples, options.batch_size, Mode::inference),
-             [&](const Arrays& features, const Arrays& results) {
-               for (std::size_t i = 0; i < names.size(); ++i) {
-                 parts[i].push_back((i < results.size() ? results : features)[names[i]]);
-               }
-             });
-  Arrays all;
-  for (std::size_t i = 0; i < names.size(); ++i) all.set(names[i], concatenate(parts[i]));
-  return all;
+  return run_padded(step_of(*this, step, body),
+                    as_batches(*this, examples, options.batch_size, Mode::inference), options.keep);
 }
 
 Array Model::predict(const Array& x, const PredictOptions& options, Location where) const {
@@ -81,7 +72,9 @@ std::vector<Prediction> Model::classify(const Array& image, Location where) cons
   for (const float probability : probabilities.values()) {
     ranked.push_back({labels[ranked.size()], probability});
   }
-  std::ranges::stable_sort(ranked, std::greater(), &Prediction::probability);
+  std::ranges::sort(ranked, [](const Prediction& a, const Prediction& b) {
+    return a.probability > b.probability;
+  });
   return ranked;
 }
 

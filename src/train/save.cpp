@@ -1,5 +1,6 @@
 #include "io/file.hpp"
 #include "lockstep/files.hpp"
+#include "strategy/ranks.hpp"
 #include "train/model_config.hpp"
 #include "train/model_state.hpp"
 
@@ -11,10 +12,7 @@ namespace fs = std::filesystem;
 constexpr const char* config_file = "config.json";
 constexpr const char* weights_file = "weights.safetensors";
 
-}  // namespace
-
-void Model::save(const fs::path& folder, SaveOptions options, Location where) const {
-  const CallSite site(where);
+void write_model(const Model& model, const fs::path& folder, SaveOptions options) {
   std::error_code error;
   if (!options.overwrite &&
       (fs::exists(folder / config_file, error) || fs::exists(folder / weights_file, error))) {
@@ -22,12 +20,21 @@ void Model::save(const fs::path& folder, SaveOptions options, Location where) co
          folder.string());
   }
   Arrays values;
-  for (const auto& [path, variable] : weights()) values.set(path, variable.value());
-  const std::string config = to_config(*this);
+  for (const auto& [path, variable] : model.weights()) values.set(path, variable.value());
+  const std::string config = to_config(model);
   fs::create_directories(folder, error);
   if (error) fail("cannot make the folder {}: {}.", folder.string(), error.message());
   write_safetensors(folder / weights_file, values);
   io::write_file(folder / config_file, config);
+}
+
+}  // namespace
+
+void Model::save(const fs::path& folder, SaveOptions options, Location where) const {
+  const CallSite site(where);
+  const auto write = [&] { write_model(*this, folder, options); };
+  if (!model_->strategy) return write();
+  on_chief(*model_->strategy, "save", write);
 }
 
 void Model::load_weights(const fs::path& path, Location where) const {

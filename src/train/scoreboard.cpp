@@ -41,6 +41,7 @@ Tensor Scoreboard::target_for(const Head& head, const Tensors& batch) const {
 }
 
 Tensor Scoreboard::score(const Tensors& batch, Mode mode, const Tensor& weights) const {
+  if (!loss_) fail("scoring needs a loss.\n  Give compile a .loss beside its .train_step.");
   const Tensors outputs = model_(batch, mode);
   Tensor losses;
   for (const Head& head : heads_) {
@@ -61,8 +62,25 @@ Tensor Scoreboard::score(const Tensors& batch, Mode mode, const Tensor& weights)
   return mean(losses) + penalty;
 }
 
+void Scoreboard::count_own(const Tensors& values, std::int64_t rows) {
+  if (!own_) own_.emplace();
+  for (const auto& [name, value] : values) {
+    if (value.rank() > 0 && value.shape()[0] != rows) {
+      fail("the train step's result \"{}\" is {}.\n  Return a scalar, or a value for each of {} rows.",
+           name, graph::describe(value), rows);
+    }
+    if (!own_->contains(name)) own_->set(name, Mean(name));
+    (*own_)[name].update(value.rank() > 0 ? value : broadcast_to(value, {rows}));
+  }
+}
+
 std::vector<Metric> Scoreboard::all_metrics() const {
-  std::vector<Metric> all = {total_};
+  std::vector<Metric> all;
+  if (own_) {
+    for (const auto& [name, metric] : *own_) all.push_back(metric);
+    return all;
+  }
+  all.push_back(total_);
   for (const Head& head : heads_) {
     if (heads_.size() > 1) all.push_back(head.loss);
     all.insert(all.end(), head.metrics.begin(), head.metrics.end());

@@ -12,6 +12,8 @@ class Scoreboard {
   /// Inside a step: calls the model, counts the batch, and returns the mean loss with penalties.
   /// `weights` is 1 for each row that counts and 0 for padding; undefined, all rows count.
   [[nodiscard]] Tensor score(const Tensors& batch, Mode mode, const Tensor& weights = {}) const;
+  /// Inside a step: counts what a user's own train step returned, in the place of `score`.
+  void count_own(const Tensors& values, std::int64_t rows);
 
   [[nodiscard]] Scores results() const;
   void reset() const;
@@ -32,6 +34,8 @@ class Scoreboard {
   Loss loss_;
   Metric total_ = Mean("loss");
   std::vector<Head> heads_;
+  /// Set once a user's own step has been counted.
+  std::optional<Named<Metric>> own_;
 };
 
 }  // namespace lockstep

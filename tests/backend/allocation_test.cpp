@@ -20,6 +20,8 @@ namespace {
 /// Far above a step's lists of names and shapes, and far below the tensors of these tests.
 constexpr std::size_t large = 16 << 10;
 std::atomic<int> large_allocations = 0;
+/// Those of them that asked for whole pages, as oneDNN's SGEMM does to pack its operands.
+std::atomic<int> packing_buffers = 0;
 
 void note_allocation(std::size_t size) {
   if (size >= large) ++large_allocations;
@@ -29,12 +31,14 @@ void note_allocation(std::size_t size) {
 
 #if defined(__SANITIZE_ADDRESS__) || defined(LOCKSTEP_ASAN)
 constexpr bool heap_is_watched = true;
+constexpr bool alignment_is_seen = false;
 
 extern "C" void __sanitizer_malloc_hook(const volatile void* /*memory*/, std::size_t size) {
   note_allocation(size);
 }
 #elif defined(__GLIBC__)
 constexpr bool heap_is_watched = true;
+constexpr bool alignment_is_seen = true;
 
 extern "C" {
 void* __libc_malloc(std::size_t size);
@@ -51,22 +55,24 @@ void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
 }
 
 int posix_memalign(void** memptr, std::size_t alignment, std::size_t size) noexcept {
+  if (size >= large && alignment >= 4096) ++packing_buffers;
   *memptr = aligned_alloc(alignment, size);
   return *memptr != nullptr ? 0 : ENOMEM;
 }
 }
 #else
 constexpr bool heap_is_watched = false;
+constexpr bool alignment_is_seen = false;
 #endif
 
 namespace lockstep::test {
 namespace {
 
-TEST(Allocation, ASteadyStepAsksTheHeapForNoTensor) {
-  LOCKSTEP_NEEDS(heap_is_watched, "glibc or AddressSanitizer");
-  const Variable kernel("kernel", uniform({3, 3, 32, 32}, 1, -0.1, 0.1));
+/// The large allocations in three steps after the first.
+int steady_allocations(std::int64_t channels) {
+  const Variable kernel("kernel", uniform({3, 3, channels, 32}, 1, -0.1, 0.1));
   const Variable moment("moment", Array(f32, kernel.shape()));
-  const Arrays inputs = {{"x", uniform({8, 16, 16, 32}, 2)}};
+  const Arrays inputs = {{"x", uniform({8, 16, 16, channels}, 2)}};
   const Function step = Strategy("cpu", {.threads = 3}).function([&](const Tensors& in) -> Tensors {
     const Tensor y = conv2d(in["x"], kernel, {.padding = same});
     const Tensor loss = mean(max_pool2d(relu(y - mean(y, {0, 1, 2})), 2));
@@ -80,7 +86,17 @@ TEST(Allocation, ASteadyStepAsksTheHeapForNoTensor) {
     return large_allocations - before;
   };
   EXPECT_GT(allocations_in(1), 0) << "the arena itself went unnoticed";
-  EXPECT_EQ(allocations_in(3), 0);
+  packing_buffers = 0;
+  return allocations_in(3);
+}
+
+TEST(Allocation, ASteadyStepAsksTheHeapForNoTensor) {
+  LOCKSTEP_NEEDS(heap_is_watched, "glibc or AddressSanitizer");
+  EXPECT_EQ(steady_allocations(16), 0);
+  if (!alignment_is_seen) return;
+  // With more channels the convolution goes through SGEMM, whose own buffers are all there is.
+  const int allocations = steady_allocations(32);
+  EXPECT_EQ(allocations, packing_buffers);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // Gradients where finite differences have nothing to say.
-#include "conformance/strategies.hpp"
 #include "lockstep/ops.hpp"
 #include "lockstep/variable.hpp"
+#include "support/strategies.hpp"
 
 namespace lockstep::conformance {
 namespace {

@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "conformance/cases.hpp"
-#include "conformance/strategies.hpp"
 #include "lockstep/random.hpp"
 #include "lockstep/variable.hpp"
+#include "support/strategies.hpp"
 
 namespace lockstep::conformance {
 namespace {
@@ -12,6 +12,9 @@ namespace {
 using ::testing::AssertionFailure;
 using ::testing::AssertionResult;
 using ::testing::AssertionSuccess;
+using test::identifier;
+using test::make_strategy;
+using test::strategy_names;
 
 struct Subject {
   std::string strategy;

@@ -1,4 +1,4 @@
-#include "conformance/strategies.hpp"
+#include "support/strategies.hpp"
 #include "lockstep/ops.hpp"
 #include "lockstep/variable.hpp"
 

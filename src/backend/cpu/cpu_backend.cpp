@@ -11,10 +11,10 @@ namespace {
 /// Shares its memory with the arrays that it was given or gave out, until a step writes to it.
 class HostBuffer : public Buffer {
  public:
-  explicit HostBuffer(Array value) : value(std::move(value)) {}
-  [[nodiscard]] Array download() const override { return value; }
+  HostBuffer(const Array& value, int replicas) : copies(replicas, value) {}
+  [[nodiscard]] Array download() const override { return copies[0]; }
 
-  Array value;
+  CpuProgram::Copies copies;
 };
 
 /// The memory of whichever program is running. It grows to the largest, and never shrinks.
@@ -48,15 +48,16 @@ class Arena {
 
 class CpuBackend : public Backend {
  public:
-  explicit CpuBackend(const Options& options) : options_(options) {}
+  explicit CpuBackend(Options options) : options_(std::move(options)) {}
 
-  [[nodiscard]] std::string devices() const override { return "cpu"; }
+  [[nodiscard]] std::string devices() const override { return options_.devices; }
+  [[nodiscard]] int replicas() const override { return options_.transport->replicas(); }
   [[nodiscard]] std::string signature() const override {
     return fmt::format("{} threads={} fuse={}", devices(), options_.threads, options_.fuse);
   }
 
   std::unique_ptr<Buffer> upload(const Array& value) override {
-    return std::make_unique<HostBuffer>(value);
+    return std::make_unique<HostBuffer>(value, options_.transport->local_replicas());
   }
 
   std::shared_ptr<Program> compile(const Graph& graph) override {
@@ -68,15 +69,22 @@ class CpuBackend : public Backend {
     auto& compiled = static_cast<CpuProgram&>(program);
     const std::scoped_lock lock(running_);
     values_.clear();
-    for (Buffer* buffer : variables) values_.push_back(&static_cast<HostBuffer*>(buffer)->value);
-    return compiled.run(inputs, values_, arena_.reserve(compiled.arena_size()));
+    for (Buffer* buffer : variables) values_.push_back(&static_cast<HostBuffer*>(buffer)->copies);
+    Transport& transport = *options_.transport;
+    try {
+      std::byte* arena = arena_.reserve(transport.local_replicas() * compiled.arena_size());
+      return compiled.run(inputs, values_, arena, transport);
+    } catch (const std::exception& error) {
+      transport.abandon(error.what());
+      throw;
+    }
   }
 
  private:
   Options options_;
   std::mutex running_;
   Arena arena_;
-  std::vector<Array*> values_;
+  std::vector<CpuProgram::Copies*> values_;
 };
 
 }  // namespace

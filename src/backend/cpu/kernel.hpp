@@ -20,6 +20,8 @@ struct Memory {
   std::byte* const* values;
   /// The running kernel's own `scratch_size` bytes.
   std::byte* scratch;
+  /// The number of the replica that these are the values of.
+  std::int32_t replica = 0;
 
   [[nodiscard]] float* floats(Id id) const { return reinterpret_cast<float*>(values[id]); }
 };
@@ -62,5 +64,6 @@ std::unique_ptr<Kernel> make_matmul(const Graph& graph, Id id);
 std::unique_ptr<Kernel> make_conv(const Graph& graph, Id id, int threads);
 std::unique_ptr<Kernel> make_pool(const Graph& graph, Id id, int threads);
 std::unique_ptr<Kernel> make_concatenate(const Graph& graph, Id id, int threads);
+std::unique_ptr<Kernel> make_collective(const Graph& graph, Id id);
 
 }  // namespace lockstep::backend::cpu

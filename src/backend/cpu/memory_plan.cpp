@@ -19,7 +19,9 @@ std::size_t place(std::vector<Block>& blocks) {
   std::vector<Block*> order;
   order.reserve(blocks.size());
   for (Block& block : blocks) order.push_back(&block);
-  std::ranges::stable_sort(order, std::greater(), &Block::size);
+  std::ranges::sort(order, [](const Block* a, const Block* b) {
+    return a->size != b->size ? a->size > b->size : a < b;
+  });
   std::vector<const Block*> by_offset;
   std::size_t end = 0;
   for (Block* block : order) {

@@ -10,28 +10,40 @@ namespace lockstep::backend::cpu {
 /// A graph as a list of kernels and a plan of their memory.
 class CpuProgram : public Program {
  public:
+  /// A variable's value for each replica of this process.
+  using Copies = std::vector<Array>;
+
   CpuProgram(Graph graph, const Options& options);
 
+  /// For one replica.
   [[nodiscard]] std::size_t arena_size() const { return plan_.arena_size; }
   [[nodiscard]] std::size_t kernel_count() const { return kernels_.size(); }
   [[nodiscard]] const MemoryPlan& plan() const { return plan_; }
 
-  /// `variables` are updated in place.
-  std::vector<Array> run(std::span<const Array> inputs, std::span<Array* const> variables,
-                         std::byte* arena);
+  /// Runs this process's replicas in turn, from one collective to the next. `variables` are updated
+  /// in place, and `arena` has `arena_size` bytes for each replica.
+  std::vector<Array> run(std::span<const Array> inputs, std::span<Copies* const> variables,
+                         std::byte* arena, Transport& transport);
 
  private:
-  void bind(std::span<const Array> inputs, std::span<Array* const> variables, std::byte* arena);
+  void bind(int replica, std::span<const Array> inputs, std::span<Copies* const> variables,
+            std::byte* arena);
+  void run_kernels(std::byte* arena, Transport& transport);
+  void exchange(Id id, Transport& transport);
 
   Graph graph_;
   /// 1 where the whole graph is too small to be worth waking another thread for.
   int threads_;
   std::vector<std::unique_ptr<Kernel>> kernels_;
+  /// The kernels after which replicas exchange a value, and at the end the number of kernels.
+  std::vector<std::size_t> meetings_;
   MemoryPlan plan_;
   std::vector<Id> parameters_;
-  /// Guards `addresses_` and the kernels' own handles: strategies share programs.
+  /// Guards the addresses and the kernels' own handles: strategies share programs.
   std::mutex running_;
-  std::vector<std::byte*> addresses_;
+  /// By replica of this process, and then by node.
+  std::vector<std::vector<std::byte*>> addresses_;
+  std::vector<std::byte*> exchanged_;
 };
 
 }  // namespace lockstep::backend::cpu

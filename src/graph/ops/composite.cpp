@@ -93,11 +93,18 @@ void check(const Operand& condition, const std::string& message, const Tensor& v
   const Tensor first = min(select(holds, graph::Check::passed, positions));
   graph::Id shown = -1;
   if (value.defined()) {
-    const Tensor number =
-        broadcast_to(cast(value, value.dtype() == f32 ? f32 : i32), holds.shape());
-    shown = trace.id_of(sum(select(positions == first, number, 0)));
+    const bool is_float = value.dtype() == f32;
+    const Tensor number = broadcast_to(cast(value, is_float ? f32 : i32), holds.shape());
+    const Tensor found = sum(select(positions == first, number, 0));
+    shown = trace.id_of(value.dtype() == u32 ? cast(found, u32) : found);
   }
   trace.checks.push_back({trace.id_of(first), shown, holds.shape(), message, CallSite::current()});
+}
+
+void print(const std::string& label, const Operand& value) {
+  const CallSite site(value.where);
+  graph::Trace& trace = graph::Trace::current();
+  trace.prints.push_back({label, trace.id_of(graph::tensor_of(value))});
 }
 
 }  // namespace lockstep

@@ -205,4 +205,12 @@ Tensor graph::elementwise_gradient(const Backward& step) {
   }
 }
 
+std::vector<graph::Cut> graph::elementwise_cuts(const Node& node) {
+  std::vector<Cut> cuts(node.type.shape.rank());
+  for (int axis = 0; axis < std::ssize(cuts); ++axis) {
+    cuts[axis] = {std::vector(node.operands.size(), axis), axis};
+  }
+  return cuts;
+}
+
 }  // namespace lockstep

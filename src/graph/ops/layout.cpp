@@ -4,7 +4,7 @@
 //   slice:       `axes` holds one axis, and `number` the first position on it.
 //   reverse, concatenate: `axes` holds one axis.
 #include <algorithm>
-#include <numeric>
+#include <tuple>
 
 #include "graph/ops/rules.hpp"
 
@@ -12,6 +12,30 @@ namespace lockstep {
 
 using graph::describe;
 using graph::Op;
+
+namespace {
+
+/// A reshape keeps a cut between two axes that have equally many elements outside them.
+std::vector<graph::Cut> reshape_cuts(const Shape& from, const Shape& to) {
+  std::vector<graph::Cut> cuts;
+  std::int64_t from_unit = from.elements();
+  for (int a = 0; a < from.rank(); ++a) {
+    from_unit /= from[a];
+    std::int64_t to_unit = to.elements();
+    for (int b = 0; b < to.rank(); ++b) {
+      to_unit /= to[b];
+      if (from[a] * from_unit != to[b] * to_unit) continue;
+      cuts.push_back({{a}, b, from_unit, to_unit});
+    }
+  }
+  // Next to an axis of size 1 there are several ways. Those that keep an axis as it is come first.
+  std::ranges::sort(cuts, {}, [&](const graph::Cut& cut) {
+    return std::tuple(from[cut.operands[0]] != to[cut.result], cut.operands[0], cut.result);
+  });
+  return cuts;
+}
+
+}  // namespace
 
 std::vector<int> graph::other_axes(const std::vector<int>& axes, int rank) {
   std::vector<int> others;
@@ -156,6 +180,23 @@ Tensor graph::layout_gradient(const Backward& step) {
       return slice(g, axes[0], begin, begin + shape[axes[0]]);
     }
   }
+}
+
+std::vector<graph::Cut> graph::layout_cuts(const Graph& graph, const Node& node) {
+  if (node.op == Op::reshape) {
+    return reshape_cuts(graph[node.operands[0]].type.shape, node.type.shape);
+  }
+  const std::vector<int>& axes = node.attributes.axes;
+  std::vector<Cut> cuts = elementwise_cuts(node);
+  if (node.op == Op::transpose) {
+    for (Cut& cut : cuts) cut.operands = {axes[cut.result]};
+  } else if (node.op == Op::broadcast) {
+    for (Cut& cut : cuts) cut.operands = {Cut::whole};
+    for (int axis = 0; axis < std::ssize(axes); ++axis) cuts[axes[axis]].operands = {axis};
+  } else {
+    cuts.erase(cuts.begin() + axes[0]);
+  }
+  return cuts;
 }
 
 }  // namespace lockstep

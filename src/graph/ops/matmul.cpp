@@ -34,4 +34,17 @@ Tensor graph::matmul_gradient(const Backward& step) {
   return matmul(transpose(step.operand(0)), step.upstream);
 }
 
+std::vector<graph::Cut> graph::matmul_cuts(const Node& node) {
+  const int rows = node.type.shape.rank() - 2;
+  const int columns = rows + 1;
+  const auto stored = [&](int side, int axis) {
+    return std::ranges::count(node.attributes.axes, side) > 0 ? rows + columns - axis : axis;
+  };
+  std::vector<Cut> cuts = {{{stored(0, rows), Cut::whole}, rows},
+                           {{Cut::whole, stored(1, columns)}, columns},
+                           {{stored(0, columns), stored(1, rows)}, Cut::partial}};
+  for (int axis = 0; axis < rows; ++axis) cuts.push_back({{axis, axis}, axis});
+  return cuts;
+}
+
 }  // namespace lockstep

@@ -81,4 +81,14 @@ Tensor graph::reduce_gradient(const Backward& step) {
   return select(chosen, spread(step.upstream / sum(cast(chosen, f32), axes)), 0);
 }
 
+std::vector<graph::Cut> graph::reduce_cuts(const Node& node) {
+  const std::vector<int>& axes = node.attributes.axes;
+  std::vector<Cut> cuts;
+  for (const int axis : other_axes(axes, node.type.shape.rank() + static_cast<int>(axes.size()))) {
+    cuts.push_back({{axis}, static_cast<int>(cuts.size())});
+  }
+  for (const int axis : axes) cuts.push_back({{axis}, Cut::partial});
+  return cuts;
+}
+
 }  // namespace lockstep

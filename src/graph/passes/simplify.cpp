@@ -146,18 +146,23 @@ Node with_operands_renumbered(Node node, const std::vector<Id>& new_ids) {
 
 }  // namespace
 
+std::vector<bool> find_live_nodes(const Graph& graph, const std::vector<Id>& results) {
+  std::vector<bool> live(graph.size(), false);
+  for (const Id id : results) live[id] = true;
+  for (Id id = graph.size() - 1; id >= 0; --id) {
+    if (!live[id]) continue;
+    for (const Id operand : graph[id].operands) live[operand] = true;
+  }
+  return live;
+}
+
 Graph remove_dead_nodes(const Graph& graph) {
   Graph result = without_nodes(graph);
   std::erase_if(result.updates, [&](const Graph::Update& update) {
     const Node& value = graph[update.value];
     return value.op == Op::parameter && value.attributes.number == update.parameter;
   });
-  std::vector<bool> live(graph.size(), false);
-  for (const Id id : results_of(result)) live[id] = true;
-  for (Id id = graph.size() - 1; id >= 0; --id) {
-    if (!live[id]) continue;
-    for (const Id operand : graph[id].operands) live[operand] = true;
-  }
+  const std::vector<bool> live = find_live_nodes(graph, results_of(result));
   std::vector<Id> new_ids(graph.size(), -1);
   for (Id id = 0; id < graph.size(); ++id) {
     if (live[id]) new_ids[id] = result.add(with_operands_renumbered(graph[id], new_ids));

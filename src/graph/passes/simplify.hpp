@@ -7,6 +7,9 @@
 
 namespace lockstep::graph {
 
+/// For each node, whether one of `results` needs it.
+std::vector<bool> find_live_nodes(const Graph& graph, const std::vector<Id>& results);
+
 /// Drops nodes that no result needs, and updates that write back what was read.
 Graph remove_dead_nodes(const Graph& graph);
 

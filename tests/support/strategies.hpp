@@ -8,13 +8,13 @@
 #include "lockstep/strategy.hpp"
 #include "support/testing.hpp"
 
-namespace lockstep::conformance {
+namespace lockstep::test {
 
-/// The strategies that the suite runs on. LOCKSTEP_TEST_STRATEGIES, with commas between the names,
-/// replaces them.
-inline std::vector<std::string> strategy_names() {
+/// The strategies that a suite runs on. LOCKSTEP_TEST_STRATEGIES, with commas between the names,
+/// replaces the usual ones.
+inline std::vector<std::string> strategy_names(std::vector<std::string> usual = {"cpu", "cpu:3"}) {
   const char* chosen = std::getenv("LOCKSTEP_TEST_STRATEGIES");
-  if (chosen == nullptr || *chosen == '\0') return {"cpu"};
+  if (chosen == nullptr || *chosen == '\0') return usual;
   std::vector<std::string> names;
   std::istringstream list(chosen);
   for (std::string name; std::getline(list >> std::ws, name, ',');) names.push_back(name);
@@ -39,12 +39,12 @@ class OnEachStrategy : public ::testing::TestWithParam<std::string> {
   const Scope scope_ = strategy.scope();
 };
 
-}  // namespace lockstep::conformance
+}  // namespace lockstep::test
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare.
-/// Declares a suite of TEST_P that run once for each strategy.
-#define LOCKSTEP_ON_EACH_STRATEGY(Suite)                                   \
-  using Suite = OnEachStrategy;                                            \
-  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(strategy_names()), \
-                           [](const auto& test) { return identifier(test.param); })
+/// Declares a suite of TEST_P that run once for each strategy: of those listed, if any are.
+#define LOCKSTEP_ON_EACH_STRATEGY(Suite, ...)                                   \
+  using Suite = test::OnEachStrategy;                                            \
+  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(test::strategy_names(__VA_OPT__({__VA_ARGS__}))), \
+                           [](const auto& each) { return test::identifier(each.param); })
 // NOLINTEND(bugprone-macro-parentheses)

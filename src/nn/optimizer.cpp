@@ -1,0 +1,129 @@
+// What all optimizers share: the schedule, accumulation and clipping. Their rules are in
+// optimizers.cpp.
+#include <cmath>
+
+#include "lockstep/ops.hpp"
+#include "nn/optimizer_state.hpp"
+#include "strategy/step_trace.hpp"
+
+namespace lockstep {
+namespace {
+
+Array checked_rate(double rate) {
+  if (!(rate >= 0) || std::isinf(static_cast<float>(rate))) {
+    fail("the learning rate must be finite and not negative, but is {}.", rate);
+  }
+  return Array::scalar(static_cast<float>(rate));
+}
+
+/// Adds the gradients to their running totals, and replaces them by the means so far. Returns
+/// whether this call completes an update.
+Tensor accumulate(Optimizer::State& self, Gradients& gradients) {
+  const Tensor calls = self.accumulated + 1;
+  Tensor is_due = calls >= self.settings.accumulate;
+  self.accumulated.assign(select(is_due, 0, calls));
+  for (auto& [variable, value] : gradients) {
+    const Variable running = self.slot(variable, "accumulated");
+    const Tensor total = running + value;
+    running.assign(select(is_due, 0, total));
+    value = total / self.settings.accumulate;
+  }
+  return is_due;
+}
+
+/// What scales a norm down to `limit`, or else 1.
+Tensor shrinkage(const Tensor& squared_norm, double limit) {
+  return limit / maximum(sqrt(squared_norm), limit);
+}
+
+void clip_gradients(const Clipping& limits, Gradients& gradients) {
+  for (auto& [variable, value] : gradients) {
+    if (limits.value > 0) value = clip(value, -limits.value, limits.value);
+    if (limits.norm > 0) value = value * shrinkage(sum(square(value)), limits.norm);
+  }
+  if (limits.global_norm == 0) return;
+  Tensor total = full({}, 0);
+  for (const Gradient& gradient : gradients) total = total + sum(square(gradient.value));
+  const Tensor factor = shrinkage(total, limits.global_norm);
+  for (Gradient& gradient : gradients) gradient.value = gradient.value * factor;
+}
+
+}  // namespace
+
+Variable Update::slot(const std::string& name) const { return optimizer.slot(variable, name); }
+
+Tensor Update::write(const Variable& target, const Tensor& value) const {
+  target.assign(is_due.defined() ? select(is_due, value, target) : value);
+  return target.read();
+}
+
+Optimizer::State::State(UpdateRule rule, OptimizerSettings given)
+    : rule(std::move(rule)),
+      settings(std::move(given)),
+      learning_rate(make_follower("optimizer/learning_rate", checked_rate(settings.learning_rate))),
+      steps(make_follower("optimizer/steps", Array::scalar(0))),
+      accumulated(make_follower("optimizer/accumulated", Array::scalar(0))) {
+  if (settings.accumulate < 1) {
+    fail("accumulate is the number of calls to an update, and cannot be {}.", settings.accumulate);
+  }
+  for (const double limit : {settings.clip.value, settings.clip.norm, settings.clip.global_norm}) {
+    if (limit >= 0 && !std::isinf(static_cast<float>(limit))) continue;
+    fail("a limit for clipping must be finite and positive, or 0 for none, but is {}.", limit);
+  }
+}
+
+Variable Optimizer::State::slot(const Variable& variable, const std::string& name) {
+  const std::pair key(&variable.state(), name);
+  if (const auto known = slots.find(key); known != slots.end()) return known->second.second;
+  Variable made =
+      make_follower(fmt::format("optimizer/{}/{}", variable.name(), name), variable.state().type);
+  slots.emplace(key, std::pair(variable, made));
+  return made;
+}
+
+void Optimizer::apply_gradients(const Gradients& gradients, Location where) const {
+  const CallSite site(where);
+  if (StepTrace::active() == nullptr) {
+    fail(
+        "apply_gradients works only inside a step:\n"
+        "    auto step = strategy.function([&](const ls::Tensors& batch) -> ls::Tensors {{\n"
+        "      auto loss = ...;\n"
+        "      optimizer.apply_gradients(ls::gradients(loss, model.trainable_variables()));\n"
+        "      return {{{{\"loss\", loss}}}};\n"
+        "    }});");
+  }
+  for (const auto& [variable, value] : gradients) {
+    if (graph::type_of(value) == variable.state().type) continue;
+    fail("the variable \"{}\" is {}, but its gradient is {}.", variable.name(),
+         to_string(variable.state().type), graph::describe(value));
+  }
+  State& self = *state_;
+  const Schedule& schedule = self.settings.schedule;
+  const Tensor taken = cast(self.steps, f32);
+  const Tensor rate = schedule ? self.learning_rate * schedule(taken) : self.learning_rate.read();
+  if (rate.rank() != 0) fail("a schedule must give a scalar, but gave {}.", graph::describe(rate));
+  const Tensor step = taken + 1;
+
+  Gradients applied = gradients;
+  const Tensor is_due = self.settings.accumulate > 1 ? accumulate(self, applied) : Tensor();
+  clip_gradients(self.settings.clip, applied);
+  for (const auto& [variable, value] : applied) {
+    self.rule({self, variable, value, rate, step, is_due});
+  }
+  self.steps.assign(self.steps + (is_due.defined() ? cast(is_due, i32) : full({}, 1, i32)));
+}
+
+double Optimizer::learning_rate(Location where) const {
+  return state_->learning_rate.value(where).item();
+}
+
+void Optimizer::set_learning_rate(double rate, Location where) const {
+  const CallSite site(where);
+  state_->learning_rate.set_value(checked_rate(rate));
+}
+
+std::int64_t Optimizer::steps(Location where) const {
+  return static_cast<std::int64_t>(state_->steps.value(where).item());
+}
+
+}  // namespace lockstep

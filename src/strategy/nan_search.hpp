@@ -1,0 +1,24 @@
+#pragma once
+
+#include "graph/trace.hpp"
+
+namespace lockstep {
+
+/// Finds where a NaN in a step's results began. One that a `select` drops on the way is no fault.
+class NanSearch {
+ public:
+  /// Adds an output to a finished trace, with a flag for each value. `parameters` names each
+  /// parameter, as in `the input "x"`.
+  NanSearch(graph::Trace& trace, std::vector<std::string> parameters);
+
+  /// The error for what a run gave as that output, if any result holds NaN.
+  [[nodiscard]] std::optional<std::pair<std::string, Location>> find(const Array& flags) const;
+
+ private:
+  graph::Graph graph_;
+  std::vector<std::string> parameters_;
+  /// The node that each flag is about.
+  std::vector<graph::Id> watched_;
+};
+
+}  // namespace lockstep

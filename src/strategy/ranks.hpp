@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "lockstep/strategy.hpp"
+
+// Keeping the processes of an MPI job in step. With one process, each of these does the plain thing.
+namespace lockstep {
+
+struct PlaceInJob {
+  int rank = 0;
+  int ranks = 1;
+};
+
+PlaceInJob place_in_job(const Strategy& strategy);
+
+/// Hashes of what a rank is about to do, which must be the same on all.
+struct Stamp {
+  std::uint64_t program = 0;
+  std::uint64_t data = 0;
+  /// Of the variables that have been set on the host since their last step.
+  std::uint64_t variables = 0;
+};
+
+std::uint64_t hash_of(std::string_view bytes, std::uint64_t earlier = 0);
+std::uint64_t hash_of(const Array& array, std::uint64_t earlier = 0);
+
+/// Runs `prepare`, and waits for every rank to have done so. If it throws on any rank, or the stamps
+/// differ, this throws on all of them: none is left waiting for another.
+void together(const Strategy& strategy, const std::function<Stamp()>& prepare);
+
+/// Runs `action` on the chief alone, while the others wait and share its failure. `name` tells this
+/// call from others that a rank might be making.
+void on_chief(const Strategy& strategy, std::string_view name, const std::function<void()>& action);
+
+/// Whether it is true on any rank.
+bool on_any_rank(const Strategy& strategy, bool value);
+
+/// Every rank's rows, joined in the order of the ranks.
+Array rows_of_all_ranks(const Strategy& strategy, const Array& own);
+
+}  // namespace lockstep

@@ -1,0 +1,178 @@
+// Starts real MPI jobs on this machine: over loopback, or in network namespaces of their own.
+#include <cmath>
+#include <regex>
+
+#include "support/process.hpp"
+#include "support/records.hpp"
+#include "support/testing.hpp"
+#include "support/training.hpp"
+
+namespace lockstep::test {
+namespace {
+
+using Words = std::vector<std::string>;
+
+const std::string job = LOCKSTEP_BIN "/cluster_job";
+const std::string two_hosts = LOCKSTEP_TESTS "/cluster/two_hosts.sh";
+
+/// The time in which a job has to end once one of its ranks has failed.
+constexpr std::chrono::seconds patience(30);
+
+Outcome launch(Words launcher, const Words& command, ProcessOptions options) {
+  launcher.insert(launcher.end(), command.begin(), command.end());
+  // Open MPI keeps memory until the process ends.
+  options.environment.emplace_back("ASAN_OPTIONS=detect_leaks=0");
+  return run_process(launcher, options);
+}
+
+Outcome mpirun(const Words& command, ProcessOptions options = {}, int ranks = 2) {
+  options.environment.insert(options.environment.end(),
+                             {"GTEST_COLOR=no", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=vader,self",
+                              "OMPI_MCA_oob_tcp_if_include=lo", "OMPI_MCA_mpi_yield_when_idle=1",
+                              "OMPI_MCA_odls_base_sigkill_timeout=0"});
+  return launch({"mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n",
+                 std::to_string(ranks)},
+                command, options);
+}
+
+std::ptrdiff_t matches(const std::string& text, const std::string& pattern) {
+  const std::regex expression(pattern);
+  return std::distance(std::sregex_iterator(text.begin(), text.end(), expression), {});
+}
+
+void expect_failure(const Outcome& outcome, const Words& patterns) {
+  EXPECT_FALSE(outcome.timed_out) << outcome;
+  EXPECT_NE(outcome.status, 0) << outcome;
+  for (const std::string& pattern : patterns) {
+    EXPECT_GT(matches(outcome.err, pattern), 0) << pattern << '\n' << outcome;
+  }
+}
+
+void expect_agreement_with_one_process(const std::filesystem::path& folder) {
+  const Trained alone = train_ten_steps(Strategy());
+  const Arrays weights = read_safetensors(folder / "weights.safetensors");
+  EXPECT_LT(drift(alone.weights, weights, alone.start), drift_limit);
+}
+
+class Mpi : public ::testing::Test {
+ protected:
+  void SetUp() override { LOCKSTEP_NEEDS(LOCKSTEP_HAS_MPI, "Open MPI"); }
+
+  const TempDir folder;
+};
+
+TEST_F(Mpi, TheReplicaTestsPassOnTwoRanks) {
+  const Outcome outcome =
+      mpirun({LOCKSTEP_BIN "/replicas_tests"}, {.environment = {"LOCKSTEP_TEST_STRATEGIES=mpi"}});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(matches(outcome.out, "PASSED.* [1-9][0-9]* tests"), 2) << outcome;
+}
+
+TEST_F(Mpi, ReductionsChecksAndVariablesConformOnThreeRanks) {
+  const Outcome outcome = mpirun({LOCKSTEP_BIN "/conformance_tests",
+                                  "--gtest_filter=Check.*:Variables.*:Op.*/max_mpi:Op.*/min_mpi"},
+                                 {.environment = {"LOCKSTEP_TEST_STRATEGIES=mpi"}}, 3);
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(matches(outcome.out, "OK.*/max_mpi"), 3) << outcome;
+}
+
+TEST_F(Mpi, TwoJobsAgreeWithOneProcessAndGiveTheSameBits) {
+  ASSERT_EQ(mpirun({job, "agree", folder.path()}).status, 0);
+  expect_agreement_with_one_process(folder.path());
+  const std::string first = read_text(folder / "weights.safetensors");
+  ASSERT_EQ(mpirun({job, "agree", folder.path()}).status, 0);
+  EXPECT_TRUE(read_text(folder / "weights.safetensors") == first);
+}
+
+TEST_F(Mpi, EachRankDecodesOnlyItsOwnRows) {
+  // Half of 200, the one example that ranks compare, and what was decoded ahead of that comparison.
+  const Outcome outcome = mpirun({job, "count"});
+  EXPECT_EQ(matches(outcome.out, "decoded 1[0-2][0-9]\n"), 2) << outcome;
+}
+
+TEST_F(Mpi, OneRankWritesAModelAndAllCanThenLoadIt) {
+  const Outcome outcome = mpirun({job, "save", folder.path()});
+  EXPECT_EQ(outcome.out, "equal\nequal\n") << outcome;
+  expect_failure(mpirun({job, "save", folder.path()}), {"holds a model already"});
+}
+
+TEST_F(Mpi, ACallbackThatStopsOneRankStopsAllAtTheSameStep) {
+  const Outcome outcome = mpirun({job, "stop"}, {.time_limit = patience});
+  EXPECT_EQ(outcome.out, "stopped after 3 steps\nstopped after 3 steps\n") << outcome;
+}
+
+TEST_F(Mpi, ARankThatThrowsOrEndsEarlyFailsTheJobWithTheCause) {
+  const ProcessOptions options{.time_limit = patience};
+  expect_failure(mpirun({job, "throw"}, options), {"the callback broke", "rank 1 has ended"});
+  expect_failure(mpirun({job, "quit"}, options), {"rank 1 has ended"});
+  expect_failure(mpirun({job, "bad_example"}, options), {"rank 1 failed: .*39.*it is spoilt"});
+}
+
+TEST_F(Mpi, RanksThatHoldAnotherProgramOrDataOrWeightsAreRefused) {
+  const Named<std::string> causes = {{"other_program", "rank 1 is not running the same step"},
+                                     {"other_order", "rank 1 has other data"},
+                                     {"other_length", "rank 1 has other data"},
+                                     {"other_pixels", "rank 1 has other data"},
+                                     {"other_weights", "rank 1 has other values"}};
+  for (const auto& [scenario, cause] : causes) {
+    expect_failure(mpirun({job, scenario}, {.time_limit = patience}), {cause});
+  }
+}
+
+TEST_F(Mpi, TheCustomLoopExampleLearnsRealPhotosAsOneProcessDoes) {
+  LOCKSTEP_NEEDS_TEST_DATA();
+  const std::string photos = data_dir() / "flowers/photos";
+  const std::string example = LOCKSTEP_BIN "/../examples/custom_loop";
+  const auto last_loss = [](const Outcome& outcome) {
+    EXPECT_EQ(matches(outcome.out, "epoch"), 4) << outcome;
+    return std::stod(outcome.out.substr(outcome.out.rfind("loss") + 4));
+  };
+  const double alone = last_loss(run_process({example, photos, photos, "cpu", "4"}));
+  EXPECT_LT(alone, std::log(5));
+  EXPECT_NEAR(last_loss(mpirun({example, photos, photos, "mpi", "4"})), alone, 2e-4);
+}
+
+TEST_F(Mpi, TheCommandsReportOnceAndGiveTheResultsOfOneProcess) {
+  const Arrays set = pictures(45);
+  const auto as_text = [](const Array& array) {
+    return std::string(reinterpret_cast<const char*>(array.memory().data()), array.elements());
+  };
+  const std::string data = folder / "train-images-idx3-ubyte";
+  write_text(data, idx_bytes({45, 8, 24}, as_text(set["image"])));
+  write_text(folder / "train-labels-idx1-ubyte", idx_bytes({45}, as_text(set["label"].cast(u8))));
+  const std::string tool = LOCKSTEP_BIN "/lockstep";
+
+  const Outcome trained =
+      mpirun({tool, "train", data, "--epochs=2", "--out", folder / "run", "--strategy=mpi"});
+  EXPECT_EQ(matches(trained.err, "Training on|epoch 2/2 took|Saved"), 3) << trained;
+  EXPECT_EQ(matches(trained.out, "accuracy"), 1) << trained;
+  const Outcome scored = mpirun({tool, "evaluate", folder / "run", data, "--strategy=mpi"});
+  EXPECT_EQ(scored.out, run_process({tool, "evaluate", folder / "run", data}).out) << scored;
+  mpirun({tool, "predict", folder / "run", data, "--out", folder / "two.csv", "--strategy=mpi"});
+  run_process({tool, "predict", folder / "run", data, "--out", folder / "one.csv"});
+  EXPECT_EQ(read_text(folder / "two.csv"), read_text(folder / "one.csv"));
+}
+
+class TwoHosts : public Mpi {
+ protected:
+  void SetUp() override {
+    LOCKSTEP_NEEDS(LOCKSTEP_HAS_MPI, "Open MPI");
+    LOCKSTEP_NEEDS(run_process({"unshare", "--map-root-user", "--net", "true"}).status == 0 ||
+                       run_process({"unshare", "--net", "true"}).status == 0,
+                   "the right to make network namespaces");
+  }
+};
+
+TEST_F(TwoHosts, TrainingOverTcpAgreesWithOneProcess) {
+  const Outcome outcome = launch({two_hosts}, {job, "agree", folder.path()}, {});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(matches(outcome.out, "over the wire: [0-9]{5,}"), 1) << outcome;
+  expect_agreement_with_one_process(folder.path());
+}
+
+TEST_F(TwoHosts, KillingOneRankEndsTheJob) {
+  expect_failure(launch({two_hosts}, {job, "kill"}, {.time_limit = patience}), {"signal 9"});
+}
+
+}  // namespace
+}  // namespace lockstep::test

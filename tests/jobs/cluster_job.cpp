@@ -1,0 +1,85 @@
+// One rank of the jobs that tests/cluster starts: cluster_job SCENARIO [FOLDER]
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <iostream>
+
+#include "support/training.hpp"
+
+namespace lockstep::test {
+namespace {
+
+void say(const std::string& line) { std::cout << line + '\n' << std::flush; }
+
+void train(const data::Dataset& batches, FitOptions options = {}, std::uint64_t seed = 0) {
+  const Model model = smooth_model(seed);
+  model.compile(sgd_options());
+  options.verbose = false;
+  model.fit(batches, options);
+}
+
+/// Trains without end, but for what `act` does on one rank after three steps.
+void disturb(bool is_chief, const std::function<void(FitProgress&)>& act) {
+  int steps = 0;
+  const Callback callback{.after_step = [&](FitProgress& progress) {
+    if (++steps == 3 && !is_chief) act(progress);
+  }};
+  train(augmented_pictures(130, 26), {.epochs = 1000000, .callbacks = {callback}});
+  say("stopped after " + std::to_string(steps) + " steps");
+}
+
+void count_decoded_rows() {
+  std::atomic<int> decoded = 0;
+  const auto count = [&](Arrays example) { return ++decoded, example; };
+  train(data::arrays(pictures(200)).map(count).batch(20));
+  say("decoded " + std::to_string(decoded));
+}
+
+void run(const std::string& scenario, const std::filesystem::path& folder) {
+  const Strategy strategy("mpi");
+  const Scope scope = strategy.scope();
+  const bool chief = strategy.is_chief();
+  const auto spoil = [](Arrays example) {
+    if (example["id"] == Array::scalar<std::string>("picture 39")) throw Error("it is spoilt.");
+    return example;
+  };
+  const auto blacken = [&](Arrays example) {
+    if (!chief) example.set("image", Array(u8, {8, 8, 3}));
+    return example;
+  };
+  const Named<std::function<void()>> scenarios = {
+      {"agree",
+       [&] {
+         const Trained run = train_ten_steps(strategy);
+         if (chief) write_safetensors(folder / "weights.safetensors", run.weights);
+       }},
+      {"save",
+       [&] {
+         smooth_model().save(folder / "model");
+         say(values_of(load(folder / "model")) == values_of(smooth_model()) ? "equal" : "other");
+       }},
+      {"count", count_decoded_rows},
+      {"stop", [&] { disturb(chief, [](FitProgress& progress) { progress.stop = true; }); }},
+      {"throw", [&] { disturb(chief, [](FitProgress&) { throw Error("the callback broke."); }); }},
+      {"quit", [&] { disturb(chief, [](FitProgress&) { std::exit(0); }); }},
+      {"kill", [&] { disturb(chief, [](FitProgress&) { kill(getpid(), SIGKILL); }); }},
+      {"bad_example", [&] { train(data::arrays(pictures(40)).map(spoil).batch(20)); }},
+      {"other_program", [&] { train(augmented_pictures(40, chief ? 20 : 10)); }},
+      {"other_order", [&] { train(augmented_pictures(40, 20).with_seed(chief ? 0 : 1)); }},
+      {"other_length", [&] { train(data::arrays(pictures(chief ? 40 : 60)).batch(20)); }},
+      {"other_pixels", [&] { train(data::arrays(pictures(40)).map(blacken).batch(20)); }},
+      {"other_weights", [&] { train(data::arrays(pictures(40)).batch(20), {}, chief ? 0 : 1); }},
+  };
+  scenarios[scenario]();
+}
+
+}  // namespace
+}  // namespace lockstep::test
+
+int main(int argc, char** argv) try {
+  lockstep::test::run(argv[1], argc > 2 ? argv[2] : ".");
+} catch (const std::exception& error) {
+  std::cerr << std::string(error.what()) + '\n';
+  return 1;
+}
