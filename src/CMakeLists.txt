@@ -8,7 +8,8 @@ lockstep_folder(core)
 lockstep_folder(io nlohmann_json::nlohmann_json protobuf::libprotobuf-lite PkgConfig::isal
   ZLIB::ZLIB CURL::libcurl OpenSSL::Crypto)
 lockstep_protobuf(io example)
-lockstep_folder(data JPEG::JPEG PNG::PNG PkgConfig::highway Threads::Threads)
+lockstep_folder(data JPEG::JPEG PNG::PNG GIF::GIF PkgConfig::codecs PkgConfig::highway
+  Threads::Threads)
 lockstep_folder(graph)
 lockstep_folder(backend lockstep_dnnl PkgConfig::highway OpenMP::OpenMP_CXX)
 # Every processor with SSSE3 that is still worth training on has SSE4 too.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,8 +17,29 @@ Arrays read_safetensors(const std::filesystem::path& path, Location where = Loca
 void write_safetensors(const std::filesystem::path& path, const Arrays& arrays,
                        Location where = Location::current());
 
+/// Reads a CSV file as spreadsheets save them: the separator, the encoding and the header are
+/// found, and cells are trimmed. The first row is the header: "1", "2" and so on, if the file has
+/// none.
+std::vector<std::vector<std::string>> read_csv(const std::filesystem::path& path,
+                                               Location where = Location::current());
+
 /// Writes rows of text as CSV, quoting the cells that need it. The first row is the header.
 void write_csv(const std::filesystem::path& path, const std::vector<std::vector<std::string>>& rows,
                Location where = Location::current());
+
+/// Writes `tf.train.Example` records to a TFRecord file, which appears at `close` or not at all.
+class RecordWriter {
+ public:
+  explicit RecordWriter(const std::filesystem::path& path, Location where = Location::current());
+
+  /// The format has flat lists alone: a `u8` array is stored as one string of its bytes, and other
+  /// integers as `i64`. `data::decode_raw` gives the dtype and shape back.
+  void write(const Arrays& example, Location where = Location::current());
+  void close(Location where = Location::current());
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
 
 }  // namespace lockstep

@@ -19,8 +19,9 @@ struct Size {
 
 /// How an image is brought to a size of other proportions.
 enum class Fit : std::uint8_t {
-  crop,    ///< keep the proportions, and cut the overhang from both ends
-  stretch  ///< scale each axis on its own
+  crop,     ///< keep the proportions, and cut the overhang from both ends
+  stretch,  ///< scale each axis on its own
+  pad       ///< keep the proportions and the whole image, between black borders
 };
 
 /// The form in which a model wants its images.
@@ -32,7 +33,7 @@ struct Format {
   Fit fit = Fit::crop;
 };
 
-/// Reads a JPEG or PNG file, which is told by its bytes.
+/// Reads a JPEG, PNG, WebP, BMP or GIF file, which is told by its bytes, and turns it upright.
 Array read(const std::filesystem::path& path, const Format& format = {},
            Location where = Location::current());
 
@@ -44,18 +45,16 @@ Array convert(const Array& image, const Format& format = {}, Location where = Lo
 data::Transform decode(std::string feature, const Format& format = {},
                        Location where = Location::current());
 
-/// A stage that mirrors half of the images from left to right.
-data::RandomTransform random_flip(std::string feature);
+/// The window whose corner is at (`top`, `left`). Where it reaches past the image, it is black.
+Array crop(const Array& image, std::int64_t top, std::int64_t left, Size size,
+           Location where = Location::current());
 
-struct CropOptions {
-  /// `{0, 0}` is the image's own size.
-  Size size{};
-  /// Black pixels added on each side first.
-  std::int64_t padding = 0;
-};
+/// The contents of a file that holds these pixels. JPEG's quality goes from 1 to 100.
+std::string encode_png(const Array& image, Location where = Location::current());
+std::string encode_jpeg(const Array& image, int quality = 95, Location where = Location::current());
 
-/// A stage that cuts a window from a random place.
-data::RandomTransform random_crop(std::string feature, const CropOptions& options,
-                                  Location where = Location::current());
+/// Writes a PNG or JPEG file, as the name's ending says.
+void write(const std::filesystem::path& path, const Array& image,
+           Location where = Location::current());
 
 }  // namespace lockstep::image

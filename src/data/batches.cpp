@@ -76,7 +76,7 @@ Arrays stack(const Examples& examples, std::int64_t begin, std::span<const Array
 
 Arrays gather(const Examples& examples, Rows rows) {
   std::vector<std::int64_t> sources(rows.size());
-  for (std::int64_t i = 0; i < rows.size(); ++i) sources[i] = examples.identity(rows.begin + i);
+  for (std::int64_t i = 0; i < rows.size(); ++i) sources[i] = examples.table_row(rows.begin + i);
   Arrays batch;
   for (const auto& feature : *examples.table()) {
     const Array& column = feature.second;

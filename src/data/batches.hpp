@@ -28,10 +28,9 @@ struct BatchPlan {
   /// The examples that are in a batch: a dropped remainder is not.
   std::int64_t count = 0;
   std::int64_t batch_size = 0;
+  std::int64_t batches = 0;
   /// The line that errors are blamed on, so that they read alike whichever thread meets them.
   Location where;
-
-  [[nodiscard]] std::int64_t batches() const { return (count - 1) / batch_size + 1; }
 
   [[nodiscard]] Rows rows(std::int64_t batch, Share share = {}) const {
     const std::int64_t begin = batch * batch_size;

@@ -44,7 +44,7 @@ Pass make_pass(BatchPlan plan, const PrefetchOptions& options) {
       Pass::State{shared, std::make_shared<Prefetcher>(shared, options)}));
 }
 
-std::int64_t Pass::size() const { return state_->plan->batches(); }
+std::int64_t Pass::size() const { return state_->plan->batches; }
 
 Batch Pass::operator[](std::int64_t position) const {
   if (position < 0 || position >= size()) {

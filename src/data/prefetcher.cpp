@@ -65,7 +65,7 @@ Arrays Prefetcher::read(std::int64_t batch, Share share) {
 
 void Prefetcher::schedule(std::int64_t batch, Share share) {
   std::deque<std::shared_ptr<Job>> queue;
-  const std::int64_t last = std::min(batch + options_.batches, plan_->batches() - 1);
+  const std::int64_t last = std::min(batch + options_.batches, plan_->batches - 1);
   for (; batch <= last; ++batch) {
     const Rows rows = plan_->rows(batch, share);
     if (rows.size() == 0) continue;

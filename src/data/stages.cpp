@@ -1,6 +1,8 @@
 #include "data/stages.hpp"
 
-#include <numeric>
+#include <algorithm>
+#include <mutex>
+#include <optional>
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
@@ -8,69 +10,75 @@
 namespace lockstep::data {
 namespace {
 
-class Mapped final : public Examples {
+class Mapped final : public InPlaceStage {
  public:
   Mapped(SharedExamples input, std::shared_ptr<const RandomTransform> transform,
          const Random& random, Location where)
-      : input_(std::move(input)),
+      : InPlaceStage(std::move(input)),
         transform_(std::move(transform)),
         random_(random),
         where_(where) {}
 
-  std::int64_t size() const override { return input_->size(); }
-  std::string describe(std::int64_t position) const override { return input_->describe(position); }
-  std::int64_t identity(std::int64_t position) const override { return input_->identity(position); }
-
   Arrays get(std::int64_t position) const override {
-    Arrays example = input_->get(position);
+    Arrays example = input().get(position);
     Random random = random_.fork(identity(position));
     try {
       return (*transform_)(std::move(example), random);
-    } catch (const Error& error) {
-      fail_at(position, error.message());
-    } catch (const std::exception& error) {
-      fail_at(position, error.what());
+    } catch (const std::exception&) {
+      blame(*this, position, where_);
     }
   }
 
  private:
-  [[noreturn]] void fail_at(std::int64_t position, const char* cause) const {
-    const CallSite site(where_);
-    fail("{}: {}", describe(position), cause);
-  }
-
-  SharedExamples input_;
   std::shared_ptr<const RandomTransform> transform_;
   Random random_;
   Location where_;
 };
 
-/// Some of the input's examples, in any order.
-class Selected final : public Examples {
+/// It fills as it is read, so a process holds only the examples that it has needed.
+class Cached final : public InPlaceStage {
  public:
-  Selected(SharedExamples input, std::vector<std::int64_t> order)
-      : input_(std::move(input)), order_(std::move(order)) {}
+  explicit Cached(SharedExamples input) : InPlaceStage(std::move(input)), held_(size()) {}
 
-  std::int64_t size() const override { return std::ssize(order_); }
-  Arrays get(std::int64_t position) const override { return input_->get(order_[position]); }
-  std::string describe(std::int64_t position) const override {
-    return input_->describe(order_[position]);
+  Arrays get(std::int64_t position) const override {
+    std::unique_lock lock(mutex_);
+    if (!held_[position]) {
+      lock.unlock();
+      Arrays example = input().get(position);
+      lock.lock();
+      if (!held_[position]) held_[position] = std::move(example);
+    }
+    return *held_[position];
   }
-  std::int64_t identity(std::int64_t position) const override {
-    return input_->identity(order_[position]);
-  }
-  const Arrays* table() const override { return input_->table(); }
 
  private:
-  SharedExamples input_;
-  std::vector<std::int64_t> order_;
+  mutable std::mutex mutex_;
+  mutable std::vector<std::optional<Arrays>> held_;
 };
 
-std::vector<std::int64_t> count_to(std::int64_t count) {
-  std::vector<std::int64_t> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
-}
+class Zipped final : public InPlaceStage {
+ public:
+  Zipped(SharedExamples left, SharedExamples right, Location where)
+      : InPlaceStage(std::move(left)), right_(std::move(right)), where_(where) {}
+
+  std::int64_t size() const override { return std::min(input().size(), right_->size()); }
+
+  Arrays get(std::int64_t position) const override {
+    Arrays example = input().get(position);
+    for (const auto& [name, feature] : right_->get(position)) {
+      if (example.contains(name)) {
+        const CallSite site(where_);
+        fail("both sides of zip() have a feature \"{}\".\n  Rename one of them in a map().", name);
+      }
+      example.set(name, feature);
+    }
+    return example;
+  }
+
+ private:
+  SharedExamples right_;
+  Location where_;
+};
 
 }  // namespace
 
@@ -79,17 +87,26 @@ SharedExamples mapped(SharedExamples input, std::shared_ptr<const RandomTransfor
   return std::make_shared<Mapped>(std::move(input), std::move(transform), random, where);
 }
 
-SharedExamples shuffled(SharedExamples input, Random random) {
-  // Fisher and Yates, spelled out: std::shuffle's order differs between standard libraries.
-  std::vector<std::int64_t> order = count_to(input->size());
-  for (std::int64_t left = std::ssize(order); left > 1; --left) {
-    std::swap(order[left - 1], order[random.below(left)]);
-  }
-  return std::make_shared<Selected>(std::move(input), std::move(order));
+SharedExamples cached(SharedExamples input) {
+  if (input->table() != nullptr) return input;
+  return std::make_shared<Cached>(std::move(input));
 }
 
-SharedExamples first(SharedExamples input, std::int64_t count) {
-  return std::make_shared<Selected>(std::move(input), count_to(count));
+SharedExamples zipped(SharedExamples left, SharedExamples right, Location where) {
+  return std::make_shared<Zipped>(std::move(left), std::move(right), where);
+}
+
+void blame(const Examples& examples, std::int64_t position, Location where) {
+  const CallSite site(where);
+  try {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw;  // no fault of the example's, so it must not be skipped
+  } catch (const Error& error) {
+    fail("{}: {}", examples.describe(position), error.message());
+  } catch (const std::exception& error) {
+    fail("{}: {}", examples.describe(position), error.what());
+  }
 }
 
 }  // namespace lockstep::data

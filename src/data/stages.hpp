@@ -2,14 +2,19 @@
 
 #include "data/examples.hpp"
 
+/// Stages that change what an example holds.
 namespace lockstep::data {
 
 /// A transform's errors are blamed on `where`, the line that added it.
 SharedExamples mapped(SharedExamples input, std::shared_ptr<const RandomTransform> transform,
                       const Random& random, Location where);
 
-SharedExamples shuffled(SharedExamples input, Random random);
+SharedExamples cached(SharedExamples input);
 
-SharedExamples first(SharedExamples input, std::int64_t count);
+/// As long as the shorter of the two.
+SharedExamples zipped(SharedExamples left, SharedExamples right, Location where);
+
+/// Called in a handler for what a user's function threw: fails with the example's name before it.
+[[noreturn]] void blame(const Examples& examples, std::int64_t position, Location where);
 
 }  // namespace lockstep::data

@@ -1,5 +1,6 @@
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
+#include "io/csv_file.hpp"
 #include "io/file.hpp"
 #include "lockstep/files.hpp"
 
@@ -17,6 +18,20 @@ void append_cell(std::string& text, const std::string& cell) {
 }
 
 }  // namespace
+
+std::vector<std::vector<std::string>> read_csv(const std::filesystem::path& path, Location where) {
+  const CallSite site(where);
+  const io::CsvFile file(path);
+  std::vector<std::vector<std::string>> rows = {file.columns()};
+  for (std::int64_t row = 0; row < file.rows(); ++row) {
+    file.check_width(row);
+    std::vector<std::string>& cells = rows.emplace_back(file.columns().size());
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+      cells[column] = file.cell(row, column);
+    }
+  }
+  return rows;
+}
 
 void write_csv(const std::filesystem::path& path, const std::vector<std::vector<std::string>>& rows,
                Location where) {

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <string>
 
 namespace lockstep::io {
 
@@ -13,6 +14,11 @@ T load_little_endian(const char* from) {
   T value;
   std::memcpy(&value, from, sizeof value);
   return value;
+}
+
+template <class T>
+void append_little_endian(std::string& to, T value) {
+  to.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
 }  // namespace lockstep::io

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "example.pb.h"
+#include "io/tfrecord.hpp"
 
 namespace lockstep::io {
 namespace {
@@ -27,13 +28,39 @@ Array take_feature(wire::Feature& feature) {
   return {};
 }
 
+void put_feature(const Array& array, wire::Feature& feature) {
+  if (array.dtype() == bytes) {
+    wire::Strings& list = *feature.mutable_strings();
+    for (const std::string& value : array.values<std::string>()) list.add_values(value);
+  } else if (array.dtype() == u8) {
+    feature.mutable_strings()->add_values(array.memory().data(), array.memory().size());
+  } else if (array.dtype() == f32) {
+    feature.mutable_floats()->mutable_values()->Add(array.values().begin(), array.values().end());
+  } else {
+    const Array wide = array.cast(i64);
+    const auto values = wide.values<std::int64_t>();
+    feature.mutable_integers()->mutable_values()->Add(values.begin(), values.end());
+  }
+}
+
 }  // namespace
+
+std::string serialize_example(const Arrays& features) {
+  wire::Example example;
+  for (const auto& [name, array] : features) {
+    wire::Entry& entry = *example.mutable_features()->add_entries();
+    entry.set_name(name);
+    put_feature(array, *entry.mutable_feature());
+  }
+  check_record_size(example.ByteSizeLong());
+  return example.SerializeAsString();
+}
 
 std::optional<Arrays> parse_example(std::string_view record) {
   wire::Example example;
   if (!example.ParseFromArray(record.data(), static_cast<int>(record.size()))) return std::nullopt;
   auto& entries = *example.mutable_features()->mutable_entries();
-  if (entries.empty()) return std::nullopt;
+  if (entries.empty() || entries.size() > most_features) return std::nullopt;
   // Writers emit a map in any order. Of two entries with one name, the later counts.
   std::vector<std::pair<std::string_view, int>> order(entries.size());
   for (int i = 0; i < entries.size(); ++i) order[i] = {entries[i].name(), i};

@@ -166,6 +166,11 @@ void OutputFile::commit() {
   sync_folder(target_.parent_path());
 }
 
+void OutputFile::commit_as(fs::path path) {
+  target_ = path_ = std::move(path);
+  commit();
+}
+
 fs::path temporary_beside(const fs::path& path) {
   static std::atomic<unsigned> count;
   // Containers that share a folder may share a process id too; the time tells them apart.

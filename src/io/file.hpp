@@ -48,6 +48,8 @@ class OutputFile {
 
   void append(std::string_view contents);
   void commit();
+  /// Commits under another name in the same folder.
+  void commit_as(std::filesystem::path path);
 
  private:
   std::filesystem::path path_;

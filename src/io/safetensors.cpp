@@ -18,6 +18,7 @@ using Json = nlohmann::json;
 
 constexpr std::int64_t length_size = 8;
 constexpr std::uint64_t largest_header = 100'000'000;  // the format's own limit
+constexpr std::size_t most_entries = 65'536;
 constexpr std::string_view metadata_key = "__metadata__";
 
 float from_f16(std::uint16_t bits) {
@@ -102,7 +103,8 @@ Entry parse_entry(const std::string& name, const Json& fields) {
   }
   Shape shape = sizes_in(fields, "shape", name);
   const std::vector<std::int64_t> offsets = sizes_in(fields, "data_offsets", name);
-  if (offsets.size() != 2 || offsets[1] - offsets[0] != shape.elements() * encoding->size) {
+  const std::int64_t span = offsets.size() == 2 ? offsets[1] - offsets[0] : -1;
+  if (span < 0 || span % encoding->size != 0 || span / encoding->size != shape.elements()) {
     fail("the offsets of \"{}\" do not fit {}{}.", name, spelling, to_string(shape));
   }
   return {name, encoding, std::move(shape), offsets[0], offsets[1]};
@@ -114,6 +116,9 @@ std::vector<Entry> parse_header(const std::string& text) {
   const auto note_name = [&](int depth, Json::parse_event_t event, Json& parsed) {
     if (depth > 3) fail("its header is nested too deeply.");
     if (depth == 1 && event == Json::parse_event_t::key) names.push_back(parsed);
+    if (names.size() > most_entries) {
+      fail("it has more than the limit of {} entries.", with_commas(most_entries));
+    }
     return true;
   };
   const Json header = Json::parse(text, note_name, /*allow_exceptions=*/false);
@@ -166,7 +171,10 @@ Arrays read_entries(const io::InputFile& file, std::int64_t file_size) {
   char start[length_size + 1];
   read_exactly(file, 0, start);
   const auto length = io::load_little_endian<std::uint64_t>(start);
-  if (length > largest_header || start[length_size] != '{') fail("it is in another format.");
+  if (start[length_size] != '{') fail("it is in another format.");
+  if (length > largest_header) {
+    fail("its header claims {} bytes, and the limit is {}.", length, with_commas(largest_header));
+  }
   const std::int64_t data_start = length_size + static_cast<std::int64_t>(length);
   if (data_start > file_size) fail("it is cut short within its header.");
 

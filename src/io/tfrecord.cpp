@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "core/fail.hpp"
+#include "io/compressed.hpp"
 #include "io/endian.hpp"
 #include "io/file.hpp"
 
@@ -18,61 +19,124 @@ constexpr std::int64_t checksum_size = 4;
 constexpr std::int64_t header_size = length_size + checksum_size;
 constexpr std::uint64_t largest_record = 1 << 30;
 
-/// Whether some bytes end in the masked CRC32C of those before.
-bool checksum_matches(std::span<const char> checked) {
-  const char* data = checked.data();
-  const std::int64_t size = std::ssize(checked) - checksum_size;
+/// The masked CRC32C.
+std::uint32_t checksum_of(std::string_view data) {
   // ISA-L only reads the bytes, and leaves the final inversion to its caller.
-  auto* start = reinterpret_cast<unsigned char*>(const_cast<char*>(data));
-  const std::uint32_t crc = ~crc32_iscsi(start, static_cast<int>(size), ~0U);
-  return std::rotr(crc, 15) + 0xa282ead8U == load_little_endian<std::uint32_t>(data + size);
+  auto* start = reinterpret_cast<unsigned char*>(const_cast<char*>(data.data()));
+  return std::rotr(~crc32_iscsi(start, static_cast<int>(data.size()), ~0U), 15) + 0xa282ead8U;
+}
+
+/// Whether some bytes end in the checksum of those before.
+bool checksum_matches(std::string_view checked) {
+  const std::size_t size = checked.size() - checksum_size;
+  return checksum_of(checked.substr(0, size)) == load_little_endian<std::uint32_t>(&checked[size]);
+}
+
+bool starts_with_header(std::string_view data) {
+  return std::ssize(data) >= header_size && checksum_matches(data.substr(0, header_size));
+}
+
+bool is_compressed(const std::filesystem::path& path) {
+  return !starts_with_header(read_head(path, header_size)) &&
+         starts_with_header(inflate_head(path, header_size));
+}
+
+/// Where the first sound header from `offset` on starts, or else the file's size.
+std::int64_t find_header(const InputFile& file, std::int64_t offset, std::int64_t file_size) {
+  char piece[4096];
+  for (;; offset += sizeof piece - header_size + 1) {
+    const std::string_view data(piece, file.read_at(offset, piece));
+    for (std::size_t at = 0; at + header_size <= data.size(); ++at) {
+      if (load_little_endian<std::uint64_t>(&data[at]) <= largest_record &&
+          starts_with_header(data.substr(at))) {
+        return offset + static_cast<std::int64_t>(at);
+      }
+    }
+    if (data.size() < sizeof piece) return file_size;
+  }
+}
+
+std::string cut_short(std::int64_t expected, std::int64_t left) {
+  return fmt::format("is cut short ({} bytes expected, {} left)", with_commas(expected),
+                     with_commas(left));
+}
+
+std::string bad_checksum(std::string_view part) {
+  return fmt::format("is damaged: the checksum of its {} does not match", part);
 }
 
 }  // namespace
 
-bool starts_like_tfrecord(std::string_view head) {
-  return std::ssize(head) >= header_size && checksum_matches(head.substr(0, header_size));
+bool is_tfrecord_file(const std::filesystem::path& path) {
+  return starts_with_header(read_head(path, header_size)) || is_compressed(path);
 }
 
-RecordFile::RecordFile(const std::filesystem::path& path) : name_(path.string()) {
-  const InputFile file(path);
-  absolute_path_ = std::filesystem::absolute(path);
+std::string frame_record(std::string_view record) {
+  std::string frame;
+  frame.reserve(header_size + record.size() + checksum_size);
+  append_little_endian<std::uint64_t>(frame, record.size());
+  append_little_endian(frame, checksum_of(frame));
+  frame += record;
+  append_little_endian(frame, checksum_of(record));
+  return frame;
+}
+
+void check_record_size(std::size_t size) {
+  if (size <= largest_record) return;
+  fail("a record of {} bytes is past the limit of 1 GiB.\n  Split the example up.",
+       with_commas(static_cast<long long>(size)));
+}
+
+RecordFile::RecordFile(const std::filesystem::path& path, OnDamage on_damage)
+    : name_(path.string()) {
+  const Unpacked stored = is_compressed(path) ? unpack(path) : Unpacked{path, true};
+  absolute_path_ = std::filesystem::absolute(stored.path);
+  const InputFile file(stored.path);
   const std::int64_t file_size = file.size();
+  const auto lose_record = [&](std::string_view fault) {
+    const std::string message = complaint(size(), fault);
+    if (on_damage == OnDamage::fail) fail("{}", message);
+    damage_.emplace(size(), message);
+    offsets_.push_back(find_header(file, offsets_.back() + 1, file_size));
+  };
   // A first record is demanded: an empty file is nearly always a copy that failed.
   while (offsets_.back() < file_size || size() == 0) {
-    const std::int64_t record = size();
-    const std::int64_t offset = offsets_.back();
-    char header[header_size];
-    const auto got = static_cast<std::int64_t>(file.read_at(offset, header));
-    if (got < header_size) fail_cut(record, header_size, got);
-    if (!checksum_matches(header)) {
-      if (record > 0) fail_checksum(record, "length");
-      if (std::string_view(header, header_size).starts_with("\x1f\x8b\x08")) {
-        fail("{} is compressed with gzip.\n  Decompress it first, with gunzip.", name_);
-      }
-      fail(
-          "{} has no valid header: the file is damaged, or is not a TFRecord file.\n"
-          "  Check the path, or copy the file again.",
-          locate(record));
-    }
-    const auto length = load_little_endian<std::uint64_t>(header);
-    if (length > largest_record) {
-      fail("{} claims {} bytes, and the limit is 1 GiB.", locate(record), length);
-    }
-    const std::int64_t whole = header_size + static_cast<std::int64_t>(length) + checksum_size;
-    if (whole > file_size - offset) fail_cut(record, whole, file_size - offset);
-    offsets_.push_back(offset + whole);
+    if (const std::string fault = index_next(file, file_size); !fault.empty()) lose_record(fault);
+  }
+  if (!stored.whole && !damage_.contains(size() - 1)) {
+    lose_record("cannot be reached: the compressed stream is cut short or damaged");
   }
 }
 
+std::string RecordFile::index_next(const InputFile& file, std::int64_t file_size) {
+  const std::int64_t offset = offsets_.back();
+  char header[header_size];
+  const auto got = static_cast<std::int64_t>(file.read_at(offset, header));
+  if (got < header_size) return cut_short(header_size, got);
+  if (!starts_with_header({header, header_size})) {
+    if (offset > 0) return bad_checksum("length");
+    return "has no valid header: the file is damaged, or is not a TFRecord file";
+  }
+  const auto length = load_little_endian<std::uint64_t>(header);
+  if (length > largest_record)
+    return fmt::format("claims {} bytes, and the limit is 1 GiB", length);
+  const std::int64_t whole = header_size + static_cast<std::int64_t>(length) + checksum_size;
+  if (whole > file_size - offset) return cut_short(whole, file_size - offset);
+  offsets_.push_back(offset + whole);
+  return {};
+}
+
 std::string RecordFile::read(std::int64_t record) const {
+  if (const auto noted = damage_.find(record); noted != damage_.end()) fail("{}", noted->second);
   const std::int64_t whole = offsets_.at(record + 1) - offsets_.at(record);
   std::string frame(whole, '\0');
   const auto got =
       static_cast<std::int64_t>(InputFile(absolute_path_).read_at(offsets_[record], frame));
-  if (got < whole) fail_cut(record, whole, got);
-  if (!starts_like_tfrecord(frame)) fail_checksum(record, "length");
-  if (!checksum_matches(std::span(frame).subspan(header_size))) fail_checksum(record, "contents");
+  if (got < whole) fail("{}", complaint(record, cut_short(whole, got)));
+  if (!starts_with_header(frame)) fail("{}", complaint(record, bad_checksum("length")));
+  if (!checksum_matches(std::string_view(frame).substr(header_size))) {
+    fail("{}", complaint(record, bad_checksum("contents")));
+  }
   frame.erase(0, header_size).resize(whole - header_size - checksum_size);
   return frame;
 }
@@ -85,14 +149,10 @@ std::string RecordFile::locate(std::int64_t record) const {
   return fmt::format("{} at byte {}", describe(record), with_commas(offsets_.at(record)));
 }
 
-void RecordFile::fail_cut(std::int64_t record, std::int64_t expected, std::int64_t left) const {
-  fail("{} is cut short ({} bytes expected, {} left).\n  Copy the file again.", locate(record),
-       with_commas(expected), with_commas(left));
-}
-
-void RecordFile::fail_checksum(std::int64_t record, std::string_view part) const {
-  fail("{} is damaged: the checksum of its {} does not match.\n  Copy the file again.",
-       locate(record), part);
+std::string RecordFile::complaint(std::int64_t record, std::string_view fault) const {
+  return fmt::format(
+      "{} {}.\n  Copy the file again, or pass --skip-bad-records to go on without it.",
+      locate(record), fault);
 }
 
 }  // namespace lockstep::io

@@ -67,7 +67,8 @@ class SettingsReader : public Settings {
 
 const Named<Mode> modes = {
     {"inherit", Mode::inherit}, {"inference", Mode::inference}, {"training", Mode::training}};
-const Named<image::Fit> fits = {{"crop", image::Fit::crop}, {"stretch", image::Fit::stretch}};
+const Named<image::Fit> fits = {
+    {"crop", image::Fit::crop}, {"stretch", image::Fit::stretch}, {"pad", image::Fit::pad}};
 
 template <class T>
 std::string name_in(const Named<T>& names, T value) {

@@ -1,56 +1,13 @@
 #include <atomic>
-#include <chrono>
-#include <numeric>
 #include <set>
-#include <thread>
 
-#include "lockstep/data.hpp"
+#include "data/streams.hpp"
 #include "support/testing.hpp"
 
 namespace lockstep::test {
 namespace {
 
 using namespace std::chrono_literals;
-using Numbers = std::vector<std::int32_t>;
-
-Numbers count_to(int count) {
-  Numbers numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
-}
-
-/// Examples whose feature "n" is 0, 1, 2 and so on.
-data::Dataset counting(int count) { return data::arrays({{"n", Array({count}, count_to(count))}}); }
-
-Numbers values_of(const Array& array) {
-  return {array.values<std::int32_t>().begin(), array.values<std::int32_t>().end()};
-}
-
-Numbers stream(const data::Dataset& dataset, const char* feature = "n", int pass = 0,
-               int parts = 1) {
-  Numbers all;
-  for (const data::Batch& batch : dataset.pass(pass)) {
-    for (int part = 0; part < parts; ++part) {
-      for (const int value : values_of(batch.read_part(part, parts)[feature])) all.push_back(value);
-    }
-  }
-  return all;
-}
-
-Arrays unchanged(Arrays example) { return example; }
-
-/// Slow enough to be handed to workers.
-Arrays slowly(Arrays example) {
-  std::this_thread::sleep_for(200us);
-  return example;
-}
-
-data::RandomTransform draw(const std::string& feature) {
-  return [feature](Arrays example, Random& random) {
-    example.set(feature, Array::scalar(static_cast<std::int32_t>(random.below(1 << 30))));
-    return example;
-  };
-}
 
 bool comes_true(const std::function<bool()>& condition) {
   for (int tries = 0; tries < 20'000 && !condition(); ++tries) std::this_thread::sleep_for(1ms);

@@ -1,34 +1,25 @@
 #include "lockstep/image.hpp"
 
 #include <array>
-#include <set>
+#include <cmath>
 
 #include "data/pictures.hpp"
+#include "lockstep/augment.hpp"
 #include "support/testing.hpp"
 
 namespace lockstep::test {
 namespace {
 
-using Levels = std::vector<std::uint8_t>;
-
-Levels levels_of(const Array& image) {
-  return {image.values<std::uint8_t>().begin(), image.values<std::uint8_t>().end()};
-}
-
-Array make_image(const Shape& shape, const std::function<int(int y, int x, int channel)>& level) {
-  Array image(u8, shape);
-  std::uint8_t* next = image.mutable_values<std::uint8_t>().data();
-  for (int y = 0; y < shape[0]; ++y) {
-    for (int x = 0; x < shape[1]; ++x) {
-      for (int channel = 0; channel < shape[2]; ++channel) *next++ = level(y, x, channel);
-    }
-  }
-  return image;
-}
-
 void expect_within_a_level(const Array& image, const Levels& expected) {
   ASSERT_EQ(image.elements(), expected.size());
   for (int i = 0; i < image.elements(); ++i) EXPECT_NEAR(image.at(i), expected[i], 1) << i;
+}
+
+double mean_difference(const Array& a, const Array& b) {
+  EXPECT_EQ(a.shape(), b.shape());
+  double total = 0;
+  for (int i = 0; i < a.elements(); ++i) total += std::abs(a.at(i) - b.at(i));
+  return total / a.elements();
 }
 
 Array decoded(const std::string& file) {
@@ -58,6 +49,20 @@ TEST(Resize, EnlargingInterpolatesBetweenPixelCentres) {
 TEST(Resize, CroppingCutsBothEnds) {
   const Array pixels({1, 5}, Levels{1, 2, 3, 4, 5});
   EXPECT_EQ(levels_of(image::convert(pixels, {.size = {1, 3}, .channels = 1})), (Levels{2, 3, 4}));
+}
+
+TEST(Resize, PaddingKeepsTheWholeImageBetweenBlackBorders) {
+  const image::Format format{.size = {3, 3}, .channels = 1, .fit = image::Fit::pad};
+  EXPECT_EQ(levels_of(image::convert(Array({1, 3}, Levels{1, 2, 3}), format)),
+            (Levels{0, 0, 0, 1, 2, 3, 0, 0, 0}));
+  EXPECT_EQ(levels_of(image::convert(Array({600, 1}, Levels(600, 9)), format)),
+            (Levels{0, 9, 0, 0, 9, 0, 0, 9, 0}));
+}
+
+TEST(Crop, IsBlackWhereItReachesPastTheImage) {
+  const Array pixels({2, 2}, Levels{1, 2, 3, 4});
+  EXPECT_EQ(image::crop(pixels, 1, -1, {2, 3}), Array({2, 3}, Levels{0, 3, 4, 0, 0, 0}));
+  EXPECT_EQ(image::crop(pixels, 5, 0, {1, 1}), Array(u8, {1, 1}));
 }
 
 TEST(Resize, AFlatColourStaysFlatAtAnySize) {
@@ -91,15 +96,26 @@ TEST(Decode, TheFormatComesFromTheBytesAndNotTheName) {
   const TempDir folder;
   write_text(folder / "a.jpg", grey_png(2, 2, {0, 1, 2, 0, 3, 4}));
   EXPECT_EQ(image::read(folder / "a.jpg", {.channels = 0}), Array({2, 2, 1}, Levels{1, 2, 3, 4}));
-  write_text(folder / "b.jpg", "RIFF1234WEBPVP8 ");
-  EXPECT_TRUE(fails_with([&] { image::read(folder / "b.jpg"); }, {"b.jpg: ", "WebP"}));
+  write_text(folder / "b.jpg", "1234ftypheic");
+  EXPECT_TRUE(fails_with([&] { image::read(folder / "b.jpg"); }, {"b.jpg: ", "HEIC"}));
   write_text(folder / "c.jpg", "<html>");
-  EXPECT_TRUE(fails_with([&] { image::read(folder / "c.jpg"); }, {"c.jpg: ", "not a JPEG or PNG"}));
+  EXPECT_TRUE(fails_with([&] { image::read(folder / "c.jpg"); }, {"c.jpg: ", "not a JPEG, PNG"}));
 }
 
 TEST(Decode, AHugeImageIsRefusedFromItsHeader) {
   EXPECT_TRUE(
       fails_with([] { decoded(grey_png(900'000, 900'000, "")); }, {"900000x900000", "limit"}));
+  const std::string side = little_endian(60'000, 2);
+  const std::string gif = "GIF89a" + side + side + little_endian(0, 3) + "," + little_endian(0, 4) +
+                          side + side + little_endian(0x0200, 2);
+  const std::string bmp = "BM" + little_endian(0, 8) + little_endian(54, 4) + little_endian(40, 4) +
+                          little_endian(60'000, 4) + little_endian(60'000, 4) +
+                          little_endian(1, 2) + little_endian(24, 2) + std::string(24, '\0');
+  std::string jpeg = image::encode_jpeg(Array(u8, {1, 1}));
+  jpeg.replace(jpeg.find("\xff\xc0") + 5, 4, big_endian(60'000, 2) + big_endian(60'000, 2));
+  for (const std::string& file : {gif, bmp, jpeg}) {
+    EXPECT_TRUE(fails_with([&] { decoded(file); }, {"60000x60000", "limit"}));
+  }
 }
 
 TEST(Decode, APngCutAtAnyByteIsAnError) {
@@ -109,17 +125,116 @@ TEST(Decode, APngCutAtAnyByteIsAnError) {
   }
 }
 
-TEST(Decode, ACutJpegIsAnErrorAndAChangedOneNeverCrashes) {
+TEST(Decode, ACutFileIsAnErrorAndAChangedOneNeverCrashes) {
   LOCKSTEP_NEEDS_TEST_DATA();
-  for (const char* name : {"hopper.jpg", "app13-multiple.jpg"}) {
+  for (const auto& [name, format] : {std::pair("hopper.jpg", "JPEG"),
+                                     {"app13-multiple.jpg", "JPEG"},
+                                     {"hopper.webp", "WebP"},
+                                     {"hopper.gif", "GIF"},
+                                     {"hopper.bmp", "BMP"}}) {
     const std::string whole = read_text(data_dir() / "images/pillow" / name);
-    for (std::size_t byte = 0; byte < whole.size(); byte += whole.size() / 100) {
-      EXPECT_TRUE(fails_with([&] { decoded(whole.substr(0, byte)); }, {"JPEG"})) << byte;
+    for (std::size_t byte = 0; byte + 2 < whole.size(); byte += 1 + byte / 8) {
+      EXPECT_TRUE(fails_with([&] { decoded(whole.substr(0, byte)); }, {format})) << name << byte;
       std::string changed = whole;
       changed[byte] ^= 0x10;
       (void)fails_with([&] { decoded(changed); }, {});
     }
   }
+}
+
+/// An EXIF block with one entry: the orientation.
+std::string exif_block(int orientation) {
+  return "MM" + big_endian(42, 2) + big_endian(8, 4) + big_endian(1, 2) + big_endian(0x0112, 2) +
+         big_endian(3, 2) + big_endian(1, 4) + big_endian(orientation, 2) + big_endian(0, 6);
+}
+
+std::string with_orientation(const std::string& jpeg, int orientation) {
+  const std::string block = std::string("Exif\0\0", 6) + exif_block(orientation);
+  return jpeg.substr(0, 2) + "\xff\xe1" + big_endian(block.size() + 2, 2) + block + jpeg.substr(2);
+}
+
+TEST(Decode, EachExifOrientationIsTurnedUpright) {
+  // The standard says where the stored first row and first column belong.
+  const std::vector<Levels> upright = {{1, 2, 3, 4, 5, 6}, {3, 2, 1, 6, 5, 4}, {6, 5, 4, 3, 2, 1},
+                                       {4, 5, 6, 1, 2, 3}, {1, 4, 2, 5, 3, 6}, {4, 1, 5, 2, 6, 3},
+                                       {6, 3, 5, 2, 4, 1}, {3, 6, 2, 5, 1, 4}};
+  for (int code = 1; code <= 8; ++code) {
+    EXPECT_EQ(decoded(grey_png(2, 3, {0, 1, 2, 3, 0, 4, 5, 6}, exif_block(code))),
+              Array(code < 5 ? Shape{2, 3, 1} : Shape{3, 2, 1}, upright[code - 1]))
+        << code;
+  }
+}
+
+TEST(Decode, APhotoLooksTheSameInAllItsOrientationsWhenReadOrInAPipeline) {
+  LOCKSTEP_NEEDS_TEST_DATA();
+  const image::Format format{.size = {24, 48}};
+  const auto folder = data_dir() / "images/exif";
+  const data::Dataset photos = data::images(folder, {.labelled = false}).dataset;
+  const Array first = image::read(folder / "Landscape_1.jpg", format);
+  for (int i = 1; i < 8; ++i) {
+    const Array photo = photos.map(image::decode("image", format)).example(i)["image"];
+    EXPECT_EQ(photo, image::read(folder / ("Landscape_" + std::to_string(i + 1) + ".jpg"), format));
+    EXPECT_LT(mean_difference(photo, first), 2) << i;  // each has its own digit painted on
+  }
+}
+
+/// Smooth, and like neither its mirror images nor its transpose.
+Array waves(std::int64_t height, std::int64_t width) {
+  return make_image({height, width, 3}, [](int y, int x, int c) {
+    return static_cast<int>(128 + 100 * std::sin(y / 41.0 + x / 29.0 + c));
+  });
+}
+
+TEST(Decode, DecodingLessOfAJpegGivesWhatDecodingAllOfItWould) {
+  const std::string jpeg = image::encode_jpeg(waves(203, 411));
+  for (int code = 1; code <= 8; ++code) {
+    const Array file = Array::scalar(with_orientation(jpeg, code));
+    const Array all = image::convert(file);
+    // Columns are left out, and nothing else changes.
+    EXPECT_EQ(image::convert(file, {.size = {64, 64}}), image::convert(all, {.size = {64, 64}}));
+    // The inverse DCT shrinks by 2, 4 and 8. Half a stored pixel's slip would cost over a level.
+    for (const std::int64_t side : {48, 24, 12}) {
+      EXPECT_LT(mean_difference(image::convert(file, {.size = {side, side}}),
+                                image::convert(all, {.size = {side, side}})),
+                0.75)
+          << code << " " << side;
+    }
+    const auto stage = image::random_resized_crop("a", {.size = {100, 90}});
+    Random one(code);
+    Random other(code);
+    EXPECT_LT(mean_difference(stage({{"a", file}}, one)["a"], stage({{"a", all}}, other)["a"]),
+              0.1);
+  }
+}
+
+TEST(Decode, FormatsThatDecodeExactlyHavePillowsVeryPixels) {
+  LOCKSTEP_NEEDS_TEST_DATA();
+  // zlib.crc32(Image.open(name).convert("RGB").tobytes())
+  for (const auto& [name, expected] :
+       std::vector<std::pair<std::string, uLong>>{{"pillow/hopper.bmp", 0xdc3ef74f},
+                                                  {"pillow/hopper.gif", 0x3104db2e},
+                                                  {"pillow/chi.gif", 0x1b1909e1},
+                                                  {"pillow/transparent.gif", 0x2aee9f39},
+                                                  {"pillow/hopper.webp", 0xa2c64b25},
+                                                  {"pillow/transparent.webp", 0xc407c560},
+                                                  {"pngsuite/basn3p04.png", 0x3a9e038e},
+                                                  {"pngsuite/basi6a08.png", 0xa9b0c6b5}}) {
+    const Levels levels = levels_of(image::read(data_dir() / "images" / name));
+    EXPECT_EQ(crc32(0, levels.data(), levels.size()), expected) << name;
+  }
+}
+
+TEST(Encode, APngComesBackExactlyAndAJpegNearly) {
+  const TempDir folder;
+  for (const int channels : {1, 3}) {
+    const Array pixels = image::convert(waves(20, 30), {.channels = channels});
+    image::write(folder / "a.PNG", pixels);
+    EXPECT_EQ(image::read(folder / "a.PNG", {.channels = 0}), pixels);
+    image::write(folder / "a.jpg", pixels);
+    EXPECT_TRUE(read_text(folder / "a.jpg").starts_with("\xff\xd8"));
+    EXPECT_LT(mean_difference(image::read(folder / "a.jpg", {.channels = 0}), pixels), 2);
+  }
+  EXPECT_TRUE(fails_with([&] { image::write(folder / "a.gif", waves(1, 1)); }, {"a.gif", ".png"}));
 }
 
 TEST(Decode, EveryKindOfFileHasPillowsMeanColour) {
@@ -151,45 +266,6 @@ TEST(Decode, ReadsPngSuiteAndRefusesItsBrokenFilesByName) {
     const bool refused = fails_with([&] { image::read(entry.path()); }, {name});
     EXPECT_EQ(refused, name.starts_with('x')) << name;
   }
-}
-
-std::multiset<Levels> outcomes(const data::RandomTransform& stage, const Array& pixels) {
-  std::multiset<Levels> seen;
-  for (int seed = 0; seed < 400; ++seed) {
-    Random random(seed);
-    seen.insert(levels_of(stage({{"a", pixels}}, random)["a"]));
-  }
-  return seen;
-}
-
-TEST(Augment, FlipMirrorsHalfOfTheImages) {
-  const Levels plain{1, 2, 3, 4, 5, 6};
-  const auto colour = outcomes(image::random_flip("a"), Array({1, 2, 3}, plain));
-  EXPECT_NEAR(colour.count(plain), 200, 40);
-  EXPECT_EQ(colour.count({4, 5, 6, 1, 2, 3}), 400 - colour.count(plain));
-  EXPECT_TRUE(outcomes(image::random_flip("a"), Array({2, 3}, plain)).contains({3, 2, 1, 6, 5, 4}));
-}
-
-TEST(Augment, CropReachesEveryWindowOfThePaddedImage) {
-  const Array pixels({2, 2, 1}, Levels{1, 2, 3, 4});
-  const auto seen = outcomes(image::random_crop("a", {.padding = 1}), pixels);
-  EXPECT_EQ(std::set(seen.begin(), seen.end()), (std::set<Levels>{{0, 0, 0, 1},
-                                                                  {0, 0, 1, 2},
-                                                                  {0, 0, 2, 0},
-                                                                  {0, 1, 0, 3},
-                                                                  {1, 2, 3, 4},
-                                                                  {2, 0, 4, 0},
-                                                                  {0, 3, 0, 0},
-                                                                  {3, 4, 0, 0},
-                                                                  {4, 0, 0, 0}}));
-  EXPECT_TRUE(outcomes(image::random_crop("a", {{1, 1}, 3}), pixels).contains({0}));
-}
-
-TEST(Augment, AnEncodedOrTooSmallImageIsAnError) {
-  EXPECT_TRUE(fails_with([] { outcomes(image::random_flip("a"), Array::scalar(dot_png())); },
-                         {"image::decode(\"a\")"}));
-  EXPECT_TRUE(fails_with([] { outcomes(image::random_crop("a", {{3, 2}}), Array(u8, {2, 2})); },
-                         {"3x2", "2x2"}));
 }
 
 }  // namespace

@@ -1,30 +1,19 @@
 #include <sys/resource.h>
 
 #include "data/pictures.hpp"
+#include "data/streams.hpp"
+#include "lockstep/files.hpp"
 #include "lockstep/image.hpp"
+#include "lockstep/splits.hpp"
 #include "support/testing.hpp"
 
 namespace lockstep::test {
 namespace {
 
 namespace fs = std::filesystem;
-using Strings = std::vector<std::string>;
 
 Array integer(std::int64_t value) { return Array::scalar(value); }
 Array text(const std::string& value) { return Array::scalar(value); }
-
-/// A feature of every example, as text.
-Strings column(const data::Dataset& dataset, const char* name) {
-  Strings all;
-  for (const data::Batch& batch : dataset.batch(64).pass()) {
-    const Array values = batch.read()[name];
-    for (int i = 0; i < values.elements(); ++i) {
-      all.push_back(values.dtype() == bytes ? values.values<std::string>()[i]
-                                            : std::to_string(static_cast<int>(values.at(i))));
-    }
-  }
-  return all;
-}
 
 class Sources : public ::testing::Test {
  protected:
@@ -85,6 +74,60 @@ TEST_F(Records, AShardCutOrChangedAtAnyByteIsNeverPassedOver) {
   EXPECT_TRUE(fails_with(read, {"good-1: record 0 at byte 0"}));
 }
 
+TEST_F(Records, WithSkippingDamageAtAnyByteCostsOneRecordAndIsCounted) {
+  write_records("a", {{{"n", integer(0)}}, {{"n", integer(1)}}, {{"n", integer(2)}}});
+  const std::string whole = read_text(folder / "a");
+  const std::size_t each = whole.size() / 3;
+  const auto expect_loss = [&](const std::string& file, const Strings& left, std::size_t record) {
+    write_text(folder / "a", file);
+    const data::Dataset all = data::tfrecords(folder / "a", {.skip_bad_records = true});
+    EXPECT_EQ(column(all.filter([](const Arrays&) { return true; }), "n"), left);
+    ASSERT_EQ(all.skipped().size(), 1);
+    const std::string place =
+        "a: record " + std::to_string(record) + " at byte " + std::to_string(record * each);
+    EXPECT_NE(all.skipped()[0].find(place), std::string::npos) << all.skipped()[0];
+  };
+  for (std::size_t byte = 0; byte < whole.size(); ++byte) {
+    std::string changed = whole;
+    changed[byte] ^= 0x20;
+    Strings left = {"0", "1", "2"};
+    left.erase(left.begin() + byte / each);
+    expect_loss(changed, left, byte / each);
+    left.resize(byte / each);
+    if (byte > each && byte % each != 0) expect_loss(whole.substr(0, byte), left, byte / each);
+  }
+  write_text(folder / "a", whole.substr(0, 20));
+  EXPECT_TRUE(fails_with([&] { data::tfrecords(folder / "a", {true}); },
+                         {"cut short", "No record is left"}));
+}
+
+TEST_F(Records, WhatTheWriterWritesIsTheFormatByteForByte) {
+  const Arrays example = {{"box", Array({2}, {0.5f, -1.f})}, {"id", text("x")}, {"n", integer(-3)}};
+  RecordWriter writer(folder / "a");
+  EXPECT_TRUE(fails_with([&] { writer.close(); }, {"no records"}));
+  writer.write(example);
+  writer.write(
+      {{"i", Array({1, 2}, {7, 8})}, {"u", Array({2}, std::vector<std::uint8_t>{65, 66})}});
+  EXPECT_FALSE(fs::exists(folder / "a"));
+  writer.close();
+  const Arrays stored = {{"i", Array({2}, std::vector<std::int64_t>{7, 8})}, {"u", text("AB")}};
+  EXPECT_EQ(read_text(folder / "a"),
+            tfrecord_bytes({example_bytes(example), example_bytes(stored)}));
+  EXPECT_TRUE(fails_with([&] { writer.write(example); }, {this_line(), "no longer open"}));
+}
+
+TEST_F(Records, RawFeaturesGetTheirDtypeAndShapeBack) {
+  const auto decode = [](const Array& feature, DType dtype, const Shape& shape) {
+    return data::decode_raw("x", dtype, shape)({{"x", feature}})["x"];
+  };
+  const Array floats = text(little_endian(0x3f800000, 4) + little_endian(0xc0000000, 4));
+  EXPECT_EQ(decode(floats, f32, {2, 1}), Array({2, 1}, {1.f, -2.f}));
+  EXPECT_EQ(decode(Array({2}, std::vector<std::int64_t>{3, 4}), i32, {1, 2}),
+            Array({1, 2}, {3, 4}));
+  EXPECT_TRUE(fails_with([&] { decode(floats, f32, {3}); }, {"\"x\" holds 8 bytes", "f32[3]"}));
+  EXPECT_TRUE(fails_with([&] { decode(integer(300), u8, {}); }, {"300 does not fit"}));
+}
+
 TEST_F(Records, ShardsMayOutnumberFileDescriptors) {
   for (int i = 0; i < 300; ++i) write_records(std::to_string(i), {{{"n", integer(i)}}});
   rlimit usual{};
@@ -106,7 +149,7 @@ TEST_F(Sources, NothingToReadIsAnErrorUpFront) {
   EXPECT_TRUE(fails_with([&] { data::tfrecords(folder / "*.tfrec"); }, {"no file matches"}));
   EXPECT_TRUE(fails_with([&] { data::tfrecords(folder.path()); }, {"no TFRecord files"}));
   EXPECT_TRUE(fails_with([&] { data::images(folder / "gone"); }, {this_line(), "no such file"}));
-  write_text(folder / "train/a.csv", "a,b\n");
+  write_text(folder / "train/a.csv", "a,b\n1,2\n");
   EXPECT_TRUE(fails_with([&] { data::images(folder.path()); }, {"no images", "\"train\""}));
   EXPECT_TRUE(fails_with([&] { data::images(folder / "train/a.csv"); }, {"a.csv is not"}));
 }
@@ -161,6 +204,43 @@ TEST_F(RecordImages, ABrokenImageNamesItsRecord) {
   EXPECT_TRUE(fails_with([&] { column(dataset, "id"); }, {"a.tfrec: record 0: ", "not a JPEG"}));
 }
 
+TEST_F(RecordImages, BarePixelsTakeTheShapeThatIsStatedOrGiven) {
+  const Array pixels({1, 2, 3}, Levels{1, 2, 3, 4, 5, 6});
+  const auto first_image = [&](const Arrays& record, const Shape& raw_shape) {
+    write_records("a.tfrec", {record});
+    return data::images(folder.path(), {.labelled = false, .raw_shape = raw_shape})
+        .dataset.example(0)["image"];
+  };
+  const Array bare = text("\1\2\3\4\5\6");
+  EXPECT_EQ(first_image({{"image_raw", bare}, {"height", integer(1)}, {"width", integer(2)}}, {}),
+            pixels);
+  EXPECT_EQ(first_image({{"img", bare}}, {1, 2, 3}), pixels);
+  EXPECT_EQ(first_image({{"pixels", pixels.cast(i64)}}, {1, 2, 3}), pixels);
+  EXPECT_TRUE(fails_with([&] { first_image({{"img", bare}}, {2, 2, 3}); },
+                         {"record 0", "6 bytes", "u8[2, 2, 3]"}));
+  const Array file = text(dot_png());
+  EXPECT_EQ(
+      first_image(
+          {{"img", file}, {"height", integer(1)}, {"width", integer(std::ssize(dot_png()))}}, {}),
+      file);
+}
+
+TEST_F(RecordImages, KeptFeaturesAreHandedOn) {
+  const std::vector<Arrays> records = {{{"label", integer(0)}, {"patient", integer(41)}}};
+  EXPECT_EQ(column(open(records, {.keep = {"patient"}}).dataset, "patient"), Strings{"41"});
+  EXPECT_TRUE(fails_with([&] { (void)open(records, {.keep = {"age"}}); }, {"no feature \"age\""}));
+}
+
+TEST_F(RecordImages, SkippingLeavesOutBadLabelsAndKeepsEachImageWithItsOwn) {
+  const data::ImageSet set =
+      open({{{"y", integer(-1)}}, {{"y", integer(7)}}, {}, {{"y", integer(5)}}},
+           {.skip_bad_records = true});
+  EXPECT_EQ(set.classes, (Strings{"5", "7"}));
+  EXPECT_EQ(column(set.dataset, "id"), (Strings{"1", "3"}));
+  EXPECT_EQ(column(set.dataset, "label"), (Strings{"1", "0"}));
+  EXPECT_EQ(set.dataset.skipped().size(), 2);
+}
+
 TEST_F(RecordImages, TheLayoutsOfPublicDataAreFound) {
   LOCKSTEP_NEEDS_TEST_DATA();
   const fs::path flowers = data_dir() / "flowers/tfrecords-jpeg-192x192";
@@ -205,6 +285,14 @@ TEST_F(FolderImages, AFolderThatLacksAClassKeepsTheTrainingNumbers) {
   EXPECT_EQ(column(set.dataset, "label"), (Strings{"2", "0"}));
   EXPECT_TRUE(fails_with([&] { data::images(folder.path(), {.classes = {"a"}}); },
                          {"c/1.png", "not among"}));
+}
+
+TEST_F(FolderImages, LabelsAreKnownAndSplitByWithoutReadingAnImage) {
+  write_images({"a/1.png", "a/2.png", "b/1.png", "b/2.png"});
+  const data::Dataset dataset = data::images(folder.path()).dataset;
+  fs::remove_all(folder / "a");
+  EXPECT_EQ(data::split(dataset, 0.5, {.stratify = "label"}).train.column("label"),
+            Array({2}, {0, 1}));
 }
 
 TEST_F(FolderImages, LooseImagesHaveIdsButNoLabels) {

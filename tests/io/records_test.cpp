@@ -68,10 +68,90 @@ TEST(TfRecord, AFileCutAfterItWasIndexedIsAnError) {
   EXPECT_TRUE(fails_with([&] { (void)file.read(2); }, {place_of(40), "25 bytes expected, 3 left"}));
 }
 
-TEST(TfRecord, AGzipFileAsksToBeDecompressed) {
+TEST(TfRecord, AHugeLengthIsRefusedFromTheHeader) {
   const TempDir folder;
-  write_gzip(folder / "a.gz", tfrecord_bytes(three_records()));
-  EXPECT_TRUE(fails_with([&] { read_all(folder / "a.gz"); }, {"a.gz", "Decompress it first"}));
+  // Any 8 bytes in a record are followed by their checksum, so they serve as a header.
+  write_text(folder / "a", tfrecord_bytes({little_endian(1ULL << 40, 8)}).substr(12));
+  EXPECT_TRUE(fails_with([&] { read_all(folder / "a"); }, {"record 0", "limit is 1 GiB"}));
+}
+
+class Compressed : public ::testing::Test {
+ protected:
+  Compressed() { setenv("LOCKSTEP_CACHE", (folder / "cache").c_str(), 1); }
+  ~Compressed() override { unsetenv("LOCKSTEP_CACHE"); }
+
+  [[nodiscard]] std::string gzip(const std::string& contents) const {
+    write_gzip(folder / "scratch", contents);
+    return read_text(folder / "scratch");
+  }
+
+  static std::string zlib(const std::string& contents) {
+    uLongf size = compressBound(contents.size());
+    std::string packed(size, '\0');
+    compress(reinterpret_cast<Bytef*>(packed.data()), &size,
+             reinterpret_cast<const Bytef*>(contents.data()), contents.size());
+    return packed.substr(0, size);
+  }
+
+  [[nodiscard]] std::vector<std::filesystem::path> cached_files() const {
+    std::vector<std::filesystem::path> files;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder / "cache")) {
+      if (entry.is_regular_file()) files.push_back(entry.path());
+    }
+    return files;
+  }
+
+  TempDir folder;
+  const std::string plain = tfrecord_bytes(three_records());
+};
+
+TEST_F(Compressed, GzipAndZlibAreToldByTheirBytes) {
+  for (const std::string& file :
+       {gzip(plain), zlib(plain), gzip(plain.substr(0, 30)) + gzip(plain.substr(30))}) {
+    write_text(folder / "a", file);
+    EXPECT_TRUE(io::is_tfrecord_file(folder / "a"));
+    EXPECT_EQ(read_all(folder / "a"), three_records());
+  }
+  write_text(folder / "a.tfrec.gz", gzip("some other kind of file"));
+  EXPECT_FALSE(io::is_tfrecord_file(folder / "a.tfrec.gz"));
+}
+
+TEST_F(Compressed, AFileIsUnpackedOnceUntilItChanges) {
+  write_text(folder / "a", gzip(plain));
+  (void)read_all(folder / "a");
+  write_text(cached_files().at(0), tfrecord_bytes({"from the cache"}));
+  EXPECT_EQ(read_all(folder / "a"), std::vector<std::string>{"from the cache"});
+  write_text(folder / "a", gzip(tfrecord_bytes({"new"})));
+  EXPECT_EQ(read_all(folder / "a"), std::vector<std::string>{"new"});
+  EXPECT_EQ(cached_files().size(), 1);
+}
+
+TEST_F(Compressed, ACutOrAChangeAtAnyByteIsAnErrorOrLeavesTheRecordsIntact) {
+  int number = 0;
+  for (const std::string& whole : {gzip(plain), zlib(plain)}) {
+    for (std::size_t byte = 0; byte < whole.size(); ++byte) {
+      const auto cut = folder / std::to_string(number++);
+      write_text(cut, whole.substr(0, byte));
+      EXPECT_TRUE(fails_with([&] { read_all(cut); }, {cut.string() + ": record ", " at byte "}));
+      std::string changed = whole;
+      changed[byte] ^= 4;
+      const auto other = folder / std::to_string(number++);
+      write_text(other, changed);
+      // A gzip header holds a date, which no checksum covers.
+      if (!fails_with([&] { read_all(other); }, {other.string() + ": record ", " at byte "})) {
+        EXPECT_EQ(read_all(other), three_records()) << byte;
+      }
+    }
+  }
+}
+
+TEST_F(Compressed, WhatComesBeforeACutCanBeSaved) {
+  const std::string whole = gzip(plain);
+  write_text(folder / "a", whole.substr(0, whole.size() - 12));
+  const io::RecordFile file(folder / "a", io::RecordFile::OnDamage::note);
+  EXPECT_EQ(file.read(0), "first");
+  EXPECT_EQ(file.damage().size(), 1);
+  EXPECT_TRUE(fails_with([&] { (void)file.read(2); }, {"record 2 at byte 37", "cut short"}));
 }
 
 TEST(TfRecord, ReadsWhatTensorFlowWrote) {

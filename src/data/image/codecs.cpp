@@ -12,15 +12,21 @@ constexpr std::int64_t most_pixels = 1 << 27;
 
 struct Codec {
   std::string_view name;
-  std::string_view signature;              ///< "?" stands for any byte
-  Array (*decode)(std::string_view file);  ///< null for a format that is only recognised
+  std::string_view signature;  ///< "?" stands for any byte
+  Decoded (*decode)(std::string_view file,
+                    const Framer& frame);  ///< null for a format that is only recognised
 };
 
 constexpr Codec codecs[] = {
-    {"JPEG", "\xff\xd8\xff", decode_jpeg}, {"PNG", "\x89PNG", decode_png},
-    {"WebP", "RIFF????WEBP", nullptr},     {"GIF", "GIF8?a", nullptr},
-    {"BMP", "BM????\0\0\0\0"sv, nullptr},  {"TIFF", "II*\0"sv, nullptr},
+    {"JPEG", "\xff\xd8\xff", decode_jpeg},
+    {"PNG", "\x89PNG", decode_png},
+    {"WebP", "RIFF????WEBP", decode_webp},
+    {"GIF", "GIF8?a", decode_gif},
+    {"BMP", "BM????\0\0\0\0"sv, decode_bmp},
+    {"TIFF", "II*\0"sv, nullptr},
     {"TIFF", "MM\0*"sv, nullptr},
+    {"HEIC", "????ftyphei", nullptr},
+    {"AVIF", "????ftypavi", nullptr},
 };
 
 const Codec* find_codec(std::string_view file) {
@@ -37,17 +43,28 @@ const Codec* find_codec(std::string_view file) {
 
 bool is_encoded(std::string_view file) { return find_codec(file) != nullptr; }
 
-Array decode_file(std::string_view file) {
+Decoded decode_file(std::string_view file, const Framer& frame) {
   const Codec* codec = find_codec(file);
   if (codec == nullptr) {
-    fail("these {} bytes are not a JPEG or PNG image.\n  Replace the image, or remove it.",
-         with_commas(std::ssize(file)));
+    fail(
+        "these {} bytes are not a JPEG, PNG, WebP, BMP or GIF image.\n  Replace the image, or "
+        "remove it.",
+        with_commas(std::ssize(file)));
   }
   if (codec->decode == nullptr) {
-    fail("this is a {} image, and only JPEG and PNG are read.\n  Convert it to one of those.",
-         codec->name);
+    fail("{} images are not read.\n  Convert it to JPEG or PNG.", codec->name);
   }
-  return codec->decode(file);
+  return codec->decode(file, frame);
+}
+
+Decoded framed(Array pixels, Orientation orientation, const Framer& frame) {
+  const Size stored = size_of(pixels);
+  return {std::move(pixels), orientation,
+          orientation.stored_framing(frame(orientation.upright(stored)), stored)};
+}
+
+void fail_broken(std::string_view format, std::string_view cause) {
+  fail("the {} image is broken: {}.\n  Replace the image, or remove it.", format, cause);
 }
 
 void check_pixel_limit(std::int64_t height, std::int64_t width) {

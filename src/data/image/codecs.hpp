@@ -1,21 +1,45 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
 
-#include "lockstep/array.hpp"
+#include "data/image/resize.hpp"
 
-/// Decoders give `u8[height, width, 1 or 3]`. Their errors do not say where the file came from.
+/// Decoders give `u8[height, width, 1 to 4]`. Their errors do not say where the file came from.
 namespace lockstep::image {
+
+/// Given an upright image's size, says what is wanted of it.
+using Framer = std::function<Framing(Size upright)>;
+
+struct Decoded {
+  /// As the file stores them, and perhaps only as much as the framing needs.
+  Array pixels;
+  Orientation orientation{};
+  /// In the coordinates of `pixels`.
+  Framing framing{};
+};
 
 /// Whether bytes start as an image file does, in a format that can be decoded or not.
 bool is_encoded(std::string_view file);
 
 /// Decodes a file in whichever format its bytes say.
-Array decode_file(std::string_view file);
+Decoded decode_file(std::string_view file, const Framer& frame);
 
-Array decode_jpeg(std::string_view file);
-Array decode_png(std::string_view file);
+Decoded decode_jpeg(std::string_view file, const Framer& frame);
+Decoded decode_png(std::string_view file, const Framer& frame);
+Decoded decode_webp(std::string_view file, const Framer& frame);
+Decoded decode_gif(std::string_view file, const Framer& frame);
+Decoded decode_bmp(std::string_view file, const Framer& frame);
+
+/// For a decoder that always gives all pixels.
+Decoded framed(Array pixels, Orientation orientation, const Framer& frame);
+
+/// These take 1 or 3 channels.
+std::string write_jpeg(const Array& pixels, int quality);
+std::string write_png(const Array& pixels);
+
+[[noreturn]] void fail_broken(std::string_view format, std::string_view cause);
 
 /// A black image. One past the limit on pixels is an error, before any allocation.
 Array blank(std::int64_t height, std::int64_t width, std::int64_t channels);

@@ -1,34 +1,25 @@
+#include "data/image/convert.hpp"
+
+#include <cmath>
+#include <cstring>
+
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
 #include "core/types.hpp"
-#include "data/image/codecs.hpp"
-#include "data/image/resize.hpp"
+#include "data/image/stage.hpp"
 #include "io/file.hpp"
-#include "lockstep/image.hpp"
+#include "io/text.hpp"
 
 namespace lockstep::image {
 namespace {
 
-void check_format(const Format& format) {
-  const auto [height, width] = format.size;
-  if (format.size != Size{} && (height < 1 || width < 1)) {
-    fail("cannot resize an image to {}x{}.\n  Give a positive height and width.", height, width);
-  }
-  check_pixel_limit(height, width);
-  if (format.channels != 0 && format.channels != 1 && format.channels != 3) {
-    fail("an image cannot be given {} channels.\n  Ask for 1 (grey), 3 (RGB) or 0 (its own).",
-         format.channels);
-  }
-}
-
-/// With 1 to 4 channels: grey or RGB, perhaps with alpha.
-Array to_pixels(const Array& image) {
+Decoded open_image(const Array& image, const Framer& frame) {
   const Shape& shape = image.shape();
-  if (image.dtype() == bytes && shape.rank() == 0)
-    return decode_file(image.values<std::string>()[0]);
-  if (image.dtype() == u8 && image.elements() > 0) {
-    if (shape.rank() == 2) return image.reshape({shape[0], shape[1], 1});
-    if (shape.rank() == 3 && shape[2] <= 4) return image;
+  if (image.dtype() == bytes && shape.rank() == 0) {
+    return decode_file(image.values<std::string>()[0], frame);
+  }
+  if (image.dtype() == u8 && is_pixels(image) && channels_of(image) <= 4) {
+    return framed(image.reshape({shape[0], shape[1], channels_of(image)}), {}, frame);
   }
   fail(
       "{} is not an image.\n  Give u8[height, width, channels] with up to 4 channels, "
@@ -59,43 +50,125 @@ Array with_channels(Array pixels, std::int64_t channels) {
   return result;
 }
 
-Array to_format(Array pixels, const Format& format) {
-  const int own = pixels.shape()[2] >= 3 ? 3 : 1;
-  const int wanted = format.channels == 0 ? own : format.channels;
-  // Resize as few channels as possible.
-  pixels = with_channels(std::move(pixels), std::min(own, wanted));
-  if (format.size != Size{} && format.size != Size{pixels.shape()[0], pixels.shape()[1]}) {
-    pixels = resize(pixels, format.size, format.fit);
+/// With `Fit::pad`, the size is that between the borders.
+Framing fitted(Size own, const Format& format) {
+  Framing framing = whole(own);
+  if (format.size == Size{}) return framing;
+  auto& [rows, columns, size] = framing;
+  size = format.size;
+  const bool is_wider = own.width * size.height > own.height * size.width;
+  if (format.fit == Fit::crop) {
+    Span& cut_axis = is_wider ? columns : rows;
+    const double kept = is_wider ? rows.length * size.width / size.height
+                                 : columns.length * size.height / size.width;
+    cut_axis = {(cut_axis.length - kept) / 2, kept};
+  } else if (format.fit == Fit::pad) {
+    const double filled = is_wider ? rows.length * size.width / columns.length
+                                   : columns.length * size.height / rows.length;
+    (is_wider ? size.height : size.width) = std::max(std::llround(filled), 1LL);
   }
-  return with_channels(std::move(pixels), wanted);
+  return framing;
+}
+
+Array to_format(const Array& image, const Format& format) {
+  Array pixels = load(image, [&](Size own) { return fitted(own, format); }, format.channels);
+  const Size inner = size_of(pixels);
+  if (format.size == Size{} || format.size == inner) return pixels;
+  return cut(pixels, (inner.height - format.size.height) / 2, (inner.width - format.size.width) / 2,
+             format.size);
 }
 
 }  // namespace
 
+void check_format(const Format& format) {
+  const auto [height, width] = format.size;
+  if (format.size != Size{} && (height < 1 || width < 1)) {
+    fail("an image cannot have the size {}x{}.\n  Give a positive height and width.", height,
+         width);
+  }
+  check_pixel_limit(height, width);
+  if (format.channels != 0 && format.channels != 1 && format.channels != 3) {
+    fail("an image cannot be given {} channels.\n  Ask for 1 (grey), 3 (RGB) or 0 (its own).",
+         format.channels);
+  }
+}
+
+Array load(const Array& image, const Framer& frame, int channels) {
+  const Decoded decoded = open_image(image, frame);
+  const int own = decoded.pixels.shape()[2] >= 3 ? 3 : 1;
+  const int wanted = channels == 0 ? own : channels;
+  // Resize as few channels, and turn as few pixels, as possible.
+  const Array resized =
+      resize(with_channels(decoded.pixels, std::min(own, wanted)), decoded.framing);
+  return with_channels(decoded.orientation.apply(resized), wanted);
+}
+
+Array cut(const Array& image, std::int64_t top, std::int64_t left, Size size) {
+  const Size own = size_of(image);
+  const std::int64_t pixel_size = channels_of(image) * element_size(image.dtype());
+  Array result(image.dtype(), image.shape().with(0, size.height).with(1, size.width));
+  if (top >= own.height || left >= own.width) return result;
+  const std::byte* from = image.memory().data();
+  std::byte* to = result.mutable_memory().data();
+  const std::int64_t x = std::max<std::int64_t>(left, 0);
+  const std::int64_t columns = std::min(left + size.width, own.width) - x;
+  const std::int64_t bottom = std::min(top + size.height, own.height);
+  for (std::int64_t y = std::max<std::int64_t>(top, 0); columns > 0 && y < bottom; ++y) {
+    std::memcpy(to + ((y - top) * size.width + x - left) * pixel_size,
+                from + (y * own.width + x) * pixel_size, columns * pixel_size);
+  }
+  return result;
+}
+
 Array read(const std::filesystem::path& path, const Format& format, Location where) {
   const CallSite site(where);
   check_format(format);
-  const std::string file = io::read_file(path);
-  try {
-    return to_format(decode_file(file), format);
-  } catch (const Error& error) {
-    fail("{}: {}", path.string(), error.message());
-  }
+  const Array file = Array::scalar(io::read_file(path));
+  const ErrorSubject subject(path.string());
+  return to_format(file, format);
 }
 
 Array convert(const Array& image, const Format& format, Location where) {
   const CallSite site(where);
   check_format(format);
-  return to_format(to_pixels(image), format);
+  return to_format(image, format);
 }
 
 data::Transform decode(std::string feature, const Format& format, Location where) {
   const CallSite site(where);
   check_format(format);
   return [feature = std::move(feature), format](Arrays example) {
-    example.set(feature, to_format(to_pixels(example[feature]), format));
+    example.set(feature, to_format(example[feature], format));
     return example;
   };
+}
+
+Array crop(const Array& image, std::int64_t top, std::int64_t left, Size size, Location where) {
+  const CallSite site(where);
+  if (size.height < 1 || size.width < 1)
+    fail("cannot crop an image to {}x{}.", size.height, size.width);
+  check_pixel_limit(size.height, size.width);
+  return cut(is_pixels(image) ? image : to_format(image, {.channels = 0}), top, left, size);
+}
+
+std::string encode_png(const Array& image, Location where) {
+  const CallSite site(where);
+  return write_png(to_format(image, {.channels = 0}));
+}
+
+std::string encode_jpeg(const Array& image, int quality, Location where) {
+  const CallSite site(where);
+  check_range("a JPEG's quality", quality, 1, 100);
+  return write_jpeg(to_format(image, {.channels = 0}), quality);
+}
+
+void write(const std::filesystem::path& path, const Array& image, Location where) {
+  const CallSite site(where);
+  const std::string ending = io::lower_case(path.extension().string());
+  if (ending != ".png" && ending != ".jpg" && ending != ".jpeg") {
+    fail("cannot tell which format {} is to have.\n  End its name in .png or .jpg.", path.string());
+  }
+  io::write_file(path, ending == ".png" ? encode_png(image) : encode_jpeg(image));
 }
 
 }  // namespace lockstep::image

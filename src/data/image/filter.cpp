@@ -5,10 +5,11 @@
 
 namespace lockstep::image {
 
-Filter triangle_filter(std::int64_t inputs, std::int64_t outputs, double step) {
+Filter triangle_filter(std::int64_t inputs, Span span, std::int64_t outputs) {
+  const double step = span.length / outputs;
   const double radius = std::max(step, 1.0);
   // In these coordinates, input pixel k has its centre at k.
-  const double first_centre = (inputs - 1 - (outputs - 1) * step) / 2;
+  const double first_centre = span.begin + (step - 1) / 2;
   const std::int64_t taps = std::min(inputs, static_cast<std::int64_t>(std::ceil(2 * radius)));
   Filter filter{taps, std::vector<std::int64_t>(outputs), std::vector<float>(outputs * taps)};
   for (std::int64_t i = 0; i < outputs; ++i) {

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "data/image/orientation.hpp"
+
 namespace lockstep::image {
 
 /// How one axis is resampled: output i is the sum over t < taps of
@@ -13,7 +15,7 @@ struct Filter {
   std::vector<float> weights;
 };
 
-/// A filter whose outputs lie `step` input pixels apart, centred on the input.
-Filter triangle_filter(std::int64_t inputs, std::int64_t outputs, double step);
+/// A filter whose outputs share a span of the input evenly.
+Filter triangle_filter(std::int64_t inputs, Span span, std::int64_t outputs);
 
 }  // namespace lockstep::image

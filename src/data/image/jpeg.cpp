@@ -1,5 +1,8 @@
+#include <algorithm>
+#include <cmath>
 #include <csetjmp>
 #include <cstdio>
+#include <cstdlib>
 
 // This needs FILE to have been declared.
 #include <jpeglib.h>
@@ -14,54 +17,32 @@ namespace lockstep::image {
 namespace {
 
 /// libjpeg reports an error by a longjmp. `guarded` turns that into an exception.
-class Decoder {
+class Guard {
  public:
-  Decoder() {
-    info_.err = jpeg_std_error(&errors_);
-    info_.client_data = this;
+  Guard(const Guard&) = delete;
+  Guard& operator=(const Guard&) = delete;
+
+ protected:
+  Guard() = default;
+
+  template <class Info>
+  void watch(Info& info) {
+    info.err = jpeg_std_error(&errors_);
+    info.client_data = this;
     errors_.error_exit = on_error;
     errors_.emit_message = on_message;
   }
-  ~Decoder() { jpeg_destroy_decompress(&info_); }
-  Decoder(const Decoder&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
 
-  /// Grey, RGB, or the four channels of CMYK.
-  Array decode(std::string_view file) {
-    guarded([&] {
-      jpeg_create_decompress(&info_);
-      jpeg_mem_src(&info_, reinterpret_cast<const unsigned char*>(file.data()), file.size());
-      jpeg_read_header(&info_, TRUE);
-      if (info_.out_color_space == JCS_UNKNOWN) ERREXIT(&info_, JERR_CONVERSION_NOTIMPL);
-    });
-    Array pixels = blank(info_.image_height, info_.image_width, info_.num_components);
-    std::vector<JSAMPROW> rows(info_.image_height);
-    std::uint8_t* top = pixels.mutable_values<std::uint8_t>().data();
-    const std::size_t stride = std::size_t{info_.image_width} * info_.num_components;
-    for (std::size_t y = 0; y < rows.size(); ++y) rows[y] = top + y * stride;
-    guarded([&] {
-      jpeg_start_decompress(&info_);
-      while (info_.output_scanline < info_.output_height) {
-        jpeg_read_scanlines(&info_, &rows[info_.output_scanline],
-                            info_.output_height - info_.output_scanline);
-      }
-      jpeg_finish_decompress(&info_);
-    });
-    return pixels;
-  }
-
- private:
   /// The jump leaves `calls` without unwinding, so it may own nothing that has a destructor.
   template <class Calls>
   void guarded(const Calls& calls) {
-    if (setjmp(escape_) != 0) {
-      fail("the JPEG image is broken: {}.\n  Replace the image, or remove it.", cause_);
-    }
+    if (setjmp(escape_) != 0) fail_broken("JPEG", cause_);
     calls();
   }
 
+ private:
   [[noreturn]] static void on_error(j_common_ptr info) {
-    auto& self = *static_cast<Decoder*>(info->client_data);
+    auto& self = *static_cast<Guard*>(info->client_data);
     info->err->format_message(info, self.cause_);
     std::longjmp(self.escape_, 1);
   }
@@ -77,11 +58,19 @@ class Decoder {
     }
   }
 
-  jpeg_decompress_struct info_{};
   jpeg_error_mgr errors_{};
   std::jmp_buf escape_{};
   char cause_[JMSG_LENGTH_MAX] = {};
 };
+
+std::vector<JSAMPROW> rows_of(const Array& pixels) {
+  // The encoder only reads them, and the decoder's pixels are its own.
+  auto* top = const_cast<std::uint8_t*>(pixels.values<std::uint8_t>().data());
+  const std::size_t stride = pixels.shape()[1] * pixels.shape()[2];
+  std::vector<JSAMPROW> rows(pixels.shape()[0]);
+  for (std::size_t y = 0; y < rows.size(); ++y) rows[y] = top + y * stride;
+  return rows;
+}
 
 /// A JPEG stores its inks inverted, as Photoshop does: 255 is none.
 Array cmyk_to_rgb(const Array& inks) {
@@ -89,18 +78,143 @@ Array cmyk_to_rgb(const Array& inks) {
   const auto from = inks.values<std::uint8_t>();
   std::uint8_t* to = pixels.mutable_values<std::uint8_t>().data();
   for (std::size_t i = 0; i < from.size(); i += 4) {
-    for (int channel = 0; channel < 3; ++channel)
+    for (int channel = 0; channel < 3; ++channel) {
       *to++ = (from[i + channel] * from[i + 3] + 127) / 255;
+    }
   }
   return pixels;
 }
 
+class Decoder : Guard {
+ public:
+  Decoder() { watch(info_); }
+  ~Decoder() { jpeg_destroy_decompress(&info_); }
+
+  Decoded decode(std::string_view file, const Framer& frame) {
+    read_header(file);
+    const Size stored{info_.image_height, info_.image_width};
+    check_pixel_limit(stored.height, stored.width);
+    const Orientation orientation = exif_orientation(exif_block());
+    Framing framing = orientation.stored_framing(frame(orientation.upright(stored)), stored);
+    scale_down(framing);
+    guarded([&] { jpeg_start_decompress(&info_); });
+    narrow(framing);
+
+    const Array pixels = blank(info_.output_height, info_.output_width, info_.output_components);
+    std::vector<JSAMPROW> rows = rows_of(pixels);
+    // Rows outside the window are read too, so that damage is found whatever the window.
+    guarded([&] {
+      while (info_.output_scanline < info_.output_height) {
+        jpeg_read_scanlines(&info_, &rows[info_.output_scanline],
+                            info_.output_height - info_.output_scanline);
+      }
+      jpeg_finish_decompress(&info_);
+    });
+    return {pixels.shape()[2] == 4 ? cmyk_to_rgb(pixels) : pixels, orientation, framing};
+  }
+
+ private:
+  void read_header(std::string_view file) {
+    // Each scan of a progressive file is a pass over the whole image, and costs it a few bytes.
+    progress_.progress_monitor = [](j_common_ptr info) {
+      constexpr int most_scans = 500;
+      if (reinterpret_cast<j_decompress_ptr>(info)->input_scan_number > most_scans) {
+        ERREXIT1(info, JERR_BAD_SCAN_SCRIPT, most_scans);
+      }
+    };
+    guarded([&] {
+      jpeg_create_decompress(&info_);
+      info_.progress = &progress_;
+      jpeg_mem_src(&info_, reinterpret_cast<const unsigned char*>(file.data()), file.size());
+      jpeg_save_markers(&info_, JPEG_APP0 + 1, 0xffff);
+      jpeg_read_header(&info_, TRUE);
+      if (info_.out_color_space == JCS_UNKNOWN) ERREXIT(&info_, JERR_CONVERSION_NOTIMPL);
+    });
+  }
+
+  [[nodiscard]] std::string_view exif_block() const {
+    for (auto* marker = info_.marker_list; marker != nullptr; marker = marker->next) {
+      const std::string_view block(reinterpret_cast<char*>(marker->data), marker->data_length);
+      if (block.starts_with("Exif")) return block;
+    }
+    return {};
+  }
+
+  /// Has the inverse DCT shrink by 2, 4 or 8. That is a box filter, so a factor of two or more is
+  /// left to the resize, which hides the difference.
+  void scale_down(Framing& framing) {
+    const double shrink = std::min(framing.rows.length / framing.size.height,
+                                   framing.columns.length / framing.size.width);
+    info_.scale_num = info_.scale_denom = 1;
+    while (info_.scale_denom < 8 && 4 * info_.scale_denom <= shrink) info_.scale_denom *= 2;
+    for (Span* span : {&framing.rows, &framing.columns}) {
+      span->begin /= info_.scale_denom;
+      span->length /= info_.scale_denom;
+    }
+  }
+
+  /// Leaves out the columns that neither the resize nor the upsampling of chroma reaches.
+  void narrow(Framing& framing) {
+    Span& columns = framing.columns;
+    const double margin = columns.length / framing.size.width + 4;
+    auto left = static_cast<JDIMENSION>(std::max(columns.begin - margin, 0.0));
+    const auto right = static_cast<JDIMENSION>(
+        std::min<double>(std::ceil(columns.begin + columns.length + margin), info_.output_width));
+    JDIMENSION width = right - left;
+    if (width < 16 || width + 16 > info_.output_width) return;
+    guarded([&] { jpeg_crop_scanline(&info_, &left, &width); });
+    columns.begin -= left;
+  }
+
+  jpeg_decompress_struct info_{};
+  jpeg_progress_mgr progress_{};
+};
+
+class Encoder : Guard {
+ public:
+  Encoder() { watch(info_); }
+  ~Encoder() {
+    jpeg_destroy_compress(&info_);
+    std::free(file_);
+  }
+
+  std::string encode(const Array& pixels, int quality) {
+    const Size size = size_of(pixels);
+    if (std::max(size.height, size.width) > JPEG_MAX_DIMENSION) {
+      fail("an image of {}x{} is too long for a JPEG file.\n  Use PNG.", size.height, size.width);
+    }
+    const auto channels = static_cast<int>(pixels.shape()[2]);
+    std::vector<JSAMPROW> rows = rows_of(pixels);
+    guarded([&] {
+      jpeg_create_compress(&info_);
+      jpeg_mem_dest(&info_, &file_, &file_size_);
+      info_.image_height = size.height;
+      info_.image_width = size.width;
+      info_.input_components = channels;
+      info_.in_color_space = channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+      jpeg_set_defaults(&info_);
+      jpeg_set_quality(&info_, quality, TRUE);
+      jpeg_start_compress(&info_, TRUE);
+      jpeg_write_scanlines(&info_, rows.data(), rows.size());
+      jpeg_finish_compress(&info_);
+    });
+    return {reinterpret_cast<const char*>(file_), file_size_};
+  }
+
+ private:
+  jpeg_compress_struct info_{};
+  unsigned char* file_ = nullptr;
+  unsigned long file_size_ = 0;
+};
+
 }  // namespace
 
-Array decode_jpeg(std::string_view file) {
-  Array pixels = Decoder().decode(file);
-  if (pixels.shape()[2] == 4) return cmyk_to_rgb(pixels);
-  return pixels;
+Decoded decode_jpeg(std::string_view file, const Framer& frame) {
+  return Decoder().decode(file, frame);
+}
+
+std::string write_jpeg(const Array& pixels, int quality) {
+  return Encoder().encode(pixels, quality);
 }
 
 }  // namespace lockstep::image

@@ -25,6 +25,8 @@ class Decoder {
       png_set_read_fn(png_, this, on_read);
       // Text and colour profiles are not used, and inflating them can take any amount of memory.
       png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_AS_DEFAULT,
+                                  reinterpret_cast<png_const_bytep>("eXIf"), 1);
       png_read_info(png_, info_);
       png_set_expand(png_);
       png_set_strip_16(png_);
@@ -40,18 +42,24 @@ class Decoder {
     for (std::size_t y = 0; y < rows.size(); ++y) rows[y] = top + y * stride;
     guarded([&] {
       png_read_image(png_, rows.data());
-      png_read_end(png_, nullptr);
+      png_read_end(png_, info_);
     });
     return pixels;
+  }
+
+  /// It may come after the pixels, so ask after `decode`.
+  [[nodiscard]] std::string_view exif_block() const {
+    png_uint_32 size = 0;
+    png_bytep block = nullptr;
+    png_get_eXIf_1(png_, info_, &size, &block);
+    return {reinterpret_cast<const char*>(block), size};
   }
 
  private:
   /// The jump leaves `calls` without unwinding, so it may own nothing that has a destructor.
   template <class Calls>
   void guarded(const Calls& calls) {
-    if (setjmp(png_jmpbuf(png_)) != 0) {
-      fail("the PNG image is broken: {}.\n  Replace the image, or remove it.", cause_);
-    }
+    if (setjmp(png_jmpbuf(png_)) != 0) fail_broken("PNG", cause_);
     calls();
   }
 
@@ -77,6 +85,25 @@ class Decoder {
 
 }  // namespace
 
-Array decode_png(std::string_view file) { return Decoder(file).decode(); }
+Decoded decode_png(std::string_view file, const Framer& frame) {
+  Decoder decoder(file);
+  Array pixels = decoder.decode();
+  return framed(std::move(pixels), exif_orientation(decoder.exif_block()), frame);
+}
+
+std::string write_png(const Array& pixels) {
+  png_image info{};
+  info.version = PNG_IMAGE_VERSION;
+  info.height = pixels.shape()[0];
+  info.width = pixels.shape()[1];
+  info.format = pixels.shape()[2] == 1 ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB;
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(info);
+  std::string file(size, '\0');
+  if (png_image_write_to_memory(&info, file.data(), &size, 0, pixels.memory().data(), 0, nullptr) ==
+      0) {
+    fail("cannot make a PNG file of {}x{}: {}.", info.height, info.width, info.message);
+  }
+  return file.substr(0, size);
+}
 
 }  // namespace lockstep::image

@@ -107,16 +107,14 @@ namespace lockstep::image {
 
 HWY_EXPORT(apply_filters);
 
-Array resize(const Array& pixels, Size size, Fit fit) {
-  const std::int64_t height = pixels.shape()[0];
-  const std::int64_t width = pixels.shape()[1];
-  double step_down = static_cast<double>(height) / size.height;
-  double step_across = static_cast<double>(width) / size.width;
-  if (fit == Fit::crop) step_down = step_across = std::min(step_down, step_across);
+Array resize(const Array& pixels, const Framing& framing) {
+  const Size own = size_of(pixels);
+  if (framing == whole(own)) return pixels;
+  const Size size = framing.size;
   Array result = blank(size.height, size.width, pixels.shape()[2]);
   const auto apply = &HWY_DYNAMIC_DISPATCH(apply_filters);
-  apply(pixels, triangle_filter(height, size.height, step_down),
-        triangle_filter(width, size.width, step_across),
+  apply(pixels, triangle_filter(own.height, framing.rows, size.height),
+        triangle_filter(own.width, framing.columns, size.width),
         result.mutable_values<std::uint8_t>().data());
   return result;
 }

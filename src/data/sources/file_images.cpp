@@ -1,5 +1,5 @@
 #include "core/fail.hpp"
-#include "data/examples.hpp"
+#include "data/skipping.hpp"
 #include "data/sources/image_sets.hpp"
 #include "data/sources/labels.hpp"
 #include "io/file.hpp"
@@ -11,33 +11,21 @@ namespace fs = std::filesystem;
 
 class ImageFiles final : public Examples {
  public:
-  /// An id is a file's path from `root`.
-  ImageFiles(const Paths& files, fs::path root, std::vector<std::int32_t> labels)
-      : root_(std::move(root)), labels_(std::move(labels)) {
-    // A string takes a fraction of the memory of a path, which keeps a list of its parts.
-    files_.reserve(files.size());
-    for (const fs::path& file : files) files_.push_back(file.string());
-    if (files.front().is_relative()) working_folder_ = fs::current_path();
+  explicit ImageFiles(std::vector<std::string> files) : files_(std::move(files)) {
+    const auto is_relative = [](const std::string& file) { return !file.starts_with('/'); };
+    if (std::ranges::any_of(files_, is_relative)) working_folder_ = fs::current_path();
   }
 
   std::int64_t size() const override { return std::ssize(files_); }
   std::string describe(std::int64_t position) const override { return files_[position]; }
-
   Arrays get(std::int64_t position) const override {
-    const fs::path file = files_[position];
-    Arrays example;
-    example.set("image", Array::scalar(io::read_file(working_folder_ / file)));
-    example.set("id",
-                Array::scalar((root_.empty() ? file : file.lexically_relative(root_)).string()));
-    if (!labels_.empty()) example.set("label", Array::scalar(labels_[position]));
-    return example;
+    return {{"image", Array::scalar(io::read_file(working_folder_ / files_[position]))}};
   }
 
  private:
+  /// A string takes a fraction of the memory of a path, which keeps a list of its parts.
   std::vector<std::string> files_;
-  fs::path root_;
   fs::path working_folder_;  ///< as it was when the files were listed
-  std::vector<std::int32_t> labels_;
 };
 
 /// The folder that is named, or the part of a file's path or a glob that is a folder as it stands.
@@ -60,11 +48,15 @@ std::string name_of(const fs::path& path) {
   }
   fail(
       "there are no images or TFRecord files in {}. It holds {}.\n"
-      "  Name a folder of TFRecord files or of class folders, or an IDX image file.",
+      "  Name a folder of TFRecord files or of class folders, a CSV file, or an IDX image file.",
       pattern, quoted_list(names));
 }
 
 }  // namespace
+
+SharedExamples image_files(std::vector<std::string> files) {
+  return std::make_shared<ImageFiles>(std::move(files));
+}
 
 ImageSet file_images(const std::string& pattern, const Listing& found,
                      const ImageOptions& options) {
@@ -81,18 +73,25 @@ ImageSet file_images(const std::string& pattern, const Listing& found,
   if (files.empty()) {
     fail(
         "{} has no labels.\n  Put the images in a folder for each class, and name the folder "
-        "that holds those.",
+        "that holds those; or name a CSV file that lists the images with their labels.",
         pattern);
   }
+  const fs::path root = root_of(pattern);
+  Array ids(bytes, {std::ssize(files)});
+  std::ranges::transform(files, ids.mutable_values<std::string>().begin(), [&](const auto& file) {
+    return (root.empty() ? file : file.lexically_relative(root)).string();
+  });
+  Arrays columns = {{"id", ids}};
   Labels labels;
   if (options.labelled) {
     labels = number_labels(
         std::ssize(files), [&](std::int64_t i) { return name_of(*folder_of[i]); },
         [&](std::int64_t i) { return files[i].string(); }, options.classes);
+    columns.set("label", labels.numbers);
   }
-  return {
-      from_source(std::make_shared<ImageFiles>(files, root_of(pattern), std::move(labels.numbers))),
-      std::move(labels.classes), "label"};
+  return {from_source(annotated(image_files({files.begin(), files.end()}), std::move(columns)),
+                      skip_log_if(options.skip_bad_records)),
+          std::move(labels.classes), "label"};
 }
 
 }  // namespace lockstep::data

@@ -10,6 +10,7 @@
 #include "data/image/codecs.hpp"
 #include "data/sources/names.hpp"
 #include "io/file.hpp"
+#include "io/text.hpp"
 #include "io/tfrecord.hpp"
 
 namespace lockstep::data {
@@ -20,33 +21,21 @@ namespace fs = std::filesystem;
 constexpr std::size_t head_size = 64;
 
 bool is_clutter(const fs::path& path) {
-  const std::string name = lower_case(path.filename().string());
+  const std::string name = io::lower_case(path.filename().string());
   return name.starts_with('.') ||
          is_one_of(name, {"thumbs.db", "desktop.ini", "__macosx", "@eadir"});
 }
 
-/// Formats that cannot be decoded count too: such a file gets an error rather than being left out.
-bool has_image_name(const fs::path& file) {
-  return is_one_of(lower_case(file.extension().string()),
-                   {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif",
-                    ".tiff", ".heic", ".avif", ".ppm", ".pgm"});
-}
-
 bool has_companion_name(const fs::path& file) {
   return is_one_of(
-      lower_case(file.extension().string()),
+      io::lower_case(file.extension().string()),
       {".txt", ".md", ".csv", ".tsv", ".json", ".yaml", ".yml", ".xml", ".html", ".pdf", ".pbtxt",
        ".py", ".idx", ".index", ".crc", ".md5", ".sha256", ".zip", ".npy"});
 }
 
 bool has_record_name(const fs::path& file) {
-  const std::string name = lower_case(file.filename().string());
+  const std::string name = io::lower_case(file.filename().string());
   return name.find(".tfrec") != std::string::npos || name.find(".record") != std::string::npos;
-}
-
-/// A record's length has zero bytes in it, so no TFRecord file is text.
-bool is_text(std::string_view head) {
-  return head.size() > 2 && std::ranges::none_of(head, [](unsigned char c) { return c < '\t'; });
 }
 
 /// What the shards of one set have in common.
@@ -119,8 +108,7 @@ Paths record_files(const Paths& files) {
   std::set<std::string> shard_names;
   for (const fs::path& file : files) {
     if (has_image_name(file)) continue;
-    if ((has_record_name(file) && !has_companion_name(file)) ||
-        io::starts_like_tfrecord(io::read_head(file, head_size))) {
+    if ((has_record_name(file) && !has_companion_name(file)) || io::is_tfrecord_file(file)) {
       records.push_back(file);
       shard_names.insert(name_without_digits(file));
     } else {
@@ -131,12 +119,18 @@ Paths record_files(const Paths& files) {
   // Beside a shard, a file is taken for a damaged one unless it is plainly something else.
   for (const fs::path& file : unknown) {
     const bool is_marker = file.filename().string().starts_with('_');
-    const bool is_companion =
-        is_marker || has_companion_name(file) || is_text(io::read_head(file, head_size));
+    const bool is_companion = is_marker || has_companion_name(file) ||
+                              io::starts_like_text(io::read_head(file, head_size));
     if (!is_companion || shard_names.contains(name_without_digits(file))) records.push_back(file);
   }
   std::ranges::sort(records);
   return records;
+}
+
+bool has_image_name(const fs::path& file) {
+  return is_one_of(io::lower_case(file.extension().string()),
+                   {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif",
+                    ".tiff", ".heic", ".avif", ".ppm", ".pgm"});
 }
 
 bool is_image_file(const fs::path& file) {

@@ -24,6 +24,9 @@ Listing find(const std::string& pattern);
 /// The TFRecord files among some files, damaged ones included, so that none is quietly lost.
 Paths record_files(const Paths& files);
 
+/// Formats that cannot be decoded count too: such a file gets an error rather than being left out.
+bool has_image_name(const std::filesystem::path& file);
+
 /// Whether the name ends as an image's does or, where it says nothing, the bytes start so.
 bool is_image_file(const std::filesystem::path& file);
 

@@ -1,7 +1,6 @@
 #include "core/fail.hpp"
 #include "data/sources/image_sets.hpp"
 #include "data/sources/labels.hpp"
-#include "data/sources/table.hpp"
 #include "io/idx.hpp"
 
 namespace lockstep::data {
@@ -43,9 +42,12 @@ ImageSet idx_images(const std::filesystem::path& file, const ImageOptions& optio
   Labels labels;
   if (options.labelled) {
     labels = read_labels(file, count, options.classes);
-    features.set("label", Array({count}, labels.numbers));
+    features.set("label", labels.numbers);
   }
-  return {table(std::move(features), file.string() + ": image"), std::move(labels.classes),
+  const auto describe = [name = file.string()](std::int64_t i) {
+    return fmt::format("{}: image {}", name, i);
+  };
+  return {from_source(in_memory(std::move(features), describe)), std::move(labels.classes),
           "label"};
 }
 

@@ -34,7 +34,7 @@ Labels number_labels(std::int64_t count, const TextOfExample& label_of,
   for (const std::string& name : classes) {
     if (!numbers.emplace(name, 0).second) fail("the class \"{}\" is listed twice.", name);
   }
-  Labels labels{.classes = classes, .numbers = {}};
+  Labels labels{.classes = classes, .numbers = Array(i32, {count})};
   std::vector<const std::int32_t*> number_of(count);
   for (std::int64_t position = 0; position < count; ++position) {
     const auto [entry, is_new] = numbers.try_emplace(label_of(position));
@@ -50,8 +50,8 @@ Labels number_labels(std::int64_t count, const TextOfExample& label_of,
   if (classes.empty()) sort_classes(labels.classes);
   std::int32_t next = 0;
   for (const std::string& name : labels.classes) numbers[name] = next++;
-  labels.numbers.reserve(count);
-  for (const std::int32_t* number : number_of) labels.numbers.push_back(*number);
+  std::ranges::transform(number_of, labels.numbers.mutable_values<std::int32_t>().begin(),
+                         [](const std::int32_t* number) { return *number; });
   return labels;
 }
 

@@ -1,19 +1,18 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <vector>
+
+#include "data/sources/in_memory.hpp"
 
 namespace lockstep::data {
 
 struct Labels {
   std::vector<std::string> classes;
-  /// For each example, a position in `classes`.
-  std::vector<std::int32_t> numbers;
+  /// For each example, an `i32` position in `classes`.
+  Array numbers;
 };
-
-using TextOfExample = std::function<std::string(std::int64_t position)>;
 
 /// Numbers the labels of `count` examples. The classes are those given, and another label is an
 /// error; or else the distinct labels, in numeric order if all are integers, else alphabetical.

@@ -1,5 +1,8 @@
 #include "core/fail.hpp"
 #include "core/types.hpp"
+#include "data/image/codecs.hpp"
+#include "data/scan.hpp"
+#include "data/skipping.hpp"
 #include "data/sources/image_sets.hpp"
 #include "data/sources/labels.hpp"
 #include "data/sources/records.hpp"
@@ -14,10 +17,21 @@ class Record {
   Record(const Examples& records, std::int64_t position)
       : records_(records), position_(position), features_(records.get(position)) {}
 
-  [[nodiscard]] const Array& image(const std::string& name) const {
+  /// Pixels if they are stored bare, and else the file that they are encoded as.
+  [[nodiscard]] Array image(const std::string& name, const Shape& raw_shape) const {
     const Array& value = feature(name, "image");
-    if (value.dtype() != bytes || !is_single_value(value))
-      fail_type(name, "image", "one encoded file");
+    const bool is_string = value.dtype() == bytes && is_single_value(value);
+    const bool is_file = is_string && image::is_encoded(value.values<std::string>()[0]);
+    const Shape shape = raw_shape.rank() > 0 ? raw_shape : stated_shape(features_, value);
+    // A file may have the stated size by chance. Pixels that start as a file does need `raw_shape`.
+    const bool is_bare =
+        !is_file ||
+        (raw_shape.rank() > 0 && std::ssize(value.values<std::string>()[0]) == shape.elements());
+    if (is_bare && shape.rank() > 0 && value.dtype() != f32) {
+      const ErrorSubject subject(records_.describe(position_));
+      return from_raw(value, name, u8, shape);
+    }
+    if (!is_string) fail_type(name, "image", "one encoded file, or bytes or integers of a shape");
     return value;
   }
 
@@ -37,6 +51,12 @@ class Record {
           records_.describe(position_), spelled, name);
     }
     return spelled;
+  }
+
+  [[nodiscard]] const Array& kept(const std::string& name) const {
+    if (const Array* value = features_.find(name)) return *value;
+    fail("{} has no feature \"{}\" to keep.\n  Its features are {}.", records_.describe(position_),
+         name, quoted_list(features_.names()));
   }
 
  private:
@@ -61,47 +81,68 @@ class Record {
   Arrays features_;
 };
 
-class RecordImages final : public Examples {
+/// Each record's image, id and kept features.
+class RecordImages final : public InPlaceStage {
  public:
-  RecordImages(SharedExamples records, Roles roles, std::vector<std::int32_t> labels)
-      : records_(std::move(records)), roles_(std::move(roles)), labels_(std::move(labels)) {}
-
-  std::int64_t size() const override { return records_->size(); }
-  std::string describe(std::int64_t position) const override {
-    return records_->describe(position);
-  }
+  RecordImages(SharedExamples records, Roles roles, const ImageOptions& options)
+      : InPlaceStage(std::move(records)),
+        roles_(std::move(roles)),
+        keep_(options.keep),
+        raw_shape_(options.raw_shape) {}
 
   Arrays get(std::int64_t position) const override {
-    const Record record(*records_, position);
+    const Record record(input(), position);
     Arrays example;
-    example.set("image", record.image(roles_.image));
-    example.set("id", Array::scalar(roles_.id.empty() ? std::to_string(position)
+    example.set("image", record.image(roles_.image, raw_shape_));
+    // A record's identity is its place in the files, which skipping another does not change.
+    example.set("id", Array::scalar(roles_.id.empty() ? std::to_string(identity(position))
                                                       : record.text(roles_.id, "id")));
-    if (!labels_.empty()) example.set("label", Array::scalar(labels_[position]));
+    for (const std::string& name : keep_) example.set(name, record.kept(name));
     return example;
   }
 
  private:
-  SharedExamples records_;
   Roles roles_;
-  std::vector<std::int32_t> labels_;
+  std::vector<std::string> keep_;
+  Shape raw_shape_;
 };
+
+/// From the first record that can be read.
+Roles roles_of(const Examples& records, const ImageOptions& options) {
+  for (std::int64_t position = 0;; ++position) {
+    Arrays record;
+    try {
+      record = records.get(position);
+    } catch (const Error&) {
+      if (options.skip_bad_records && position + 1 < records.size()) continue;
+      throw;
+    }
+    return find_roles(record, records.describe(position), options);
+  }
+}
 
 }  // namespace
 
 ImageSet record_images(const Paths& files, const ImageOptions& options) {
-  const SharedExamples records = open_records(files);
-  const Roles roles = find_roles(records->get(0), records->describe(0), options);
+  const auto log = skip_log_if(options.skip_bad_records);
+  const SharedExamples records = open_records(files, log.get());
+  const Roles roles = roles_of(*records, options);
+  const SharedExamples pictures = std::make_shared<RecordImages>(records, roles, options);
+  ImageSet set{from_source(pictures, log), {}, "label"};
+  (void)set.dataset.example(0);  // a feature that the options misname is reported now
+  if (!options.labelled) return set;
+
   // Only reading every record can tell the classes. It also finds any damage before training does.
-  Labels labels;
-  if (options.labelled) {
-    labels = number_labels(
-        records->size(), [&](std::int64_t i) { return Record(*records, i).label(roles.label); },
-        [&](std::int64_t i) { return records->describe(i); }, options.classes);
-  }
-  const auto source = std::make_shared<RecordImages>(records, roles, std::move(labels.numbers));
-  (void)source->get(0);  // a feature that the options misname is reported now
-  return {from_source(source), std::move(labels.classes), options.labelled ? roles.label : "label"};
+  std::vector<std::string> spelled(records->size());
+  const auto good = std::make_shared<Positions>(scan(*records, log.get(), [&](std::int64_t i) {
+    spelled[i] = Record(*records, i).label(roles.label);
+    return true;
+  }));
+  Labels labels = number_labels(
+      std::ssize(*good), [&](std::int64_t i) { return std::move(spelled[(*good)[i]]); },
+      [&](std::int64_t i) { return records->describe((*good)[i]); }, options.classes);
+  return {from_source(annotated(selected(pictures, good), {{"label", labels.numbers}}), log),
+          std::move(labels.classes), roles.label};
 }
 
 }  // namespace lockstep::data

@@ -1,18 +1,27 @@
 #include "data/sources/records.hpp"
 
+#include <cstring>
+#include <utility>
+
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
+#include "core/types.hpp"
+#include "data/orders.hpp"
+#include "data/skipping.hpp"
 #include "io/example.hpp"
 #include "io/tfrecord.hpp"
 
 namespace lockstep::data {
 namespace {
 
+using OnDamage = io::RecordFile::OnDamage;
+
 class Records final : public Examples {
  public:
-  explicit Records(const Paths& paths) {
-    for (const auto& path : paths)
-      starts_.push_back(starts_.back() + files_.emplace_back(path).size());
+  Records(const Paths& paths, OnDamage on_damage) {
+    for (const auto& path : paths) {
+      starts_.push_back(starts_.back() + files_.emplace_back(path, on_damage).size());
+    }
   }
 
   std::int64_t size() const override { return starts_.back(); }
@@ -26,10 +35,26 @@ class Records final : public Examples {
     const auto [file, record] = locate(position);
     std::optional<Arrays> example = io::parse_example(file->read(record));
     if (!example) {
-      fail("{} is not a tf.train.Example with features.\n  Write the records in that format.",
-           file->locate(record));
+      fail(
+          "{} is not a tf.train.Example with 1 to {} features.\n"
+          "  Write the records in that format.",
+          file->locate(record), with_commas(io::most_features));
     }
     return std::move(*example);
+  }
+
+  /// The positions of the records whose framing is sound. The others go to the log.
+  Positions sound_positions(SkipLog& log) const {
+    Positions sound;
+    for (std::int64_t position = 0; position < size(); ++position) {
+      const auto [file, record] = locate(position);
+      if (const auto fault = file->damage().find(record); fault != file->damage().end()) {
+        log.note(describe(position), fault->second);
+      } else {
+        sound.push_back(position);
+      }
+    }
+    return sound;
   }
 
  private:
@@ -44,9 +69,17 @@ class Records final : public Examples {
 
 }  // namespace
 
-SharedExamples open_records(const Paths& files) { return std::make_shared<Records>(files); }
+SharedExamples open_records(const Paths& files, SkipLog* log) {
+  if (log == nullptr) return std::make_shared<Records>(files, OnDamage::fail);
+  const auto records = std::make_shared<Records>(files, OnDamage::note);
+  const auto sound = std::make_shared<Positions>(records->sound_positions(*log));
+  if (sound->empty()) {
+    fail("{}\n  No record is left to go on with.", log->causes().begin()->second);
+  }
+  return selected(records, sound);
+}
 
-Dataset tfrecords(const std::string& pattern, Location where) {
+Dataset tfrecords(const std::string& pattern, SourceOptions options, Location where) {
   const CallSite site(where);
   const Listing found = find(pattern);
   Paths files = record_files(found.files);
@@ -56,7 +89,41 @@ Dataset tfrecords(const std::string& pattern, Location where) {
     fail("there are no TFRecord files in {}.\n  Name the files, or the folder that holds them.",
          pattern);
   }
-  return from_source(open_records(files));
+  const auto log = skip_log_if(options.skip_bad_records);
+  return from_source(open_records(files, log.get()), log);
+}
+
+Array from_raw(const Array& feature, const std::string& name, DType dtype, const Shape& shape) {
+  if (feature.dtype() != bytes && feature.elements() == shape.elements()) {
+    return feature.cast(dtype).reshape(shape);
+  }
+  const Type wanted{dtype, shape};
+  if (feature.dtype() != bytes || feature.elements() != 1) {
+    fail("\"{}\" is {}, which cannot become {}.\n  Give the shape that it was written with.", name,
+         to_string(type_of(feature)), to_string(wanted));
+  }
+  const std::string& memory = feature.values<std::string>()[0];
+  const std::size_t each = element_size(dtype);
+  if (memory.size() % each != 0 || std::cmp_not_equal(memory.size() / each, shape.elements())) {
+    fail(
+        "\"{}\" holds {} bytes, which is not the size of {}.\n"
+        "  Give the dtype and shape that it was written with.",
+        name, with_commas(std::ssize(memory)), to_string(wanted));
+  }
+  // Any byte but 0 and 1 would make an invalid bool.
+  Array array(dtype == boolean ? u8 : dtype, shape);
+  std::memcpy(array.mutable_memory().data(), memory.data(), memory.size());
+  return dtype == boolean ? array.cast(boolean) : array;
+}
+
+Transform decode_raw(std::string feature, DType dtype, Shape shape, Location where) {
+  const CallSite site(where);
+  if (dtype == bytes) fail("decode_raw() makes numbers, and cannot make bytes.");
+  (void)shape.elements();  // a negative size is reported now
+  return [feature = std::move(feature), dtype, shape = std::move(shape)](Arrays example) {
+    example.set(feature, from_raw(example[feature], feature, dtype, shape));
+    return example;
+  };
 }
 
 }  // namespace lockstep::data

@@ -3,6 +3,7 @@
 #include "core/fail.hpp"
 #include "data/image/codecs.hpp"
 #include "data/sources/names.hpp"
+#include "io/text.hpp"
 
 namespace lockstep::data {
 namespace {
@@ -19,7 +20,7 @@ bool holds_image(const Array& feature) {
 
 /// What follows the last of some separators, in lower case: "height" for "image/Height".
 std::string last_word(const std::string& name, const char* separators) {
-  return lower_case(name.substr(name.find_last_of(separators) + 1));
+  return io::lower_case(name.substr(name.find_last_of(separators) + 1));
 }
 
 /// How surely a feature is the id, from 0, which is not at all.
@@ -53,17 +54,19 @@ std::string find_image(const Arrays& record, const std::string& origin) {
   Names by_name;
   for (const auto& [name, feature] : record) {
     if (holds_image(feature)) by_content.push_back(name);
-    if (is_string(feature) &&
-        is_one_of(last_word(name, "/"), {"image", "img", "encoded", "image_raw"})) {
+    const bool may_be_pixels =
+        is_string(feature) || (feature.dtype() == i64 && feature.elements() > 1);
+    if (may_be_pixels && is_one_of(last_word(name, "/"),
+                                   {"image", "img", "encoded", "image_raw", "img_raw", "pixels"})) {
       by_name.push_back(name);
     }
   }
-  // The name serves where this very image is broken, so that the error is about the image.
+  // The name serves for bare pixels, and where this very image is broken.
   const Names& candidates = by_content.empty() ? by_name : by_content;
   if (candidates.size() > 1) fail_to_choose(origin, "image", candidates);
   if (candidates.empty()) {
     fail(
-        "{} holds no JPEG or PNG image. Its features are {}.\n"
+        "{} holds no image file. Its features are {}.\n"
         "  Name the image's feature with --image NAME, or ImageOptions::image.",
         origin, quoted_list(record.names()));
   }
@@ -109,6 +112,28 @@ std::string find_label(const Arrays& record, const std::string& origin, const Ro
 
 bool is_single_value(const Array& feature) {
   return feature.shape().rank() == 0 && (feature.dtype() == i64 || feature.dtype() == bytes);
+}
+
+Shape stated_shape(const Arrays& record, const Array& pixels) {
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+  for (const auto& [name, feature] : record) {
+    if (feature.dtype() != i64 || !is_single_value(feature)) continue;
+    const std::string word = last_word(name, "/_");
+    if (word == "height") height = feature.values<std::int64_t>()[0];
+    if (word == "width") width = feature.values<std::int64_t>()[0];
+  }
+  const std::int64_t size =
+      is_string(pixels) ? std::ssize(pixels.values<std::string>()[0]) : pixels.elements();
+  if (height < 1 || width < 1 || size % height != 0 || size / height % width != 0) return {};
+  const std::int64_t channels = size / height / width;
+  for (const auto& [name, feature] : record) {
+    if (is_one_of(last_word(name, "/_"), {"channels", "depth"}) && feature.dtype() == i64 &&
+        feature.elements() == 1 && feature.values<std::int64_t>()[0] != channels) {
+      return {};
+    }
+  }
+  return channels >= 1 && channels <= 4 ? Shape{height, width, channels} : Shape{};
 }
 
 Roles find_roles(const Arrays& record, const std::string& origin, const ImageOptions& options) {

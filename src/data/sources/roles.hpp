@@ -18,6 +18,10 @@ struct Roles {
 /// that is ambiguous, the error lists the candidates.
 Roles find_roles(const Arrays& record, const std::string& origin, const ImageOptions& options);
 
+/// The shape that a record's height, width and channels give to bare pixels; `{}` if it states
+/// none, or one of another size.
+Shape stated_shape(const Arrays& record, const Array& pixels);
+
 /// Whether a feature is one integer or one string, as a label or an id must be.
 bool is_single_value(const Array& feature);
 

@@ -1,55 +1,168 @@
-#include "data/sources/table.hpp"
+#include "lockstep/table.hpp"
+
+#include <cmath>
+#include <limits>
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
-#include "core/types.hpp"
+#include "data/sources/names.hpp"
+#include "data/sources/sheet.hpp"
+#include "io/numbers.hpp"
+#include "io/text.hpp"
 
 namespace lockstep::data {
 namespace {
 
-class Table final : public Examples {
+/// Reads the numbers of some columns, each with the decimal mark that the file shows for it.
+class NumberReader {
  public:
-  Table(Arrays features, std::string row_name)
-      : features_(std::move(features)), row_name_(std::move(row_name)) {}
-
-  std::int64_t size() const override { return features_.begin()->second.shape()[0]; }
-  const Arrays* table() const override { return &features_; }
-  std::string describe(std::int64_t position) const override {
-    return fmt::format("{} {}", row_name_, position);
+  NumberReader(const Sheet& sheet, const std::vector<std::size_t>& columns, char given_mark)
+      : sheet_(sheet), marks_(sheet.file().columns().size(), given_mark) {
+    if (given_mark == 0) find_marks(columns);
   }
 
-  Arrays get(std::int64_t position) const override {
-    Arrays example;
-    for (const auto& [name, column] : features_) example.set(name, column.row(position));
-    return example;
+  [[nodiscard]] float read(std::int64_t row, std::size_t column) const {
+    const std::string_view cell = sheet_.filled_cell(row, column);
+    if (const std::optional<double> value = io::parse_number(cell, marks_[column])) {
+      if (std::abs(*value) <= std::numeric_limits<float>::max()) return static_cast<float>(*value);
+      fail("{} is too large for an f32.\n  Scale the column down.", place(row, column));
+    }
+    const std::string word = io::lower_case(cell);
+    if (word == "true" || word == "false") return word == "true" ? 1 : 0;
+    if (io::is_number(cell)) {
+      fail("{} does not have the decimal mark '{}' of the others.\n  Write all numbers one way.",
+           place(row, column), marks_[column]);
+    }
+    fail(
+        "{} is not a number.\n  Mend it, remove the line or the column, or pass "
+        "--skip-bad-records.",
+        place(row, column));
   }
 
  private:
-  Arrays features_;
-  std::string row_name_;
+  [[nodiscard]] std::string place(std::int64_t row, std::size_t column) const {
+    const io::CsvFile& file = sheet_.file();
+    return fmt::format("{}: \"{}\" under \"{}\"", file.describe(row),
+                       io::excerpt(file.cell(row, column)), file.columns()[column]);
+  }
+
+  /// The first cell of a column that only one mark can read decides for it. A column with none,
+  /// such as one of 1,234 and 5,678, goes with the other columns.
+  void find_marks(const std::vector<std::size_t>& columns) {
+    const io::CsvFile& file = sheet_.file();
+    std::string shown;
+    std::vector<std::pair<std::int64_t, std::size_t>> doubts;
+    for (const std::size_t column : columns) {
+      std::optional<std::int64_t> doubt;
+      for (std::int64_t row = 0; row < file.rows() && marks_[column] == 0; ++row) {
+        const std::string_view cell = file.cell(row, column);
+        if (cell.find_first_of(".,") == std::string_view::npos) continue;
+        const bool by_point = io::parse_number(cell, '.').has_value();
+        const bool by_comma = io::parse_number(cell, ',').has_value();
+        // Points group thousands only where commas are decimal, and there files use semicolons.
+        const bool is_plain = file.separator() == ',' && cell.find('.') != std::string_view::npos;
+        if (by_point != by_comma || (by_point && is_plain)) marks_[column] = by_point ? '.' : ',';
+        if (by_point && by_comma && !doubt) doubt = row;
+      }
+      if (marks_[column] == 0 && doubt) doubts.emplace_back(*doubt, column);
+      if (marks_[column] != 0 && shown.find(marks_[column]) == std::string::npos) {
+        shown += marks_[column];
+      }
+    }
+    if (!doubts.empty() && shown.size() != 1) {
+      fail(
+          "{} may have decimals or thousands, and no other number shows which.\n"
+          "  Save the numbers without grouping and with a decimal point, in a comma-separated "
+          "file; "
+          "or set TableOptions::decimal_mark.",
+          place(doubts[0].first, doubts[0].second));
+    }
+    std::ranges::replace(marks_, '\0', shown.empty() ? '.' : shown[0]);
+  }
+
+  const Sheet& sheet_;
+  std::vector<char> marks_;
 };
+
+struct Columns {
+  Sheet::Column label;
+  Sheet::Column id;
+  std::vector<std::size_t> kept;
+  std::vector<std::size_t> features;
+};
+
+Columns choose_columns(Sheet& sheet, const TableOptions& options) {
+  Columns columns{options.labelled ? sheet.claim_named(options.label) : std::nullopt,
+                  sheet.claim_named(options.id),
+                  {},
+                  {}};
+  for (const std::string& name : options.keep) {
+    if (is_one_of(name, {"features", "id", "label"})) {
+      fail("cannot keep the column \"{}\": the set has a feature of that name itself.", name);
+    }
+    columns.kept.push_back(sheet.claim(sheet.file().column(name)));
+  }
+  for (const std::string& name : options.columns) {
+    columns.features.push_back(sheet.claim(sheet.file().column(name)));
+  }
+  if (!columns.id) columns.id = sheet.claim_id();
+  if (options.labelled && !columns.label) columns.label = sheet.claim_label(true);
+  if (!options.labelled) {
+    // A label that is not wanted is no feature either.
+    for (const std::size_t column : sheet.unclaimed()) {
+      const std::string key = io::name_key(sheet.file().columns()[column]);
+      if (!options.label.empty() && key == io::name_key(options.label)) sheet.claim(column);
+    }
+    if (options.label.empty()) sheet.claim_label(false);
+  }
+  if (options.columns.empty()) columns.features = sheet.unclaimed();
+  if (columns.features.empty()) {
+    fail("{} has no columns of numbers besides its label and id.\n  Its columns are {}.",
+         sheet.file().name(), quoted_list(sheet.file().columns()));
+  }
+  return columns;
+}
 
 }  // namespace
 
-Dataset table(Arrays features, std::string row_name) {
-  if (features.empty()) fail("a dataset needs at least one feature.");
-  const auto& [first_name, first] = *features.begin();
-  for (const auto& [name, column] : features) {
-    if (column.shape().rank() == 0 || column.shape()[0] == 0) {
-      fail("\"{}\" is {}, which has no rows.\n  Give each feature a row for each example.", name,
-           to_string(type_of(column)));
-    }
-    if (column.shape()[0] != first.shape()[0]) {
-      fail("\"{}\" has {} rows, but \"{}\" has {}.\n  Give each feature a row for each example.",
-           name, column.shape()[0], first_name, first.shape()[0]);
-    }
-  }
-  return from_source(std::make_shared<Table>(std::move(features), std::move(row_name)));
-}
-
-Dataset arrays(Arrays features, Location where) {
+TableSet table(const std::string& path, const TableOptions& options, Location where) {
   const CallSite site(where);
-  return table(std::move(features), "row");
+  if (options.decimal_mark != 0 && options.decimal_mark != '.' && options.decimal_mark != ',') {
+    fail("a decimal mark is '.' or ',', but got '{}'.", options.decimal_mark);
+  }
+  Sheet sheet(path, options.skip_bad_records);
+  const Columns columns = choose_columns(sheet, options);
+  const bool has_targets = columns.label && options.regression;
+  std::vector<std::size_t> numeric = columns.features;
+  if (has_targets) numeric.push_back(*columns.label);
+
+  const NumberReader numbers(sheet, numeric, options.decimal_mark);
+  std::vector<float> values;
+  std::vector<float> targets;
+  std::vector<float> line(numeric.size());
+  sheet.check_rows([&](std::int64_t row) {
+    for (std::size_t i = 0; i < numeric.size(); ++i) line[i] = numbers.read(row, numeric[i]);
+    if (columns.label) (void)sheet.filled_cell(row, *columns.label);
+    values.insert(values.end(), line.begin(), line.begin() + std::ssize(columns.features));
+    if (has_targets) targets.push_back(line.back());
+  });
+
+  const std::int64_t count = std::ssize(sheet.rows());
+  Arrays features = {{"features", Array({count, std::ssize(columns.features)}, values)},
+                     {"id", sheet.texts(columns.id)}};
+  Labels labels;
+  if (columns.label && !has_targets) labels = sheet.labels(*columns.label, options.classes);
+  if (columns.label) features.set("label", has_targets ? Array({count}, targets) : labels.numbers);
+  for (std::size_t i = 0; i < columns.kept.size(); ++i) {
+    features.set(options.keep[i], sheet.texts(columns.kept[i]));
+  }
+  const std::vector<std::string>& names = sheet.file().columns();
+  TableSet set{from_source(in_memory(std::move(features), sheet.describer()), sheet.log()),
+               std::move(labels.classes),
+               columns.label ? names[*columns.label] : "label",
+               {}};
+  for (const std::size_t column : columns.features) set.columns.push_back(names[column]);
+  return set;
 }
 
 }  // namespace lockstep::data

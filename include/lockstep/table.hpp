@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lockstep/data.hpp"
+
+namespace lockstep::data {
+
+/// Columns are named without regard to letter case, spaces or punctuation.
+struct TableOptions {
+  /// The columns that hold these. Each is found by itself where that is unambiguous.
+  std::string label{};
+  std::string id{};
+  /// The columns of numbers to read, in this order: by default all others. Give a validation set
+  /// the training set's.
+  std::vector<std::string> columns{};
+  /// These four are as in ImageOptions. Kept columns are strings.
+  bool labelled = true;
+  std::vector<std::string> classes{};
+  std::vector<std::string> keep{};
+  bool skip_bad_records = false;
+  /// The label is a quantity, as `f32`, and there are no classes.
+  bool regression = false;
+  /// '.' or ',', for a file whose numbers do not show which, such as 1,234 alone.
+  char decimal_mark = 0;
+};
+
+struct TableSet {
+  /// Features: "features", as `f32[columns]`; "id", a string; and where labelled "label".
+  Dataset dataset;
+  /// As in ImageSet.
+  std::vector<std::string> classes;
+  std::string label_name;
+  /// What each element of "features" is, as the file spells it.
+  std::vector<std::string> columns;
+};
+
+/// Reads a CSV file of numbers into memory, an example to a row.
+TableSet table(const std::string& path, const TableOptions& options = {},
+               Location where = Location::current());
+
+}  // namespace lockstep::data

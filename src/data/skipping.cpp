@@ -1,0 +1,91 @@
+#include "data/skipping.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "data/scan.hpp"
+
+namespace lockstep::data {
+namespace {
+
+class StandIns final : public InPlaceStage {
+ public:
+  StandIns(SharedExamples input, std::shared_ptr<SkipLog> log, const Random& random)
+      : InPlaceStage(std::move(input)), log_(std::move(log)), random_(random) {}
+
+  Arrays get(std::int64_t position) const override {
+    // Random tries escape a damaged shard, where the next examples in line would all be bad too.
+    constexpr int most_tries = 200;
+    const std::int64_t reach = size() == endless ? position + 1024 : size();
+    Random random = random_.fork(position);
+    std::string first_error;
+    for (std::int64_t tries = 0, at = position; tries < most_tries; ++tries) {
+      try {
+        return input().get(at);
+      } catch (const Error& error) {
+        log_->note(describe(at), error.message());
+        if (tries == 0) first_error = error.message();
+      }
+      at = random.below(reach);
+    }
+    fail("no example that could stand in for a bad one was found in {} tries.\n  {}", most_tries,
+         first_error);
+  }
+
+ private:
+  std::shared_ptr<SkipLog> log_;
+  Random random_;
+};
+
+}  // namespace
+
+void SkipLog::note(std::string example, std::string_view error) {
+  const std::lock_guard lock(mutex_);
+  causes_.try_emplace(std::move(example), error.substr(0, error.find("\n  ")));
+}
+
+std::map<std::string, std::string> SkipLog::causes() const {
+  const std::lock_guard lock(mutex_);
+  return causes_;
+}
+
+std::shared_ptr<SkipLog> skip_log_if(bool skip_bad_records) {
+  return skip_bad_records ? std::make_shared<SkipLog>() : nullptr;
+}
+
+SharedExamples with_stand_ins(SharedExamples input, std::shared_ptr<SkipLog> log,
+                              const Random& random) {
+  return std::make_shared<StandIns>(std::move(input), std::move(log), random);
+}
+
+Dataset without_bad_examples(const Dataset& dataset) {
+  const Dataset::State& state = dataset.state();
+  if (state.skip_log() == nullptr) return dataset;
+  const SharedExamples examples = state.open_pass(0);
+  Dataset::State good = subset(dataset, scan(*examples, state.skip_log(),
+                                             [&](std::int64_t at) {
+                                               (void)examples->get(at);
+                                               return true;
+                                             }))
+                            .state();
+  good.skip_logs.clear();
+  if (good.size < good.batch_size) good.batch.drop_remainder = false;
+  return from_state(std::move(good));
+}
+
+std::vector<std::string> Dataset::skipped() const {
+  std::map<std::string, std::string> all;
+  for (const auto& log : state_->skip_logs) all.merge(log->causes());
+  std::vector<std::pair<std::string, std::string>> entries(all.begin(), all.end());
+  // Names end in a number, and record 9 should come before record 10.
+  std::ranges::stable_sort(entries, {}, [](const auto& entry) {
+    const std::string_view name = entry.first;
+    return std::pair(name.substr(0, name.find_last_not_of("0123456789") + 1), name.size());
+  });
+  std::vector<std::string> causes;
+  causes.reserve(entries.size());
+  for (auto& entry : entries) causes.push_back(std::move(entry.second));
+  return causes;
+}
+
+}  // namespace lockstep::data

@@ -1,0 +1,157 @@
+#include "data/sources/sheet.hpp"
+
+#include <numeric>
+#include <unordered_map>
+
+#include "core/fail.hpp"
+#include "data/skipping.hpp"
+#include "data/sources/names.hpp"
+#include "io/numbers.hpp"
+#include "io/text.hpp"
+
+namespace lockstep::data {
+namespace {
+
+/// Whether most of a column's first cells are words, so that one slip does not decide it.
+bool holds_text(const io::CsvFile& file, std::size_t column) {
+  int balance = 0;
+  for (std::int64_t row = 0; row < std::min<std::int64_t>(file.rows(), 25); ++row) {
+    const std::string cell = io::lower_case(file.cell(row, column));
+    if (!cell.empty())
+      balance += io::is_number(cell) || is_one_of(cell, {"true", "false"}) ? -1 : 1;
+  }
+  return balance > 0;
+}
+
+/// A column of floats spells the class 2 as "2.0".
+std::string label_in(std::string_view cell) {
+  for (const std::string_view zeros : {".0", ",0", ".00", ",00"}) {
+    if (cell.ends_with(zeros) && io::is_number(cell)) cell.remove_suffix(zeros.size());
+  }
+  return std::string(cell);
+}
+
+}  // namespace
+
+Sheet::Sheet(const std::filesystem::path& path, bool skip_bad_records)
+    : file_(path),
+      log_(skip_log_if(skip_bad_records)),
+      rows_(file_.rows()),
+      claimed_(file_.columns().size()) {
+  if (rows_.empty()) fail("{} has a header, but no rows.\n  Save the file again.", file_.name());
+  std::iota(rows_.begin(), rows_.end(), 0);
+}
+
+std::size_t Sheet::claim(std::size_t column) {
+  claimed_[column] = true;
+  return column;
+}
+
+Sheet::Column Sheet::claim_named(const std::string& name) {
+  return name.empty() ? Column() : claim(file_.column(name));
+}
+
+Sheet::Column Sheet::claim_id() {
+  for (const std::size_t column : unclaimed()) {
+    const std::string key = io::name_key(file_.columns()[column]);
+    if (is_one_of(key, {"id", "imageid", "exampleid", "sampleid", "rowid"})) return claim(column);
+  }
+  const bool has_row_names = is_one_of(io::name_key(file_.columns()[0]), {"", "unnamed:0", "#"});
+  return has_row_names && !claimed_[0] ? claim(0) : Column();
+}
+
+Sheet::Column Sheet::claim_label(bool required) {
+  const std::vector<std::size_t> all = unclaimed();
+  std::vector<std::size_t> conventional;
+  std::vector<std::size_t> texts;
+  for (const std::size_t column : all) {
+    const std::string key = io::name_key(file_.columns()[column]);
+    if (is_one_of(key, {"label", "labels", "class", "target"})) conventional.push_back(column);
+    if (holds_text(file_, column)) texts.push_back(column);
+  }
+  const auto& best = !conventional.empty() ? conventional : !texts.empty() ? texts : all;
+  if (best.size() == 1 && (required || &best != &all)) return claim(best.front());
+  if (!required) return {};
+  if (best.empty()) {
+    fail("{} has no column for the label: it has only {}.\n  Use labelled data.", file_.name(),
+         quoted_list(file_.columns()));
+  }
+  std::vector<std::string> names;
+  names.reserve(best.size());
+  for (const std::size_t column : best) names.push_back(file_.columns()[column]);
+  fail("{} has several columns that could be the label: {}.\n  Choose one with --label NAME.",
+       file_.name(), quoted_list(names));
+}
+
+std::vector<std::size_t> Sheet::unclaimed() const {
+  std::vector<std::size_t> columns;
+  for (std::size_t column = 0; column < claimed_.size(); ++column) {
+    if (!claimed_[column]) columns.push_back(column);
+  }
+  return columns;
+}
+
+void Sheet::check_rows(const std::function<void(std::int64_t row)>& check) {
+  Positions good;
+  std::exception_ptr first_error;
+  for (const std::int64_t row : rows_) {
+    try {
+      file_.check_width(row);
+      check(row);
+      good.push_back(row);
+    } catch (const Error& error) {
+      if (!log_) throw;
+      if (!first_error) first_error = std::current_exception();
+      log_->note(file_.describe(row), error.message());
+    }
+  }
+  if (good.empty()) std::rethrow_exception(first_error);
+  rows_ = std::move(good);
+}
+
+std::string_view Sheet::filled_cell(std::int64_t row, std::size_t column) const {
+  const std::string_view cell = file_.cell(row, column);
+  if (cell.empty()) {
+    fail("{} has nothing under \"{}\".\n  Fill it in, remove the line, or pass --skip-bad-records.",
+         file_.describe(row), file_.columns()[column]);
+  }
+  return cell;
+}
+
+Array Sheet::texts(Column column) const {
+  Array cells(bytes, {std::ssize(rows_)});
+  std::ranges::transform(rows_, cells.mutable_values<std::string>().begin(), [&](std::int64_t row) {
+    return column ? std::string(file_.cell(row, *column)) : std::to_string(row);
+  });
+  return cells;
+}
+
+Labels Sheet::labels(std::size_t column, const std::vector<std::string>& classes) const {
+  // By the label in lower case, the first row that has it.
+  std::unordered_map<std::string, std::int64_t> first_rows;
+  const auto label_of = [&](std::int64_t i) {
+    std::string label = label_in(file_.cell(rows_[i], column));
+    const std::int64_t first =
+        first_rows.try_emplace(io::lower_case(label), rows_[i]).first->second;
+    // "a" and "A" may well be two classes, but "rose" and "Rose" were typed by hand.
+    if (classes.empty() && label.size() > 2 && label != label_in(file_.cell(first, column))) {
+      fail(
+          "{} has the label \"{}\", but line {} has \"{}\".\n"
+          "  Spell them alike; or, if they are two classes, give them different names.",
+          file_.describe(rows_[i]), label, file_.line(first), file_.cell(first, column));
+    }
+    return label;
+  };
+  return number_labels(std::ssize(rows_), label_of, describer(), classes);
+}
+
+TextOfExample Sheet::describer() const {
+  Positions lines;
+  lines.reserve(rows_.size());
+  for (const std::int64_t row : rows_) lines.push_back(file_.line(row));
+  return [name = file_.name(), lines = std::move(lines)](std::int64_t i) {
+    return fmt::format("{}: line {}", name, lines[i]);
+  };
+}
+
+}  // namespace lockstep::data

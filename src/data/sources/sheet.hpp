@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+
+#include "data/orders.hpp"
+#include "data/sources/labels.hpp"
+#include "io/csv_file.hpp"
+
+namespace lockstep::data {
+
+/// A CSV file with an example in each row: what a table of numbers and a list of images share.
+class Sheet {
+ public:
+  using Column = std::optional<std::size_t>;
+
+  Sheet(const std::filesystem::path& path, bool skip_bad_records);
+
+  [[nodiscard]] const io::CsvFile& file() const { return file_; }
+  [[nodiscard]] const std::shared_ptr<SkipLog>& log() const { return log_; }
+  /// The rows of the file that are examples: all, but for those that `check_rows` has skipped.
+  [[nodiscard]] const Positions& rows() const { return rows_; }
+
+  // Each of these gives a column a role, and later calls choose among those that are left.
+
+  std::size_t claim(std::size_t column);
+  /// The column of a name, or nothing for an empty one.
+  Column claim_named(const std::string& name);
+  /// One that is called "id" or the like, or a first one with no name.
+  Column claim_id();
+  /// One that is called "label" or the like, or else the only one of text, or else the only one. If
+  /// it is `required`, finding none is an error that lists the candidates.
+  Column claim_label(bool required);
+  [[nodiscard]] std::vector<std::size_t> unclaimed() const;
+
+  /// Calls `check` for each row of the right width. One that fails is an error, or is skipped.
+  void check_rows(const std::function<void(std::int64_t row)>& check);
+  /// Fails if the cell is empty.
+  [[nodiscard]] std::string_view filled_cell(std::int64_t row, std::size_t column) const;
+
+  // These have an entry for each of `rows()`.
+
+  /// A column as strings; for none, the rows' numbers.
+  [[nodiscard]] Array texts(Column column) const;
+  [[nodiscard]] Labels labels(std::size_t column, const std::vector<std::string>& classes) const;
+  /// Outlasts the sheet.
+  [[nodiscard]] TextOfExample describer() const;
+
+ private:
+  io::CsvFile file_;
+  std::shared_ptr<SkipLog> log_;
+  Positions rows_;
+  std::vector<bool> claimed_;
+};
+
+}  // namespace lockstep::data

@@ -1,0 +1,192 @@
+#include "io/csv_file.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "io/numbers.hpp"
+#include "io/text.hpp"
+
+namespace lockstep::io {
+namespace {
+
+constexpr std::size_t sampled_rows = 200;
+constexpr std::size_t most_columns = 1 << 20;
+
+/// Excel's first line "sep=;" settles the separator. It is blanked, and still counts as a line.
+char take_separator(std::string& text) {
+  const std::size_t size = std::min(text.find_first_of("\r\n"), text.size());
+  if (size != 5 || lower_case(text.substr(0, 4)) != "sep=") return find_separator(text);
+  const char separator = text[4];
+  text.erase(0, size);
+  return separator;
+}
+
+/// The columns that most of the first rows have something in.
+std::vector<std::size_t> usual_columns(const CsvRows& cells) {
+  const std::size_t sample = std::min(cells.size(), sampled_rows);
+  std::vector<std::size_t> filled;
+  for (std::size_t row = 0; row < sample; ++row) {
+    filled.resize(std::max(filled.size(), cells.width(row)));
+    for (std::size_t column = 0; column < cells.width(row); ++column) {
+      if (!cells.cell(row, column).empty()) ++filled[column];
+    }
+  }
+  std::vector<std::size_t> usual;
+  for (std::size_t column = 0; column < filled.size(); ++column) {
+    if (2 * filled[column] > sample) usual.push_back(column);
+  }
+  return usual;
+}
+
+/// The first row that spans the table, which a title does not. Its first cell may be empty, above
+/// the row names that pandas and R write.
+std::size_t find_top(const CsvRows& cells, const std::vector<std::size_t>& usual) {
+  for (std::size_t row = 0; row < std::min(cells.size(), sampled_rows); ++row) {
+    const bool is_comment = cells.cell(row, 0).starts_with("# ") && row + 1 < cells.size() &&
+                            cells.width(row) != cells.width(row + 1);
+    const auto spans = [&](std::size_t column) {
+      return (column == 0 && usual.size() > 1) || !cells.cell(row, column).empty();
+    };
+    if (!is_comment && std::ranges::all_of(usual, spans)) return row;
+  }
+  return 0;
+}
+
+/// ".jpg" for "a/b.JPG"; empty where there is no such ending.
+std::string file_ending(std::string_view cell) {
+  const std::size_t dot = cell.rfind('.');
+  if (dot == std::string_view::npos || cell.size() - dot < 4 || cell.size() - dot > 5) return {};
+  return is_number(cell) ? "" : lower_case(cell.substr(dot));
+}
+
+/// Whether a row is like the one below it: numbers above numbers, or a file above a file.
+bool holds_values(const CsvRows& cells, std::size_t row) {
+  const std::size_t below = std::min(row + 1, cells.size() - 1);
+  std::vector<std::string_view> numbers;
+  bool names_a_number = false;
+  for (std::size_t column = 0; column < cells.width(row); ++column) {
+    const std::string_view cell = cells.cell(row, column);
+    const std::string ending = file_ending(cell);
+    if (below != row && !ending.empty() && ending == file_ending(cells.cell(below, column))) {
+      return true;
+    }
+    if (is_number(cell)) {
+      numbers.push_back(cell);
+    } else if (is_number(cells.cell(below, column))) {
+      names_a_number = true;
+    }
+  }
+  // Unnamed columns are written as 0, 1, 2 and so on.
+  bool counts = numbers.size() > 2;
+  for (std::size_t i = 0; i < numbers.size(); ++i)
+    counts = counts && numbers[i] == std::to_string(i);
+  return !numbers.empty() && !names_a_number && !counts;
+}
+
+bool same_cells(const CsvRows& cells, std::size_t a, std::size_t b) {
+  for (std::size_t column = 0; column < std::max(cells.width(a), cells.width(b)); ++column) {
+    if (cells.cell(a, column) != cells.cell(b, column)) return false;
+  }
+  return true;
+}
+
+/// Up to the last cell that has something in it.
+std::size_t filled_width(const CsvRows& cells, std::size_t row) {
+  std::size_t width = cells.width(row);
+  while (width > 0 && cells.cell(row, width - 1).empty()) --width;
+  return width;
+}
+
+}  // namespace
+
+CsvFile::CsvFile(const std::filesystem::path& path)
+    : CsvFile(path.string(), read_text_file(path)) {}
+
+CsvFile::CsvFile(std::string name, std::string text)
+    : name_(std::move(name)), separator_(take_separator(text)), cells_(text, separator_) {
+  if (!cells_.fault().empty()) {
+    fail("{}: {}.\n  Put the whole cell in quotes, and double each quote inside it.", name_,
+         cells_.fault());
+  }
+  if (cells_.size() == 0) fail("{} is empty.\n  Check the path, or save the file again.", name_);
+  const std::size_t top = find_top(cells_, usual_columns(cells_));
+  const bool has_header = !holds_values(cells_, top);
+  if (!has_header && top > 0) {
+    fail(
+        "{}: line {} has values, but line {} above it does not name each of their columns.\n"
+        "  Give every column a name, and put numbers with decimal commas in quotes.",
+        name_, cells_.line(top), cells_.line(top - 1));
+  }
+  for (std::size_t row = top; row < cells_.size(); ++row) {
+    if (!has_header || !same_cells(cells_, row, top)) rows_.push_back(row);
+  }
+  choose_columns(top, has_header);
+}
+
+void CsvFile::choose_columns(std::size_t top, bool has_header) {
+  const std::size_t width = filled_width(cells_, top);
+  if (width > most_columns) {
+    fail("{} has {} columns, and the limit is {}.", name_, with_commas(static_cast<long>(width)),
+         with_commas(most_columns));
+  }
+  std::vector<bool> has_values(width);
+  for (const std::size_t row : rows_) {
+    for (std::size_t column = 0; column < std::min(width, cells_.width(row)); ++column) {
+      if (!cells_.cell(row, column).empty()) has_values[column] = true;
+    }
+  }
+  for (std::size_t column = 0; column < width; ++column) {
+    std::string_view name = cells_.cell(top, column);
+    if (name.empty() && !has_values[column]) continue;
+    if (column == 0 && name.starts_with("# ")) name.remove_prefix(2);  // as NumPy writes it
+    columns_.push_back(column);
+    names_.push_back(has_header ? std::string(name) : std::to_string(columns_.size()));
+  }
+}
+
+std::string CsvFile::describe(std::int64_t row) const {
+  return fmt::format("{}: line {}", name_, line(row));
+}
+
+void CsvFile::check_width(std::int64_t row) const {
+  const std::size_t expected = columns_.back() + 1;
+  const std::size_t filled = filled_width(cells_, rows_[row]);
+  if (filled > expected) {
+    fail("{} has {} cells, but the header has {}.\n  Put quotes around any cell that holds a '{}'.",
+         describe(row), filled, expected, separator_);
+  }
+  if (const std::size_t width = cells_.width(rows_[row]); width < expected) {
+    fail("{} has {} of the header's {} cells: \"{}\".\n  Complete the line, or remove it.",
+         describe(row), width, expected, excerpt(cells_.cell(rows_[row], filled - 1)));
+  }
+}
+
+std::size_t CsvFile::column(std::string_view name) const {
+  std::vector<std::size_t> found;
+  for (const bool exactly : {true, false}) {
+    const std::string key = name_key(name);
+    for (std::size_t column = 0; column < names_.size(); ++column) {
+      if (exactly ? names_[column] == name : name_key(names_[column]) == key) {
+        found.push_back(column);
+      }
+    }
+    if (found.size() == 1) return found.front();
+    if (found.size() > 1) {
+      fail("{}: columns {} and {} are both called \"{}\".\n  Rename one of them.", name_,
+           found[0] + 1, found[1] + 1, name);
+    }
+  }
+  fail("{} has no column \"{}\".\n  Its columns are {}.", name_, name, quoted_list(names_));
+}
+
+std::string name_key(std::string_view name) {
+  std::string key = lower_case(trim(name));
+  for (std::size_t at = 0; (at = key.find("\u00a0", at)) != std::string::npos;) {
+    key.replace(at, 2, "  ");
+  }
+  std::erase_if(
+      key, [](char c) { return std::string_view(" \t\r\n_-.").find(c) != std::string_view::npos; });
+  return key;
+}
+
+}  // namespace lockstep::io
