@@ -8,6 +8,7 @@
 #include "lockstep/data.hpp"
 #include "lockstep/losses.hpp"
 #include "lockstep/metrics.hpp"
+#include "lockstep/mixing.hpp"
 #include "lockstep/optimizers.hpp"
 #include "lockstep/strategy.hpp"
 
@@ -40,10 +41,13 @@ struct CompileOptions {
   Loss loss{};
   /// Each output gets metrics of these kinds; these objects themselves are not updated.
   std::vector<Metric> metrics{};
-  /// Your own step for `fit`, in the place of the usual one. It returns scalars, or a value for each
-  /// row, whose means over the examples become the epoch's scores. `evaluate` and validation still
-  /// use `loss` and `metrics`. Capture the model by reference.
+  /// Your own step for `fit`, in the place of the usual one. It returns scalars, or a value for
+  /// each row, whose means over the examples become the epoch's scores. `evaluate` and validation
+  /// still use `loss` and `metrics`. Capture the model by reference.
   StepBody train_step{};
+  /// `MixUp()` or `CutMix()`, for the training batches of a model with one input. Their metrics
+  /// count the label that has the greater weight.
+  Mixer mix{};
 };
 
 /// Where `fit` has got to.
@@ -71,6 +75,9 @@ struct FitOptions {
   int epochs = 1;
   /// The global batch for examples that are not batched yet; 0 is 32. Arrays are also shuffled.
   std::int64_t batch_size = 0;
+  /// An endless dataset needs this. Each epoch takes that many batches from where the last one
+  /// stopped, going on into the next pass if need be. With 0, an epoch is one pass.
+  std::int64_t steps_per_epoch = 0;
   Examples validation{};
   std::vector<Callback> callbacks{};
   /// The epoch to start from, to go on where an earlier `fit` ended: it keys shuffling and

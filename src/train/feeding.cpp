@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "data/skipping.hpp"
 #include "graph/passes/split.hpp"
 #include "strategy/function_state.hpp"
 #include "train/model_state.hpp"
@@ -34,7 +35,8 @@ struct PaddedBatch {
   [[nodiscard]] Feed feed(const Arrays& own, int rank) const {
     const std::int64_t rows = rows_on(rank);
     const Arrays filler = rows > 0 ? own : batch.read_part(0, static_cast<int>(batch.rows()));
-    Feed result{.arrays = {}, .context = {slots * ranks, std::bind_front(&PaddedBatch::describe, *this)}};
+    Feed result{.arrays = {},
+                .context = {slots * ranks, std::bind_front(&PaddedBatch::describe, *this)}};
     if (ranks > 1) result.share_of = batch;
     for (const auto& [name, feature] : own) {
       std::vector<Array> parts(1 + slots - rows, filler[name].rows(0, 1));
@@ -83,7 +85,13 @@ data::Dataset as_batches(const Model& model, const Examples& examples, std::int6
     return (mode == Mode::training ? rows.shuffle().with_seed(model.state().seed) : rows)
         .batch(size);
   }
-  const data::Dataset& dataset = *examples.dataset;
+  if (mode != Mode::training && examples.dataset->examples() == data::endless) {
+    fail(
+        "an endless dataset cannot be scored or predicted.\n  Leave out its repeat(), or add "
+        "take().");
+  }
+  const data::Dataset dataset =
+      mode == Mode::training ? *examples.dataset : data::without_bad_examples(*examples.dataset);
   if (dataset.batch_size() == 0) return dataset.batch(size);
   if (batch_size != 0 && batch_size != dataset.batch_size()) {
     fail("batch_size is {}, but the dataset is in batches of {} already.\n  Set only one of them.",

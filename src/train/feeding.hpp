@@ -10,6 +10,27 @@ bool has_examples(const Examples& examples);
 data::Dataset as_batches(const Model& model, const Examples& examples, std::int64_t batch_size,
                          Mode mode);
 
+/// A dataset's passes, end to end.
+class BatchStream {
+ public:
+  explicit BatchStream(data::Dataset batches) : batches_(std::move(batches)) {}
+
+  [[nodiscard]] std::int64_t pass_size() const { return batches_.batches(); }
+
+  data::Batch at(std::int64_t position) {
+    if (const std::int64_t wanted = position / pass_size(); wanted != number_) {
+      pass_ = batches_.pass(wanted);
+      number_ = wanted;
+    }
+    return (*pass_)[position % pass_size()];
+  }
+
+ private:
+  data::Dataset batches_;
+  std::optional<data::Pass> pass_;
+  std::int64_t number_ = -1;
+};
+
 /// A feature that `run_padded` adds: `f32[batch]`, 1 for an example and 0 for padding.
 inline const std::string row_weights = "lockstep/row_weights";
 

@@ -48,7 +48,7 @@ StepBody own_train_step(const StepBody& body, const std::shared_ptr<Scoreboard>&
   };
 }
 
-void train_epoch(const Model& model, const data::Dataset& batches, const FitOptions& options,
+void train_epoch(const Model& model, BatchStream& stream, const FitOptions& options,
                  FitProgress& progress, ProgressBar* bar) {
   // Copies, since a callback may compile the model again.
   Compiled& compiled = compiled_state(model, "fit");
@@ -57,11 +57,10 @@ void train_epoch(const Model& model, const data::Dataset& batches, const FitOpti
   const std::function<Scores()> read_scores = [&] { return scores->results(); };
 
   scores->reset();
-  const data::Pass pass = batches.pass(progress.epoch);
-  progress.steps = pass.size();
+  progress.steps = options.steps_per_epoch > 0 ? options.steps_per_epoch : stream.pass_size();
   if (bar != nullptr) bar->start_epoch();
   while (progress.step < progress.steps && !progress.stop) {
-    const data::Batch batch = pass[progress.step++];
+    const data::Batch batch = stream.at(progress.epoch * progress.steps + progress.step++);
     step.state().run(batch, [number = progress.step, epoch = progress.epoch + 1] {
       return fmt::format("step {} of epoch {}", number, epoch);
     });
@@ -86,6 +85,10 @@ void Model::compile(const CompileOptions& options, Location where) const {
   if (!options.loss && !options.train_step) {
     fail("compile needs a loss, as in {{.loss = ls::CrossEntropy()}}.");
   }
+  if (options.mix && options.train_step)
+    fail(
+        "a train step of your own does its own mixing.\n  Call the mixer in it, and leave out "
+        ".mix.");
   const auto train_scores = std::make_shared<Scoreboard>(*this, options);
   const auto test_scores = std::make_shared<Scoreboard>(*this, options);
   const StepBody train = options.train_step
@@ -107,6 +110,13 @@ History Model::fit(const Examples& examples, const FitOptions& options, Location
     fail("fit cannot go from epoch {} up to epoch {}.", options.initial_epoch, options.epochs);
   }
   const data::Dataset batches = as_batches(*this, examples, options.batch_size, Mode::training);
+  if (options.steps_per_epoch < 0) fail("an epoch cannot have {} steps.", options.steps_per_epoch);
+  if (options.steps_per_epoch == 0 && batches.examples() == data::endless) {
+    fail(
+        "the dataset is endless, and so would an epoch be.\n  Set steps_per_epoch, or leave out "
+        "repeat().");
+  }
+  BatchStream stream(batches);
   std::optional<data::Dataset> validation;
   if (has_examples(options.validation)) {
     const auto& given = options.validation.dataset;
@@ -116,7 +126,8 @@ History Model::fit(const Examples& examples, const FitOptions& options, Location
   }
   together(strategy(), [&] {
     const std::int64_t more = validation ? validation->examples() : 0;
-    return Stamp{.program = hash_of(fmt::format("fit {} {}", options.initial_epoch, options.epochs)),
+    return Stamp{.program = hash_of(fmt::format("fit {} {} {}", options.initial_epoch,
+                                                options.epochs, options.steps_per_epoch)),
                  .data = hash_of(fmt::format("{} {}", batches.examples(), more))};
   });
   std::optional<ProgressBar> bar;
@@ -125,7 +136,7 @@ History Model::fit(const Examples& examples, const FitOptions& options, Location
   History history;
   for (int epoch = options.initial_epoch; epoch < options.epochs; ++epoch) {
     FitProgress progress{.epoch = epoch};
-    train_epoch(*this, batches, options, progress, bar ? &*bar : nullptr);
+    train_epoch(*this, stream, options, progress, bar ? &*bar : nullptr);
     if (validation) {
       for (const auto& [name, value] : evaluate(*validation))
         progress.scores.set("val_" + name, value);

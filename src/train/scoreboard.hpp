@@ -27,11 +27,13 @@ class Scoreboard {
   };
 
   [[nodiscard]] Tensor target_for(const Head& head, const Tensors& batch) const;
+  [[nodiscard]] Mixed mix_input(const Tensors& batch) const;
   [[nodiscard]] std::vector<Metric> all_metrics() const;
 
   Layer model_;
   std::vector<std::string> inputs_;
   Loss loss_;
+  Mixer mix_;
   Metric total_ = Mean("loss");
   std::vector<Head> heads_;
   /// Set once a user's own step has been counted.
