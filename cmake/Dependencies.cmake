@@ -14,6 +14,7 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(Protobuf REQUIRED)
 pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libwebpdemux libwebp libexif stb)
 
 # Debian's dnnl-config.cmake asks for the OpenCL headers, which the CPU engine does not need.

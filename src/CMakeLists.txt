@@ -6,7 +6,7 @@ target_compile_features(lockstep PUBLIC cxx_std_20)
 # A folder uses only those above it.
 lockstep_folder(core)
 lockstep_folder(io nlohmann_json::nlohmann_json protobuf::libprotobuf-lite PkgConfig::isal
-  ZLIB::ZLIB CURL::libcurl OpenSSL::Crypto)
+  PkgConfig::utf8proc ZLIB::ZLIB CURL::libcurl OpenSSL::Crypto)
 lockstep_protobuf(io example)
 lockstep_folder(data JPEG::JPEG PNG::PNG GIF::GIF PkgConfig::codecs PkgConfig::highway
   Threads::Threads)

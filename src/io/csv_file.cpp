@@ -180,10 +180,7 @@ std::size_t CsvFile::column(std::string_view name) const {
 }
 
 std::string name_key(std::string_view name) {
-  std::string key = lower_case(trim(name));
-  for (std::size_t at = 0; (at = key.find("\u00a0", at)) != std::string::npos;) {
-    key.replace(at, 2, "  ");
-  }
+  std::string key = folded(name);
   std::erase_if(
       key, [](char c) { return std::string_view(" \t\r\n_-.").find(c) != std::string_view::npos; });
   return key;

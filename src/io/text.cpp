@@ -1,9 +1,12 @@
 #include "io/text.hpp"
 
 #include <iconv.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
+#include <memory>
 #include <optional>
 
 #include "core/fail.hpp"
@@ -50,9 +53,7 @@ std::optional<std::string> to_utf8(std::string& data, const char* encoding) {
   return unread == 0 ? std::optional(std::move(text)) : std::nullopt;
 }
 
-bool has_control_bytes(std::string_view text) {
-  return std::ranges::any_of(text, [](unsigned char c) { return c < '\t'; });
-}
+bool is_control(unsigned char c) { return c < '\t'; }
 
 }  // namespace
 
@@ -66,8 +67,12 @@ std::string read_text_file(const std::filesystem::path& path) {
   if (!text && wide == nullptr && !data.starts_with("\xef\xbb\xbf")) {
     text = to_utf8(data, "WINDOWS-1252");
   }
-  if (!text || has_control_bytes(*text)) {
-    fail("{} is not text, or is damaged.\n  Save it as UTF-8.", path.string());
+  if (!text) fail("{} is not text, or is damaged.\n  Save it as UTF-8.", path.string());
+  if (const auto odd = std::ranges::find_if(*text, is_control); odd != text->end()) {
+    fail(
+        "{}: line {} holds the byte {:#04x}, so the file is damaged or is not text.\n  Save it "
+        "again.",
+        path.string(), 1 + std::count(text->begin(), odd, '\n'), static_cast<int>(*odd));
   }
   if (text->starts_with("\xef\xbb\xbf")) text->erase(0, 3);
   if (text->ends_with('\x1a')) text->pop_back();  // the end-of-file mark of DOS
@@ -75,7 +80,8 @@ std::string read_text_file(const std::filesystem::path& path) {
 }
 
 bool starts_like_text(std::string_view head) {
-  return wide_encoding(head) != nullptr || (head.size() > 2 && !has_control_bytes(head));
+  return wide_encoding(head) != nullptr ||
+         (head.size() > 2 && std::ranges::none_of(head, is_control));
 }
 
 std::string_view trim(std::string_view text) {
@@ -95,6 +101,15 @@ std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   return lower;
+}
+
+std::string folded(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return lower_case(text);
+  const std::string terminated(text);
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> result(
+      utf8proc_NFKC_Casefold(reinterpret_cast<const utf8proc_uint8_t*>(terminated.c_str())),
+      std::free);
+  return result ? reinterpret_cast<const char*>(result.get()) : terminated;
 }
 
 std::string excerpt(std::string_view text) {

@@ -105,6 +105,8 @@ TEST_F(Csv, WhatIsAmbiguousOrBrokenNamesTheLineAndTheCause) {
   EXPECT_TRUE(refuses("x,label\n1,5,a\n2,5,b\n", {"line 2", "line 1", "decimal commas"}));
   EXPECT_TRUE(refuses("x,label\n1,a\n2,\"b\n3,c\n", {"line 3", "never closed"}));
   EXPECT_TRUE(refuses("x,label\n1,rose\n2,Rose\n", {"line 3", "\"Rose\"", "line 2 has \"rose\""}));
+  EXPECT_TRUE(refuses("x,label\n1,ros\u00e9\n2,rose\u0301.\n", {"line 3", "Unicode form"}));
+  EXPECT_TRUE(refuses("x,label\n1,a\n2,\1\n", {"line 3", "0x01"}));
   EXPECT_TRUE(refuses("x,y\n1,2\n", {"could be the label", "\"x\", \"y\"", "--label"}));
   EXPECT_TRUE(refuses("x,label\n", {"no rows"}));
   EXPECT_TRUE(refuses("\n,,\n", {"is empty"}));

@@ -146,6 +146,11 @@ TEST(Safetensors, ALyingHeaderIsRefusedBeforeAnythingIsAllocated) {
   EXPECT_TRUE(fails_with([] { read_bytes("PK\3\4 a PyTorch checkpoint"); }, {"another format"}));
 }
 
+TEST(Safetensors, AHeaderPastItsLimitIsRefusedFromItsLength) {
+  EXPECT_TRUE(fails_with([] { read_bytes(little_endian(100'000'001, 8) + "{}"); },
+                         {"the limit is 100,000,000"}));
+}
+
 TEST(Safetensors, AFileCutAtAnyByteIsAnError) {
   const TempDir folder;
   write_safetensors(folder / "w", {{"a", uniform({3}, 1)}});

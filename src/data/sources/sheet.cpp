@@ -127,17 +127,21 @@ Array Sheet::texts(Column column) const {
 }
 
 Labels Sheet::labels(std::size_t column, const std::vector<std::string>& classes) const {
-  // By the label in lower case, the first row that has it.
+  // By a label's plainest form, the first row that has it.
   std::unordered_map<std::string, std::int64_t> first_rows;
   const auto label_of = [&](std::int64_t i) {
     std::string label = label_in(file_.cell(rows_[i], column));
-    const std::int64_t first =
-        first_rows.try_emplace(io::lower_case(label), rows_[i]).first->second;
-    // "a" and "A" may well be two classes, but "rose" and "Rose" were typed by hand.
-    if (classes.empty() && label.size() > 2 && label != label_in(file_.cell(first, column))) {
+    // "a" and "A" may well be two classes, but "rose" and "Rose." were typed by hand.
+    if (!classes.empty() || label.size() <= 2) return label;
+    std::string key = io::folded(label);
+    if (key.ends_with('.')) key.pop_back();
+    const std::int64_t first = first_rows.try_emplace(std::move(key), rows_[i]).first->second;
+    if (label != label_in(file_.cell(first, column))) {
       fail(
-          "{} has the label \"{}\", but line {} has \"{}\".\n"
-          "  Spell them alike; or, if they are two classes, give them different names.",
+          "{} has the label \"{}\", but line {} has \"{}\": they differ only in case, a full stop "
+          "or "
+          "Unicode form.\n  Spell them alike; or, if they are two classes, give them different "
+          "names.",
           file_.describe(rows_[i]), label, file_.line(first), file_.cell(first, column));
     }
     return label;
