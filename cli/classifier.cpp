@@ -52,9 +52,11 @@ Model build_classifier(const Architecture& architecture, const std::string& weig
           {.seed = seed, .image_fit = format.fit, .name = architecture.name}};
 }
 
-void compile_classifier(const Model& model, const Optimizer& optimizer) {
-  model.compile(
-      {.optimizer = optimizer, .loss = CrossEntropy(), .metrics = {Accuracy(), MacroF1()}});
+void compile_classifier(const Model& model, const Optimizer& optimizer, const Mixer& mix) {
+  model.compile({.optimizer = optimizer,
+                 .loss = CrossEntropy(),
+                 .metrics = {Accuracy(), MacroF1()},
+                 .mix = mix});
 }
 
 image::Size parse_size(const std::string& text) {

@@ -26,7 +26,8 @@ Model build_classifier(const Architecture& architecture, const std::string& weig
                        const image::Format& format, std::int64_t classes, std::uint64_t seed);
 
 /// Compiles with the loss and metrics that every command reports.
-void compile_classifier(const Model& model, const Optimizer& optimizer = Adam());
+void compile_classifier(const Model& model, const Optimizer& optimizer = Adam(),
+                        const Mixer& mix = {});
 
 /// Reads "224" or "137x236".
 image::Size parse_size(const std::string& text);

@@ -25,6 +25,8 @@ struct DataOptions {
   std::string image;
   std::string label;
   std::string id;
+  std::string raw_shape;
+  bool skip_bad_records = false;
 };
 
 struct TrainCommand {
@@ -32,6 +34,7 @@ struct TrainCommand {
   RunningOptions running;
   std::string out;
   std::string val;
+  std::optional<double> val_split;
   std::string size;
   std::vector<std::string> augment;
   std::string model;
@@ -72,12 +75,39 @@ struct BenchCommand {
   bool json = false;
 };
 
+/// `data verify`, and what the other two `data` commands share with it.
+struct VerifyCommand {
+  DataOptions data;
+  bool json = false;
+};
+
+struct InspectCommand : VerifyCommand {
+  std::string preview;
+  std::string size;
+  std::vector<std::string> augment;
+  std::uint64_t seed = 0;
+};
+
+struct PackCommand : VerifyCommand {
+  std::string out;
+  std::optional<std::int64_t> shards;
+  std::string size;
+  std::vector<std::string> keep;
+  std::uint64_t seed = 0;
+  bool overwrite = false;
+};
+
 void run(const TrainCommand& command);
 void run(const EvaluateCommand& command);
 void run(const PredictCommand& command);
 void run(const BenchCommand& command);
+void run(const InspectCommand& command);
+void run(const VerifyCommand& command);
+void run(const PackCommand& command);
 
 /// What `--model` takes.
 std::vector<std::string> model_names();
+/// What `--augment` takes.
+std::vector<std::string> augmentation_names();
 
 }  // namespace lockstep::cli

@@ -6,6 +6,7 @@
 
 #include "classifier.hpp"
 #include "output.hpp"
+#include "sources.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -16,11 +17,14 @@ data::Dataset open_for(const Model& model, const InferenceOptions& options, bool
     const std::string* stored = model.metadata().find(option);
     return given.empty() && stored != nullptr ? *stored : given;
   };
-  const data::ImageOptions features{.image = feature(options.data.image, "image"),
-                                    .label = labelled ? feature(options.data.label, "label") : "",
-                                    .id = feature(options.data.id, "id"),
-                                    .labelled = labelled,
-                                    .classes = model.classes()};
+  DataOptions source = options.data;
+  source.image = feature(source.image, "image");
+  source.label = labelled ? feature(source.label, "label") : "";
+  source.id = feature(source.id, "id");
+  source.raw_shape = feature(source.raw_shape, "raw-shape");
+  data::ImageOptions features = image_options(source);
+  features.labelled = labelled;
+  features.classes = model.classes();
   data::Dataset images = data::images(options.data.path, features)
                              .dataset.map(image::decode("image", model.image_format()));
   // A model that a program saved may have its own name for its input.
@@ -30,6 +34,10 @@ data::Dataset open_for(const Model& model, const InferenceOptions& options, bool
       example.erase("image");
       return example;
     });
+  }
+  if (source.skip_bad_records) {
+    images = checked(images, false);
+    report_skipped(images);
   }
   return images.batch(options.batch);
 }

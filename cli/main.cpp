@@ -17,7 +17,7 @@ constexpr int failed = 1;
 constexpr int wrong_usage = 2;
 
 const char* const data_help =
-    "TFRecords (a file, a glob or a folder), a folder of images, or an IDX image file";
+    "TFRecords (a file, a glob or a folder), a folder of images, a CSV file, or an IDX image file";
 
 /// Takes decimal numbers alone. By itself CLI11 reads 010 as 8, and lets NaN and overflow pass.
 template <class T>
@@ -46,9 +46,34 @@ CLI::Option* add_count(CLI::App& app, const std::string& name, T& value, int lea
 
 void add_features(CLI::App& app, DataOptions& data) {
   app.add_option("DATA", data.path, data_help)->required();
-  app.add_option("--image", data.image, "The records' image feature, if it is not found by itself");
-  app.add_option("--label", data.label, "The records' label feature, likewise");
-  app.add_option("--id", data.id, "The records' id feature, likewise");
+  app.add_option("--image", data.image,
+                 "The image's feature or column, if it is not found by itself");
+  app.add_option("--label", data.label, "The label's, likewise");
+  app.add_option("--id", data.id, "The id's, likewise");
+  app.add_option("--raw-shape", data.raw_shape,
+                 "The shape of images that are stored as bare pixels")
+      ->type_name("HxW[xC]");
+}
+
+void add_data(CLI::App& app, DataOptions& data) {
+  add_features(app, data);
+  app.add_flag("--skip-bad-records", data.skip_bad_records, "Count them and go on");
+}
+
+void add_augment(CLI::App& app, std::vector<std::string>& kinds) {
+  app.add_option("--augment", kinds, "Random changes, comma-separated [flip for photos]")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->transform(CLI::IsMember(augmentation_names(), [](std::string kind) {
+        std::ranges::replace(kind, '_', '-');
+        return CLI::ignore_case(CLI::ignore_space(kind));
+      }));
+}
+
+void add_seed(CLI::App& app, std::uint64_t& seed, const std::string& help) {
+  app.add_option("--seed", seed, help)
+      ->transform(number_between<std::uint64_t>(0, UINT64_MAX))
+      ->capture_default_str();
 }
 
 void add_running(CLI::App& app, RunningOptions& running) {
@@ -59,7 +84,7 @@ void add_running(CLI::App& app, RunningOptions& running) {
 
 void add_inference(CLI::App& app, InferenceOptions& options) {
   app.add_option("RUN", options.run, "A folder that train wrote")->required();
-  add_features(app, options.data);
+  add_data(app, options.data);
   add_count(app, "--batch", options.batch, 1, "Images in a step")->capture_default_str();
   add_running(app, options.running);
 }
@@ -89,17 +114,16 @@ void add_train(CLI::App& parent) {
   static TrainCommand command;
   static std::string config;
   CLI::App& app = *parent.add_subcommand("train", "Train an image classifier");
-  add_features(app, command.data);
+  add_data(app, command.data);
   app.add_option("--out", command.out, "The folder to save the run in")->type_name("RUN");
   app.add_option("--val", command.val, "Data to score after each epoch")->type_name("DATA");
+  app.add_option("--val-split", command.val_split,
+                 "Or the share of each class to set aside for that")
+      ->transform(number_between(0.001, 0.999))
+      ->type_name("FRACTION");
   app.add_option("--size", command.size, "The size that images are brought to [from the data]")
       ->type_name("N|HxW");
-  app.add_option("--augment", command.augment, "Random changes, comma-separated [flip for photos]")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->transform(CLI::IsMember({"none", "flip", "crop"}, [](const std::string& kind) {
-        return CLI::ignore_case(CLI::ignore_space(kind));
-      }));
+  add_augment(app, command.augment);
   app.add_option("--model", command.model, "The network [resnet18; small-cnn up to 64 pixels]")
       ->transform(CLI::IsMember(model_names(), CLI::ignore_case));
   app.add_option("--weights", command.weights,
@@ -116,9 +140,7 @@ void add_train(CLI::App& parent) {
   app.add_option("--loss", command.loss, "The loss")
       ->transform(CLI::IsMember({"cross_entropy"}, CLI::ignore_case))
       ->capture_default_str();
-  app.add_option("--seed", command.seed, "Keys the first weights, the order and all other chance")
-      ->transform(number_between<std::uint64_t>(0, UINT64_MAX))
-      ->capture_default_str();
+  add_seed(app, command.seed, "Keys the first weights, the order and all other chance");
   add_running(app, command.running);
   app.add_flag("--overwrite", command.overwrite, "Replace a run that is already in RUN");
   app.add_option("--config", config, "Options as lines of NAME = VALUE; the command line wins")
@@ -164,6 +186,54 @@ void add_bench(CLI::App& parent) {
   app.callback([] { run(command); });
 }
 
+void add_inspect(CLI::App& parent) {
+  static InspectCommand command;
+  CLI::App& app = *parent.add_subcommand("inspect", "Show features, shapes, counts and classes");
+  add_data(app, command.data);
+  app.add_option("--preview", command.preview, "Write a sheet of images as train would see them")
+      ->type_name("FILE.png|jpg");
+  app.add_option("--size", command.size, "Their size, as for train")->type_name("N|HxW");
+  add_augment(app, command.augment);
+  add_seed(app, command.seed, "Keys the choice and the changes");
+  app.add_flag("--json", command.json, "Print one JSON object");
+  app.callback([] { run(command); });
+}
+
+void add_verify(CLI::App& parent) {
+  static VerifyCommand command;
+  CLI::App& app =
+      *parent.add_subcommand("verify", "Read and decode everything, and list what is bad");
+  add_features(app, command.data);
+  app.add_flag("--json", command.json, "Print one JSON object");
+  app.callback([] { run(command); });
+}
+
+void add_pack(CLI::App& parent) {
+  static PackCommand command;
+  CLI::App& app = *parent.add_subcommand("pack", "Write TFRecord shards");
+  add_data(app, command.data);
+  app.add_option("--out", command.out, "The folder to write them in")->required()->type_name("DIR");
+  add_count(app, "--shards", command.shards, 1, "How many [one for each 2,048 records]");
+  app.add_option("--size", command.size, "Resize and crop the images [keep the files as they are]")
+      ->type_name("N|HxW");
+  app.add_option("--keep", command.keep, "A further feature or column to store; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("NAME");
+  add_seed(app, command.seed, "Keys the order of labelled records");
+  app.add_flag("--overwrite", command.overwrite, "Replace shards that are already in DIR");
+  app.add_flag("--json", command.json, "Print one JSON object");
+  app.callback([] { run(command); });
+}
+
+void add_data_commands(CLI::App& parent) {
+  CLI::App& app = *parent.add_subcommand("data", "Inspect, verify or pack a dataset");
+  app.require_subcommand(1);
+  add_inspect(app);
+  add_verify(app);
+  add_pack(app);
+  for (CLI::App* command : app.get_subcommands({})) refuse_empty_values(*command);
+}
+
 int report(std::string_view message, int status) {
   // In one piece, so that the lines of several ranks do not run into one another.
   std::cerr << fmt::format("lockstep: {}\n", message);
@@ -177,6 +247,7 @@ int dispatch(int argc, char** argv) {
   add_train(app);
   add_evaluate(app);
   add_predict(app);
+  add_data_commands(app);
   add_bench(app);
   for (CLI::App* command : app.get_subcommands({})) refuse_empty_values(*command);
   try {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cmath>
 
@@ -21,13 +22,15 @@ void note(const std::string& line) {
 
 void print_results(const Scores& results, bool json) {
   if (!is_chief) return;
+  constexpr std::string_view counts[] = {"examples", "records", "bad", "shards", "skipped"};
   std::string text;
   for (const auto& [name, value] : results) {
     if (json) {
       text += fmt::format("{}\"{}\": {}", text.empty() ? "" : ", ", name,
                           std::isfinite(value) ? fmt::format("{}", value) : "null");
     } else {
-      text += fmt::format("{} {:.{}f}\n", name, value, name == "examples" ? 0 : 4);
+      const bool is_count = std::ranges::count(counts, name) > 0;
+      text += fmt::format("{} {:.{}f}\n", name, value, is_count ? 0 : 4);
     }
   }
   fmt::print("{}", json ? "{" + text + "}\n" : text);

@@ -43,10 +43,6 @@ image::Size default_size(const Architecture& architecture, const Survey& survey)
   return {side, side};
 }
 
-bool has(const std::vector<std::string>& list, std::string_view item) {
-  return std::ranges::find(list, item) != list.end();
-}
-
 }  // namespace
 
 Recipe::Recipe(const TrainCommand& command, const data::Dataset& images)
@@ -67,14 +63,11 @@ Recipe::Recipe(const TrainCommand& command, const data::Dataset& images)
   if (!pretrained && freeze_epochs > 0) {
     throw UsageError("--freeze-epochs needs a pretrained backbone, such as --model resnet18.");
   }
-  if (has(command.augment, "none") && command.augment.size() > 1) {
-    throw UsageError("--augment none cannot go with other kinds.");
-  }
 
   format = {command.size.empty() ? default_size(*architecture, survey) : parse_size(command.size),
             survey.grey && !has_backbone ? 1 : 3};
-  flip = command.augment.empty() ? !are_thumbnails : has(command.augment, "flip");
-  crop = has(command.augment, "crop");
+  const std::vector<std::string> usual_augment = {are_thumbnails ? "none" : "flip"};
+  augmentation = Augmentation(command.augment.empty() ? usual_augment : command.augment);
   const std::int64_t examples = images.examples();
   batch = command.batch.value_or(!pretrained && examples >= 20000 ? 128 : 32);
   // Enough epochs to show the network about this many images, within limits.
@@ -94,13 +87,7 @@ Recipe::Recipe(const TrainCommand& command, const data::Dataset& images)
 }
 
 data::Dataset Recipe::training_batches(const data::Dataset& images) const {
-  data::Dataset stream = images.map(image::decode("image", format));
-  if (flip) stream = stream.map(image::random_flip("image"));
-  if (crop) {
-    const std::int64_t border = (std::min(format.size.height, format.size.width) + 15) / 16;
-    stream = stream.map(image::random_crop("image", {.padding = border}));
-  }
-  return stream.shuffle().with_seed(seed).batch(batch);
+  return augmentation.decode(images, format).shuffle().with_seed(seed).batch(batch);
 }
 
 Optimizer Recipe::make_optimizer(std::int64_t steps) const {
@@ -110,11 +97,10 @@ Optimizer Recipe::make_optimizer(std::int64_t steps) const {
 }
 
 Named<std::string> Recipe::describe() const {
-  const char* const augment = flip ? (crop ? "flip,crop" : "flip") : (crop ? "crop" : "none");
   Named<std::string> options = {
       {"model", architecture->name},
       {"size", fmt::format("{}x{}", format.size.height, format.size.width)},
-      {"augment", augment},
+      {"augment", augmentation.describe()},
       {"batch", std::to_string(batch)},
       {"epochs", std::to_string(epochs)},
       {"optimizer", optimizer},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "augmentation.hpp"
 #include "classifier.hpp"
 
 namespace lockstep::cli {
@@ -18,8 +19,7 @@ struct Recipe {
   const Architecture* architecture;
   std::string weights;
   image::Format format;
-  bool flip;
-  bool crop;
+  Augmentation augmentation;
   std::int64_t batch;
   int epochs;
   int freeze_epochs;

@@ -4,6 +4,7 @@
 
 #include "output.hpp"
 #include "recipe.hpp"
+#include "sources.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -52,35 +53,45 @@ class HistoryTable {
 }  // namespace
 
 void run(const TrainCommand& command) {
+  if (command.val_split && !command.val.empty())
+    throw UsageError("give --val or --val-split, not both.");
   const fs::path out = command.out;
   const Scope scope = make_strategy(command.running).scope();
   const bool writes = scope.strategy().is_chief();
   if (writes && !command.overwrite) refuse_to_overwrite(out);
 
   const DataOptions& source = command.data;
-  data::ImageOptions features{.image = source.image, .label = source.label, .id = source.id};
-  const data::ImageSet train = data::images(source.path, features);
+  data::ImageOptions features = image_options(source);
+  data::ImageSet train = data::images(source.path, features);
   if (train.classes.size() < 2) {
     throw Error(fmt::format(
         "every image in {} has the label \"{}\".\n  Training needs two classes or more.",
         source.path, train.classes[0]));
   }
+  std::optional<data::Dataset> val;
+  if (command.val_split) {
+    const data::Split parts = data::split(train.dataset, *command.val_split, {.stratify = "label"});
+    train.dataset = parts.train;
+    val = parts.validation;
+  } else if (!command.val.empty()) {
+    features.classes = train.classes;
+    val = data::images(command.val, features).dataset;
+  }
   const Recipe recipe(command, train.dataset);
   FitOptions options;
-  if (!command.val.empty()) {
-    features.classes = train.classes;
-    options.validation =
-        data::images(command.val, features).dataset.map(image::decode("image", recipe.format));
-  }
+  if (val) options.validation = val->map(image::decode("image", recipe.format));
 
   const Model model = build_classifier(*recipe.architecture, recipe.weights, recipe.format,
                                        std::ssize(train.classes), recipe.seed);
   model.set_classes(train.classes);
   model.metadata() = recipe.describe();
-  for (const auto& [name, feature] :
-       Named<std::string>{{"image", source.image}, {"label", source.label}, {"id", source.id}}) {
+  for (const auto& [name, feature] : Named<std::string>{{"image", source.image},
+                                                        {"label", source.label},
+                                                        {"id", source.id},
+                                                        {"raw-shape", source.raw_shape}}) {
     if (!feature.empty()) model.metadata().set(name, feature);
   }
+  if (command.val_split) model.metadata().set("val-split", fmt::format("{}", *command.val_split));
   if (writes) prepare_folder(out);
   announce(recipe, train);
 
@@ -100,8 +111,9 @@ void run(const TrainCommand& command) {
       note(
           fmt::format("Training {} up to epoch {}", frozen ? "the head alone" : "all layers", end));
     }
-    compile_classifier(
-        model, recipe.make_optimizer((end - options.initial_epoch) * batches.pass().size()));
+    compile_classifier(model,
+                       recipe.make_optimizer((end - options.initial_epoch) * batches.batches()),
+                       recipe.augmentation.mixer());
     options.epochs = end;
     model.fit(batches, options);
     options.initial_epoch = end;
@@ -110,6 +122,8 @@ void run(const TrainCommand& command) {
 
   model.save(out, {.overwrite = command.overwrite});
   if (writes) history.write(out / "history.csv");
+  report_skipped(train.dataset);
+  if (!command.val.empty()) report_skipped(*val);
   note(fmt::format("Saved the run in {}", out.string()));
   print_results(last, false);
 }

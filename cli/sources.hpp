@@ -1,0 +1,36 @@
+#pragma once
+
+#include "commands.hpp"
+#include "lockstep/lockstep.hpp"
+
+// How the commands open DATA.
+namespace lockstep::cli {
+
+/// For labelled images.
+data::ImageOptions image_options(const DataOptions& options);
+
+/// DATA of any layout, with its labels if it has any.
+struct Source {
+  /// TFRecords that hold no images are left as they are.
+  Source(const DataOptions& options, const std::vector<std::string>& keep = {});
+
+  data::Layout layout;
+  /// Set by the constructor.
+  std::optional<data::Dataset> dataset;
+  bool has_images = false;
+  /// Empty without labels.
+  std::vector<std::string> classes;
+  std::string label_name;
+  /// A table's columns of numbers.
+  std::vector<std::string> columns;
+  /// Why there are no labels, or no images.
+  std::string lack;
+};
+
+/// Reads and decodes all examples, on every core, and returns those that are good.
+data::Dataset checked(const data::Dataset& dataset, bool has_images);
+
+/// Lists the first few skipped examples on standard error, and returns how many there are.
+std::int64_t report_skipped(const data::Dataset& dataset);
+
+}  // namespace lockstep::cli
