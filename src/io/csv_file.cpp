@@ -59,6 +59,18 @@ std::string file_ending(std::string_view cell) {
   return is_number(cell) ? "" : lower_case(cell.substr(dot));
 }
 
+/// Whether a word names its column: it is what labels are called, or it alone is there only once.
+bool names_classes(const CsvRows& cells, std::size_t row, std::size_t column) {
+  const auto recurs = [&](std::size_t first) {
+    for (std::size_t later = first + 1; later < cells.size(); ++later) {
+      if (cells.cell(later, column) == cells.cell(first, column)) return true;
+    }
+    return false;
+  };
+  const std::string key = name_key(cells.cell(row, column));
+  return key == "label" || key == "class" || key == "target" || (!recurs(row) && recurs(row + 1));
+}
+
 /// Whether a row is like the one below it: numbers above numbers, or a file above a file.
 bool holds_values(const CsvRows& cells, std::size_t row) {
   const std::size_t below = std::min(row + 1, cells.size() - 1);
@@ -80,7 +92,12 @@ bool holds_values(const CsvRows& cells, std::size_t row) {
   bool counts = numbers.size() > 2;
   for (std::size_t i = 0; i < numbers.size(); ++i)
     counts = counts && numbers[i] == std::to_string(i);
-  return !numbers.empty() && !names_a_number && !counts;
+  if (numbers.empty() || names_a_number || counts) return false;
+  // Years and wavelengths name columns too. Then only the label's column can tell.
+  for (const std::size_t column : {std::size_t{0}, cells.width(row) - 1}) {
+    if (!is_number(cells.cell(row, column)) && names_classes(cells, row, column)) return false;
+  }
+  return true;
 }
 
 bool same_cells(const CsvRows& cells, std::size_t a, std::size_t b) {

@@ -84,10 +84,11 @@ TEST_F(Csv, QuotedCellsHoldSeparatorsQuotesAndLinesAndLaterLinesKeepTheirNumbers
             (folder / "a.csv: line 5").string());
 }
 
-TEST_F(Csv, AFileWithNoHeaderLosesNoRow) {
+TEST_F(Csv, AFileWithNoHeaderLosesNoRowAndAHeaderOfNumbersAddsNone) {
   const data::TableSet set = open("5.1,3.5,setosa\n4.9,3,virginica\n");
   EXPECT_EQ(set.dataset.examples(), 2);
   EXPECT_EQ(set.columns, (Strings{"1", "2"}));
+  EXPECT_EQ(open("400,410,kind\n1,2,a\n3,4,a\n").columns, (Strings{"400", "410"}));
   EXPECT_EQ(numbers("0,1,2,kind\n7,8,9,a\n"), Array({1, 3}, {7.f, 8.f, 9.f}));
 }
 

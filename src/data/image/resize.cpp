@@ -1,6 +1,7 @@
 // The filter is separable. Each output row is blended from input rows at full vector width, into
 // floats that stay in the L1 cache; then across, one pixel to a vector. That second step is the
-// limit: a load and a multiply-add for each tap of each output pixel.
+// limit: two loads and a multiply-add for each tap of each output pixel. A loop over a few taps
+// costs more than its body, so each count up to 8, which shrinks by 4, has its own unrolled copy.
 
 #include "data/image/resize.hpp"
 
@@ -23,18 +24,26 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// Room for a whole vector of any width at the last element.
 constexpr std::int64_t slack = 64;
 
-void blend_rows(const std::uint8_t* top, std::int64_t stride, const float* weights,
-                std::int64_t taps, std::int64_t count, float* HWY_RESTRICT out) {
+constexpr int most_unrolled = 8;
+
+/// In both blends, a `known_taps` of 0 stands for the filter's own number.
+template <int known_taps>
+void blend_rows(const std::uint8_t* HWY_RESTRICT top, std::int64_t stride, const Filter& filter,
+                std::int64_t row, std::int64_t count, float* HWY_RESTRICT out) {
   const hn::ScalableTag<float> floats;
   const hn::Rebind<std::int32_t, decltype(floats)> integers;
   const hn::Rebind<std::uint8_t, decltype(floats)> levels;
   const auto lanes = static_cast<std::int64_t>(hn::Lanes(floats));
+  const std::int64_t taps = known_taps > 0 ? known_taps : filter.taps;
+  const float* HWY_RESTRICT weights = &filter.weights[row * taps];
+  top += filter.first[row] * stride;
   std::int64_t x = 0;
   for (; x + lanes <= count; x += lanes) {
     auto sum = hn::Zero(floats);
+#pragma GCC unroll 8
     for (std::int64_t tap = 0; tap < taps; ++tap) {
-      const auto row = hn::PromoteTo(integers, hn::LoadU(levels, top + tap * stride + x));
-      sum = hn::MulAdd(hn::ConvertTo(floats, row), hn::Set(floats, weights[tap]), sum);
+      const auto line = hn::PromoteTo(integers, hn::LoadU(levels, top + tap * stride + x));
+      sum = hn::MulAdd(hn::ConvertTo(floats, line), hn::Set(floats, weights[tap]), sum);
     }
     hn::StoreU(sum, floats, out + x);
   }
@@ -47,17 +56,19 @@ void blend_rows(const std::uint8_t* top, std::int64_t stride, const float* weigh
 
 /// `row` starts at the filter's first pixel. A vector's spare lanes spill into the next output
 /// pixel, which then overwrites them.
+template <int known_taps>
 void blend_columns(const float* HWY_RESTRICT row, const Filter& filter, std::int64_t channels,
                    float* HWY_RESTRICT out) {
   const hn::CappedTag<float, 4> pixel;
   const auto lanes = static_cast<std::int64_t>(hn::Lanes(pixel));
-  const std::int64_t taps = filter.taps;
+  const std::int64_t taps = known_taps > 0 ? known_taps : filter.taps;
   const std::int64_t origin = filter.first.front();
   const float* weights = filter.weights.data();
   for (const std::int64_t first : filter.first) {
     const float* from = row + (first - origin) * channels;
-    for (std::int64_t channel = 0; channel < channels; channel += lanes) {
+    for (std::int64_t channel = 0; channel < 3; channel += lanes) {
       auto sum = hn::Zero(pixel);
+#pragma GCC unroll 8
       for (std::int64_t tap = 0; tap < taps; ++tap) {
         sum = hn::MulAdd(hn::LoadU(pixel, from + tap * channels + channel),
                          hn::Set(pixel, weights[tap]), sum);
@@ -67,6 +78,19 @@ void blend_columns(const float* HWY_RESTRICT row, const Filter& filter, std::int
     weights += taps;
     out += channels;
   }
+}
+
+struct Blends {
+  decltype(&blend_rows<0>) rows;
+  decltype(&blend_columns<0>) columns;
+};
+
+template <int known_taps = most_unrolled>
+Blends blends_for(std::int64_t taps) {
+  if constexpr (known_taps > 0) {
+    if (taps != known_taps) return blends_for<known_taps - 1>(taps);
+  }
+  return {blend_rows<known_taps>, blend_columns<known_taps>};
 }
 
 void round_to_levels(const float* HWY_RESTRICT row, std::int64_t count, std::uint8_t* out) {
@@ -91,10 +115,11 @@ void apply_filters(const Array& pixels, const Filter& down, const Filter& across
   const std::uint8_t* left = pixels.values<std::uint8_t>().data() + across.first.front() * channels;
   std::vector<float> wide(read + slack);
   std::vector<float> narrow(written + slack);
+  const auto blend_down = blends_for(down.taps).rows;
+  const auto blend_across = blends_for(across.taps).columns;
   for (std::int64_t y = 0; y < std::ssize(down.first); ++y) {
-    blend_rows(left + down.first[y] * stride, stride, &down.weights[y * down.taps], down.taps, read,
-               wide.data());
-    blend_columns(wide.data(), across, channels, narrow.data());
+    blend_down(left, stride, down, y, read, wide.data());
+    blend_across(wide.data(), across, channels, narrow.data());
     round_to_levels(narrow.data(), written, out + y * written);
   }
 }
