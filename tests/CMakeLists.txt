@@ -47,6 +47,11 @@ add_dependencies(cluster_tests cluster_job conformance_tests replicas_tests lock
 target_compile_definitions(cluster_tests PRIVATE LOCKSTEP_HAS_MPI=$<BOOL:${MPI_CXX_FOUND}>
   LOCKSTEP_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" LOCKSTEP_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 
+# The fuzzers are linked by scripts/checks/fuzz. Compiling them here keeps them in step.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
+add_library(fuzz_targets OBJECT ${fuzz_sources})
+target_link_libraries(fuzz_targets PRIVATE lockstep_test_options)
+
 # Lockstep's side of the comparisons with peers, which scripts/acceptance builds.
 file(GLOB peer_sources CONFIGURE_DEPENDS peers/*.cpp)
 foreach(source ${peer_sources})

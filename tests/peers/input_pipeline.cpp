@@ -1,0 +1,38 @@
+// Lockstep's side of bench/input.py: input_pipeline RECORDS SIZE BATCH.
+#include <chrono>
+#include <cstdio>
+#include <fstream>
+#include <string>
+
+#include "lockstep/augment.hpp"
+
+namespace ls = lockstep;
+
+namespace {
+
+/// Unlike getrusage's figure, this starts afresh at exec, and so leaves out the parent's memory.
+double peak_rss_mb() {
+  std::ifstream status("/proc/self/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("VmHWM:")) return std::stod(line.substr(6)) / 1024;
+  }
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 4) return 2;
+  const std::int64_t size = std::stoll(argv[2]);
+  const auto start = std::chrono::steady_clock::now();
+  const ls::data::Dataset batches =
+      ls::data::tfrecords(argv[1])
+          .map(ls::image::decode("image", {.size = {size, size}, .fit = ls::image::Fit::stretch}))
+          .map(ls::image::random_flip("image"))
+          .batch(std::stoll(argv[3]));
+  std::int64_t images = 0;
+  for (const ls::data::Batch& batch : batches.pass()) images += batch.read()["image"].shape()[0];
+  const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
+  std::printf("{\"images_per_s\": %.1f, \"peak_rss_mb\": %.1f}\n", images / seconds.count(),
+              peak_rss_mb());
+}
