@@ -52,10 +52,12 @@ def main() -> None:
             commands["DataLoader"] = loader
         sides = in_turn({name: partial(run, c) for name, c in commands.items()}, options.rounds)
 
-    print("| pipeline | images/s | peak MB | Lockstep's speed |\n|---|---|---|---|")
+    print("| pipeline | images/s | Lockstep's speed | CPU ms an image | peak MB |")
+    print("|---|---|---|---|---|")
     for name, side in sides.items():
-        speed = sides["Lockstep"]["images_per_s"] / side["images_per_s"]
-        print(f"| {name} | {side['images_per_s']:,.0f} | {side['peak_rss_mb']:,.1f} | {speed:.2f}x |")
+        rate, cpu, peak = side["images_per_s"], side["cpu_ms"], side["peak_rss_mb"]
+        speed = sides["Lockstep"]["images_per_s"] / rate
+        print(f"| {name} | {rate:,.0f} | {speed:.2f}x | {cpu:.2f} | {peak:,.1f} |")
 
 
 if __name__ == "__main__":

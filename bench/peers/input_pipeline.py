@@ -53,9 +53,13 @@ def pytorch_batches(options: argparse.Namespace) -> Batches:
         torch.utils.data.ConcatDataset([photos] * options.copies),
         options.batch,
         num_workers=len(os.sched_getaffinity(0)),
-        persistent_workers=True,
     )
     return batches
+
+
+def cpu_seconds() -> float:
+    """Of this process, and of its workers once they have ended."""
+    return sum(os.times()[:4])
 
 
 def main() -> None:
@@ -71,12 +75,16 @@ def main() -> None:
 
     batches = peers[options.peer](options)
     list(itertools.islice(batches, 4))
-    start = time.perf_counter()
+    start, cpu_before = time.perf_counter(), cpu_seconds()
     images = sum(len(pixels) for pixels, _ in batches)
     seconds = time.perf_counter() - start
-    # The DataLoader's workers are processes of their own, and are not counted.
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(json.dumps({"images_per_s": images / seconds, "peak_rss_mb": peak}))
+    figures = {
+        "images_per_s": images / seconds,
+        "cpu_ms": 1e3 * (cpu_seconds() - cpu_before) / images,
+        # The DataLoader's workers are processes of their own, and their memory is not counted.
+        "peak_rss_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+    }
+    print(json.dumps(figures))
 
 
 if __name__ == "__main__":

@@ -90,7 +90,7 @@ data::Dataset as_batches(const Model& model, const Examples& examples, std::int6
         "an endless dataset cannot be scored or predicted.\n  Leave out its repeat(), or add "
         "take().");
   }
-  const data::Dataset dataset =
+  data::Dataset dataset =
       mode == Mode::training ? *examples.dataset : data::without_bad_examples(*examples.dataset);
   if (dataset.batch_size() == 0) return dataset.batch(size);
   if (batch_size != 0 && batch_size != dataset.batch_size()) {

@@ -1,4 +1,4 @@
-"""Decodes every image in a folder with Lockstep and with Pillow: compare_images.py PROGRAM FOLDER."""
+"""Decodes a folder's images with Lockstep and with Pillow: compare_images.py PROGRAM FOLDER."""
 
 import io
 import subprocess
@@ -20,7 +20,7 @@ def pillows(path):
     image = ImageOps.exif_transpose(Image.open(path))
     if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, and not scale it
         image = Image.fromarray(np.round(np.asarray(image) / 257).astype(np.uint8))
-    return image.convert("RGB")
+    return image.convert("RGBA").convert("RGB")
 
 
 def differences(result, expected):

@@ -1,6 +1,7 @@
 // Lockstep's side of bench/input.py: input_pipeline RECORDS SIZE BATCH.
 #include <chrono>
 #include <cstdio>
+#include <ctime>
 #include <fstream>
 #include <string>
 
@@ -33,6 +34,7 @@ int main(int argc, char** argv) {
   std::int64_t images = 0;
   for (const ls::data::Batch& batch : batches.pass()) images += batch.read()["image"].shape()[0];
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
-  std::printf("{\"images_per_s\": %.1f, \"peak_rss_mb\": %.1f}\n", images / seconds.count(),
-              peak_rss_mb());
+  const double cpu_ms = 1e3 * static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+  std::printf("{\"images_per_s\": %.1f, \"cpu_ms\": %.3f, \"peak_rss_mb\": %.1f}\n",
+              images / seconds.count(), cpu_ms / images, peak_rss_mb());
 }

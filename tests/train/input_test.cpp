@@ -149,6 +149,22 @@ TEST(CutMix, SwapsOneRectangleAndWeighsThePixelsThatAreLeft) {
   EXPECT_NEAR(total / 100, 0.679, 0.08);
 }
 
+TEST(Mixing, PairsRowsAcrossReplicas) {
+  const Arrays rows = {{"x", uniform({7, 4, 4, 1}, 1)}, {"y", uniform({7, 1}, 2)}};
+  for (const Mixer& mix : {MixUp(1), CutMix()}) {
+    const auto losses_on = [&](const std::string& strategy) {
+      const Scope scope = Strategy(strategy).scope();
+      const Model model = Sequential(input("x", {4, 4, 1}), {Flatten(), Dense(1)});
+      model.compile({.optimizer = SGD(), .loss = MeanSquaredError(), .mix = mix});
+      return model.fit(rows, {.epochs = 4, .verbose = false});
+    };
+    const History one = losses_on("cpu");
+    const History three = losses_on("cpu:3");
+    for (int epoch = 0; epoch < 4; ++epoch)
+      EXPECT_NEAR(three[epoch]["loss"], one[epoch]["loss"], 1e-5);
+  }
+}
+
 TEST(Mixing, InFitHasOneWeightForAllHeadsAndLeavesScoringAlone) {
   // With these losses, a row's is zero only if input and target were mixed by the same weight.
   const Symbol x = input("x", {1});

@@ -10,11 +10,13 @@ using namespace std::string_view_literals;
 /// Above the 108 megapixels of a phone's camera.
 constexpr std::int64_t most_pixels = 1 << 27;
 
+constexpr std::string_view advice = "Replace or remove the image, or pass --skip-bad-records.";
+
 struct Codec {
   std::string_view name;
   std::string_view signature;  ///< "?" stands for any byte
-  Decoded (*decode)(std::string_view file,
-                    const Framer& frame);  ///< null for a format that is only recognised
+  /// Null for a format that is only recognised.
+  Decoded (*decode)(std::string_view file, const Framer& frame);
 };
 
 constexpr Codec codecs[] = {
@@ -46,10 +48,8 @@ bool is_encoded(std::string_view file) { return find_codec(file) != nullptr; }
 Decoded decode_file(std::string_view file, const Framer& frame) {
   const Codec* codec = find_codec(file);
   if (codec == nullptr) {
-    fail(
-        "these {} bytes are not a JPEG, PNG, WebP, BMP or GIF image.\n  Replace the image, or "
-        "remove it.",
-        with_commas(std::ssize(file)));
+    fail("these {} bytes are not a JPEG, PNG, WebP, BMP or GIF image.\n  {}",
+         with_commas(std::ssize(file)), advice);
   }
   if (codec->decode == nullptr) {
     fail("{} images are not read.\n  Convert it to JPEG or PNG.", codec->name);
@@ -64,7 +64,7 @@ Decoded framed(Array pixels, Orientation orientation, const Framer& frame) {
 }
 
 void fail_broken(std::string_view format, std::string_view cause) {
-  fail("the {} image is broken: {}.\n  Replace the image, or remove it.", format, cause);
+  fail("the {} image is broken: {}.\n  {}", format, cause, advice);
 }
 
 void check_pixel_limit(std::int64_t height, std::int64_t width) {

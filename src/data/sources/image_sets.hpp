@@ -18,7 +18,7 @@ ImageSet idx_images(const std::filesystem::path& file, const ImageOptions& optio
 ImageSet file_images(const std::string& pattern, const Listing& found, const ImageOptions& options);
 
 /// The images that a column of a CSV file names.
-ImageSet listed_images(const std::filesystem::path& file, const ImageOptions& options);
+ImageSet listed_images(const std::filesystem::path& path, const ImageOptions& options);
 /// Whether a CSV file has such a column.
 bool lists_images(const io::CsvFile& file);
 
