@@ -6,6 +6,7 @@ project(lockstep VERSION 0.1.0 LANGUAGES CXX)
 
 option(LOCKSTEP_WERROR "Treat warnings in the library and the tool as errors" OFF)
 option(LOCKSTEP_MPI "Build the strategy mpi, if MPI is installed" ON)
+option(LOCKSTEP_XLA "Build the GPU and TPU strategies, if PJRT's header is found" ON)
 option(LOCKSTEP_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 
 set(CMAKE_CXX_STANDARD 20)

@@ -73,9 +73,15 @@ image::Size parse_size(const std::string& text) {
 }
 
 Strategy make_strategy(const RunningOptions& options) {
-  Strategy strategy(options.strategy, {.threads = options.threads});
+  const auto wanted = options.precision == "bf16" ? MatrixPrecision::bf16 : MatrixPrecision::f32;
+  Strategy strategy(options.strategy, {.threads = options.threads, .precision = wanted});
   speak_for(strategy);
+  if (strategy.precision() != wanted) note("The CPU engine computes in f32, whatever --precision.");
   return strategy;
+}
+
+std::string precision_of(const Strategy& strategy) {
+  return strategy.precision() == MatrixPrecision::bf16 ? "bf16" : "f32";
 }
 
 }  // namespace lockstep::cli

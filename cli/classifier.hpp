@@ -33,5 +33,7 @@ void compile_classifier(const Model& model, const Optimizer& optimizer = Adam(),
 image::Size parse_size(const std::string& text);
 
 Strategy make_strategy(const RunningOptions& options);
+/// As `--precision` spells it.
+std::string precision_of(const Strategy& strategy);
 
 }  // namespace lockstep::cli

@@ -18,6 +18,7 @@ struct UsageError : std::runtime_error {
 struct RunningOptions {
   std::string strategy = "cpu";
   int threads = 0;
+  std::string precision = "f32";
 };
 
 struct DataOptions {
@@ -47,6 +48,12 @@ struct TrainCommand {
   std::string loss = "cross_entropy";
   std::uint64_t seed = 0;
   bool overwrite = false;
+};
+
+/// `running.strategy` is the target.
+struct CheckCommand {
+  TrainCommand training;
+  bool json = false;
 };
 
 /// What `evaluate` and `predict` share.
@@ -97,6 +104,15 @@ struct PackCommand : VerifyCommand {
   bool overwrite = false;
 };
 
+struct ExportCommand {
+  std::string run;
+  std::string format;
+  std::string out;
+  std::int64_t batch = 1;
+};
+
+struct DevicesCommand {};
+
 void run(const TrainCommand& command);
 void run(const EvaluateCommand& command);
 void run(const PredictCommand& command);
@@ -104,6 +120,9 @@ void run(const BenchCommand& command);
 void run(const InspectCommand& command);
 void run(const VerifyCommand& command);
 void run(const PackCommand& command);
+void run(const CheckCommand& command);
+void run(const ExportCommand& command);
+void run(const DevicesCommand& command);
 
 /// What `--model` takes.
 std::vector<std::string> model_names();

@@ -77,9 +77,13 @@ void add_seed(CLI::App& app, std::uint64_t& seed, const std::string& help) {
 }
 
 void add_running(CLI::App& app, RunningOptions& running) {
-  app.add_option("--strategy", running.strategy, "Where to run: cpu, cpu:N, or mpi under mpirun")
+  app.add_option("--strategy", running.strategy,
+                 "Where to run: cpu, cpu:N, mpi, xla-cpu:N, gpu, tpu or auto")
       ->capture_default_str();
   add_count(app, "--threads", running.threads, 1, "Compute threads [one for each core]");
+  app.add_option("--precision", running.precision, "What matrices are multiplied in, on XLA")
+      ->transform(CLI::IsMember({"f32", "bf16"}, CLI::ignore_case))
+      ->capture_default_str();
 }
 
 void add_inference(CLI::App& app, InferenceOptions& options) {
@@ -110,10 +114,9 @@ void refuse_empty_values(CLI::App& command) {
   }
 }
 
-void add_train(CLI::App& parent) {
-  static TrainCommand command;
-  static std::string config;
-  CLI::App& app = *parent.add_subcommand("train", "Train an image classifier");
+/// The options of `train`. Returns what completes them, once they have been parsed.
+std::function<void()> add_training(CLI::App& app, TrainCommand& command) {
+  const auto config = std::make_shared<std::string>();
   add_data(app, command.data);
   app.add_option("--out", command.out, "The folder to save the run in")->type_name("RUN");
   app.add_option("--val", command.val, "Data to score after each epoch")->type_name("DATA");
@@ -143,11 +146,35 @@ void add_train(CLI::App& parent) {
   add_seed(app, command.seed, "Keys the first weights, the order and all other chance");
   add_running(app, command.running);
   app.add_flag("--overwrite", command.overwrite, "Replace a run that is already in RUN");
-  app.add_option("--config", config, "Options as lines of NAME = VALUE; the command line wins")
+  app.add_option("--config", *config, "Options as lines of NAME = VALUE; the command line wins")
       ->type_name("FILE");
-  app.callback([&app] {
-    if (!config.empty()) apply_config_file(app, config);
+  return [&app, &command, config] {
+    if (!config->empty()) apply_config_file(app, *config);
+    if (command.val_split && !command.val.empty()) {
+      throw UsageError("give --val or --val-split, not both.");
+    }
+  };
+}
+
+void add_train(CLI::App& parent) {
+  static TrainCommand command;
+  CLI::App& app = *parent.add_subcommand("train", "Train an image classifier");
+  app.callback([complete = add_training(app, command)] {
+    complete();
     if (command.out.empty()) throw CLI::RequiredError("--out");
+    run(command);
+  });
+}
+
+void add_check(CLI::App& parent) {
+  static CheckCommand command;
+  static std::string target;
+  CLI::App& app = *parent.add_subcommand("check", "Compile train's step, and tell whether it fits");
+  app.add_option("--target", target, "A strategy, or a TPU such as tpu:v5e-8 [--strategy]");
+  app.add_flag("--json", command.json, "Print one JSON object");
+  app.callback([complete = add_training(app, command.training)] {
+    complete();
+    if (!target.empty()) command.training.running.strategy = target;
     run(command);
   });
 }
@@ -234,6 +261,25 @@ void add_data_commands(CLI::App& parent) {
   for (CLI::App* command : app.get_subcommands({})) refuse_empty_values(*command);
 }
 
+void add_export(CLI::App& parent) {
+  static ExportCommand command;
+  CLI::App& app = *parent.add_subcommand("export", "Write a run's model for other programs");
+  app.add_option("RUN", command.run, "A folder that train wrote")->required();
+  app.add_option("--format", command.format, "The format")
+      ->required()
+      ->transform(CLI::IsMember({"stablehlo"}, CLI::ignore_case));
+  app.add_option("--out", command.out, "The file to write")->required()->type_name("FILE");
+  add_count(app, "--batch", command.batch, 1, "The images that a StableHLO program takes")
+      ->capture_default_str();
+  app.callback([] { run(command); });
+}
+
+void add_devices(CLI::App& parent) {
+  parent.add_subcommand("devices", "List what each strategy finds here")->callback([] {
+    run(DevicesCommand{});
+  });
+}
+
 int report(std::string_view message, int status) {
   // In one piece, so that the lines of several ranks do not run into one another.
   std::cerr << fmt::format("lockstep: {}\n", message);
@@ -247,8 +293,11 @@ int dispatch(int argc, char** argv) {
   add_train(app);
   add_evaluate(app);
   add_predict(app);
+  add_check(app);
   add_data_commands(app);
+  add_export(app);
   add_bench(app);
+  add_devices(app);
   for (CLI::App* command : app.get_subcommands({})) refuse_empty_values(*command);
   try {
     app.parse(argc, argv);

@@ -22,7 +22,8 @@ void note(const std::string& line) {
 
 void print_results(const Scores& results, bool json) {
   if (!is_chief) return;
-  constexpr std::string_view counts[] = {"examples", "records", "bad", "shards", "skipped"};
+  constexpr std::string_view counts[] = {"examples", "records",  "bad",        "shards",
+                                         "skipped",  "replicas", "collectives"};
   std::string text;
   for (const auto& [name, value] : results) {
     if (json) {

@@ -2,8 +2,8 @@
 
 #include <chrono>
 
+#include "job.hpp"
 #include "output.hpp"
-#include "recipe.hpp"
 #include "sources.hpp"
 
 namespace lockstep::cli {
@@ -20,12 +20,13 @@ void refuse_to_overwrite(const fs::path& run) {
   }
 }
 
-void announce(const Recipe& recipe, const data::ImageSet& images) {
+void announce(const Job& job) {
   std::string options;
-  for (const auto& [name, value] : recipe.describe())
+  for (const auto& [name, value] : job.recipe.describe())
     options += fmt::format(" --{} {}", name, value);
-  note(fmt::format("Training on {} images of {} classes, with{}", images.dataset.examples(),
-                   images.classes.size(), options));
+  note(fmt::format("Training on {} images of {} classes, with{} --precision {}",
+                   job.train.dataset.examples(), job.train.classes.size(), options,
+                   precision_of(job.model.strategy())));
 }
 
 /// The rows of history.csv, as epochs end.
@@ -53,49 +54,19 @@ class HistoryTable {
 }  // namespace
 
 void run(const TrainCommand& command) {
-  if (command.val_split && !command.val.empty())
-    throw UsageError("give --val or --val-split, not both.");
   const fs::path out = command.out;
   const Scope scope = make_strategy(command.running).scope();
   const bool writes = scope.strategy().is_chief();
   if (writes && !command.overwrite) refuse_to_overwrite(out);
 
-  const DataOptions& source = command.data;
-  data::ImageOptions features = image_options(source);
-  data::ImageSet train = data::images(source.path, features);
-  if (train.classes.size() < 2) {
-    throw Error(fmt::format(
-        "every image in {} has the label \"{}\".\n  Training needs two classes or more.",
-        source.path, train.classes[0]));
-  }
-  std::optional<data::Dataset> val;
-  if (command.val_split) {
-    const data::Split parts = data::split(train.dataset, *command.val_split, {.stratify = "label"});
-    train.dataset = parts.train;
-    val = parts.validation;
-  } else if (!command.val.empty()) {
-    features.classes = train.classes;
-    val = data::images(command.val, features).dataset;
-  }
-  const Recipe recipe(command, train.dataset);
-  FitOptions options;
-  if (val) options.validation = val->map(image::decode("image", recipe.format));
-
-  const Model model = build_classifier(*recipe.architecture, recipe.weights, recipe.format,
-                                       std::ssize(train.classes), recipe.seed);
-  model.set_classes(train.classes);
-  model.metadata() = recipe.describe();
-  for (const auto& [name, feature] : Named<std::string>{{"image", source.image},
-                                                        {"label", source.label},
-                                                        {"id", source.id},
-                                                        {"raw-shape", source.raw_shape}}) {
-    if (!feature.empty()) model.metadata().set(name, feature);
-  }
-  if (command.val_split) model.metadata().set("val-split", fmt::format("{}", *command.val_split));
+  const Job job(command, Job::Weights::as_asked);
+  const Recipe& recipe = job.recipe;
+  const Model& model = job.model;
   if (writes) prepare_folder(out);
-  announce(recipe, train);
+  announce(job);
 
-  const data::Dataset batches = recipe.training_batches(train.dataset);
+  FitOptions options;
+  if (job.val) options.validation = job.val->map(image::decode("image", recipe.format));
   HistoryTable history;
   Scores last;
   options.callbacks = {{.after_epoch = [&](const FitProgress& progress) {
@@ -111,19 +82,17 @@ void run(const TrainCommand& command) {
       note(
           fmt::format("Training {} up to epoch {}", frozen ? "the head alone" : "all layers", end));
     }
-    compile_classifier(model,
-                       recipe.make_optimizer((end - options.initial_epoch) * batches.batches()),
-                       recipe.augmentation.mixer());
+    job.compile(end - options.initial_epoch);
     options.epochs = end;
-    model.fit(batches, options);
+    model.fit(job.batches, options);
     options.initial_epoch = end;
     model.set_trainable(true);
   }
 
   model.save(out, {.overwrite = command.overwrite});
   if (writes) history.write(out / "history.csv");
-  report_skipped(train.dataset);
-  if (!command.val.empty()) report_skipped(*val);
+  report_skipped(job.train.dataset);
+  if (!command.val.empty()) report_skipped(*job.val);
   note(fmt::format("Saved the run in {}", out.string()));
   print_results(last, false);
 }

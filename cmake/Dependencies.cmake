@@ -31,3 +31,15 @@ if(LOCKSTEP_MPI)
     message(WARNING "MPI was not found, so this build lacks the strategy \"mpi\".")
   endif()
 endif()
+
+# The one exception: PJRT's C header comes with XLA's CPU plugin, which scripts/setup fetches.
+set(LOCKSTEP_HAS_XLA OFF)
+if(LOCKSTEP_XLA)
+  find_path(PJRT_INCLUDE_DIR pjrt_c_api.h
+    HINTS ${PROJECT_SOURCE_DIR}/.cache/xla/cpu/xla_plugins/xla_cpu_pjrt/include)
+  if(EXISTS ${PJRT_INCLUDE_DIR}/pjrt_c_api.h)
+    set(LOCKSTEP_HAS_XLA ON)
+  else()
+    message(WARNING "Building without XLA, so with no GPU or TPU: scripts/setup --xla cpu gets it.")
+  endif()
+endif()

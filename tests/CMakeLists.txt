@@ -5,6 +5,8 @@ include(GoogleTest)
 add_library(lockstep_test_options INTERFACE)
 target_include_directories(lockstep_test_options INTERFACE ${PROJECT_SOURCE_DIR}/src .)
 target_compile_options(lockstep_test_options INTERFACE -O0)
+target_compile_definitions(lockstep_test_options INTERFACE
+  LOCKSTEP_HAS_XLA=$<BOOL:${LOCKSTEP_HAS_XLA}>)
 target_link_libraries(lockstep_test_options INTERFACE lockstep fmt::fmt GTest::gtest)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
@@ -51,6 +53,17 @@ target_compile_definitions(cluster_tests PRIVATE LOCKSTEP_HAS_MPI=$<BOOL:${MPI_C
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_library(fuzz_targets OBJECT ${fuzz_sources})
 target_link_libraries(fuzz_targets PRIVATE lockstep_test_options)
+
+lockstep_tests(xla ${CMAKE_DL_LIBS})
+add_dependencies(xla_tests lockstep_cli)
+target_compile_definitions(xla_tests PRIVATE LOCKSTEP_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+  LOCKSTEP_SPY="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libspy_plugin.so")
+if(LOCKSTEP_HAS_XLA)
+  add_library(spy_plugin MODULE jobs/spy_plugin.cpp)
+  target_include_directories(spy_plugin SYSTEM PRIVATE ${PJRT_INCLUDE_DIR})
+  target_link_libraries(spy_plugin PRIVATE ${CMAKE_DL_LIBS})
+  add_dependencies(xla_tests spy_plugin)
+endif()
 
 # Lockstep's side of the comparisons with peers, which scripts/acceptance builds.
 file(GLOB peer_sources CONFIGURE_DEPENDS peers/*.cpp)

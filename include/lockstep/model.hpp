@@ -32,6 +32,11 @@ struct SaveOptions {
   bool overwrite = false;
 };
 
+struct ExportOptions {
+  /// A program's shapes are fixed.
+  std::int64_t batch_size = 1;
+};
+
 struct Prediction {
   std::string label;
   float probability = 0;
@@ -68,6 +73,11 @@ class Model : public Layer {
               Location where = Location::current()) const;
   History fit(const Array& x, const Array& y, const FitOptions& options = {},
               Location where = Location::current()) const;
+  /// Compiles the step that `fit` would run on `target`, for the first batch, and does not run it.
+  /// The model stays where it is.
+  [[nodiscard]] Footprint check(const Examples& examples, const Strategy& target,
+                                const FitOptions& options = {},
+                                Location where = Location::current()) const;
   /// Scores every example exactly once.
   [[nodiscard]] Scores evaluate(const Examples& examples, const EvaluateOptions& options = {},
                                 Location where = Location::current()) const;
@@ -100,6 +110,10 @@ class Model : public Layer {
   /// Sets every weight by name from a saved folder or a safetensors file, or on an error none.
   /// The optimizer is left as it is.
   void load_weights(const std::filesystem::path& path, Location where = Location::current()) const;
+  /// Writes the model for inference as StableHLO text, weights included. Its `main` takes the
+  /// inputs that are used, and gives the outputs, each in the model's order.
+  void export_stablehlo(const std::filesystem::path& file, const ExportOptions& options = {},
+                        Location where = Location::current()) const;
 
   [[nodiscard]] State& model_state() const { return *model_; }
 

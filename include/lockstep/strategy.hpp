@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "lockstep/tensor.hpp"
 
@@ -15,6 +16,19 @@ class Batch;
 /// The body of a step, written for the whole batch as if there were one device.
 using StepBody = std::function<Tensors(const Tensors& inputs)>;
 
+/// What a step needs, as its compiled program tells.
+struct Footprint {
+  /// Variables, inputs and everything in between.
+  std::int64_t bytes_per_device = 0;
+  /// The memory that a device has, or 0 if that is not known.
+  std::int64_t device_bytes = 0;
+  /// How often replicas exchange values in a step, and the size of those values.
+  std::int64_t collectives = 0;
+  std::int64_t collective_bytes = 0;
+
+  [[nodiscard]] bool fits() const { return device_bytes == 0 || bytes_per_device <= device_bytes; }
+};
+
 /// A step. Its body is traced and compiled at the first call, and again only for inputs of other
 /// shapes or when something has been frozen or unfrozen. So C++ values that it captures are
 /// constants: what changes between calls must be an input or a Variable.
@@ -24,10 +38,17 @@ class Function {
   explicit Function(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
   /// Runs the step, and returns its results for the whole batch. `i64` inputs arrive as `i32`, and
-  /// `bytes` inputs are left out. Under MPI every rank makes the same call: with the same arrays, or
-  /// with the same batch, of which it decodes only its own rows.
+  /// `bytes` inputs are left out. Under MPI every rank makes the same call: with the same arrays,
+  /// or with the same batch, of which it decodes only its own rows.
+  ///
+  /// On XLA this returns once the step has been started, and reading a result waits for it. A
+  /// failed `check` is thrown by that read, by a read of a variable, or by a call at most two steps
+  /// later.
   Arrays operator()(const Arrays& inputs = {}, Location where = Location::current()) const;
   Arrays operator()(const data::Batch& batch, Location where = Location::current()) const;
+
+  /// Traces and compiles the step for inputs like these, and does not run it.
+  [[nodiscard]] Footprint check(const Arrays& inputs, Location where = Location::current()) const;
 
   /// How often the body has been traced.
   [[nodiscard]] int traces() const;
@@ -38,9 +59,15 @@ class Function {
   std::shared_ptr<State> state_;
 };
 
+/// The type that convolutions and matrix products multiply in. Weights, sums, losses and statistics
+/// are `f32` either way, and integers stay integers.
+enum class MatrixPrecision : std::uint8_t { f32, bf16 };
+
 struct StrategyOptions {
-  /// Compute threads on a CPU; 0 is one for each core that the process may use.
+  /// Compute threads of the CPU engine; 0 is one for each core that the process may use.
   int threads = 0;
+  /// The CPU engine computes in `f32` whatever is asked: see `Strategy::precision`.
+  MatrixPrecision precision = MatrixPrecision::f32;
   /// Makes a step that returns or stores NaN fail, naming the first op on the way there that gave
   /// one. It looks at every value, so steps are several times slower.
   bool debug_nans = false;
@@ -52,19 +79,29 @@ class Scope;
 class Strategy {
  public:
   struct State;
-  /// `name` is "cpu"; "cpu:N" for N replicas in this process; or "mpi" for a replica on each rank.
-  /// Devices that are not there are an error.
+  /// `name` is one of these. Devices that are not there are an error.
+  ///   "cpu", "cpu:N"  the CPU engine, with N replicas in this process
+  ///   "mpi"           the CPU engine, with a replica on each rank
+  ///   "gpu", "tpu"    all of this machine's, through XLA; with ":N", the first N
+  ///   "xla-cpu:N"     XLA on the CPU: slow, but what an accelerator would run
+  ///   "auto"          the best that there is, which it prints
+  ///   "tpu:v5e-8"     a TPU that need not be there, for `check` alone
   explicit Strategy(const std::string& name = "cpu", StrategyOptions options = {},
                     Location where = Location::current());
 
+  /// For "auto", what it chose.
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] int replicas() const;
+  /// What it really multiplies in.
+  [[nodiscard]] MatrixPrecision precision() const;
   /// True in one process alone: the one that should print, and write files of your own.
   [[nodiscard]] bool is_chief() const;
 
   /// While the result lives, variables and models made on this thread live on this strategy.
   [[nodiscard]] Scope scope() const;
   [[nodiscard]] Function function(StepBody body) const;
+  /// Waits for the steps that have been started, and throws if one of them failed.
+  void wait(Location where = Location::current()) const;
 
   [[nodiscard]] State& state() const { return *state_; }
 
@@ -85,6 +122,16 @@ class Scope {
  private:
   Strategy strategy_;
 };
+
+struct StrategyStatus {
+  std::string name;
+  bool is_available = false;
+  /// Its devices, or else what is missing and how to get it.
+  std::string description;
+};
+
+/// What each kind of strategy finds on this machine.
+std::vector<StrategyStatus> find_strategies();
 
 /// Traces `body` and runs it once, for a look: on the strategy in scope, or else on the CPU.
 Arrays eval(const StepBody& body, const Arrays& inputs = {}, Location where = Location::current());

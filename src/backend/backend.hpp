@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "graph/graph.hpp"
+#include "lockstep/strategy.hpp"
 
 namespace lockstep::backend {
 
@@ -20,6 +21,18 @@ class Buffer {
 class Program {
  public:
   virtual ~Program() = default;
+  /// The memory that a run takes on each device, with its inputs and variables.
+  [[nodiscard]] virtual std::int64_t bytes_per_device() const = 0;
+};
+
+struct Traits {
+  /// For people: "8 x TPU v5 lite, through XLA".
+  std::string description;
+  /// The memory of one device, or 0 if that is not known.
+  std::int64_t device_bytes = 0;
+  MatrixPrecision precision = MatrixPrecision::f32;
+  /// How many steps may be unfinished when `run` returns. Their outputs wait when they are read.
+  int steps_ahead = 0;
 };
 
 /// Devices that hold buffers and run graphs. tests/conformance checks every implementation.
@@ -34,6 +47,7 @@ class Backend {
 
   /// Over all processes.
   [[nodiscard]] virtual int replicas() const = 0;
+  [[nodiscard]] virtual Traits traits() const = 0;
 
   /// Puts a copy on each replica.
   virtual std::unique_ptr<Buffer> upload(const Array& value) = 0;
@@ -44,6 +58,8 @@ class Backend {
   /// not read may be any array.
   virtual std::vector<Array> run(Program& program, std::span<const Array> inputs,
                                  std::span<Buffer* const> variables) = 0;
+  /// Waits for unfinished steps.
+  virtual void wait() {}
 };
 
 }  // namespace lockstep::backend

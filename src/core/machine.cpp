@@ -1,9 +1,11 @@
 #include "core/machine.hpp"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <fstream>
 
 namespace lockstep {
@@ -21,7 +23,31 @@ double cpu_quota() {
   return 0;
 }
 
+/// The least limit on this process's control group and those above it, under cgroup v2 or v1.
+std::int64_t memory_limit() {
+  std::int64_t least = INT64_MAX;
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const bool is_v2 = line.starts_with("0::");
+    if (!is_v2 && line.find(":memory:") == std::string::npos) continue;
+    const std::string root = is_v2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
+    for (std::filesystem::path group = line.substr(line.find('/'));; group = group.parent_path()) {
+      std::ifstream file(root + group.string() +
+                         (is_v2 ? "/memory.max" : "/memory.limit_in_bytes"));
+      if (std::int64_t limit = 0; file >> limit) least = std::min(least, limit);
+      if (!group.has_relative_path()) break;
+    }
+  }
+  return least;
+}
+
 }  // namespace
+
+std::int64_t available_memory() {
+  static const std::int64_t size =
+      std::min<std::int64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), memory_limit());
+  return size;
+}
 
 int available_cores() {
   static const int cores = [] {

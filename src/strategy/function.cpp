@@ -34,7 +34,7 @@ Arrays Function::State::run(const std::function<Feed()>& read) {
     call = step->prepare(std::move(feed));
     return call.stamp;
   });
-  return step->run(call);
+  return step->run(std::move(call));
 }
 
 Arrays Function::State::run(const data::Batch& batch, std::function<std::string()> describe_step) {
@@ -45,6 +45,11 @@ Arrays Function::State::run(const data::Batch& batch, std::function<std::string(
                 {batch.rows(), describe_row, std::move(describe_step)},
                 ranks > 1 ? std::optional(batch) : std::nullopt};
   });
+}
+
+Footprint Function::State::check(const data::Batch& batch) {
+  const Arrays row = batch.read_part(0, static_cast<int>(batch.rows()));
+  return step_for(*this, {row, {batch.rows()}, batch}).footprint();
 }
 
 Function Strategy::function(StepBody body) const {
@@ -61,11 +66,19 @@ Arrays Function::operator()(const data::Batch& batch, Location where) const {
   return state_->run(batch);
 }
 
+Footprint Function::check(const Arrays& inputs, Location where) const {
+  const CallSite site(where);
+  return step_for(*state_, Feed{inputs}).footprint();
+}
+
 int Function::traces() const { return state_->traces; }
 
 Arrays eval(const StepBody& body, const Arrays& inputs, Location where) {
   const std::optional<Strategy> in_scope = strategy_in_scope();
-  return (in_scope ? *in_scope : Strategy()).function(body)(inputs, where);
+  const Strategy strategy = in_scope ? *in_scope : Strategy();
+  Arrays results = strategy.function(body)(inputs, where);
+  strategy.wait(where);
+  return results;
 }
 
 Array eval(const std::function<Tensor(const Tensor&)>& body, const Array& input, Location where) {

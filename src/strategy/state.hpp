@@ -9,6 +9,7 @@
 #include "lockstep/strategy.hpp"
 #include "lockstep/variable.hpp"
 #include "strategy/flag.hpp"
+#include "strategy/late_reports.hpp"
 
 namespace lockstep {
 
@@ -16,8 +17,10 @@ struct Strategy::State {
   std::string name;
   StrategyOptions options;
   std::unique_ptr<backend::Backend> backend;
+  backend::Traits traits;
   /// Null where this is the only process.
   std::shared_ptr<backend::Cluster> cluster;
+  LateReports late_reports;
 };
 
 std::shared_ptr<Strategy::State> open_strategy(const std::string& name,

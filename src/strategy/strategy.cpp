@@ -22,6 +22,14 @@ int Strategy::replicas() const { return state_->backend->replicas(); }
 
 bool Strategy::is_chief() const { return !state_->cluster || state_->cluster->rank() == 0; }
 
+MatrixPrecision Strategy::precision() const { return state_->traits.precision; }
+
+void Strategy::wait(Location where) const {
+  const CallSite site(where);
+  state_->backend->wait();
+  state_->late_reports.deliver_through();
+}
+
 Scope Strategy::scope() const { return Scope(*this); }
 
 Scope::Scope(Strategy strategy) : strategy_(std::move(strategy)) { scopes.push_back(this); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/late_elements.hpp"
 #include "graph/passes/split.hpp"
 #include "strategy/compile.hpp"
 
@@ -14,6 +15,14 @@ Array narrowed(const std::string& name, const Array& input) {
   } catch (const Error& error) {
     fail("in the input \"{}\", {}\n  A step holds integers in 32 bits.", name, error.message());
   }
+}
+
+/// A result that, when it is read, first has its step's reports delivered.
+Array after_reports(const Strategy& strategy, std::int64_t step, const Array& result) {
+  return LateElements::make_array(type_of(result), [=](std::span<std::byte> into) {
+    strategy.state().late_reports.deliver_through(step);
+    std::ranges::copy(result.memory(), into.begin());
+  });
 }
 
 }  // namespace
@@ -32,6 +41,9 @@ TracedStep::TracedStep(const Strategy& strategy, const StepBody& body, const Fee
   for (const graph::Node& node : graph.nodes) {
     if (node.op == graph::Op::parameter && node.attributes.number < graph.inputs) {
       input_is_read_[node.attributes.number] = true;
+    } else if (node.op == graph::Op::all_reduce || node.op == graph::Op::all_gather) {
+      ++footprint_.collectives;
+      footprint_.collective_bytes += static_cast<std::int64_t>(node.type.byte_size());
     }
   }
   if (strategy.state().cluster) program_hash_ = hash_of(graph::fingerprint(graph));
@@ -121,16 +133,33 @@ TracedStep::Call TracedStep::prepare(Feed feed) {
   return call;
 }
 
-Arrays TracedStep::run(const Call& call) {
+Arrays TracedStep::run(Call call) {
   has_run_ = true;
-  std::vector<Array> outputs =
-      strategy_.state().backend->run(*program_, call.inputs, call.variables);
-  reports_->deliver(std::span(outputs).subspan(output_names_.size()), call.context);
+  Strategy::State& strategy = strategy_.state();
+  std::vector<Array> outputs = strategy.backend->run(*program_, call.inputs, call.variables);
+  const std::span<const Array> reported = std::span(outputs).subspan(output_names_.size());
+  if (strategy.traits.steps_ahead == 0) {
+    reports_->deliver(reported, call.context);
+  } else {
+    const std::int64_t step = strategy.late_reports.add(
+        reports_, {reported.begin(), reported.end()}, std::move(call.context));
+    strategy.late_reports.deliver_through(step - strategy.traits.steps_ahead);
+    for (Array& result : std::span(outputs).first(output_names_.size())) {
+      result = after_reports(strategy_, step, result);
+    }
+  }
   Arrays results;
   for (std::size_t i = 0; i < output_names_.size(); ++i) {
     results.set(output_names_[i], std::move(outputs[i]));
   }
   return results;
+}
+
+Footprint TracedStep::footprint() const {
+  Footprint result = footprint_;
+  result.bytes_per_device = program_->bytes_per_device();
+  result.device_bytes = strategy_.state().traits.device_bytes;
+  return result;
 }
 
 }  // namespace lockstep

@@ -23,7 +23,8 @@ class TracedStep {
   [[nodiscard]] bool serves(const Feed& feed) const;
   /// Does all that might fail on one rank alone.
   Call prepare(Feed feed);
-  Arrays run(const Call& call);
+  Arrays run(Call call);
+  [[nodiscard]] Footprint footprint() const;
 
  private:
   void trace(StepTrace& trace, const StepBody& body, const Feed& feed);
@@ -38,6 +39,7 @@ class TracedStep {
   std::vector<Flag::Reading> flags_;
   std::shared_ptr<const Reports> reports_;
   std::shared_ptr<backend::Program> program_;
+  Footprint footprint_;
   std::uint64_t program_hash_ = 0;
   bool has_run_ = false;
 };

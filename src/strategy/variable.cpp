@@ -36,6 +36,7 @@ void Variable::State::settle_on(const Strategy& strategy) {
 
 void Variable::State::move_to(const Strategy& strategy) {
   if (home && &home->state() == &strategy.state()) return;
+  if (on_device) home->wait();
   if (on_device && !share_devices(*home, strategy)) set_value(value());
   home = strategy;
 }
@@ -50,7 +51,9 @@ backend::Buffer& Variable::State::buffer() {
 
 Array Variable::State::value() {
   if (!initialized()) set_value(initializer(random));
-  return on_device ? on_device->download() : *on_host;
+  if (!on_device) return *on_host;
+  home->wait();
+  return on_device->download();
 }
 
 void Variable::State::set_value(Array value) {

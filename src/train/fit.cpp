@@ -154,6 +154,14 @@ History Model::fit(const Array& x, const Array& y, const FitOptions& options,
   return fit(Examples(x, y), options, where);
 }
 
+Footprint Model::check(const Examples& examples, const Strategy& target, const FitOptions& options,
+                       Location where) const {
+  const CallSite site(where);
+  const Function step = target.function(compiled_state(*this, "check").train_body);
+  const data::Dataset batches = as_batches(*this, examples, options.batch_size, Mode::training);
+  return step.state().check(batches.prefetch({.batches = 0}).pass()[0]);
+}
+
 Scores Model::evaluate(const Examples& examples, const EvaluateOptions& options,
                        Location where) const {
   const CallSite site(where);

@@ -180,7 +180,7 @@ TEST_F(Cli, ReadsOptionsFromAFileAndTheCommandLineWins) {
       "augment = \"flip, crop\" ; both\r\nseed\t=\t010\r\nfreeze_epochs\xC2\xA0= 0\r\noverwrite = "
       "false";
   EXPECT_TRUE(ends(train_with_config(text, {"--epochs", "1"}), 0,
-                   {"--augment flip,crop", "--epochs 1 ", "--lr 0.005", "--seed 10\n"}));
+                   {"--augment flip,crop", "--epochs 1 ", "--lr 0.005", "--seed 10 "}));
   EXPECT_TRUE(ends(train_with_config(text), 1, {"--overwrite"}));
   EXPECT_TRUE(ends(train_with_config("overwrite = true\nepochs = 1\n"), 0));
 }

@@ -18,7 +18,7 @@ TEST_P(Check, ThrowsOnlyInStepsWhereItFailsAndNamesItsLineAndTheFirstBadValue) {
   const Arrays good = {{"x", Array({2, 3}, {1, 2, 3, 4, 5, 6})}};
   const Arrays bad = {{"x", Array({2, 3}, {1, 2, 37, 11, 5, 99})}};
   EXPECT_EQ(step(good)["total"].item(), 21);
-  EXPECT_TRUE(fails_with([&] { step(bad); }, {line, "label 37 is too large"}));
+  EXPECT_TRUE(fails_with([&] { step(bad), strategy.wait(); }, {line, "label 37 is too large"}));
   EXPECT_EQ(step(good)["total"].item(), 21);
 }
 
@@ -49,7 +49,7 @@ TEST_P(Check, TheStepsWritesStillHappen) {
     steps.assign(steps + 1);
     return {};
   });
-  EXPECT_TRUE(fails_with([&] { step(); }, {"too early"}));
+  EXPECT_TRUE(fails_with([&] { step(), strategy.wait(); }, {"too early"}));
   EXPECT_EQ(steps.value().item(), 1);
 }
 

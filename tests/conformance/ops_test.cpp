@@ -9,12 +9,12 @@
 namespace lockstep::conformance {
 namespace {
 
-using ::testing::AssertionFailure;
-using ::testing::AssertionResult;
-using ::testing::AssertionSuccess;
 using test::identifier;
 using test::make_strategy;
 using test::strategy_names;
+using ::testing::AssertionFailure;
+using ::testing::AssertionResult;
+using ::testing::AssertionSuccess;
 
 struct Subject {
   std::string strategy;
@@ -33,18 +33,6 @@ std::string describe(const Case& op, const Trial& trial) {
   std::string text = "trial " + std::to_string(&trial - op.trials.data()) + ", on";
   for (const Input& input : trial.inputs) text += " " + describe(input.dtype, input.shape);
   return text;
-}
-
-Arrays as_inputs(const std::vector<Values>& operands) {
-  Arrays inputs;
-  for (const Values& each : operands) inputs.set(std::to_string(inputs.size()), each.to_array());
-  return inputs;
-}
-
-Operands first_of(const Tensors& inputs, std::size_t count) {
-  Operands operands;
-  while (operands.size() < count) operands.push_back(inputs[std::to_string(operands.size())]);
-  return operands;
 }
 
 AssertionResult matches(const Array& actual, const Values& expected, const Case& op) {
@@ -106,44 +94,88 @@ AssertionResult has_slope(const Array& gradient, const Trial& trial, std::vector
                             << expected;
 }
 
+/// A step of a trial's own, with its inputs and results as lists.
+struct Job {
+  const Trial* trial;
+  std::vector<Values> inputs;
+  std::function<std::vector<Tensor>(const Operands&)> body;
+  std::vector<Array> results{};
+};
+
+void run_in_one_step(const Strategy& strategy, std::span<Job> jobs) {
+  Arrays inputs;
+  for (const Job& job : jobs) {
+    for (const Values& each : job.inputs)
+      inputs.set(std::to_string(inputs.size()), each.to_array());
+  }
+  std::vector<Job*> owners;
+  const Arrays results = strategy.function([&](const Tensors& tensors) {
+    Tensors outputs;
+    auto next = tensors.begin();
+    for (Job& job : jobs) {
+      Operands operands;
+      while (operands.size() < job.inputs.size()) operands.push_back((next++)->second);
+      for (const Tensor& output : job.body(operands)) {
+        outputs.set(std::to_string(outputs.size()), output);
+        owners.push_back(&job);
+      }
+    }
+    return outputs;
+  })(inputs);
+  for (const auto& [name, value] : results) owners[std::stoul(name)]->results.push_back(value);
+}
+
+/// XLA takes long over each program, however small, so there the jobs share one.
+void run(const std::string& name, std::vector<Job>& jobs) {
+  const Strategy strategy = make_strategy(name);
+  if (!name.starts_with("cpu") && name != "mpi") return run_in_one_step(strategy, jobs);
+  for (Job& job : jobs) run_in_one_step(strategy, {&job, 1});
+}
+
 using Op = ::testing::TestWithParam<Subject>;
 
 TEST_P(Op, GivesTheValuesOfTheReference) {
-  const Strategy strategy = make_strategy(GetParam().strategy);
   const Case& op = *GetParam().op;
+  std::vector<Job> jobs;
+  jobs.reserve(op.trials.size());
   for (const Trial& trial : op.trials) {
-    SCOPED_TRACE(describe(op, trial));
-    const std::vector<Values> operands = make_operands(trial);
-    const Function step = strategy.function([&](const Tensors& inputs) -> Tensors {
-      return {{"y", trial.op(first_of(inputs, operands.size()))}};
-    });
-    EXPECT_TRUE(matches(step(as_inputs(operands))["y"], trial.reference(operands), op));
+    jobs.push_back({&trial, make_operands(trial),
+                    [&](const Operands& x) { return std::vector{trial.op(x)}; }});
+  }
+  run(GetParam().strategy, jobs);
+  for (const auto& [trial, operands, body, results] : jobs) {
+    EXPECT_TRUE(matches(results[0], trial->reference(operands), op)) << describe(op, *trial);
   }
 }
 
 using DifferentiableOp = Op;
 
 TEST_P(DifferentiableOp, HasTheGradientOfFiniteDifferences) {
-  const Strategy strategy = make_strategy(GetParam().strategy);
   const Case& op = *GetParam().op;
+  std::vector<Job> jobs;
   for (const Trial& trial : op.trials) {
     if (!has_gradient(trial)) continue;
-    SCOPED_TRACE(describe(op, trial));
-    const std::vector<Values> operands = make_operands(trial);
-    const Values weights = signs_and_sizes(trial.reference(operands).shape, 99);
-    Arrays inputs = as_inputs(operands);
-    inputs.set("weights", weights.to_array());
-    const Arrays gradients = strategy.function([&](const Tensors& tensors) {
-      const Operands x = first_of(tensors, operands.size());
-      const Tensor loss = sum(trial.op(x) * tensors["weights"]);
-      Tensors results;
-      for (std::size_t i = 0; i < x.size(); ++i) {
-        if (x[i].dtype() == f32) results.set(std::to_string(i), gradient(loss, x[i]));
+    // The last input holds the weights of the op's elements in the loss.
+    std::vector<Values> inputs = make_operands(trial);
+    inputs.push_back(signs_and_sizes(trial.reference(inputs).shape, 99));
+    const auto gradients = [&](const Operands& all) {
+      const Operands x(all.begin(), all.end() - 1);
+      const Tensor loss = sum(trial.op(x) * all.back());
+      std::vector<Tensor> results;
+      for (const Tensor& each : x) {
+        if (each.dtype() == f32) results.push_back(gradient(loss, each));
       }
       return results;
-    })(inputs);
-    for (const auto& [name, value] : gradients) {
-      EXPECT_TRUE(has_slope(value, trial, operands, std::stoul(name), weights));
+    };
+    jobs.push_back({&trial, inputs, gradients});
+  }
+  run(GetParam().strategy, jobs);
+  for (const auto& [trial, inputs, body, results] : jobs) {
+    const std::vector<Values> operands(inputs.begin(), inputs.end() - 1);
+    auto result = results.begin();
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      if (operands[i].dtype != f32) continue;
+      EXPECT_TRUE(has_slope(*result++, *trial, operands, i, inputs.back())) << describe(op, *trial);
     }
   }
 }

@@ -125,7 +125,9 @@ TEST_P(Split, RandomGraphsGiveTheValuesGradientsAndUpdatesOfOneDevice) {
     return results;
   };
   Random random(strategy.replicas());
-  for (int i = 0; i < 100; ++i) {
+  // XLA takes a hundred times as long to compile each.
+  const int graphs = GetParam().starts_with("cpu") || GetParam() == "mpi" ? 100 : 20;
+  for (int i = 0; i < graphs; ++i) {
     const std::uint64_t seed = random.bits();
     const std::int64_t rows = 1 + random.below(19);
     SCOPED_TRACE("seed " + std::to_string(seed) + ", rows " + std::to_string(rows));

@@ -12,7 +12,11 @@ namespace lockstep::test {
 
 /// The strategies that a suite runs on. LOCKSTEP_TEST_STRATEGIES, with commas between the names,
 /// replaces the usual ones.
-inline std::vector<std::string> strategy_names(std::vector<std::string> usual = {"cpu", "cpu:3"}) {
+inline std::vector<std::string> strategy_names(std::vector<std::string> usual = {
+                                                   "cpu", "cpu:3", "xla-cpu:1", "xla-cpu:8"}) {
+  // Without XLA, the tests in tests/xla say that it is missing.
+  std::erase_if(
+      usual, [](const std::string& name) { return !LOCKSTEP_HAS_XLA && name.starts_with("xla"); });
   const char* chosen = std::getenv("LOCKSTEP_TEST_STRATEGIES");
   if (chosen == nullptr || *chosen == '\0') return usual;
   std::vector<std::string> names;
@@ -43,8 +47,9 @@ class OnEachStrategy : public ::testing::TestWithParam<std::string> {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare.
 /// Declares a suite of TEST_P that run once for each strategy: of those listed, if any are.
-#define LOCKSTEP_ON_EACH_STRATEGY(Suite, ...)                                   \
-  using Suite = test::OnEachStrategy;                                            \
-  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(test::strategy_names(__VA_OPT__({__VA_ARGS__}))), \
+#define LOCKSTEP_ON_EACH_STRATEGY(Suite, ...)                                                    \
+  using Suite = test::OnEachStrategy;                                                            \
+  INSTANTIATE_TEST_SUITE_P(, Suite,                                                              \
+                           ::testing::ValuesIn(test::strategy_names(__VA_OPT__({__VA_ARGS__}))), \
                            [](const auto& each) { return test::identifier(each.param); })
 // NOLINTEND(bugprone-macro-parentheses)

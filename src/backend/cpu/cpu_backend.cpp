@@ -4,6 +4,7 @@
 
 #include "backend/cpu/program.hpp"
 #include "core/fail.hpp"
+#include "core/machine.hpp"
 
 namespace lockstep::backend::cpu {
 namespace {
@@ -54,6 +55,11 @@ class CpuBackend : public Backend {
   [[nodiscard]] int replicas() const override { return options_.transport->replicas(); }
   [[nodiscard]] std::string signature() const override {
     return fmt::format("{} threads={} fuse={}", devices(), options_.threads, options_.fuse);
+  }
+  [[nodiscard]] Traits traits() const override {
+    return {.description = fmt::format("the CPU engine, on {} thread{}", options_.threads,
+                                       options_.threads == 1 ? "" : "s"),
+            .device_bytes = available_memory() / options_.transport->local_replicas()};
   }
 
   std::unique_ptr<Buffer> upload(const Array& value) override {

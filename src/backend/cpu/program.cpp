@@ -62,6 +62,13 @@ CpuProgram::CpuProgram(Graph graph, const Options& options)
   }
 }
 
+std::int64_t CpuProgram::bytes_per_device() const {
+  std::size_t size = plan_.arena_size;
+  for (const Type& type : graph_.parameters) size += type.byte_size();
+  for (const Id id : graph_.outputs) size += graph_[id].type.byte_size();
+  return static_cast<std::int64_t>(size);
+}
+
 void CpuProgram::bind(int replica, std::span<const Array> inputs,
                       std::span<Copies* const> variables, std::byte* arena) {
   std::vector<std::byte*>& addresses = addresses_[replica];

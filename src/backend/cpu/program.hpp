@@ -15,6 +15,7 @@ class CpuProgram : public Program {
 
   CpuProgram(Graph graph, const Options& options);
 
+  [[nodiscard]] std::int64_t bytes_per_device() const override;
   /// For one replica.
   [[nodiscard]] std::size_t arena_size() const { return plan_.arena_size; }
   [[nodiscard]] std::size_t kernel_count() const { return kernels_.size(); }

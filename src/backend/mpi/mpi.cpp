@@ -1,15 +1,21 @@
 #include "backend/mpi/mpi.hpp"
 
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
 #include "core/fail.hpp"
+
+bool lockstep::backend::mpi::was_launched() {
+  const std::array signs = {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"};
+  return std::ranges::any_of(signs, [](const char* name) { return std::getenv(name) != nullptr; });
+}
 
 #if LOCKSTEP_MPI
 #include <mpi.h>
 #include <sched.h>
 
-#include <algorithm>
-#include <array>
 #include <climits>
-#include <cstdlib>
 #include <cstring>
 
 #include "core/machine.hpp"
@@ -135,8 +141,8 @@ class World : public Job {
     std::vector<cpu_set_t> masks(neighbours);
     MPI_Allgather(&own, sizeof own, MPI_BYTE, masks.data(), sizeof own, MPI_BYTE, machine);
     MPI_Comm_free(&machine);
-    return static_cast<int>(
-        std::ranges::count_if(masks, [&](const cpu_set_t& mask) { return CPU_EQUAL(&mask, &own); }));
+    return static_cast<int>(std::ranges::count_if(
+        masks, [&](const cpu_set_t& mask) { return CPU_EQUAL(&mask, &own); }));
   }
 
   bool started_here_;
@@ -148,11 +154,6 @@ class World : public Job {
   int cores_ = 1;
   int departed_ = -1;
 };
-
-bool was_launched() {
-  const std::array signs = {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"};
-  return std::ranges::any_of(signs, [](const char* name) { return std::getenv(name) != nullptr; });
-}
 
 std::shared_ptr<World> start() {
   int running = 0;

@@ -14,6 +14,9 @@ class Job : public Cluster, public cpu::Transport {
   [[nodiscard]] virtual int cores() const = 0;
 };
 
+/// Whether mpirun, or another launcher, started this process.
+bool was_launched();
+
 /// Joins the job at the first call. Fails in a process that no launcher started, and in a build
 /// without MPI.
 std::shared_ptr<Job> join();

@@ -1,0 +1,16 @@
+#include <fmt/core.h>
+
+#include "commands.hpp"
+#include "lockstep/model.hpp"
+#include "output.hpp"
+
+namespace lockstep::cli {
+
+void run(const ExportCommand& command) {
+  const Model model = load(command.run);
+  prepare_folder(std::filesystem::absolute(command.out).parent_path());
+  model.export_stablehlo(command.out, {.batch_size = command.batch});
+  note(fmt::format("Wrote {}", command.out));
+}
+
+}  // namespace lockstep::cli

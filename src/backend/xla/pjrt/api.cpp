@@ -1,0 +1,109 @@
+#include "backend/xla/pjrt/api.hpp"
+
+#include <dlfcn.h>
+
+#include <cstddef>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "core/fail.hpp"
+
+namespace lockstep::backend::xla::pjrt {
+namespace {
+
+constexpr const char* reinstall = "Install it again with scripts/setup --xla, or with pip.";
+
+// Any plugin that has these will do, whatever its minor version.
+#define LOCKSTEP_PJRT_CALLS(X)                                                             \
+  X(Error_Destroy)                                                                         \
+  X(Error_Message)                                                                         \
+  X(Error_GetCode) X(Plugin_Initialize) X(Event_Destroy) X(Event_Await) X(Client_Create)   \
+      X(Client_Devices) X(Client_AddressableDevices) X(Client_Compile)                     \
+          X(Client_BufferFromHostBuffer) X(DeviceDescription_Id) X(DeviceDescription_Kind) \
+              X(Device_GetDescription) X(Device_MemoryStats) X(Executable_Destroy)         \
+                  X(LoadedExecutable_Destroy) X(LoadedExecutable_GetExecutable)            \
+                      X(LoadedExecutable_Execute) X(Buffer_Destroy) X(Buffer_ToHostBuffer) \
+                          X(TopologyDescription_Create) X(TopologyDescription_Destroy)     \
+                              X(TopologyDescription_GetDeviceDescriptions) X(Compile)      \
+                                  X(Executable_GetCompiledMemoryStats)
+
+/// The first call that the plugin's table is too short for, or has no function for; else null.
+const char* missing_call(const PJRT_Api& api) {
+#define LOCKSTEP_PJRT_REQUIRE(name)                                                       \
+  if (api.struct_size <= offsetof(PJRT_Api, PJRT_##name) || api.PJRT_##name == nullptr) { \
+    return "PJRT_" #name;                                                                 \
+  }
+  LOCKSTEP_PJRT_CALLS(LOCKSTEP_PJRT_REQUIRE)
+#undef LOCKSTEP_PJRT_REQUIRE
+  return nullptr;
+}
+
+const PJRT_Api& open_plugin(const std::string& path) {
+  // XLA would otherwise fill standard error with notes on its own progress.
+  setenv("TF_CPP_MIN_LOG_LEVEL", "1", 0);
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) fail("cannot load the plugin {}: {}.\n  {}", path, dlerror(), reinstall);
+  const auto get_api = reinterpret_cast<const PJRT_Api* (*)()>(dlsym(library, "GetPjrtApi"));
+  const PJRT_Api* api = get_api != nullptr ? get_api() : nullptr;
+  if (api == nullptr) fail("{} is not a PJRT plugin.\n  {}", path, reinstall);
+  const PJRT_Api_Version& version = api->pjrt_api_version;
+  if (version.major_version != PJRT_API_MAJOR) {
+    fail(
+        "the plugin {} speaks PJRT {}.{}, and this Lockstep speaks {}.{}.\n"
+        "  Use a newer Lockstep, or the plugin that scripts/setup --xla fetches.",
+        path, version.major_version, version.minor_version, PJRT_API_MAJOR, PJRT_API_MINOR);
+  }
+  if (const char* call = missing_call(*api)) {
+    fail(
+        "the plugin {} is too old: at PJRT {}.{} it lacks {}.\n"
+        "  Upgrade it with pip, or fetch a newer one with scripts/setup --xla.",
+        path, version.major_version, version.minor_version, call);
+  }
+  LOCKSTEP_PJRT(*api, Plugin_Initialize);
+  return *api;
+}
+
+}  // namespace
+
+const PJRT_Api& load(const std::filesystem::path& plugin) {
+  static std::mutex mutex;
+  static std::map<std::filesystem::path, const PJRT_Api*> loaded;
+  const std::scoped_lock lock(mutex);
+  const PJRT_Api*& api = loaded[plugin];
+  if (api == nullptr) api = &open_plugin(plugin);
+  return *api;
+}
+
+bool discard(const PJRT_Api& api, PJRT_Error* error) {
+  if (error == nullptr) return false;
+  auto arguments = LOCKSTEP_PJRT_ARGS(Error_Destroy, .error = error);
+  api.PJRT_Error_Destroy(&arguments);
+  return true;
+}
+
+void raise_if(const PJRT_Api& api, PJRT_Error* error, std::string_view call) {
+  if (error == nullptr) return;
+  auto text = LOCKSTEP_PJRT_ARGS(Error_Message, .error = error);
+  api.PJRT_Error_Message(&text);
+  const std::string message(text.message, text.message_size);
+  auto status = LOCKSTEP_PJRT_ARGS(Error_GetCode, .error = error);
+  discard(api, api.PJRT_Error_GetCode(&status));
+  discard(api, error);
+  // An error that is passed on from buffer to buffer keeps its text, but not always its code.
+  if (status.code == PJRT_Error_Code_RESOURCE_EXHAUSTED ||
+      message.find("Out of memory") != std::string::npos) {
+    fail(
+        "the device is out of memory.\n"
+        "  Use a smaller batch or smaller images. `lockstep check` tells what a step needs.\n"
+        "  XLA says: {}",
+        message);
+  }
+  fail("XLA failed in {}: {}", call, message);
+}
+
+int id_of(const PJRT_Api& api, PJRT_DeviceDescription* device) {
+  return LOCKSTEP_PJRT(api, DeviceDescription_Id, .device_description = device).id;
+}
+
+}  // namespace lockstep::backend::xla::pjrt

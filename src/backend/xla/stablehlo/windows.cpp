@@ -1,0 +1,194 @@
+// Convolutions and pooling. StableHLO has no gradient ops for them: each gradient is the forward op
+// again, with other strides, dilations and padding.
+#include <functional>
+#include <limits>
+
+#include "backend/xla/stablehlo/writer.hpp"
+#include "core/fail.hpp"
+
+namespace lockstep::backend::xla {
+namespace {
+
+using graph::Op;
+
+/// The forward op along the height or the width.
+struct Axis {
+  /// What a window covers, and what all its positions' corners do.
+  [[nodiscard]] std::int64_t span() const { return (size - 1) * dilation + 1; }
+  [[nodiscard]] std::int64_t reach() const { return (output - 1) * stride + 1; }
+  /// The padding around the output's gradient, once that has been spread out by the stride.
+  [[nodiscard]] std::int64_t turned_before() const { return span() - 1 - before; }
+  [[nodiscard]] std::int64_t turned_after() const { return input + before - reach(); }
+  /// The padding after the input that the last window reaches. It is negative if that stops short.
+  [[nodiscard]] std::int64_t used_after() const { return span() + reach() - 1 - input - before; }
+
+  std::int64_t input;
+  std::int64_t output;
+  std::int64_t size;
+  std::int64_t stride;
+  std::int64_t dilation;
+  std::int64_t before;
+  std::int64_t after;
+};
+
+class WindowWriter {
+ public:
+  WindowWriter(Writer& out, const graph::Window& window, const Shape& input, const Shape& output)
+      : out_(out),
+        groups_(window.groups),
+        y_{input[1],
+           output[1],
+           window.size.height,
+           window.stride.height,
+           window.dilation.height,
+           window.padding.top,
+           window.padding.bottom},
+        x_{input[2],
+           output[2],
+           window.size.width,
+           window.stride.width,
+           window.dilation.width,
+           window.padding.left,
+           window.padding.right} {}
+
+  Value conv(const Value& images, const Value& kernel, const Shape& shape) {
+    return convolve(images, kernel, shape, "[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]",
+                    {both(&Axis::stride),
+                     both(&Axis::before),
+                     both(&Axis::after),
+                     {1, 1},
+                     both(&Axis::dilation),
+                     groups_,
+                     1});
+  }
+
+  Value conv_input_grad(const Value& upstream, Value kernel, const Shape& shape) {
+    if (groups_ > 1) {
+      // The groups move from the kernel's outputs to its inputs, which are now what is made.
+      const Shape was = kernel.shape;
+      kernel = out_.reshape(kernel, {was[0], was[1], was[2], groups_, was[3] / groups_});
+      kernel = out_.reshape(out_.transpose(kernel, {0, 1, 3, 2, 4}),
+                            {was[0], was[1], groups_ * was[2], was[3] / groups_});
+    }
+    kernel = out_.like("reverse", {kernel}, "dimensions = " + array_of({0, 1}));
+    return convolve(upstream, kernel, shape, "[b, 0, 1, f]x[0, 1, o, i]->[b, 0, 1, f]",
+                    {{1, 1},
+                     both(&Axis::turned_before),
+                     both(&Axis::turned_after),
+                     both(&Axis::stride),
+                     both(&Axis::dilation),
+                     groups_,
+                     1});
+  }
+
+  Value conv_kernel_grad(const Value& images, const Value& upstream, const Shape& shape) {
+    return convolve(images, upstream, shape, "[f, 0, 1, b]x[i, 0, 1, o]->[0, 1, b, f]",
+                    {both(&Axis::dilation),
+                     both(&Axis::before),
+                     both(&Axis::used_after),
+                     {1, 1},
+                     both(&Axis::stride),
+                     1,
+                     groups_});
+  }
+
+  Value pool(const Value& images, bool largest, const Shape& shape) {
+    const Value start = largest ? lowest() : zero();
+    const Value padded = pad(images, start, both(&Axis::before), both(&Axis::after));
+    return out_.op("reduce_window", {padded, start}, shape, "f32", window(both(&Axis::stride)),
+                   {Writer::region(largest ? "maximum" : "add", "f32")});
+  }
+
+  Value max_pool_grad(const Value& images, const Value& upstream) {
+    const Value padded = pad(images, lowest(), both(&Axis::before), both(&Axis::after));
+    const Value spread = out_.op("select_and_scatter", {padded, upstream, zero()}, padded.shape,
+                                 "f32", window(both(&Axis::stride)),
+                                 {Writer::region("GE", "f32"), Writer::region("add", "f32")});
+    return out_.slice(spread, {0, y_.before, x_.before, 0}, images.shape);
+  }
+
+  Value sum_pool_grad(const Value& upstream, const Shape& shape) {
+    const Value spread = pad(upstream, zero(), both(&Axis::turned_before),
+                             both(&Axis::turned_after), {y_.stride - 1, x_.stride - 1});
+    return out_.op("reduce_window", {spread, zero()}, shape, "f32", window({1, 1}),
+                   {Writer::region("add", "f32")});
+  }
+
+ private:
+  struct Geometry {
+    Sizes strides;
+    Sizes before;
+    Sizes after;
+    Sizes input_dilation;
+    Sizes kernel_dilation;
+    std::int64_t feature_groups;
+    std::int64_t batch_groups;
+  };
+
+  template <class Member>
+  [[nodiscard]] Sizes both(Member member) const {
+    return {std::invoke(member, y_), std::invoke(member, x_)};
+  }
+
+  Value zero() { return out_.constant(Array::scalar(0.F)); }
+  Value lowest() { return out_.constant(Array::scalar(-std::numeric_limits<float>::infinity())); }
+
+  Value convolve(const Value& a, const Value& b, const Shape& shape, std::string_view layout,
+                 const Geometry& g) {
+    return out_.product(
+        "convolution", a, b, shape,
+        fmt::format(
+            "window_strides = {}, padding = dense<[[{}, {}], [{}, {}]]> : tensor<2x2xi64>, "
+            "lhs_dilation = {}, rhs_dilation = {}, dimension_numbers = #stablehlo.conv<{}>, "
+            "feature_group_count = {} : i64, batch_group_count = {} : i64",
+            array_of(g.strides), g.before[0], g.after[0], g.before[1], g.after[1],
+            array_of(g.input_dilation), array_of(g.kernel_dilation), layout, g.feature_groups,
+            g.batch_groups));
+  }
+
+  Value pad(const Value& images, const Value& filler, const Sizes& before, const Sizes& after,
+            const Sizes& between = {0, 0}) {
+    Shape shape = images.shape;
+    for (const int i : {0, 1}) {
+      const std::int64_t size = shape[i + 1];
+      shape = shape.with(i + 1, before[i] + size + (size - 1) * between[i] + after[i]);
+    }
+    const auto spatial = [](const Sizes& two) { return array_of({0, two[0], two[1], 0}); };
+    return out_.op(
+        "pad", {images, filler}, shape, "f32",
+        fmt::format("edge_padding_low = {}, edge_padding_high = {}, interior_padding = {}",
+                    spatial(before), spatial(after), spatial(between)));
+  }
+
+  [[nodiscard]] std::string window(const Sizes& strides) const {
+    return fmt::format("window_dimensions = {}, window_strides = {}",
+                       array_of({1, y_.size, x_.size, 1}),
+                       array_of({1, strides[0], strides[1], 1}));
+  }
+
+  Writer& out_;
+  std::int64_t groups_;
+  Axis y_;
+  Axis x_;
+};
+
+}  // namespace
+
+Value write_window_op(Writer& out, const graph::Node& node, const std::vector<Value>& operands) {
+  const Shape& shape = node.type.shape;
+  const Value& a = operands.front();
+  const Value& b = operands.back();
+  const auto between = [&](const Shape& input, const Shape& output) {
+    return WindowWriter(out, *node.attributes.window, input, output);
+  };
+  switch (node.op) {
+    case Op::conv: return between(a.shape, shape).conv(a, b, shape);
+    case Op::conv_input_grad: return between(shape, a.shape).conv_input_grad(a, b, shape);
+    case Op::conv_kernel_grad: return between(a.shape, b.shape).conv_kernel_grad(a, b, shape);
+    case Op::max_pool_grad: return between(a.shape, b.shape).max_pool_grad(a, b);
+    case Op::sum_pool_grad: return between(shape, a.shape).sum_pool_grad(a, shape);
+    default: return between(a.shape, shape).pool(a, node.op == Op::max_pool, shape);
+  }
+}
+
+}  // namespace lockstep::backend::xla

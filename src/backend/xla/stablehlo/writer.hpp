@@ -1,0 +1,72 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/graph.hpp"
+#include "lockstep/strategy.hpp"
+
+namespace lockstep::backend::xla {
+
+using Sizes = std::vector<std::int64_t>;
+
+/// A value in the text: its name, and its type, in which `element` is MLIR's word for the dtype.
+struct Value {
+  [[nodiscard]] std::string type() const;
+
+  std::string name;
+  Shape shape;
+  std::string_view element;
+};
+
+std::string_view element_of(DType dtype);
+
+/// "1, 2, 3".
+std::string listed(const Sizes& numbers);
+/// "array<i64: 1, 2, 3>".
+std::string array_of(const Sizes& numbers);
+
+/// Writes the ops of one function.
+class Writer {
+ public:
+  explicit Writer(MatrixPrecision precision) : precision_(precision) {}
+
+  /// Later ops carry this op's name, its layer and the user's line into the compiler's messages.
+  void locate(const graph::Node& node);
+
+  Value op(std::string_view name, const std::vector<Value>& operands, const Shape& shape,
+           std::string_view element, const std::string& attributes = {},
+           const std::vector<std::string>& regions = {});
+  /// An op whose result has the type of its last operand.
+  Value like(std::string_view name, const std::vector<Value>& operands,
+             const std::string& attributes = {});
+  /// A region that applies an op to two scalars. "GE" is that comparison.
+  [[nodiscard]] static std::string region(std::string_view name, std::string_view element);
+
+  Value constant(const Array& value);
+  Value filled(const Shape& shape, const Array& scalar);
+  Value broadcast(const Value& x, const Shape& shape, const Sizes& axes);
+  Value reshape(const Value& x, const Shape& shape);
+  Value transpose(const Value& x, const Sizes& order);
+  Value slice(const Value& x, const Sizes& starts, const Shape& shape);
+  Value convert(const Value& x, std::string_view element);
+  Value compare(std::string_view direction, const Value& a, const Value& b);
+  Value reduce(graph::Op reduction, const Value& x, const Sizes& axes);
+
+  /// A matrix product or a convolution, at the program's precision. Its result is `f32`.
+  Value product(std::string_view name, Value a, Value b, const Shape& shape,
+                const std::string& attributes);
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  MatrixPrecision precision_;
+  std::string text_;
+  std::string location_ = "unknown";
+  int values_ = 0;
+};
+
+/// A convolution or a pooling, or a gradient of one.
+Value write_window_op(Writer& out, const graph::Node& node, const std::vector<Value>& operands);
+
+}  // namespace lockstep::backend::xla

@@ -1,0 +1,61 @@
+#include "backend/xla/plugins.hpp"
+#include "cli/cli.hpp"
+
+namespace lockstep::test {
+namespace {
+
+TEST_F(Cli, CheckPrintsWhatAStepNeedsAndFailsWhereThatIsTooMuch) {
+  const Outcome small = lockstep({"check", images, "--target", "cpu:4", "--json"});
+  ASSERT_TRUE(ends(small, 0, {"It fits"}));
+  EXPECT_EQ(number_after("\"replicas\": ", small.out), 4);
+  // Two convolutions and two dense layers, for 8x8 grey images of two classes.
+  const double gradients = 4.0 * (9 * 32 + 9 * 32 * 64 + 256 * 128 + 128 * 2) / (1 << 20);
+  EXPECT_NEAR(number_after("\"collective_mb\": ", small.out), gradients, 0.05 * gradients);
+  EXPECT_GT(number_after("\"memory_per_device_mb\": ", small.out), 4 * gradients);
+  const Outcome large = lockstep({"check", images, "--target", "cpu:1024", "--size", "8192"});
+  EXPECT_EQ(large.status, 1);
+  EXPECT_NE(large.err.find("does not fit"), std::string::npos) << large;
+}
+
+TEST_F(Cli, CheckCompilesForATpuThatIsNotThere) {
+  LOCKSTEP_NEEDS(LOCKSTEP_HAS_XLA && backend::xla::find_plugin(backend::xla::Platform::tpu),
+                 "libtpu: scripts/setup --xla tpu");
+  LOCKSTEP_NEEDS(run_process({"unshare", "--map-root-user", "--net", "true"}).status == 0,
+                 "the right to make a network namespace");
+  // libtpu is given no network, since it may ask a cloud's metadata address when it loads.
+  const Outcome checked =
+      run_process({"unshare", "--map-root-user", "--net", LOCKSTEP_PROGRAM, "check", images,
+                   "--target", "tpu:v5e-8", "--precision", "bf16"},
+                  {.environment = {"TPU_SKIP_MDS_QUERY=1", "ASAN_OPTIONS=detect_leaks=0"}});
+  ASSERT_TRUE(ends(checked, 0, {"It fits"}));
+  EXPECT_EQ(number_after("replicas ", checked.out), 8);
+  EXPECT_EQ(number_after("device_memory_mb ", checked.out), 16 * 1024);
+}
+
+TEST_F(Cli, ARunSaysAndKeepsThePrecisionThatItReallyHad) {
+  ASSERT_TRUE(ends(train(images, {"--epochs", "1", "--precision", "bf16"}), 0,
+                   {"computes in f32", "--precision f32"}));
+  EXPECT_EQ(load(run).metadata()["precision"], "f32");
+  LOCKSTEP_NEEDS(LOCKSTEP_HAS_XLA, "XLA");
+  ASSERT_TRUE(ends(train(images, {"--epochs", "1", "--precision", "bf16", "--strategy", "xla-cpu:2",
+                                  "--overwrite"}),
+                   0, {"--precision bf16"}));
+  EXPECT_EQ(load(run).metadata()["precision"], "bf16");
+}
+
+TEST_F(Cli, ExportsAProgramThatTakesImagesAloneAndHoldsTheWeights) {
+  const Sequential model(input("image", {1, 1, 1}, u8), {Flatten(), Dense(2, {.use_bias = false})});
+  model.weights()["dense/kernel"].set_value(Array({1, 2}, {1.F, -2.F}));
+  model.save(run);
+  ASSERT_TRUE(ends(
+      lockstep({"export", run, "--format", "stablehlo", "--batch", "3", "--out", at("m.mlir")}),
+      0));
+  const std::string text = read_text(dir / "m.mlir");
+  EXPECT_NE(text.find("@main(%p0: tensor<3x1x1x1xui8>) -> (tensor<3x2xf32>)"), std::string::npos)
+      << text;
+  EXPECT_NE(text.find("dense<\"0x0000803F000000C0\">"), std::string::npos) << text;
+  EXPECT_EQ(text.find(".cpp"), std::string::npos) << text;
+}
+
+}  // namespace
+}  // namespace lockstep::test
