@@ -199,6 +199,9 @@ struct ImageOptions {
   bool labelled = true;
   /// A training set's classes, so that this set gets the same numbers. Another label is an error.
   std::vector<std::string> classes{};
+  /// For several heads, in the place of `label` and `classes`: features or columns, each with a
+  /// training set's classes or an empty list. Each becomes an `i32` feature of its own name.
+  Named<std::vector<std::string>> labels{};
   /// Further features or columns to hand on as they are, such as the group of a split.
   std::vector<std::string> keep{};
   /// `{height, width, channels}` of records that hold bare pixels and do not state their size.
@@ -216,6 +219,8 @@ struct ImageSet {
   std::vector<std::string> classes;
   /// What the data calls its label: a feature, a column, or else "label".
   std::string label_name;
+  /// The classes of each label in the dataset: of "label", or else of those that the options list.
+  Named<std::vector<std::string>> labels{};
 };
 
 /// Opens TFRecords (a file, a glob or a folder), a folder of class folders or of images, one

@@ -29,7 +29,43 @@ Layout rough_layout(const Listing& found, const Paths& records) {
       file.string());
 }
 
+void validate_labels(const ImageOptions& options) {
+  if (options.labels.empty()) return;
+  if (!options.label.empty() || !options.classes.empty()) {
+    fail("ImageOptions::labels takes the place of label and classes.\n  Leave those out.");
+  }
+  for (const std::string& name : options.labels.names()) {
+    if (is_one_of(name, {"image", "id"}) || std::ranges::count(options.keep, name) > 0) {
+      fail("\"{}\" cannot be a label: the set has another feature of that name.", name);
+    }
+  }
+}
+
+ImageSet open_images(const std::string& path, const ImageOptions& options) {
+  const Listing found = find(path);
+  const Paths records = record_files(found.files);
+  const Layout layout = rough_layout(found, records);
+  if (layout == Layout::tfrecords) return record_images(records, options);
+  if (layout == Layout::image_list) return listed_images(found.files.front(), options);
+  if (options.labelled && !options.labels.empty()) {
+    fail("{} has one label to an image, and not {}.\n  Several need TFRecords or a CSV file.", path,
+         quoted_list(options.labels.names()));
+  }
+  ImageSet set = layout == Layout::idx ? idx_images(found.files.front(), options)
+                                       : file_images(path, found, options);
+  if (options.labelled) set.labels = {{"label", set.classes}};
+  return set;
+}
+
 }  // namespace
+
+std::vector<WantedLabel> wanted_labels(const ImageOptions& options, const std::string& source) {
+  if (!options.labelled) return {};
+  if (options.labels.empty()) return {{"label", source, options.classes}};
+  std::vector<WantedLabel> all;
+  for (const auto& [name, classes] : options.labels) all.push_back({name, name, classes});
+  return all;
+}
 
 Layout layout_of(const std::string& path, Location where) {
   const CallSite site(where);
@@ -46,14 +82,10 @@ ImageSet images(const std::string& path, const ImageOptions& options, Location w
       fail("cannot keep the feature \"{}\": the set has one of that name itself.", name);
     }
   }
-  const Listing found = find(path);
-  const Paths records = record_files(found.files);
-  switch (rough_layout(found, records)) {
-    case Layout::tfrecords: return record_images(records, options);
-    case Layout::idx: return idx_images(found.files.front(), options);
-    case Layout::image_files: return file_images(path, found, options);
-    default: return listed_images(found.files.front(), options);
-  }
+  validate_labels(options);
+  ImageSet set = open_images(path, options);
+  if (options.labelled && options.labels.empty()) set.classes = set.labels["label"];
+  return set;
 }
 
 }  // namespace lockstep::data

@@ -103,15 +103,25 @@ ImageSet listed_images(const fs::path& path, const ImageOptions& options) {
   const std::size_t image =
       sheet.claim(options.image.empty() ? find_image_column(file) : file.column(options.image));
   Sheet::Column label = options.labelled ? sheet.claim_named(options.label) : std::nullopt;
+  for (const std::string& name :
+       options.labelled ? options.labels.names() : std::vector<std::string>()) {
+    const std::size_t column = sheet.claim(file.column(name));
+    if (!label) label = column;
+  }
   Sheet::Column id = sheet.claim_named(options.id);
   for (const std::string& name : options.keep) sheet.claim(file.column(name));
   if (!id) id = sheet.claim_id();
   if (options.labelled && !label) label = sheet.claim_label(true);
+  const std::string label_name = label ? file.columns()[*label] : "label";
+  const std::vector<WantedLabel> wanted = wanted_labels(options, label_name);
+  const auto column_of = [&](const WantedLabel& each) {
+    return options.labels.empty() ? *label : file.column(each.source);
+  };
 
   const FileFinder finder(path);
   std::vector<std::string> files;
   sheet.check_rows([&](std::int64_t row) {
-    if (label) (void)sheet.filled_cell(row, *label);
+    for (const WantedLabel& each : wanted) (void)sheet.filled_cell(row, column_of(each));
     std::string found = finder.find(sheet.filled_cell(row, image));
     if (found.empty()) {
       fail(
@@ -124,14 +134,17 @@ ImageSet listed_images(const fs::path& path, const ImageOptions& options) {
 
   // Row numbers in an unnamed column say less than the path does.
   Arrays columns = {{"id", sheet.texts(id && !file.columns()[*id].empty() ? *id : image)}};
-  Labels labels;
-  if (label) {
-    labels = sheet.labels(*label, options.classes);
-    columns.set("label", labels.numbers);
+  Named<std::vector<std::string>> classes;
+  for (const WantedLabel& each : wanted) {
+    Labels labels = sheet.labels(column_of(each), each.classes);
+    columns.set(each.feature, labels.numbers);
+    classes.set(each.feature, std::move(labels.classes));
   }
   for (const std::string& name : options.keep) columns.set(name, sheet.texts(file.column(name)));
   return {from_source(annotated(image_files(std::move(files)), std::move(columns)), sheet.log()),
-          std::move(labels.classes), label ? file.columns()[*label] : "label"};
+          {},
+          label_name,
+          std::move(classes)};
 }
 
 }  // namespace lockstep::data

@@ -133,16 +133,24 @@ ImageSet record_images(const Paths& files, const ImageOptions& options) {
   if (!options.labelled) return set;
 
   // Only reading every record can tell the classes. It also finds any damage before training does.
-  std::vector<std::string> spelled(records->size());
+  const std::vector<WantedLabel> wanted = wanted_labels(options, roles.label);
+  std::vector spelled(wanted.size(), std::vector<std::string>(records->size()));
   const auto good = std::make_shared<Positions>(scan(*records, log.get(), [&](std::int64_t i) {
-    spelled[i] = Record(*records, i).label(roles.label);
+    const Record record(*records, i);
+    for (std::size_t k = 0; k < wanted.size(); ++k) spelled[k][i] = record.label(wanted[k].source);
     return true;
   }));
-  Labels labels = number_labels(
-      std::ssize(*good), [&](std::int64_t i) { return std::move(spelled[(*good)[i]]); },
-      [&](std::int64_t i) { return records->describe((*good)[i]); }, options.classes);
-  return {from_source(annotated(selected(pictures, good), {{"label", labels.numbers}}), log),
-          std::move(labels.classes), roles.label};
+  Arrays columns;
+  for (std::size_t k = 0; k < wanted.size(); ++k) {
+    Labels labels = number_labels(
+        std::ssize(*good), [&](std::int64_t i) { return std::move(spelled[k][(*good)[i]]); },
+        [&](std::int64_t i) { return records->describe((*good)[i]); }, wanted[k].classes);
+    columns.set(wanted[k].feature, labels.numbers);
+    set.labels.set(wanted[k].feature, std::move(labels.classes));
+  }
+  set.dataset = from_source(annotated(selected(pictures, good), std::move(columns)), log);
+  set.label_name = roles.label;
+  return set;
 }
 
 }  // namespace lockstep::data

@@ -138,6 +138,7 @@ Shape stated_shape(const Arrays& record, const Array& pixels) {
 
 Roles find_roles(const Arrays& record, const std::string& origin, const ImageOptions& options) {
   Roles roles{options.image, options.id, options.label};
+  if (!options.labels.empty()) roles.label = options.labels.begin()->first;
   if (roles.image.empty()) roles.image = find_image(record, origin);
   if (roles.id.empty()) roles.id = find_id(record, origin, roles);
   if (!options.labelled) {
