@@ -36,6 +36,7 @@ lockstep_tests(conformance)
 
 lockstep_tests(strategy)
 lockstep_tests(nn)
+target_compile_definitions(nn_tests PRIVATE LOCKSTEP_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 lockstep_tests(train)
 lockstep_tests(models)
 lockstep_tests(replicas)
@@ -48,6 +49,9 @@ add_dependencies(cluster_tests cluster_job conformance_tests replicas_tests lock
   example_custom_loop)
 target_compile_definitions(cluster_tests PRIVATE LOCKSTEP_HAS_MPI=$<BOOL:${MPI_CXX_FOUND}>
   LOCKSTEP_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" LOCKSTEP_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
+
+add_executable(grapheme_job EXCLUDE_FROM_ALL jobs/grapheme_job.cpp)
+target_link_libraries(grapheme_job PRIVATE lockstep_test_support)
 
 # The fuzzers are linked by scripts/checks/fuzz. Compiling them here keeps them in step.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
+#include "lockstep/activations.hpp"
 #include "lockstep/layer.hpp"
 #include "lockstep/window.hpp"
 
 // The built-in layers, with Keras's defaults. Those that compute take any numeric dtype and give
-// `f32`. An activation is "linear", "relu", "swish", "sigmoid", "tanh" or "softmax".
+// `f32`. An activation is "linear", "relu", "elu", "selu", "gelu", "swish" or "silu", "sigmoid",
+// "tanh", "softplus" or "softmax", in any letter case.
 namespace lockstep {
 
 struct LayerOptions {
@@ -47,6 +50,45 @@ struct Conv2D : Layer {
          Location where = Location::current());
 };
 
+struct DepthwiseOptions {
+  Extent stride = 1;
+  Padding padding = valid;
+  Extent dilation = 1;
+  /// The filters for each input channel.
+  std::int64_t depth_multiplier = 1;
+  std::string activation = "linear";
+  bool use_bias = true;
+  Initializer initializer = glorot_uniform();
+  /// On each kernel.
+  Penalty penalty{};
+  std::string name{};
+};
+
+/// Convolves each channel by itself.
+struct DepthwiseConv2D : Layer {
+  explicit DepthwiseConv2D(Extent size, const DepthwiseOptions& options = {},
+                           Location where = Location::current());
+};
+
+/// A depthwise convolution, then a 1x1 convolution to `filters` channels.
+struct SeparableConv2D : Layer {
+  SeparableConv2D(std::int64_t filters, Extent size, const DepthwiseOptions& options = {},
+                  Location where = Location::current());
+};
+
+struct EmbeddingOptions {
+  Initializer initializer = uniform_within(0.05);
+  Penalty penalty{};
+  std::string name{};
+};
+
+/// Replaces each number from 0 to `count` - 1 by a trained vector of `width`; any other makes the
+/// step fail. It is a product with one-hot rows, so time and memory grow with `count`.
+struct Embedding : Layer {
+  Embedding(std::int64_t count, std::int64_t width, const EmbeddingOptions& options = {},
+            Location where = Location::current());
+};
+
 struct BatchNormOptions {
   /// The share of the stored statistics that a step keeps. PyTorch's 0.1 is 0.9 here.
   double momentum = 0.99;
@@ -62,10 +104,26 @@ struct BatchNorm : Layer {
   explicit BatchNorm(const BatchNormOptions& options = {}, Location where = Location::current());
 };
 
+struct LayerNormOptions {
+  double epsilon = 1e-3;
+  std::string name{};
+};
+
+/// Normalises along the last axis, each position by itself.
+struct LayerNorm : Layer {
+  explicit LayerNorm(const LayerNormOptions& options = {}, Location where = Location::current());
+};
+
 /// In training, zeroes each element with probability `rate` and scales up the rest.
 struct Dropout : Layer {
   explicit Dropout(double rate, const LayerOptions& options = {},
                    Location where = Location::current());
+};
+
+/// The same for whole examples. Put it on a residual branch, before the sum.
+struct StochasticDepth : Layer {
+  explicit StochasticDepth(double rate, const LayerOptions& options = {},
+                           Location where = Location::current());
 };
 
 struct Activation : Layer {
@@ -96,14 +154,63 @@ struct GlobalAveragePool2D : Layer {
                                Location where = Location::current());
 };
 
+/// The largest value of each channel of each image.
+struct GlobalMaxPool2D : Layer {
+  explicit GlobalMaxPool2D(const LayerOptions& options = {}, Location where = Location::current());
+};
+
+struct GeMOptions {
+  /// The exponent's first value: 1 is the mean, and a large one nears the maximum.
+  double p = 3;
+  /// Smaller inputs count as this.
+  double epsilon = 1e-6;
+  std::string name{};
+};
+
+/// The generalised mean of each channel of each image, mean(x^p)^(1 / p), with `p` as a weight. It
+/// and its gradients stay finite on negative, zero and huge inputs.
+struct GeM : Layer {
+  explicit GeM(const GeMOptions& options = {}, Location where = Location::current());
+};
+
 /// Makes each example one row.
 struct Flatten : Layer {
   explicit Flatten(const LayerOptions& options = {}, Location where = Location::current());
 };
 
+/// Gives each example another shape. One size may be -1, for whatever is left.
+struct Reshape : Layer {
+  explicit Reshape(const Shape& shape, const LayerOptions& options = {},
+                   Location where = Location::current());
+};
+
 /// The sum of a list of inputs.
 struct Add : Layer {
   explicit Add(const LayerOptions& options = {}, Location where = Location::current());
+};
+
+/// The product of a list of inputs, element by element.
+struct Multiply : Layer {
+  explicit Multiply(const LayerOptions& options = {}, Location where = Location::current());
+};
+
+struct ConcatenateOptions {
+  /// The batch is axis 0, and cannot be chosen.
+  int axis = -1;
+  std::string name{};
+};
+
+/// Joins a list of inputs along one axis.
+struct Concatenate : Layer {
+  explicit Concatenate(const ConcatenateOptions& options = {},
+                       Location where = Location::current());
+};
+
+/// Your own function of a whole batch, as a layer. Like any module of your own, `load` cannot make
+/// it again, but `load_weights` works.
+struct Lambda : Layer {
+  explicit Lambda(std::function<Tensor(const Tensor&)> function, const LayerOptions& options = {},
+                  Location where = Location::current());
 };
 
 struct RescalingOptions {

@@ -1,31 +1,84 @@
 #pragma once
 
+#include <concepts>
 #include <functional>
+#include <optional>
+#include <string>
+#include <type_traits>
 
 #include "lockstep/tensor.hpp"
 
 namespace lockstep {
 
 /// Gives each example's loss, as `f32[batch]`. `fit` takes the mean, over any further axes too.
-using Loss = std::function<Tensor(const Tensor& output, const Tensor& target)>;
+class Loss {
+ public:
+  /// No loss.
+  Loss() = default;
+  /// By its Keras name, in any letter case: "mse", "LogCosh", "sparse_categorical_crossentropy".
+  Loss(const std::string& name, Location where = Location::current());
+  Loss(const char* name, Location where = Location::current()) : Loss(std::string(name), where) {}
+  /// Your own function of an output and its target.
+  template <class F>
+    requires(!std::derived_from<F, Loss> &&
+             std::is_invocable_r_v<Tensor, F&, const Tensor&, const Tensor&>)
+  Loss(F function) : function_(std::move(function)) {}
+
+  /// Inside a step.
+  Tensor operator()(const Tensor& output, const Tensor& target,
+                    Location where = Location::current()) const;
+  explicit operator bool() const { return static_cast<bool>(function_); }
+
+ private:
+  std::function<Tensor(const Tensor&, const Tensor&)> function_;
+};
+
+// One class in a row. The output holds logits on its last axis; the direct result of a softmax
+// works too, and is as stable. Labels are class numbers, or rows of probabilities. A class number
+// out of range makes the step fail.
 
 struct CrossEntropyOptions {
   /// The share of each target that is spread evenly over all classes.
   double label_smoothing = 0;
 };
 
-/// Each example's cross-entropy. `output` holds logits on its last axis; the direct result of a
-/// softmax works too, and is as stable. `labels` are class numbers, or `f32` rows of probabilities.
-/// A class number out of range makes the step fail.
+/// Keras's sparse and its categorical cross-entropy in one.
+Loss CrossEntropy(CrossEntropyOptions options = {}, Location where = Location::current());
+/// The same at once, inside a step.
 Tensor cross_entropy(const Tensor& output, const Tensor& labels, CrossEntropyOptions options = {},
                      Location where = Location::current());
 
-/// The mean of the squared differences in each example.
-Tensor mean_squared_error(const Tensor& output, const Tensor& target,
-                          Location where = Location::current());
+struct FocalOptions {
+  /// A factor on the whole loss.
+  double alpha = 0.25;
+  double gamma = 2;
+  double label_smoothing = 0;
+};
 
-/// The same two, for `Model::compile`.
-Loss CrossEntropy(CrossEntropyOptions options = {});
+/// Cross-entropy times alpha * (1 - p)^gamma, so that easy examples count for little.
+Loss FocalCrossEntropy(FocalOptions options = {}, Location where = Location::current());
+
+// A yes or no in each element. The output holds logits, or is the direct result of a sigmoid.
+// Targets have its shape, and lie from 0 to 1. An example's loss is the mean over its elements.
+
+Loss BinaryCrossEntropy(CrossEntropyOptions options = {}, Location where = Location::current());
+
+struct BinaryFocalOptions {
+  /// If set, a yes weighs this much, and a no 1 - alpha.
+  std::optional<double> alpha{};
+  double gamma = 2;
+  double label_smoothing = 0;
+};
+
+Loss BinaryFocalCrossEntropy(BinaryFocalOptions options = {}, Location where = Location::current());
+
+// Regression. Targets have the output's shape, and may lack a last axis of size 1. An example's
+// loss is the mean over its elements.
+
 Loss MeanSquaredError();
+Loss MeanAbsoluteError();
+/// Half the squared error up to `delta`, and a straight line beyond.
+Loss Huber(double delta = 1, Location where = Location::current());
+Loss LogCosh();
 
 }  // namespace lockstep

@@ -2,10 +2,11 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "lockstep/tensor.hpp"
+#include "lockstep/losses.hpp"
 
 namespace lockstep {
 
@@ -16,10 +17,16 @@ class Metric {
   /// What one batch adds to each sum. `weights` is `f32[batch]`, and 0 for a row to leave out.
   using Tally = std::function<std::vector<Tensor>(const Tensor& output, const Tensor& target,
                                                   const Tensor& weights)>;
+  /// Each sum's elements, in row-major order. They keep about 48 bits, so counts stay exact.
+  using Sums = std::vector<std::vector<double>>;
   /// The score, from the sums.
-  using Finish = std::function<double(const std::vector<Array>& sums)>;
+  using Finish = std::function<double(const Sums& sums)>;
 
   struct State;
+  /// By its Keras name, in any letter case: "accuracy", "AUC", "mae".
+  Metric(const std::string& name, Location where = Location::current());
+  Metric(const char* name, Location where = Location::current())
+      : Metric(std::string(name), where) {}
   Metric(std::string name, Tally tally, Finish finish);
 
   [[nodiscard]] const std::string& name() const;
@@ -36,14 +43,24 @@ class Metric {
   std::shared_ptr<State> state_;
 };
 
-/// The mean of a scalar, or of a value for each row. It takes no target.
+/// The mean of a scalar, or of a value for each row: of the output itself, or of what `of` makes of
+/// the output and the target, as in `Mean("mae", MeanAbsoluteError())`.
 struct Mean : Metric {
-  explicit Mean(std::string name = "mean");
+  explicit Mean(std::string name = "mean", const Loss& of = {});
 };
 
-/// The share of rows whose largest output is at the label. Labels are class numbers or one-hot.
+// One class in a row. Labels are class numbers or one-hot.
+
+/// The share of rows whose largest output is at the label. For one unit it is `BinaryAccuracy`.
 struct Accuracy : Metric {
   explicit Accuracy(std::string name = "accuracy");
+};
+
+/// The share of rows in which fewer than `k` outputs exceed that at the label. Its usual name is
+/// "top_K_accuracy".
+struct TopKAccuracy : Metric {
+  explicit TopKAccuracy(int k = 5, const std::string& name = {},
+                        Location where = Location::current());
 };
 
 /// The mean F1 score of the classes that occur among the labels or the predictions.
@@ -54,6 +71,61 @@ struct MacroF1 : Metric {
 /// The mean, over the classes that occur among the labels, of the share of each that is found.
 struct MacroRecall : Metric {
   explicit MacroRecall(std::string name = "macro_recall");
+};
+
+/// How often each class was taken for each other. It is no single score, so `compile` does not take
+/// it: update it in a step of your own, or call `Model::confusion_matrix`.
+class ConfusionMatrix : private Metric {
+ public:
+  /// By the label, and then by the prediction.
+  using Counts = std::vector<std::vector<double>>;
+
+  ConfusionMatrix();
+  /// Empty if nothing has been counted.
+  [[nodiscard]] Counts result(Location where = Location::current()) const;
+  using Metric::reset;
+  using Metric::state;
+  using Metric::update;
+};
+
+// A yes or no in each element. The direct result of a sigmoid or a softmax holds probabilities. Any
+// other output holds logits: of a softmax if the labels are class numbers, and else of a sigmoid.
+
+struct ThresholdOptions {
+  /// A probability above this is a yes.
+  double threshold = 0.5;
+  /// Count this position of the last axis alone.
+  std::optional<std::int64_t> class_id{};
+  std::string name{};
+};
+
+/// The share of the elements that are right.
+struct BinaryAccuracy : Metric {
+  explicit BinaryAccuracy(const ThresholdOptions& options = {},
+                          Location where = Location::current());
+};
+
+/// The share of the predicted yeses that are right.
+struct Precision : Metric {
+  explicit Precision(const ThresholdOptions& options = {}, Location where = Location::current());
+};
+
+/// The share of the actual yeses that are found.
+struct Recall : Metric {
+  explicit Recall(const ThresholdOptions& options = {}, Location where = Location::current());
+};
+
+struct AUCOptions {
+  /// The points on the curve, at probabilities spread evenly from 0 to 1.
+  int thresholds = 200;
+  /// As in ThresholdOptions.
+  std::optional<std::int64_t> class_id{};
+  std::string name{};
+};
+
+/// The area under the ROC curve.
+struct AUC : Metric {
+  explicit AUC(const AUCOptions& options = {}, Location where = Location::current());
 };
 
 }  // namespace lockstep

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
+#include <vector>
 
 #include "lockstep/layer.hpp"
 
@@ -23,6 +25,42 @@ struct BackboneOptions {
 Layer resnet18(const BackboneOptions& options = {}, Location where = Location::current());
 /// timm's ResNet-50, with 2048 output channels. Its usual weights are timm/resnet50.a1_in1k.
 Layer resnet50(const BackboneOptions& options = {}, Location where = Location::current());
+/// timm's Xception, with 2048 output channels. Its usual weights are timm/legacy_xception.tf_in1k.
+Layer xception(const BackboneOptions& options = {}, Location where = Location::current());
+
+struct EfficientNetOptions {
+  /// These three are as in BackboneOptions.
+  std::string weights{};
+  bool include_top = false;
+  bool normalized = false;
+  /// In training, block i of n is skipped for a share i / n of this of the examples.
+  double stochastic_depth = 0.2;
+  /// TensorFlow's padding and BatchNorm epsilon, as timm's tf_efficientnet has them. Weights whose
+  /// config.json or file name says that they need this turn it on by themselves.
+  bool tf_style = false;
+  std::string name{};
+};
+
+/// timm's EfficientNets, with from 1280 to 2560 output channels.
+Layer efficientnet_b0(const EfficientNetOptions& options = {}, Location where = Location::current());
+Layer efficientnet_b1(const EfficientNetOptions& options = {}, Location where = Location::current());
+Layer efficientnet_b2(const EfficientNetOptions& options = {}, Location where = Location::current());
+Layer efficientnet_b3(const EfficientNetOptions& options = {}, Location where = Location::current());
+Layer efficientnet_b4(const EfficientNetOptions& options = {}, Location where = Location::current());
+Layer efficientnet_b5(const EfficientNetOptions& options = {}, Location where = Location::current());
+Layer efficientnet_b6(const EfficientNetOptions& options = {}, Location where = Location::current());
+Layer efficientnet_b7(const EfficientNetOptions& options = {}, Location where = Location::current());
+
+/// One of the above by its name, in any letter case. "tf_efficientnet_b0" and so on are `tf_style`.
+Layer backbone(const std::string& name, const BackboneOptions& options = {},
+               Location where = Location::current());
+std::vector<std::string> backbone_names();
+
+/// Writes a backbone, or a model that holds one, as safetensors by timm's names and in PyTorch's
+/// layout, and returns timm's name for the architecture. A model's only other Dense layer becomes
+/// timm's classifier. Weights that timm has no place for get names that begin with "lockstep.".
+std::string export_timm(const Layer& model, const std::filesystem::path& file,
+                        Location where = Location::current());
 
 /// A small network to train from scratch: convolution, BatchNorm and pooling until the image is at
 /// most 8 pixels wide, then 128 features with dropout. Its first call fixes the image size.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "lockstep/schedules.hpp"
 #include "lockstep/variable.hpp"
@@ -13,6 +15,10 @@ class Optimizer {
  public:
   struct State;
   explicit Optimizer(std::shared_ptr<State> state) : state_(std::move(state)) {}
+  /// By its Keras name, in any letter case and with its defaults: "sgd", "RMSprop", "nadam".
+  Optimizer(const std::string& name, Location where = Location::current());
+  Optimizer(const char* name, Location where = Location::current())
+      : Optimizer(std::string(name), where) {}
 
   /// Inside a step: updates the variables, or where the optimizer accumulates, perhaps only counts
   /// these gradients towards a later update.
@@ -24,6 +30,9 @@ class Optimizer {
   void set_learning_rate(double rate, Location where = Location::current()) const;
   /// How many updates it has made.
   [[nodiscard]] std::int64_t steps(Location where = Location::current()) const;
+  /// Outside a step: exchanges the variables' values with their moving averages, if it keeps any.
+  /// Call it before scoring or saving in a loop of your own, and again to go on training.
+  void swap_averages(Location where = Location::current()) const;
 
   [[nodiscard]] State& state() const { return *state_; }
 
@@ -43,17 +52,39 @@ struct Clipping {
 
 // In every optimizer's options, `accumulate` is the number of calls whose gradients are averaged,
 // and then clipped, for each update. Schedules count updates.
+//
+// With `ema_momentum` above 0, each variable has a moving average, of which an update keeps that
+// share. `fit` validates on the averages, and ends by making them the weights.
 
 struct SGDOptions {
   double learning_rate = 0.01;
   double momentum = 0;
+  bool nesterov = false;
   Schedule schedule{};
   Clipping clip{};
   int accumulate = 1;
+  double ema_momentum = 0;
 };
 
 struct SGD : Optimizer {
   explicit SGD(const SGDOptions& options = {}, Location where = Location::current());
+};
+
+struct RMSpropOptions {
+  double learning_rate = 1e-3;
+  double rho = 0.9;
+  double momentum = 0;
+  double epsilon = 1e-7;
+  /// Divide by the gradient's deviation, and not by its root mean square.
+  bool centered = false;
+  Schedule schedule{};
+  Clipping clip{};
+  int accumulate = 1;
+  double ema_momentum = 0;
+};
+
+struct RMSprop : Optimizer {
+  explicit RMSprop(const RMSpropOptions& options = {}, Location where = Location::current());
 };
 
 struct AdamOptions {
@@ -64,10 +95,35 @@ struct AdamOptions {
   Schedule schedule{};
   Clipping clip{};
   int accumulate = 1;
+  double ema_momentum = 0;
 };
 
 struct Adam : Optimizer {
   explicit Adam(const AdamOptions& options = {}, Location where = Location::current());
+};
+
+/// Adam with Nesterov momentum.
+struct Nadam : Optimizer {
+  explicit Nadam(const AdamOptions& options = {}, Location where = Location::current());
+};
+
+struct AdamWOptions {
+  double learning_rate = 1e-3;
+  /// Each update first shrinks a variable by this share, times the learning rate.
+  double weight_decay = 0.004;
+  /// Variables are spared if a part of their path is one of these: `{"bias", "gamma", "beta"}`.
+  std::vector<std::string> no_decay{};
+  double beta_1 = 0.9;
+  double beta_2 = 0.999;
+  double epsilon = 1e-7;
+  Schedule schedule{};
+  Clipping clip{};
+  int accumulate = 1;
+  double ema_momentum = 0;
+};
+
+struct AdamW : Optimizer {
+  explicit AdamW(const AdamWOptions& options = {}, Location where = Location::current());
 };
 
 }  // namespace lockstep

@@ -36,11 +36,28 @@ struct Examples {
   std::optional<Array> y;
 };
 
+/// How one output is trained and scored. What is left empty comes from CompileOptions.
+struct OutputOptions {
+  Loss loss{};
+  /// Its factor in the total loss.
+  double loss_weight = 1;
+  std::vector<Metric> metrics{};
+  std::vector<double> class_weights{};
+  std::string sample_weights{};
+};
+
 struct CompileOptions {
   Optimizer optimizer = Adam();
   Loss loss{};
   /// Each output gets metrics of these kinds; these objects themselves are not updated.
   std::vector<Metric> metrics{};
+  /// A factor for each class, on the loss of its examples. It holds in training alone.
+  std::vector<double> class_weights{};
+  /// A feature that weighs each example, in the loss and the metrics. Training data must have it;
+  /// in other data that lacks it, each example weighs 1.
+  std::string sample_weights{};
+  /// By name, for outputs that differ from the above.
+  Named<OutputOptions> outputs{};
   /// Your own step for `fit`, in the place of the usual one. It returns scalars, or a value for
   /// each row, whose means over the examples become the epoch's scores. `evaluate` and validation
   /// still use `loss` and `metrics`. Capture the model by reference.
@@ -92,13 +109,24 @@ struct EvaluateOptions {
   std::int64_t batch_size = 0;
 };
 
+/// The mirror images to predict on as well: none, one, or with up and down too, three.
+enum class Flips : std::uint8_t { none, left_right, all };
+
 struct PredictOptions {
   /// As in FitOptions.
   std::int64_t batch_size = 0;
   /// Features to hand back beside the outputs, row for row, such as an id.
   std::vector<std::string> keep{};
-  /// Give each output's softmax over its last axis. An output that is a softmax already stays so.
+  /// Give each output's softmax over its last axis, or for one unit its sigmoid. An output that is
+  /// the result of either already stays so.
   bool probabilities = false;
+  /// Average over mirrored copies of the image inputs. Outputs that are images are mirrored back.
+  Flips flips = Flips::none;
 };
+
+/// The mean of what several models predicted for the same examples. Whatever is not `f32`, such as
+/// an id, must be equal in all, and is handed on.
+Arrays average_predictions(const std::vector<Arrays>& predictions,
+                           Location where = Location::current());
 
 }  // namespace lockstep

@@ -3,28 +3,21 @@
 
 #include "lockstep/ops.hpp"
 #include "models/timm.hpp"
-#include "nn/built_in.hpp"
 
 namespace lockstep::models {
 namespace {
 
-struct ConvNorm {
-  ConvNorm(std::int64_t filters, std::int64_t size, std::int64_t stride,
-           const std::string& conv_name, const std::string& norm_name,
-           const Initializer& gamma = ones())
-      : conv(filters, size,
-             {.stride = stride,
-              .padding = size / 2,
-              .use_bias = false,
-              .initializer = he_uniform(),
-              .name = conv_name}),
-        norm(torch_batch_norm(norm_name, gamma)) {}
-
-  Tensor operator()(const Tensor& x) const { return norm(conv(x)); }
-
-  Conv2D conv;
-  BatchNorm norm;
-};
+ConvNorm conv_norm(std::int64_t filters, std::int64_t size, std::int64_t stride,
+                   const std::string& conv_name, const std::string& norm_name,
+                   const Initializer& gamma = ones()) {
+  return {Conv2D(filters, size,
+                 {.stride = stride,
+                  .padding = size / 2,
+                  .use_bias = false,
+                  .initializer = he_uniform(),
+                  .name = conv_name}),
+          torch_batch_norm(norm_name, gamma)};
+}
 
 class Block : public Module {
  public:
@@ -32,14 +25,14 @@ class Block : public Module {
     const std::int64_t outputs = bottleneck ? 4 * width : width;
     // With its last gamma at 0 a block starts as the identity, which trains better from scratch.
     if (bottleneck) {
-      path_ = {{width, 1, 1, "conv1", "bn1"},
-               {width, 3, stride, "conv2", "bn2"},
-               {outputs, 1, 1, "conv3", "bn3", zeros()}};
+      path_ = {conv_norm(width, 1, 1, "conv1", "bn1"),
+               conv_norm(width, 3, stride, "conv2", "bn2"),
+               conv_norm(outputs, 1, 1, "conv3", "bn3", zeros())};
     } else {
-      path_ = {{width, 3, stride, "conv1", "bn1"}, {outputs, 3, 1, "conv2", "bn2", zeros()}};
+      path_ = {conv_norm(width, 3, stride, "conv1", "bn1"), conv_norm(outputs, 3, 1, "conv2", "bn2", zeros())};
     }
     if (stride != 1 || inputs != outputs) {
-      shortcut_.emplace(outputs, 1, stride, "downsample.0", "downsample.1");
+      shortcut_ = conv_norm(outputs, 1, stride, "downsample.0", "downsample.1");
     }
   }
 
@@ -54,10 +47,10 @@ class Block : public Module {
   std::optional<ConvNorm> shortcut_;
 };
 
-class ResNet : public BuiltIn {
+class ResNet : public Backbone {
  public:
   ResNet(bool bottleneck, const std::array<int, 4>& depths, const BackboneOptions& options)
-      : include_top_(options.include_top), normalized_(options.normalized) {
+      : Backbone(options.include_top, options.normalized, "fc") {
     std::int64_t inputs = 64;
     for (int stage = 0; stage < 4; ++stage) {
       const std::int64_t width = std::int64_t{64} << stage;
@@ -69,24 +62,15 @@ class ResNet : public BuiltIn {
     }
   }
 
-  void settings(Settings& visit) override {
-    visit("include_top", include_top_);
-    visit("normalized", normalized_);
-  }
-
-  Tensor call(const Tensor& images) override {
-    Tensor x = relu(stem_(imagenet_input(images, normalized_)));
-    x = max_pool2d(x, 3, {.stride = 2, .padding = 1});
-    for (const Layer& block : blocks_) x = block(x);
-    return include_top_ ? top_(mean(x, {1, 2})) : x;
-  }
-
  private:
-  bool include_top_;
-  bool normalized_;
-  ConvNorm stem_{64, 7, 2, "conv1", "bn1"};
+  Tensor features(const Tensor& images) override {
+    Tensor x = max_pool2d(relu(stem_(images)), 3, {.stride = 2, .padding = 1});
+    for (const Layer& block : blocks_) x = block(x);
+    return x;
+  }
+
+  ConvNorm stem_ = conv_norm(64, 7, 2, "conv1", "bn1");
   std::vector<Layer> blocks_;
-  Dense top_{1000, {.name = "fc"}};
 };
 
 struct ResNet18 : ResNet {
@@ -102,9 +86,8 @@ struct ResNet50 : ResNet {
 template <class Net>
 Layer make_resnet(const BackboneOptions& options, Location where) {
   const CallSite site(where);
-  Layer backbone(Net(options), options.name);
-  load_pretrained(backbone, options, fmt::format("timm/{}.a1_in1k", Net::kind_name), "fc");
-  return backbone;
+  return Pretrained(options.weights, fmt::format("timm/{}.a1_in1k", Net::kind_name))
+      .load_into(Layer(Net(options), options.name));
 }
 
 const bool registered = register_layer<ResNet18>() && register_layer<ResNet50>();

@@ -11,12 +11,8 @@ class SmallCnn : public BuiltIn {
   LOCKSTEP_LAYER_KIND("small_cnn");
 
   Tensor call(const Tensor& images) override {
-    if (images.rank() != 4) {
-      fail("it needs images as [batch, height, width, channels], but got {}.",
-           graph::describe(images));
-    }
-    if (stages_.empty()) plan_stages(std::max(images.shape()[1], images.shape()[2]));
-    Tensor x = cast(images, f32) * (1.0 / 255);
+    Tensor x = float_images(images) * (1.0 / 255);
+    if (stages_.empty()) plan_stages(std::max(x.shape()[1], x.shape()[2]));
     // ReLU and max pooling commute, and this order leaves the ReLU a quarter of the work.
     for (const auto& [conv, norm] : stages_) {
       x = relu(max_pool2d(norm(conv(x)), 2, {.padding = same}));

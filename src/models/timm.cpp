@@ -1,11 +1,12 @@
 #include "models/timm.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
 
+#include "io/file.hpp"
 #include "io/hub.hpp"
 #include "lockstep/files.hpp"
-#include "lockstep/ops.hpp"
-#include "nn/layer_state.hpp"
 
 namespace lockstep::models {
 namespace {
@@ -13,6 +14,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* hub_weights_file = "model.safetensors";
+constexpr const char* hub_config_file = "config.json";
+/// What the names of weights begin with that timm has no place for.
+constexpr const char* foreign_prefix = "lockstep.";
 constexpr const char* other_sources =
     "Or give the path of a safetensors file as the weights, or \"none\" to start from random ones.";
 
@@ -21,32 +25,43 @@ bool is_repository_name(const std::string& text) {
          !text.ends_with('/') && !text.ends_with(".safetensors");
 }
 
-fs::path locate(const std::string& weights) {
-  std::error_code error;
-  if (fs::is_directory(weights, error)) return fs::path(weights) / hub_weights_file;
-  if (fs::exists(weights, error)) return weights;
-  if (!is_repository_name(weights)) {
-    fail(
-        "the weights {} do not exist.\n"
-        "  Give a safetensors file, a repository such as timm/resnet18.a1_in1k, or \"none\".",
-        weights);
-  }
+fs::path download(const std::string& repository, const char* file) {
   try {
-    return io::hub_file(weights, hub_weights_file);
+    return io::hub_file(repository, file);
   } catch (const Error& failure) {
     fail("{}\n  {}", failure.message(), other_sources);
   }
 }
 
+Scaling scaling_in(const nlohmann::json& settings) {
+  const auto is = [&](const char* key, const std::vector<double>& wanted) {
+    return std::ranges::equal(settings.at(key).get<std::vector<double>>(), wanted,
+                              [](double a, double b) { return std::abs(a - b) < 1e-4; });
+  };
+  if (is("mean", {0.5, 0.5, 0.5}) && is("std", {0.5, 0.5, 0.5})) return Scaling::symmetric;
+  if (is("mean", {0.485, 0.456, 0.406}) && is("std", {0.229, 0.224, 0.225})) {
+    return Scaling::imagenet;
+  }
+  fail(
+      "these weights want pixels scaled by the mean {} and the deviation {}.\n"
+      "  Scale them so yourself, and set .normalized.",
+      settings.at("mean").dump(), settings.at("std").dump());
+}
+
+const Backbone* as_backbone(const Layer& layer) {
+  return dynamic_cast<const Backbone*>(layer.state().module.get());
+}
+
 std::string timm_name(std::string path) {
   static const Named<std::string> leaves = {{"kernel", "weight"},
-                                            {"bias", "bias"},
                                             {"gamma", "weight"},
                                             {"beta", "bias"},
                                             {"moving_mean", "running_mean"},
                                             {"moving_variance", "running_var"}};
   const std::size_t leaf = path.rfind('/') + 1;
-  path = path.substr(0, leaf) + leaves[path.substr(leaf)];
+  if (const std::string* theirs = leaves.find(path.substr(leaf))) {
+    path = path.substr(0, leaf) + *theirs;
+  }
   std::ranges::replace(path, '/', '.');
   return path;
 }
@@ -59,57 +74,106 @@ Shape torch_shape(const Shape& ours) {
   return dims;
 }
 
-Array from_torch(const Array& value, const Shape& ours) {
+enum class Direction : bool { from_torch, to_torch };
+
+Array reorder(const Array& value, const Shape& ours, Direction direction) {
   if (ours.rank() < 2) return value;
+  const bool to_torch = direction == Direction::to_torch;
   const std::int64_t outputs = ours[-1];
   const std::int64_t inputs = ours[-2];
   const std::int64_t taps = ours.elements() / (inputs * outputs);
-  Array result(f32, ours);
+  Array result(f32, to_torch ? torch_shape(ours) : ours);
   const std::span<const float> from = value.values();
   const std::span<float> to = result.mutable_values();
   for (std::int64_t in = 0; in < inputs; ++in) {
     for (std::int64_t out = 0; out < outputs; ++out) {
       for (std::int64_t tap = 0; tap < taps; ++tap) {
-        to[(tap * inputs + in) * outputs + out] = from[(out * inputs + in) * taps + tap];
+        const std::int64_t here = (tap * inputs + in) * outputs + out;
+        const std::int64_t there = (out * inputs + in) * taps + tap;
+        to[to_torch ? there : here] = from[to_torch ? here : there];
       }
     }
   }
   return result;
 }
 
+/// What each layer that timm knows is called there, by its path in the model.
+struct TimmLayout {
+  explicit TimmLayout(const Layer& model) {
+    std::vector<std::string> backbones;
+    std::vector<std::string> denses;
+    for_each_layer(model, [&](const std::string& path, const Layer& layer) {
+      if (layer.state().kind == "dense") denses.push_back(path);
+      if (as_backbone(layer) == nullptr) return;
+      backbone = as_backbone(layer);
+      backbones.push_back(path);
+    });
+    if (backbones.size() != 1) {
+      fail(
+          "timm's layout is for a model with one backbone, but this has {}.\n"
+          "  Build it on a ResNet, Xception or an EfficientNet, or export one backbone's layer.",
+          backbones.size());
+    }
+    if (denses.size() == 1) prefixes.set(denses[0] + "/", backbone->classifier() + "/");
+    prefixes.set(backbones[0].empty() ? "" : backbones[0] + "/", "");
+  }
+
+  [[nodiscard]] std::string name_of(const std::string& path) const {
+    for (const auto& [ours, theirs] : prefixes) {
+      if (path.starts_with(ours)) return timm_name(theirs + path.substr(ours.size()));
+    }
+    return foreign_prefix + timm_name(path);
+  }
+
+  const Backbone* backbone = nullptr;
+  Named<std::string> prefixes;
+};
+
 }  // namespace
 
-BatchNorm torch_batch_norm(const std::string& name, const Initializer& gamma) {
-  return BatchNorm({.momentum = 0.9,
-                    .epsilon = 1e-5,
-                    .unbiased = true,
-                    .gamma_initializer = gamma,
-                    .name = name});
+Pretrained::Pretrained(const std::string& weights, std::string usual) : usual_(std::move(usual)) {
+  if (weights == "none") return;
+  const std::string& source = weights.empty() ? usual_ : weights;
+  if (std::error_code error; fs::exists(source, error)) {
+    file_ = fs::is_directory(source, error) ? fs::path(source) / hub_weights_file : fs::path(source);
+  } else if (is_repository_name(source)) {
+    repository_ = source;
+    file_ = download(repository_, hub_weights_file);
+  } else {
+    fail(
+        "the weights {} do not exist.\n"
+        "  Give a safetensors file, a repository such as {}, or \"none\".",
+        source, usual_);
+  }
 }
 
-Tensor imagenet_input(const Tensor& images, bool normalized) {
-  if (images.rank() != 4 || (images.shape()[3] != 1 && images.shape()[3] != 3)) {
-    fail("it needs images as [batch, height, width, 1 or 3], but got {}.", graph::describe(images));
+Pretrained::Needs Pretrained::needs(bool normalized) const {
+  const fs::path config = repository_.empty() ? file_.parent_path() / hub_config_file
+                                              : download(repository_, hub_config_file);
+  if (std::error_code error; file_.filename() != hub_weights_file || !fs::exists(config, error)) {
+    return {.tf_style = file_.filename().string().starts_with("tf_")};
   }
-  if (normalized) {
-    graph::require_dtype("a backbone with .normalized", images, {f32});
-    return broadcast_to(images, images.shape().with(3, 3));
+  const std::string text = io::read_file(config);
+  const ErrorSubject subject(config.string());
+  try {
+    const auto json = nlohmann::json::parse(text);
+    return {json.at("architecture").get<std::string>().starts_with("tf_"),
+            normalized ? Scaling::imagenet : scaling_in(json.at("pretrained_cfg"))};
+  } catch (const nlohmann::json::exception& error) {
+    fail("it is not timm's description of a model ({}).\n  Copy it again, or move it away.",
+         error.what());
   }
-  const Tensor center = 255 * constant(Array({3}, {0.485F, 0.456F, 0.406F}));
-  const Tensor spread = 255 * constant(Array({3}, {0.229F, 0.224F, 0.225F}));
-  return (cast(images, f32) - center) * (1 / spread);
 }
 
-void load_pretrained(const Layer& backbone, const BackboneOptions& options,
-                     const std::string& usual_weights, const std::string& classifier) {
+Layer Pretrained::load_into(Layer backbone) const {
   infer_outputs(backbone, {{only_input, {f32, {1, 64, 64, 3}}}}, Mode::inference);
-  if (options.weights == "none") return;
-  const fs::path file = locate(options.weights.empty() ? usual_weights : options.weights);
-  Arrays stored = read_safetensors(file);
+  if (file_.empty()) return backbone;
+  Arrays stored = read_safetensors(file_);
 
-  const ErrorSubject subject(file.string());
+  const ErrorSubject subject(file_.string());
+  const Backbone& network = *as_backbone(backbone);
   const std::string advice =
-      fmt::format("Use weights of timm's {}, such as {}.", backbone.state().kind, usual_weights);
+      fmt::format("Use weights of timm's {}, such as {}.", network.timm_architecture(), usual_);
   Arrays converted;
   for (const auto& [path, variable] : backbone.weights()) {
     const std::string name = timm_name(path);
@@ -120,14 +184,30 @@ void load_pretrained(const Layer& backbone, const BackboneOptions& options,
       fail("the weight \"{}\" is {} here, but the model needs {}.\n  {}", name,
            to_string(type_of(*value)), to_string(wanted), advice);
     }
-    converted.set(path, from_torch(*value, variable.shape()));
+    converted.set(path, reorder(*value, variable.shape(), Direction::from_torch));
     stored.erase(name);
   }
   for (const auto& [name, value] : stored) {
-    if (name.ends_with(".num_batches_tracked") || name.starts_with(classifier + ".")) continue;
+    if (name.ends_with(".num_batches_tracked") || name.starts_with(network.classifier() + ".") ||
+        name.starts_with(foreign_prefix)) {
+      continue;
+    }
     fail("the model has no place for the weight \"{}\".\n  {}", name, advice);
   }
   assign_weights(backbone, converted);
+  return backbone;
+}
+
+std::string export_timm(const Layer& model, const fs::path& file, Location where) {
+  const CallSite site(where);
+  const TimmLayout layout(model);
+  Arrays entries;
+  for (const auto& [path, variable] : model.weights()) {
+    entries.set(layout.name_of(path),
+                reorder(variable.value(), variable.shape(), Direction::to_torch));
+  }
+  write_safetensors(file, entries);
+  return layout.backbone->timm_architecture();
 }
 
 }  // namespace lockstep::models

@@ -1,21 +1,36 @@
 #pragma once
 
-#include "lockstep/layers.hpp"
-#include "lockstep/models.hpp"
+#include <filesystem>
 
-// What backbones that carry timm's weights have in common. Their layers are named so that a
-// weight's path, with dots for slashes, is its name in timm.
+#include "models/backbone.hpp"
+
+// Finding, reading and writing weights in timm's layout.
 namespace lockstep::models {
 
-/// BatchNorm with PyTorch's momentum, epsilon and running variance.
-BatchNorm torch_batch_norm(const std::string& name, const Initializer& gamma = ones());
+/// The weights that a backbone's options ask for.
+class Pretrained {
+ public:
+  /// What weights need of their network, that their names and shapes do not tell.
+  struct Needs {
+    bool tf_style = false;
+    Scaling scaling = Scaling::imagenet;
+  };
 
-/// Grey or RGB images as three channels, scaled by ImageNet's statistics unless `normalized`.
-Tensor imagenet_input(const Tensor& images, bool normalized);
+  /// Downloads them if need be. `usual` is the repository that an empty `weights` stands for.
+  Pretrained(const std::string& weights, std::string usual);
 
-/// Makes a backbone's weights, and fills them from where the options say. `classifier` is the name
-/// of the layer that `include_top` adds.
-void load_pretrained(const Layer& backbone, const BackboneOptions& options,
-                     const std::string& usual_weights, const std::string& classifier);
+  /// From timm's config.json, or where there is none, from the file's name. The scaling is not
+  /// looked at for inputs that are `normalized` already.
+  [[nodiscard]] Needs needs(bool normalized) const;
+  /// Makes a backbone's weights, fills them unless none were asked for, and returns the backbone.
+  [[nodiscard]] Layer load_into(Layer backbone) const;
+
+ private:
+  std::string usual_;
+  /// Empty unless the weights were downloaded.
+  std::string repository_;
+  /// Empty for random weights.
+  std::filesystem::path file_;
+};
 
 }  // namespace lockstep::models

@@ -1,5 +1,7 @@
 #include "nn/built_in.hpp"
 
+#include "lockstep/ops.hpp"
+
 namespace lockstep {
 namespace {
 
@@ -18,6 +20,16 @@ LayerReader find_layer_reader(std::string_view kind) {
 bool register_layer_reader(std::string_view kind, LayerReader reader) {
   readers().set(std::string(kind), reader);
   return true;
+}
+
+Tensor float_images(const Tensor& x) {
+  if (x.rank() != 4) {
+    fail(
+        "it needs images as [batch, height, width, channels], but got {}.\n"
+        "  Give a grey image a last axis of size 1.",
+        graph::describe(x));
+  }
+  return cast(x, f32);
 }
 
 }  // namespace lockstep

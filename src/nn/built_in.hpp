@@ -17,6 +17,7 @@ class Settings {
   virtual void operator()(const char* name, std::string& value) = 0;
   virtual void operator()(const char* name, Extent& value) = 0;
   virtual void operator()(const char* name, Padding& value) = 0;
+  virtual void operator()(const char* name, Shape& value) = 0;
 };
 
 /// A module that a saved model can name, and `load` can make again.
@@ -50,6 +51,9 @@ bool register_layer() {
     return Layer(std::move(module), name);
   });
 }
+
+/// `x` as `f32`. Fails unless it is a batch of images.
+Tensor float_images(const Tensor& x);
 
 /// Fails unless `activation` is the name of one.
 void validate_activation(const std::string& activation);

@@ -1,47 +1,141 @@
 #include "lockstep/losses.hpp"
 
 #include "graph/trace.hpp"
+#include "lockstep/activations.hpp"
 #include "lockstep/ops.hpp"
+#include "nn/keras_names.hpp"
+#include "nn/require.hpp"
 #include "nn/targets.hpp"
 
 namespace lockstep {
+namespace {
+
+Tensor smoothed(const Tensor& target, double share, std::int64_t classes) {
+  return target * (1 - share) + share / static_cast<double>(classes);
+}
+
+/// -target * log_p. A class that is masked with a logit of minus infinity makes no 0 * infinity.
+Tensor surprise(const Tensor& target, const Tensor& log_p) {
+  return select(target == 0, 0, -(target * log_p));
+}
+
+/// error^gamma. Below an exponent of 1 the slope at 0 would be infinite.
+Tensor focus(const Tensor& error, double gamma) { return pow(maximum(error, 1e-7), gamma); }
+
+Tensor binary_surprise(const Tensor& logits, const Tensor& target) {
+  return surprise(target, -softplus(-logits)) + surprise(1 - target, -softplus(logits));
+}
+
+Loss regression(std::function<Tensor(const Tensor& error)> cost) {
+  return [cost = std::move(cost)](const Tensor& output, const Tensor& target) {
+    return mean_of_each_row(cost(output - target_like(output, target)));
+  };
+}
+
+}  // namespace
+
+Loss::Loss(const std::string& name, Location where) {
+  const CallSite site(where);
+  static const Named<Loss> all = {{"cross_entropy", CrossEntropy()},
+                                  {"sparse_categorical_crossentropy", CrossEntropy()},
+                                  {"categorical_crossentropy", CrossEntropy()},
+                                  {"focal", FocalCrossEntropy()},
+                                  {"categorical_focal_crossentropy", FocalCrossEntropy()},
+                                  {"binary_crossentropy", BinaryCrossEntropy()},
+                                  {"bce", BinaryCrossEntropy()},
+                                  {"binary_focal_crossentropy", BinaryFocalCrossEntropy()},
+                                  {"mean_squared_error", MeanSquaredError()},
+                                  {"mse", MeanSquaredError()},
+                                  {"mean_absolute_error", MeanAbsoluteError()},
+                                  {"mae", MeanAbsoluteError()},
+                                  {"huber", Huber()},
+                                  {"log_cosh", LogCosh()}};
+  *this = find_by_name("loss", name, all).second;
+}
+
+Tensor Loss::operator()(const Tensor& output, const Tensor& target, Location where) const {
+  const CallSite site(where);
+  if (!function_) fail("this Loss is empty.\n  Give it a value, such as ls::CrossEntropy().");
+  return function_(output, target);
+}
 
 Tensor cross_entropy(const Tensor& output, const Tensor& labels, CrossEntropyOptions options,
                      Location where) {
   const CallSite site(where);
-  const double smoothing = options.label_smoothing;
-  if (const bool in_range = smoothing >= 0 && smoothing <= 1; !in_range) {
-    fail("label smoothing must be from 0 to 1, but is {}.", smoothing);
-  }
+  require_share("label smoothing", options.label_smoothing);
   const Tensor given = target_distribution(output, labels);
-  const Tensor target =
-      given * (1 - smoothing) + smoothing / static_cast<double>(output.shape()[-1]);
-  // A class that is masked with a logit of minus infinity must not make 0 * infinity.
-  return -sum(select(target == 0, 0, target * log_softmax(logits_of(output))), -1);
+  const Tensor target = smoothed(given, options.label_smoothing, output.shape()[-1]);
+  return sum(surprise(target, log_softmax(logits_of(output))), -1);
 }
 
-Tensor mean_squared_error(const Tensor& output, const Tensor& target, Location where) {
+Loss CrossEntropy(CrossEntropyOptions options, Location where) {
   const CallSite site(where);
-  // Broadcasting [batch] against [batch, 1] would compare every row with every other.
-  const bool lacks_last_axis =
-      output.rank() == target.rank() + 1 && output.shape()[-1] == 1 &&
-      std::equal(target.shape().begin(), target.shape().end(), output.shape().begin());
-  if (target.shape() != output.shape() && !lacks_last_axis) {
-    fail("the target {} does not have the shape of the output {}.", graph::describe(target),
-         graph::describe(output));
-  }
-  return mean_of_each_row(square(output - reshape(cast(target, f32), output.shape())));
+  require_share("label smoothing", options.label_smoothing);
+  return [options](const Tensor& output, const Tensor& labels) {
+    return cross_entropy(output, labels, options);
+  };
 }
 
-Loss CrossEntropy(CrossEntropyOptions options) {
-  return [options](const Tensor& output, const Tensor& target) {
-    return cross_entropy(output, target, options);
+Loss FocalCrossEntropy(FocalOptions options, Location where) {
+  const CallSite site(where);
+  require_positive("alpha", options.alpha);
+  require_not_negative("gamma", options.gamma);
+  require_share("label smoothing", options.label_smoothing);
+  return [options](const Tensor& output, const Tensor& labels) {
+    const Tensor given = target_distribution(output, labels);
+    const Tensor target = smoothed(given, options.label_smoothing, output.shape()[-1]);
+    const Tensor log_p = log_softmax(logits_of(output));
+    return options.alpha * sum(focus(-expm1(log_p), options.gamma) * surprise(target, log_p), -1);
+  };
+}
+
+Loss BinaryCrossEntropy(CrossEntropyOptions options, Location where) {
+  const CallSite site(where);
+  require_share("label smoothing", options.label_smoothing);
+  return [options](const Tensor& output, const Tensor& given) {
+    const Tensor target = smoothed(binary_target(output, given), options.label_smoothing, 2);
+    return mean_of_each_row(binary_surprise(binary_logits_of(output), target));
+  };
+}
+
+Loss BinaryFocalCrossEntropy(BinaryFocalOptions options, Location where) {
+  const CallSite site(where);
+  require_share("alpha", options.alpha.value_or(0));
+  require_not_negative("gamma", options.gamma);
+  require_share("label smoothing", options.label_smoothing);
+  return [options](const Tensor& output, const Tensor& given) {
+    const Tensor target = smoothed(binary_target(output, given), options.label_smoothing, 2);
+    const Tensor logits = binary_logits_of(output);
+    const Tensor error = target * sigmoid(-logits) + (1 - target) * sigmoid(logits);
+    Tensor loss = focus(error, options.gamma) * binary_surprise(logits, target);
+    if (options.alpha) loss = loss * (target * *options.alpha + (1 - target) * (1 - *options.alpha));
+    return mean_of_each_row(loss);
   };
 }
 
 Loss MeanSquaredError() {
-  return
-      [](const Tensor& output, const Tensor& target) { return mean_squared_error(output, target); };
+  return regression([](const Tensor& error) { return square(error); });
+}
+
+Loss MeanAbsoluteError() {
+  return regression([](const Tensor& error) { return abs(error); });
+}
+
+Loss Huber(double delta, Location where) {
+  const CallSite site(where);
+  require_positive("delta", delta);
+  return regression([delta](const Tensor& error) {
+    const Tensor size = abs(error);
+    return select(size <= delta, 0.5 * square(error), delta * (size - 0.5 * delta));
+  });
+}
+
+Loss LogCosh() {
+  // cosh(a) = exp(a) * (1 + exp(-2a)) / 2, whose logarithm neither overflows nor cancels near 0.
+  return regression([](const Tensor& error) {
+    const Tensor size = abs(error);
+    return size + log1p(0.5 * expm1(-2 * size));
+  });
 }
 
 }  // namespace lockstep

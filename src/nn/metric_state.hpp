@@ -6,10 +6,14 @@
 namespace lockstep {
 
 struct Metric::State {
+  /// The sums on the host. Empty if nothing has been counted.
+  [[nodiscard]] Sums read() const;
+
   std::string name;
   Tally tally;
   Finish finish;
-  /// Made at the first update, when their shapes are known.
+  /// Two for each sum: its value in f32, and what rounding has taken from that. They are made at
+  /// the first update, when their shapes are known.
   std::vector<Variable> sums{};
 };
 
@@ -17,5 +21,8 @@ struct Metric::State {
 inline Metric fresh_copy(const Metric& metric, std::string name) {
   return {std::move(name), metric.state().tally, metric.state().finish};
 }
+
+/// A score with nothing to divide by is 0.
+inline double share_of(double part, double whole) { return whole == 0 ? 0 : part / whole; }
 
 }  // namespace lockstep

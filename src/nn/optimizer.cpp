@@ -1,18 +1,17 @@
-// What all optimizers share: the schedule, accumulation and clipping. Their rules are in
-// optimizers.cpp.
-#include <cmath>
-
+// What all optimizers share: the schedule, accumulation, clipping and moving averages. Their rules
+// are in optimizers.cpp.
 #include "lockstep/ops.hpp"
 #include "nn/optimizer_state.hpp"
+#include "nn/require.hpp"
 #include "strategy/step_trace.hpp"
 
 namespace lockstep {
 namespace {
 
+constexpr const char* average_slot = "average";
+
 Array checked_rate(double rate) {
-  if (!(rate >= 0) || std::isinf(static_cast<float>(rate))) {
-    fail("the learning rate must be finite and not negative, but is {}.", rate);
-  }
+  require_not_negative("the learning rate", rate);
   return Array::scalar(static_cast<float>(rate));
 }
 
@@ -48,6 +47,14 @@ void clip_gradients(const Clipping& limits, Gradients& gradients) {
   for (Gradient& gradient : gradients) gradient.value = gradient.value * factor;
 }
 
+/// As in Keras, the first update starts an average afresh.
+void update_average(const Update& update, double momentum) {
+  const Variable average = update.slot(average_slot);
+  const Tensor weight = update.variable.read();
+  update.write(average,
+               select(update.step == 1, weight, average * momentum + weight * (1 - momentum)));
+}
+
 }  // namespace
 
 Variable Update::slot(const std::string& name) const { return optimizer.slot(variable, name); }
@@ -67,9 +74,9 @@ Optimizer::State::State(UpdateRule rule, OptimizerSettings given)
     fail("accumulate is the number of calls to an update, and cannot be {}.", settings.accumulate);
   }
   for (const double limit : {settings.clip.value, settings.clip.norm, settings.clip.global_norm}) {
-    if (limit >= 0 && !std::isinf(static_cast<float>(limit))) continue;
-    fail("a limit for clipping must be finite and positive, or 0 for none, but is {}.", limit);
+    require_not_negative("a limit for clipping", limit);
   }
+  require_below_one("ema_momentum", settings.ema_momentum);
 }
 
 Variable Optimizer::State::slot(const Variable& variable, const std::string& name) {
@@ -77,8 +84,33 @@ Variable Optimizer::State::slot(const Variable& variable, const std::string& nam
   if (const auto known = slots.find(key); known != slots.end()) return known->second.second;
   Variable made =
       make_follower(fmt::format("optimizer/{}/{}", variable.name(), name), variable.state().type);
+  if (name == average_slot) {
+    // A variable that is unfrozen late has no first update to start its average from.
+    made.state().initializer = [variable](Random&) { return variable.state().value(); };
+  }
   slots.emplace(key, std::pair(variable, made));
   return made;
+}
+
+std::vector<std::pair<Variable, Variable>> Optimizer::State::averages() const {
+  std::vector<std::pair<Variable, Variable>> found;
+  for (const auto& [key, slot] : slots) {
+    if (key.second == average_slot) found.push_back(slot);
+  }
+  return found;
+}
+
+void Optimizer::State::adopt_averages() const {
+  for (const auto& [variable, average] : averages()) variable.set_value(average.value());
+}
+
+void Optimizer::swap_averages(Location where) const {
+  const CallSite site(where);
+  for (const auto& [variable, average] : state_->averages()) {
+    const Array own = variable.value();
+    variable.set_value(average.value());
+    average.set_value(own);
+  }
 }
 
 void Optimizer::apply_gradients(const Gradients& gradients, Location where) const {
@@ -108,7 +140,9 @@ void Optimizer::apply_gradients(const Gradients& gradients, Location where) cons
   const Tensor is_due = self.settings.accumulate > 1 ? accumulate(self, applied) : Tensor();
   clip_gradients(self.settings.clip, applied);
   for (const auto& [variable, value] : applied) {
-    self.rule({self, variable, value, rate, step, is_due});
+    const Update update{self, variable, value, rate, step, is_due};
+    self.rule(update);
+    if (self.settings.ema_momentum > 0) update_average(update, self.settings.ema_momentum);
   }
   self.steps.assign(self.steps + (is_due.defined() ? cast(is_due, i32) : full({}, 1, i32)));
 }

@@ -33,12 +33,17 @@ struct OptimizerSettings {
   Schedule schedule;
   Clipping clip;
   int accumulate;
+  double ema_momentum;
 };
 
 struct Optimizer::State {
   State(UpdateRule rule, OptimizerSettings settings);
 
   Variable slot(const Variable& variable, const std::string& name);
+  /// Each variable that has a moving average, with that slot.
+  [[nodiscard]] std::vector<std::pair<Variable, Variable>> averages() const;
+  /// Gives each of those its average.
+  void adopt_averages() const;
 
   UpdateRule rule;
   OptimizerSettings settings;
@@ -50,14 +55,33 @@ struct Optimizer::State {
   std::map<std::pair<const Variable::State*, std::string>, std::pair<Variable, Variable>> slots;
 };
 
+/// While it lives, an optimizer's variables hold their moving averages, if it keeps any.
+class AveragesInUse {
+ public:
+  explicit AveragesInUse(const Optimizer& optimizer) {
+    for (const auto& [variable, average] : optimizer.state().averages()) {
+      own_values_.emplace_back(variable, variable.value());
+    }
+    optimizer.state().adopt_averages();
+  }
+  ~AveragesInUse() {
+    for (const auto& [variable, value] : own_values_) variable.set_value(value);
+  }
+  AveragesInUse(const AveragesInUse&) = delete;
+  AveragesInUse& operator=(const AveragesInUse&) = delete;
+
+ private:
+  std::vector<std::pair<Variable, Array>> own_values_;
+};
+
 template <class Options>
 std::shared_ptr<Optimizer::State> make_optimizer(const Options& options,
                                                  UpdateRule (*make_rule)(const Options&),
                                                  Location where) {
   const CallSite site(where);
   return std::make_shared<Optimizer::State>(
-      make_rule(options),
-      OptimizerSettings{options.learning_rate, options.schedule, options.clip, options.accumulate});
+      make_rule(options), OptimizerSettings{options.learning_rate, options.schedule, options.clip,
+                                            options.accumulate, options.ema_momentum});
 }
 
 }  // namespace lockstep

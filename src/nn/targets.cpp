@@ -4,12 +4,44 @@
 #include "lockstep/ops.hpp"
 
 namespace lockstep {
+namespace {
+
+/// Both are undefined for any other tensor.
+Tensor input_of_softmax(const Tensor& output) {
+  graph::Trace& trace = graph::Trace::current();
+  const auto known = trace.logits.find(trace.id_of(output));
+  return known != trace.logits.end() ? trace.tensor(known->second) : Tensor();
+}
+
+Tensor input_of_sigmoid(const Tensor& output) {
+  graph::Trace& trace = graph::Trace::current();
+  graph::Id id = trace.id_of(output);
+  while (trace.graph[id].op == graph::Op::reshape) id = trace.graph[id].operands[0];
+  if (trace.graph[id].op != graph::Op::sigmoid) return {};
+  return reshape(trace.tensor(trace.graph[id].operands[0]), output.shape());
+}
+
+bool holds_probabilities(const Tensor& output) {
+  return input_of_softmax(output).defined() || input_of_sigmoid(output).defined();
+}
+
+bool has_classes(const Tensor& output) { return output.rank() > 1 && output.shape()[-1] > 1; }
+
+}  // namespace
+
+Tensor checked_one_hot(const Tensor& numbers, std::int64_t count, const std::string& message) {
+  const Tensor whole = cast(numbers, i32);
+  Tensor in_range = (whole >= 0) & (whole < count);
+  if (numbers.dtype() == f32) in_range = in_range & (cast(whole, f32) == numbers);
+  check(in_range, message, numbers);
+  return one_hot(whole, count);
+}
 
 Tensor target_distribution(const Tensor& output, const Tensor& labels) {
-  if (output.dtype() != f32 || output.rank() < 2 || output.shape()[-1] < 2) {
+  if (output.dtype() != f32 || !has_classes(output)) {
     fail(
         "classification needs f32[batch, classes] with two or more classes, but got {}.\n"
-        "  End the model in a Dense layer with a unit for each class.",
+        "  End the model in a Dense layer with a unit for each class, or use a binary loss.",
         graph::describe(output));
   }
   if (!labels.defined()) fail("classification needs labels, but none were given.");
@@ -23,22 +55,69 @@ Tensor target_distribution(const Tensor& output, const Tensor& labels) {
         graph::describe(labels), graph::describe(output), to_string(rows),
         to_string(output.shape()));
   }
-  const Tensor given = reshape(labels, rows);
-  const Tensor numbers = cast(given, i32);
-  Tensor in_range = (numbers >= 0) & (numbers < classes);
-  if (given.dtype() == f32) in_range = in_range & (cast(numbers, f32) == given);
-  check(in_range,
-        fmt::format("the label {{}} is out of range for a model with {} classes.\n"
-                    "  Labels must be whole numbers from 0 to {}.",
-                    classes, classes - 1),
-        given);
-  return one_hot(numbers, classes);
+  return checked_one_hot(
+      reshape(labels, rows), classes,
+      fmt::format("the label {{}} is out of range for a model with {} classes.\n"
+                  "  Labels must be whole numbers from 0 to {}.",
+                  classes, classes - 1));
+}
+
+Tensor target_like(const Tensor& output, const Tensor& target) {
+  if (!target.defined()) fail("this needs a target, but none was given.");
+  // Broadcasting [batch] against [batch, 1] would compare every row with every other.
+  const auto is_column_of = [](const Shape& longer, const Shape& shorter) {
+    return longer.rank() == shorter.rank() + 1 && longer[-1] == 1 &&
+           std::equal(shorter.begin(), shorter.end(), longer.begin());
+  };
+  const Shape& wanted = output.shape();
+  const Shape& given = target.shape();
+  if (given != wanted && !is_column_of(wanted, given) && !is_column_of(given, wanted)) {
+    fail(
+        "the target {} does not have the shape of the output {}.\n"
+        "  Give a target for each unit: one-hot rows, where they stand for classes.",
+        graph::describe(target), graph::describe(output));
+  }
+  return reshape(cast(target, f32), wanted);
+}
+
+Tensor binary_target(const Tensor& output, const Tensor& target) {
+  Tensor values = target_like(output, target);
+  check((values >= 0) & (values <= 1),
+        "the target {} is out of range for a yes or no.\n  Give 0 for no and 1 for yes.", values);
+  return values;
 }
 
 Tensor logits_of(const Tensor& output) {
-  graph::Trace& trace = graph::Trace::current();
-  const auto known = trace.logits.find(trace.id_of(output));
-  return known != trace.logits.end() ? trace.tensor(known->second) : output;
+  if (input_of_sigmoid(output).defined()) {
+    fail(
+        "the output is a sigmoid's, but one class in a row needs logits or a softmax.\n"
+        "  Leave out the activation, or use ls::BinaryCrossEntropy for a yes or no in each unit.");
+  }
+  const Tensor logits = input_of_softmax(output);
+  return logits.defined() ? logits : output;
+}
+
+Tensor binary_logits_of(const Tensor& output) {
+  if (input_of_softmax(output).defined()) {
+    fail(
+        "the output is a softmax's, but a yes or no in each unit needs logits or a sigmoid.\n"
+        "  Leave out the activation, or use ls::CrossEntropy for one class in a row.");
+  }
+  const Tensor logits = input_of_sigmoid(output);
+  return logits.defined() ? logits : output;
+}
+
+Tensor probabilities_of(const Tensor& output) {
+  if (holds_probabilities(output)) return output;
+  return has_classes(output) ? softmax(output) : sigmoid(output);
+}
+
+BinaryCases binary_cases(const Tensor& output, const Tensor& target) {
+  if (has_classes(output) && target.defined() && target.shape() != output.shape()) {
+    return {probabilities_of(output), target_distribution(output, target) > 0.5};
+  }
+  return {holds_probabilities(output) ? output : sigmoid(output),
+          binary_target(output, target) > 0.5};
 }
 
 Tensor mean_of_each_row(const Tensor& values) {

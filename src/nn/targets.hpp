@@ -1,15 +1,41 @@
 #pragma once
 
+#include <string>
+
 #include "lockstep/tensor.hpp"
 
+// How losses and metrics read a model's outputs and their targets.
 namespace lockstep {
+
+/// `one_hot` of any numeric dtype. The step fails with `message`, as in `check`, on what is not a
+/// whole number below `count`.
+Tensor checked_one_hot(const Tensor& numbers, std::int64_t count, const std::string& message);
 
 /// Labels for an output of `[..., classes]`, as rows of probabilities of that shape. Class numbers,
 /// of any numeric dtype and with or without a last axis of 1, are checked to be in range.
 Tensor target_distribution(const Tensor& output, const Tensor& labels);
 
+/// A target as `f32`, in the output's shape. It must have that, but for a last axis of size 1.
+Tensor target_like(const Tensor& output, const Tensor& target);
+
+/// The same, checked to lie from 0 to 1.
+Tensor binary_target(const Tensor& output, const Tensor& target);
+
 /// The logits behind a softmax's result; any other tensor is taken to hold logits itself.
 Tensor logits_of(const Tensor& output);
+
+/// The same for a sigmoid's result.
+Tensor binary_logits_of(const Tensor& output);
+
+/// An output that holds probabilities as it is; else its softmax, or for one unit its sigmoid.
+Tensor probabilities_of(const Tensor& output);
+
+/// An output and its target as yes-or-no questions, by the rule in metrics.hpp.
+struct BinaryCases {
+  Tensor probability;
+  Tensor is_yes;
+};
+BinaryCases binary_cases(const Tensor& output, const Tensor& target);
 
 /// The mean over all axes but the first.
 Tensor mean_of_each_row(const Tensor& values);

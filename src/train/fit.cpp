@@ -1,5 +1,6 @@
 // compile, fit and evaluate. Their steps are ordinary ones, made with Strategy::function.
 #include "lockstep/ops.hpp"
+#include "nn/optimizer_state.hpp"
 #include "strategy/function_state.hpp"
 #include "train/feeding.hpp"
 #include "train/model_state.hpp"
@@ -82,9 +83,6 @@ Compiled& compiled_state(const Model& model, std::string_view call) {
 
 void Model::compile(const CompileOptions& options, Location where) const {
   const CallSite site(where);
-  if (!options.loss && !options.train_step) {
-    fail("compile needs a loss, as in {{.loss = ls::CrossEntropy()}}.");
-  }
   if (options.mix && options.train_step)
     fail(
         "a train step of your own does its own mixing.\n  Call the mixer in it, and leave out "
@@ -138,6 +136,7 @@ History Model::fit(const Examples& examples, const FitOptions& options, Location
     FitProgress progress{.epoch = epoch};
     train_epoch(*this, stream, options, progress, bar ? &*bar : nullptr);
     if (validation) {
+      const AveragesInUse averages(model_->compiled->optimizer);
       for (const auto& [name, value] : evaluate(*validation))
         progress.scores.set("val_" + name, value);
     }
@@ -146,6 +145,7 @@ History Model::fit(const Examples& examples, const FitOptions& options, Location
     history.push_back(progress.scores);
     if (progress.stop) break;
   }
+  model_->compiled->optimizer.state().adopt_averages();
   return history;
 }
 

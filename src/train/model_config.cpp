@@ -42,6 +42,7 @@ class SettingsWriter : public Settings {
     json[name] =
         value == same ? Json("same") : Json{value.top, value.bottom, value.left, value.right};
   }
+  void operator()(const char* name, Shape& value) override { json[name] = value.dims(); }
 
   Json json = Json::object();
 };
@@ -59,6 +60,9 @@ class SettingsReader : public Settings {
   void operator()(const char* name, Padding& value) override {
     const Json& sides = json_.at(name);
     value = sides == "same" ? same : Padding(sides.at(0), sides.at(1), sides.at(2), sides.at(3));
+  }
+  void operator()(const char* name, Shape& value) override {
+    value = json_.at(name).get<std::vector<std::int64_t>>();
   }
 
  private:

@@ -26,8 +26,8 @@ struct Model::State {
   Named<std::vector<std::string>> classes;
   Named<std::string> metadata;
   std::optional<Compiled> compiled;
-  std::optional<Function> predict_step;
-  std::optional<Function> probabilities_step;
+  /// By whether they give probabilities, and by their flips.
+  std::map<std::pair<bool, Flips>, std::optional<Function>> predict_steps;
 };
 
 /// The step in `slot`, which is first made from `body` unless it is on the model's strategy.

@@ -4,6 +4,7 @@
 #include "lockstep/ops.hpp"
 #include "nn/targets.hpp"
 #include "train/feeding.hpp"
+#include "train/head.hpp"
 #include "train/model_state.hpp"
 
 namespace lockstep {
@@ -17,7 +18,77 @@ std::int64_t class_count(const Model& model, const std::string& output) {
   return type.shape[1];
 }
 
+/// Mirrors whatever is a batch of images.
+Tensors mirrored(const Tensors& values, const std::vector<int>& axes) {
+  Tensors result;
+  for (auto [name, value] : values) {
+    for (const int axis : axes) value = value.rank() == 4 ? reverse(value, axis) : value;
+    result.set(name, value);
+  }
+  return result;
+}
+
+Tensors average_over_views(const Layer& model, const Tensors& batch, bool probabilities,
+                           Flips flips) {
+  std::vector<std::vector<int>> views = {{}};
+  if (flips != Flips::none) views.push_back({2});
+  if (flips == Flips::all) views.insert(views.end(), {{1}, {1, 2}});
+  Tensors means;
+  for (const std::vector<int>& axes : views) {
+    Tensors outputs;
+    for (const auto& [name, output] : model(mirrored(batch, axes), Mode::inference)) {
+      outputs.set(name, probabilities ? probabilities_of(output) : output);
+    }
+    if (views.size() == 1) return outputs;
+    for (const auto& [name, output] : mirrored(outputs, axes)) {
+      const Tensor share = cast(output, f32) / views.size();
+      means.set(name, means.contains(name) ? means[name] + share : share);
+    }
+  }
+  return means;
+}
+
+Array average_of(const std::string& name, const std::vector<Arrays>& predictions) {
+  Array result = predictions[0][name];
+  std::vector<double> totals(result.dtype() == f32 ? result.elements() : 0);
+  for (const Arrays& each : predictions) {
+    const Array& value = each[name];
+    if (type_of(value) != type_of(result)) {
+      fail(
+          "\"{}\" is {} in one prediction and {} in another.\n"
+          "  Average models with the same outputs, on the same examples.",
+          name, to_string(type_of(result)), to_string(type_of(value)));
+    }
+    if (value.dtype() == f32) {
+      std::ranges::transform(totals, value.values(), totals.begin(), std::plus());
+    } else if (value != result) {
+      fail("\"{}\" differs between the predictions.\n  Predict the same examples in one order.",
+           name);
+    }
+  }
+  if (totals.empty()) return result;
+  std::ranges::transform(totals, result.mutable_values().begin(), [&](double total) {
+    return static_cast<float>(total / static_cast<double>(predictions.size()));
+  });
+  return result;
+}
+
 }  // namespace
+
+Arrays average_predictions(const std::vector<Arrays>& predictions, Location where) {
+  const CallSite site(where);
+  if (predictions.empty()) fail("there are no predictions to average.");
+  for (const Arrays& each : predictions) {
+    if (each.size() == predictions[0].size()) continue;
+    fail("one prediction holds {}, and another {}.\n  Average models with the same outputs.",
+         quoted_list(predictions[0].names()), quoted_list(each.names()));
+  }
+  Arrays result;
+  for (const std::string& name : predictions[0].names()) {
+    result.set(name, average_of(name, predictions));
+  }
+  return result;
+}
 
 Arrays Model::predict(const Examples& examples, const PredictOptions& options,
                       Location where) const {
@@ -29,16 +100,15 @@ Arrays Model::predict(const Examples& examples, const PredictOptions& options,
     }
     names.push_back(name);
   }
-  const auto body = [model = Layer(*this),
-                     as_probabilities = options.probabilities](Tensors batch) {
+  const auto is_image = [](const auto& input) { return input.second.shape.rank() == 3; };
+  if (options.flips != Flips::none && std::ranges::none_of(network_of(*this)->inputs, is_image)) {
+    fail("flips need an input of [height, width, channels], and the model has none.");
+  }
+  const auto body = [model = Layer(*this), options](Tensors batch) {
     batch.erase(row_weights);
-    Tensors outputs;
-    for (const auto& [name, output] : model(batch, Mode::inference)) {
-      outputs.set(name, as_probabilities ? softmax(logits_of(output)) : output);
-    }
-    return outputs;
+    return average_over_views(model, batch, options.probabilities, options.flips);
   };
-  auto& step = options.probabilities ? model_->probabilities_step : model_->predict_step;
+  auto& step = model_->predict_steps[{options.probabilities, options.flips}];
   return run_padded(step_of(*this, step, body),
                     as_batches(*this, examples, options.batch_size, Mode::inference), options.keep);
 }
@@ -49,6 +119,23 @@ Array Model::predict(const Array& x, const PredictOptions& options, Location whe
   Examples examples;
   examples.x = x;
   return predict(examples, options)[output];
+}
+
+ConfusionMatrix::Counts Model::confusion_matrix(const Examples& examples, const std::string& output,
+                                                const EvaluateOptions& options,
+                                                Location where) const {
+  const CallSite site(where);
+  const std::string head = resolve_output(*this, output);
+  const ConfusionMatrix matrix;
+  const Function step = strategy().function([&](Tensors batch) -> Tensors {
+    const Tensor weights = batch[row_weights];
+    batch.erase(row_weights);
+    const Tensor predicted = (*this)(batch, Mode::inference)[head];
+    matrix.update(predicted, find_target(*this, head, batch), weights);
+    return {};
+  });
+  run_padded(step, as_batches(*this, examples, options.batch_size, Mode::inference));
+  return matrix.result();
 }
 
 image::Format Model::image_format(Location where) const {

@@ -1,50 +1,26 @@
 #include "train/scoreboard.hpp"
 
-#include <algorithm>
-
 #include "graph/trace.hpp"
 #include "lockstep/ops.hpp"
-#include "nn/layer_state.hpp"
-#include "nn/metric_state.hpp"
-#include "nn/targets.hpp"
+#include "train/model_state.hpp"
 
 namespace lockstep {
 
 Scoreboard::Scoreboard(const Model& model, const CompileOptions& options)
-    : model_(model), inputs_(model.input_names()), loss_(options.loss), mix_(options.mix) {
+    : model_(model), inputs_(model.input_names()), mix_(options.mix) {
   if (mix_ && inputs_.size() != 1) {
     fail(
         "mixing needs a model with one input, but this has {}.\n  Call the mixer in a step of your "
         "own.",
         quoted_list(inputs_));
   }
-  const std::vector<std::string> outputs = model.output_names();
-  for (const std::string& output : outputs) {
-    const std::string prefix = outputs.size() > 1 ? output + "_" : "";
-    Head& head = heads_.emplace_back(Head{output, Mean(prefix + "loss"), {}});
-    for (const Metric& metric : options.metrics) {
-      head.metrics.push_back(fresh_copy(metric, prefix + metric.name()));
-    }
+  for (const std::string& name : options.outputs.names()) {
+    if (resolve_output(model, name) != name) fail("an entry of .outputs has no name.");
   }
+  for (const std::string& name : model.output_names()) heads_.emplace_back(model, name, options);
   if (results().size() != all_metrics().size()) {
     fail("two metrics have the same name.\n  Give each its own, as in ls::Accuracy(\"top_1\").");
   }
-}
-
-Tensor Scoreboard::target_for(const Head& head, const Tensors& batch) const {
-  if (const Tensor* named = batch.find(head.name)) return *named;
-  std::vector<std::string> others = batch.names();
-  std::erase_if(others, [&](const std::string& name) {
-    return std::ranges::find(inputs_, name) != inputs_.end();
-  });
-  if (heads_.size() == 1) {
-    if (std::ranges::find(others, "label") != others.end()) return batch["label"];
-    if (others.size() == 1) return batch[others[0]];
-  }
-  fail(
-      "the output \"{}\" has no target: besides the inputs, the numeric features are {}.\n"
-      "  Name the output after its target, as in ls::Model(inputs, {{{{\"class\", logits}}}}).",
-      head.name, quoted_list(others));
 }
 
 Mixed Scoreboard::mix_input(const Tensors& batch) const {
@@ -55,29 +31,14 @@ Mixed Scoreboard::mix_input(const Tensors& batch) const {
 }
 
 Tensor Scoreboard::score(const Tensors& batch, Mode mode, const Tensor& weights) const {
-  if (!loss_) fail("scoring needs a loss.\n  Give compile a .loss beside its .train_step.");
   Tensors inputs = batch;
   const auto [mixed, share] = mix_ && mode == Mode::training ? mix_input(batch) : Mixed();
   if (mixed.defined()) inputs.set(inputs_[0], mixed);
   const Tensors outputs = model_(inputs, mode);
   Tensor losses;
   for (const Head& head : heads_) {
-    const Tensor& output = outputs[head.name];
-    Tensor target = target_for(head, batch);
-    Tensor given = loss_(output, target);
-    if (given.rank() == 0 || given.shape()[0] != target.shape()[0]) {
-      fail("a loss must give a value for each row of {}, but gave {}.\n  Leave the mean to fit.",
-           graph::describe(target), graph::describe(given));
-    }
-    if (mixed.defined()) {
-      const Tensor partners = reverse(target, 0);
-      given = share * given + (1 - share) * loss_(output, partners);
-      target = select(share >= 0.5, target, partners);
-    }
-    const Tensor loss = mean_of_each_row(given);
-    losses = losses.defined() ? losses + loss : loss;
-    if (heads_.size() > 1) head.loss.update(loss, {}, weights);
-    for (const Metric& metric : head.metrics) metric.update(output, target, weights);
+    const Tensor own = head.score(outputs, {model_, batch, mode, weights, share});
+    losses = losses.defined() ? losses + own : own;
   }
   const Tensor penalty = model_.penalty();
   total_.update(losses + penalty, {}, weights);
@@ -106,8 +67,7 @@ std::vector<Metric> Scoreboard::all_metrics() const {
   }
   all.push_back(total_);
   for (const Head& head : heads_) {
-    if (heads_.size() > 1) all.push_back(head.loss);
-    all.insert(all.end(), head.metrics.begin(), head.metrics.end());
+    for (const Metric& metric : head.metrics()) all.push_back(metric);
   }
   return all;
 }

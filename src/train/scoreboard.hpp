@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lockstep/model.hpp"
+#include "train/head.hpp"
 
 namespace lockstep {
 
@@ -19,20 +19,11 @@ class Scoreboard {
   void reset() const;
 
  private:
-  struct Head {
-    std::string name;
-    /// Shown only where there are several heads.
-    Metric loss;
-    std::vector<Metric> metrics;
-  };
-
-  [[nodiscard]] Tensor target_for(const Head& head, const Tensors& batch) const;
   [[nodiscard]] Mixed mix_input(const Tensors& batch) const;
   [[nodiscard]] std::vector<Metric> all_metrics() const;
 
   Layer model_;
   std::vector<std::string> inputs_;
-  Loss loss_;
   Mixer mix_;
   Metric total_ = Mean("loss");
   std::vector<Head> heads_;

@@ -1,6 +1,7 @@
 #include "io/hub.hpp"
 #include "lockstep/lockstep.hpp"
 #include "support/timm.hpp"
+#include "support/tracing.hpp"
 #include "support/weights.hpp"
 
 namespace lockstep::test {
@@ -40,6 +41,134 @@ TEST(ResNet, ScalesGreyOrColourPixelsItselfUnlessTheyAreNormalized) {
   EXPECT_GT(std::ranges::max(results["normalized"].values()), 0.1);
   EXPECT_TRUE(near(results["grey"], results["normalized"], 1e-4));
   EXPECT_TRUE(near(results["colour"], results["normalized"], 1e-4));
+}
+
+TEST(Backbones, HaveThePublishedNumbersOfWeights) {
+  const Named<std::int64_t> counts = {
+      {"Xception", 22855952},        {"efficientnet_b0", 5288548},  {"efficientnet_b1", 7794184},
+      {"efficientnet_b2", 9109994},  {"EfficientNetB3", 12233232},  {"efficientnet_b4", 19341616},
+      {"efficientnet_b5", 30389784}, {"efficientnet_b6", 43040704}, {"tf_efficientnet_b7", 66347960}};
+  for (const auto& [name, count] : counts) {
+    EXPECT_EQ(trainable_count(models::backbone(name, {.weights = "none", .include_top = true})), count)
+        << name;
+  }
+  EXPECT_TRUE(fails_with([] { models::backbone("vgg"); }, {this_line(), "\"xception\""}));
+}
+
+/// Features in training mode: with stored statistics, random weights let the signal die out.
+Array features_of(const Layer& backbone, const Array& images) {
+  return eval([&](const Tensor& x) { return backbone(x, training); }, images);
+}
+
+TEST(Xception, ScalesPixelsOfEitherDtypeToPlusOrMinusOneUnlessTheyAreNormalized) {
+  // Black and white, so that both ways of scaling give the same bits.
+  const Array signs = uniform({2, 9, 9, 1}, 1, 0, 2).cast(u8);
+  std::vector<double> levels;
+  std::vector<double> normalized;
+  for (const double sign : signs.values<std::uint8_t>()) {
+    levels.push_back(255 * sign);
+    normalized.push_back(2 * sign - 1);
+  }
+  const Layer scaling = models::xception({.weights = "none"});
+  const Layer plain = models::xception({.weights = "none", .normalized = true});
+  const Array pixels = floats(signs.shape(), levels);
+  // The first BatchNorm's statistics show any scale or shift, which the features would hide.
+  const auto seen_by = [](const Layer& backbone, const Array& images) {
+    backbone.weights()["bn1/moving_mean"].set_value(Array(f32, {32}));
+    features_of(backbone, images);
+    return backbone.weights()["bn1/moving_mean"].value();
+  };
+  const Array expected = seen_by(plain, floats(signs.shape(), normalized));
+  EXPECT_GT(std::ranges::max(expected.values()), 1e-3);
+  EXPECT_TRUE(near(seen_by(scaling, pixels), expected, 1e-7));
+  EXPECT_TRUE(near(seen_by(scaling, pixels.cast(u8)), expected, 1e-7));
+}
+
+TEST(EfficientNet, SkipsBlocksAtRandomInTrainingUnlessToldNotTo) {
+  const Array images = uniform({4, 16, 16, 3}, 1, 0, 255);
+  const Layer usual = models::efficientnet_b0({.weights = "none"});
+  EXPECT_NE(features_of(usual, images), features_of(usual, images));
+  const Layer whole = models::efficientnet_b0({.weights = "none", .stochastic_depth = 0});
+  EXPECT_EQ(features_of(whole, images), features_of(whole, images));
+}
+
+TEST(FineTuning, RunsNoBackwardPassThroughAFrozenBackboneAndLeavesItBitForBit) {
+  const Layer backbone = models::efficientnet_b0({.weights = "none"});
+  const Sequential model(input("x", {16, 16, 1}, u8), {backbone, GeM(), Dense(2)});
+  const Arrays rows = {{"x", uniform({2, 16, 16, 1}, 1, 0, 255).cast(u8)}, {"y", Array({2}, {0, 1})}};
+  const StepBody step = [&](const Tensors& batch) -> Tensors {
+    const Tensor loss = mean(cross_entropy(model(batch["x"], training), batch["y"]));
+    SGD().apply_gradients(gradients(loss, model.trainable_variables()));
+    return {};
+  };
+  const auto backward_convolutions = [&] {
+    const graph::Graph graph = trace(step, rows).graph;
+    int count = 0;
+    for (graph::Id id = 0; id < graph.size(); ++id) {
+      const graph::Op op = graph[id].op;
+      count += op == graph::Op::conv_input_grad || op == graph::Op::conv_kernel_grad ? 1 : 0;
+    }
+    return count;
+  };
+  // There are 81 convolutions, and the first has no input to train.
+  EXPECT_EQ(backward_convolutions(), 2 * 81 - 1);
+  backbone.set_trainable(false);
+  EXPECT_EQ(backward_convolutions(), 0);
+  const Arrays before = values_of(backbone);
+  eval(step, rows);
+  EXPECT_TRUE(values_of(backbone) == before);
+}
+
+TEST(ExportTimm, GivesBackTheEntriesThatWereLoadedWithTheHeadAsTheClassifier) {
+  const TempDir dir;
+  const Arrays stored = timm_resnet18();
+  write_safetensors(dir / "in.safetensors", stored);
+  const Symbol x = input("x", {8, 8, 3}, u8);
+  const Symbol pooled = GeM()(models::resnet18({.weights = dir / "in.safetensors"})(x));
+  const Model model(x, Dense(2, {.name = "head"})(pooled));
+  EXPECT_EQ(models::export_timm(model, dir / "out.safetensors"), "resnet18");
+  const Arrays exported = read_safetensors(dir / "out.safetensors");
+  for (const auto& [name, value] : stored) {
+    if (name.ends_with("num_batches_tracked") || name.starts_with("fc.")) continue;
+    EXPECT_TRUE(exported[name] == value) << name;
+  }
+  EXPECT_EQ(exported["fc.weight"].at(512 + 7), values_of(model)["head/kernel"].at(7 * 2 + 1));
+  EXPECT_EQ(exported["lockstep.gem.p"].item(), 3);
+
+  const Model two(x, {{"a", Dense(2, {.name = "a"})(pooled)}, {"b", Dense(3)(pooled)}});
+  models::export_timm(two, dir / "two.safetensors");
+  EXPECT_EQ(read_safetensors(dir / "two.safetensors")["lockstep.a.weight"].shape(), (Shape{2, 512}));
+  EXPECT_EQ(models::resnet18({.weights = dir / "two.safetensors"}).weights()["conv1/kernel"].value(),
+            model.weights()["resnet18/conv1/kernel"].value());
+  const Sequential bare(x, {Flatten()});
+  EXPECT_TRUE(fails_with([&] { models::export_timm(bare, dir / "x"); }, {this_line(), "backbone"}));
+}
+
+TEST(Pretrained, EfficientNetTakesItsStyleAndScalingFromTimmsConfigAndASavedModelKeepsThem) {
+  const TempDir dir;
+  const Layer plain = models::efficientnet_b0({.weights = "none", .normalized = true, .tf_style = true});
+  EXPECT_EQ(models::export_timm(plain, dir / "model.safetensors"), "tf_efficientnet_b0");
+  const auto describe = [&](const std::string& mean) {
+    write_text(dir / "config.json", R"({"architecture": "tf_efficientnet_b0", "pretrained_cfg":
+        {"std": [0.5, 0.5, 0.5], "mean": )" + mean + "}}");
+  };
+  describe("[0.5, 0.5, 0.5]");
+  Sequential(input("x", {8, 8, 1}), {models::efficientnet_b0({.weights = dir.path()})}).save(dir / "run");
+  const Array white = floats({1, 8, 8, 1}, std::vector(64, 255.0));
+  const Array expected = eval([&](const Tensor& x) { return plain(x / 255); }, white);
+  const Array actual = load(dir / "run").predict(white);
+  const std::int64_t peak = std::ranges::max_element(expected.values()) - expected.values().begin();
+  EXPECT_NEAR(actual.at(peak) / expected.at(peak), 1, 1e-4);
+
+  const auto open = [&] { models::efficientnet_b0({.weights = dir.path()}); };
+  describe("[0, 0, 0]");
+  EXPECT_TRUE(fails_with(open, {"config.json", "[0,0,0]", ".normalized"}));
+  describe("]");
+  EXPECT_TRUE(fails_with(open, {"config.json", "not timm's description"}));
+  std::filesystem::rename(dir / "model.safetensors", dir / "tf_b0.safetensors");
+  EXPECT_EQ(models::export_timm(models::efficientnet_b0({.weights = dir / "tf_b0.safetensors"}),
+                                dir / "again.safetensors"),
+            "tf_efficientnet_b0");
 }
 
 TEST(Pretrained, WeightsComeFromAPathInPyTorchsLayout) {

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 
 #include "lockstep/lockstep.hpp"
 #include "support/testing.hpp"
@@ -66,6 +67,100 @@ TEST(Activation, FollowsItsFormula) {
   EXPECT_TRUE(near(activated("swish"), floats({1, 2}, {-0.25 * x, 0.75 * x}), 1e-6));
   EXPECT_TRUE(near(activated("tanh"), floats({1, 2}, {-0.8, 0.8}), 1e-6));
   EXPECT_TRUE(near(activated("softmax"), floats({1, 2}, {0.1, 0.9}), 1e-6));
+}
+
+/// An activation's values and slopes.
+Arrays with_slopes(const std::function<Tensor(const Tensor&)>& function, const Array& x) {
+  return eval(
+      [&](const Tensors& in) -> Tensors {
+        const Tensor y = function(in["x"]);
+        return {{"y", y}, {"slope", gradient(sum(y), in["x"])}};
+      },
+      {{"x", x}});
+}
+
+TEST(Activation, GeluAndItsSlopeAreWithinAMillionthOfThoseWithErf) {
+  const Array x = uniform({4000}, 1, -10, 10);
+  std::vector<double> values;
+  std::vector<double> slopes;
+  for (const double v : x.values()) {
+    const double below = std::erfc(-v / std::numbers::sqrt2) / 2;
+    values.push_back(v * below);
+    slopes.push_back(below + v * std::exp(-v * v / 2) / std::sqrt(2 * std::numbers::pi));
+  }
+  const Arrays results = with_slopes([](const Tensor& t) { return gelu(t); }, x);
+  EXPECT_TRUE(near(results["y"], floats({4000}, values), 1e-6));
+  EXPECT_TRUE(near(results["slope"], floats({4000}, slopes), 1e-6));
+}
+
+TEST(Activation, StaysFiniteOnHugeInputs) {
+  for (const auto& [name, floor] : Named<double>{{"elu", -1}, {"gelu", 0}, {"softplus", 0}}) {
+    const Activation activation(name);
+    const Arrays results = with_slopes([&](const Tensor& t) { return activation(t); },
+                                       floats({2}, {-1e30, 1e30}));
+    EXPECT_TRUE(near(results["y"], floats({2}, {floor, 1e30}), 1e-6)) << name;
+    EXPECT_TRUE(near(results["slope"], floats({2}, {0, 1}), 1e-6)) << name;
+  }
+}
+
+TEST(GeM, AndBothItsGradientsAreRightOnNegativeZeroAndHugeInputs) {
+  const std::vector<std::array<double, 2>> channels = {{-5, -1},     {0, 0},   {-1, 2},
+                                                       {1e30, 5e29}, {0, 1e4}, {1e-5, 3e-5}};
+  for (const double p : {1.0, 2.5, 3.0, 10.0}) {
+    for (const auto& [a, b] : channels) {
+      const GeM gem({.p = p});
+      const Arrays results = eval(
+          [&](const Tensors& in) -> Tensors {
+            const Tensor y = sum(gem(in["x"]));
+            return {{"y", y},
+                    {"by_x", gradient(y, in["x"])},
+                    {"by_p", gradients(y, gem.trainable_variables())[0].value}};
+          },
+          {{"x", floats({1, 1, 2, 1}, {a, b})}});
+      // The plain formula, which doubles can hold.
+      const double u = std::max(a, 1e-6);
+      const double v = std::max(b, 1e-6);
+      const double y = std::pow((std::pow(u, p) + std::pow(v, p)) / 2, 1 / p);
+      const auto by_x = [&](double x) { return x > 1e-6 ? std::pow(x / y, p - 1) / 2 : 0; };
+      const auto by_p = [&](double x) { return std::pow(x / y, p) * std::log(x / y) / 2; };
+      SCOPED_TRACE(testing::Message() << "p " << p << " on " << a << ", " << b);
+      EXPECT_NEAR(results["y"].item() / y, 1, 1e-4);
+      EXPECT_TRUE(near(results["by_x"], floats({1, 1, 2, 1}, {by_x(a), by_x(b)}), 1e-4));
+      EXPECT_NEAR(results["by_p"].item() / y, (by_p(u) + by_p(v)) / p, 1e-4);
+    }
+  }
+}
+
+TEST(GeM, HasAnExponentThatIsTrainedAndSaved) {
+  // The target is the maximum, which a larger exponent comes nearer to.
+  const TempDir dir;
+  const Sequential model(input("x", {1, 2, 1}), {GeM()});
+  model.compile({.optimizer = SGD({.learning_rate = 1}), .loss = MeanSquaredError()});
+  model.fit(floats({1, 1, 2, 1}, {1, 4}), floats({1}, {4}), {.verbose = false});
+  EXPECT_GT(values_of(model)["gem/p"].item(), 3.1);
+  model.save(dir.path());
+  EXPECT_EQ(values_of(load(dir.path())), values_of(model));
+}
+
+TEST(Embedding, RefusesANumberThatHasNoVector) {
+  const Embedding embedding(3, 1, {.initializer = holding({10, 20, 30})});
+  EXPECT_EQ(through(embedding, Array({2}, {2, 0})), floats({2, 1}, {30, 10}));
+  EXPECT_TRUE(fails_with([&] { through(embedding, Array({2}, {0, 3})); },
+                         {"layers_test.cpp:", "number 3 is out of range", "0 to 2"}));
+}
+
+TEST(StochasticDepth, DropsWholeExamplesAndScalesTheRestInTrainingAlone) {
+  const Array x = floats({2000, 2, 2}, std::vector(8000, 3.0));
+  const StochasticDepth layer(0.25);
+  EXPECT_EQ(through(layer, x), x);
+  const Array y = through(layer, x, training);
+  std::int64_t dropped = 0;
+  for (std::int64_t i = 0; i < 2000; ++i) {
+    const double level = y.at(4 * i) == 0 ? 0 : 4;
+    ASSERT_EQ(y.row(i), floats({2, 2}, std::vector(4, level)));
+    dropped += level == 0 ? 1 : 0;
+  }
+  EXPECT_NEAR(dropped, 500, 5 * std::sqrt(2000 * 0.25 * 0.75));
 }
 
 TEST(Layers, FlattenRescaleAndAdd) {
@@ -168,6 +263,44 @@ TEST(Initializers, FillTheRangeThatTheFansGive) {
   EXPECT_TRUE(near(reach(he_uniform()), floats({2}, {-he, he}), 1e-3));
 }
 
+TEST(Initializers, HaveKerassVarianceAndReachUnderEachName) {
+  // A normal distribution that is cut off at two deviations keeps this much of its deviation.
+  const double kept = 0.87962566;
+  Named<std::array<double, 2>> expected = {{"RandomUniform", {0.05 / std::sqrt(3), 0.05}},
+                                           {"truncated_normal", {0.05 * kept, 0.1}}};
+  for (const auto& [name, variance] :
+       Named<double>{{"Glorot", 2.0 / (450 + 900)}, {"he_", 2.0 / 450}, {"LECUN_", 1.0 / 450}}) {
+    expected.set(name + "Uniform", {std::sqrt(variance), std::sqrt(3 * variance)});
+    expected.set(name + "Normal", {std::sqrt(variance), 2 * std::sqrt(variance) / kept});
+  }
+  const auto measure = [](const std::string& name) {
+    Random random(1);
+    const Array values = initializer_named(name)({3, 3, 50, 100}, random);
+    double squares = 0;
+    for (const double value : values.values()) squares += value * value;
+    return std::array<double, 2>{std::sqrt(squares / 45000), std::ranges::max(values.values())};
+  };
+  for (const auto& [name, wanted] : expected) {
+    EXPECT_NEAR(measure(name)[0] / wanted[0], 1, 0.015) << name;
+    EXPECT_NEAR(measure(name)[1] / wanted[1], 1, 0.005) << name;
+  }
+  EXPECT_NEAR(measure("random_normal")[0], 0.05, 0.001);
+  EXPECT_GT(measure("random_normal")[1], 3 * 0.05);
+  EXPECT_TRUE(fails_with([] { initializer_named("xavier"); }, {this_line(), "\"glorot_uniform\""}));
+}
+
+TEST(Initializers, OrthogonalMakesItsShorterSideOrthogonal) {
+  Random random(1);
+  const Arrays products = eval([&](const Tensors&) -> Tensors {
+    const Tensor tall = reshape(constant(orthogonal(3)({2, 3, 2}, random)), {6, 2});
+    const Tensor wide = constant(orthogonal(3)({2, 5}, random));
+    return {{"tall", matmul(transpose(tall), tall)}, {"wide", matmul(wide, transpose(wide))}};
+  });
+  for (const auto& [name, product] : products) {
+    EXPECT_TRUE(near(product, floats({2, 2}, {9, 0, 0, 9}), 1e-6)) << name;
+  }
+}
+
 TEST(Penalty, CountsASharedKernelOnceAndAFrozenOneNotAtAll) {
   const Dense dense(1, {.initializer = holding({-3}), .penalty = {.l1 = 1, .l2 = 10}});
   const Sequential model(input("x", {1}), {dense, dense});
@@ -192,6 +325,14 @@ TEST(LayerErrors, NameTheLineTheLayerAndBothShapes) {
   EXPECT_TRUE(fails_with([&] { Conv2D(1, 3)(tiny); }, {this_line(), "\"conv2d\""}));
   EXPECT_TRUE(fails_with([&] { MaxPool2D()(wide); }, {this_line(), "\"max_pool2d\""}));
   EXPECT_TRUE(fails_with([&] { Add()({wide, tiny}); }, {this_line(), "cannot add"}));
+  const Concatenate rowwise({.axis = 0});
+  EXPECT_TRUE(fails_with([&] { rowwise({wide, wide}); }, {this_line(), "is the batch"}));
+  EXPECT_TRUE(fails_with([&] { Reshape({2, 2})(wide); }, {this_line(), "\"reshape\"", ", 5]"}));
+  EXPECT_TRUE(fails_with([&] { GeM()(wide); }, {this_line(), "\"gem\"", "height"}));
+  const SeparableConv2D separable(2, 1);
+  (void)separable(tiny);
+  const Symbol deep = input("z", {2, 2, 3});
+  EXPECT_TRUE(fails_with([&] { separable(deep); }, {this_line(), "for 1 input", ", 3]"}));
 }
 
 TEST(LayerErrors, SenselessSettingsAreRefusedWhereTheyAreWritten) {
@@ -201,6 +342,10 @@ TEST(LayerErrors, SenselessSettingsAreRefusedWhereTheyAreWritten) {
   EXPECT_TRUE(fails_with([] { Conv2D(3, 1, {.groups = 2}); }, {this_line(), "2 groups"}));
   EXPECT_TRUE(fails_with([] { BatchNorm({.momentum = 2}); }, {this_line(), "momentum"}));
   EXPECT_TRUE(fails_with([] { Dropout(1); }, {this_line(), "rate"}));
+  EXPECT_TRUE(fails_with([] { GeM({.p = 0}); }, {this_line(), "its p"}));
+  EXPECT_TRUE(fails_with([] { Embedding(0, 4); }, {this_line(), "one vector"}));
+  EXPECT_TRUE(fails_with([] { LayerNorm({.epsilon = -1}); }, {this_line(), "epsilon"}));
+  EXPECT_TRUE(fails_with([] { DepthwiseConv2D(3, {.depth_multiplier = 0}); }, {"multiplier"}));
   EXPECT_TRUE(fails_with([] { Rescaling(1, {.offset = NAN}); }, {this_line(), "finite"}));
   EXPECT_TRUE(fails_with([] { Flatten({.name = "a/b"}); }, {this_line(), "a/b"}));
   EXPECT_TRUE(fails_with([] { input("x", {-1, 3}); }, {this_line(), "without the batch axis"}));

@@ -1,26 +1,28 @@
-#include <cctype>
-
 #include "lockstep/layers.hpp"
 #include "lockstep/ops.hpp"
 #include "nn/built_in.hpp"
+#include "nn/keras_names.hpp"
 
 namespace lockstep {
 namespace {
 
 using Apply = Tensor (*)(const Operand&);
 
-Apply find_activation(std::string name) {
+Apply find_activation(const std::string& name) {
   static const Named<Apply> all = {
       {"linear", [](const Operand& x) { return x.tensor; }},
       {"relu", relu},
+      {"elu", elu},
+      {"selu", selu},
+      {"gelu", gelu},
       {"swish", swish},
+      {"silu", swish},
       {"sigmoid", sigmoid},
       {"tanh", tanh},
+      {"softplus", softplus},
       {"softmax", [](const Operand& x) { return softmax(x); }},
   };
-  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  if (const Apply* apply = all.find(name)) return *apply;
-  fail("there is no activation \"{}\".\n  Choose from {}.", name, quoted_list(all.names()));
+  return find_by_name("activation", name, all).second;
 }
 
 class ActivationModule : public BuiltIn {

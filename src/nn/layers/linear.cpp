@@ -1,53 +1,72 @@
-// Dense and Conv2D: a kernel, a bias and an activation.
-#include <cmath>
-
+// Layers that multiply by a kernel: Dense, the convolutions and Embedding.
 #include "lockstep/layers.hpp"
 #include "lockstep/ops.hpp"
 #include "nn/built_in.hpp"
+#include "nn/require.hpp"
+#include "nn/targets.hpp"
 
 namespace lockstep {
 namespace {
 
+void visit_penalty(Settings& visit, Penalty& penalty) {
+  visit("l1", penalty.l1);
+  visit("l2", penalty.l2);
+}
+
+void validate_penalty(const Penalty& penalty) {
+  require_not_negative("its L1 penalty", penalty.l1);
+  require_not_negative("its L2 penalty", penalty.l2);
+}
+
+void validate_outputs(std::int64_t outputs) {
+  if (outputs < 1) fail("it needs at least one output, but got {}.", outputs);
+}
+
+/// A kernel, a bias and an activation.
 template <class Options>
 class LinearModule : public BuiltIn {
  public:
-  explicit LinearModule(std::int64_t outputs = 1, Options options = {})
-      : outputs_(outputs), options_(std::move(options)) {}
+  explicit LinearModule(Options options) : options_(std::move(options)) {}
 
   void settings(Settings& visit) override {
-    visit("outputs", outputs_);
     visit("activation", options_.activation);
     visit("use_bias", options_.use_bias);
-    visit("l1", options_.penalty.l1);
-    visit("l2", options_.penalty.l2);
+    visit_penalty(visit, options_.penalty);
   }
 
   void validate() const override {
-    if (outputs_ < 1) fail("it needs at least one output, but got {}.", outputs_);
     validate_activation(options_.activation);
-    if (const auto [l1, l2] = options_.penalty; l1 < 0 || l2 < 0 || !std::isfinite(l1 + l2)) {
-      fail("its penalties must be finite and not negative, but are {} and {}.", l1, l2);
-    }
+    validate_penalty(options_.penalty);
   }
 
  protected:
-  [[nodiscard]] Variable kernel(const Shape& shape) const {
-    return weight("kernel", shape, options_.initializer, {.penalty = options_.penalty});
+  [[nodiscard]] Variable kernel(const Shape& shape, const std::string& name = "kernel") const {
+    return weight(name, shape, options_.initializer, {.penalty = options_.penalty});
   }
 
-  [[nodiscard]] Tensor finish(const Tensor& product) const {
+  [[nodiscard]] Tensor finish(const Tensor& x) const {
     return activate(options_.activation,
-                    options_.use_bias ? product + weight("bias", {outputs_}, zeros()) : product);
+                    options_.use_bias ? x + weight("bias", {x.shape()[-1]}, zeros()) : x);
   }
 
-  std::int64_t outputs_;
   Options options_;
 };
 
 class DenseModule : public LinearModule<DenseOptions> {
  public:
-  using LinearModule::LinearModule;
+  explicit DenseModule(std::int64_t units = 1, DenseOptions options = {})
+      : LinearModule(std::move(options)), outputs_(units) {}
   LOCKSTEP_LAYER_KIND("dense");
+
+  void settings(Settings& visit) override {
+    visit("outputs", outputs_);
+    LinearModule::settings(visit);
+  }
+
+  void validate() const override {
+    validate_outputs(outputs_);
+    LinearModule::validate();
+  }
 
   Tensor call(const Tensor& x) override {
     if (x.rank() < 2) {
@@ -63,60 +82,179 @@ class DenseModule : public LinearModule<DenseOptions> {
     }
     return finish(matmul(cast(x, f32), kernel({features, outputs_})));
   }
+
+ private:
+  std::int64_t outputs_;
 };
 
-class Conv2DModule : public LinearModule<Conv2DOptions> {
+template <class Options>
+class WindowModule : public LinearModule<Options> {
  public:
-  explicit Conv2DModule(std::int64_t filters = 1, Extent size = 1, Conv2DOptions options = {})
-      : LinearModule(filters, std::move(options)), size_(size) {}
-  LOCKSTEP_LAYER_KIND("conv2d");
+  WindowModule(Extent size, Options options)
+      : LinearModule<Options>(std::move(options)), size_(size) {}
 
   void settings(Settings& visit) override {
-    LinearModule::settings(visit);
+    LinearModule<Options>::settings(visit);
     visit("size", size_);
     visit("stride", options_.stride);
     visit("padding", options_.padding);
     visit("dilation", options_.dilation);
-    visit("groups", options_.groups);
   }
 
   void validate() const override {
-    LinearModule::validate();
+    LinearModule<Options>::validate();
     if (size_.height < 1 || size_.width < 1) {
       fail("its window must be positive, but is {}x{}.", size_.height, size_.width);
     }
-    if (options_.groups < 1 || outputs_ % options_.groups != 0) {
-      fail("it cannot cut {} filters into {} groups.", outputs_, options_.groups);
-    }
   }
 
-  Tensor call(const Tensor& x) override {
-    if (x.rank() != 4) {
-      fail(
-          "it needs images as [batch, height, width, channels], but got {}.\n"
-          "  Give a grey image a last axis of size 1.",
-          graph::describe(x));
-    }
-    const std::int64_t groups = options_.groups;
+ protected:
+  using LinearModule<Options>::options_;
+
+  /// `[height, width, inputs, outputs]`, where `x` has `inputs` channels in each of `groups`.
+  [[nodiscard]] Variable window_kernel(const std::string& name, const Tensor& x,
+                                       std::int64_t groups, std::int64_t outputs) const {
     const std::int64_t channels = x.shape()[3];
     if (channels % groups != 0) fail("it cannot cut {} channels into {} groups.", channels, groups);
-    if (const Variable* built = existing_weight("kernel");
+    if (const Variable* built = existing_weight(name);
         built && built->shape()[2] * groups != channels) {
       fail(
           "it was built for {} input channels, but got {}.\n"
-          "  Use a separate Conv2D layer for inputs of another depth.",
+          "  Use a separate layer for inputs of another depth.",
           built->shape()[2] * groups, graph::describe(x));
     }
-    return finish(conv2d(cast(x, f32),
-                         kernel({size_.height, size_.width, channels / groups, outputs_}),
-                         {options_.stride, options_.padding, options_.dilation, groups}));
+    return this->kernel({size_.height, size_.width, channels / groups, outputs}, name);
+  }
+
+  [[nodiscard]] Tensor slide(const Tensor& x, const Operand& kernel, std::int64_t groups) const {
+    return conv2d(x, kernel, {options_.stride, options_.padding, options_.dilation, groups});
   }
 
  private:
   Extent size_;
 };
 
-const bool registered = register_layer<DenseModule>() && register_layer<Conv2DModule>();
+class Conv2DModule : public WindowModule<Conv2DOptions> {
+ public:
+  explicit Conv2DModule(std::int64_t filters = 1, Extent size = 1, Conv2DOptions options = {})
+      : WindowModule(size, std::move(options)), filters_(filters) {}
+  LOCKSTEP_LAYER_KIND("conv2d");
+
+  void settings(Settings& visit) override {
+    visit("outputs", filters_);
+    WindowModule::settings(visit);
+    visit("groups", options_.groups);
+  }
+
+  void validate() const override {
+    validate_outputs(filters_);
+    WindowModule::validate();
+    if (options_.groups < 1 || filters_ % options_.groups != 0) {
+      fail("it cannot cut {} filters into {} groups.", filters_, options_.groups);
+    }
+  }
+
+  Tensor call(const Tensor& input) override {
+    const Tensor x = float_images(input);
+    return finish(slide(x, window_kernel("kernel", x, options_.groups, filters_), options_.groups));
+  }
+
+ private:
+  std::int64_t filters_;
+};
+
+class DepthwiseModule : public WindowModule<DepthwiseOptions> {
+ public:
+  explicit DepthwiseModule(Extent size = 1, DepthwiseOptions options = {})
+      : WindowModule(size, std::move(options)) {}
+  LOCKSTEP_LAYER_KIND("depthwise_conv2d");
+
+  void settings(Settings& visit) override {
+    WindowModule::settings(visit);
+    visit("depth_multiplier", options_.depth_multiplier);
+  }
+
+  void validate() const override {
+    WindowModule::validate();
+    if (options_.depth_multiplier < 1) {
+      fail("its depth multiplier must be 1 or more, but is {}.", options_.depth_multiplier);
+    }
+  }
+
+  Tensor call(const Tensor& x) override { return finish(each_channel(x, "kernel")); }
+
+ protected:
+  /// The kernel has Keras's shape, `[height, width, channels, multiplier]`, and so Keras's fans.
+  [[nodiscard]] Tensor each_channel(const Tensor& input, const std::string& name) const {
+    const Tensor x = float_images(input);
+    const Variable filters = window_kernel(name, x, 1, options_.depth_multiplier);
+    return slide(x, reshape(filters, filters.shape().with(2, 1).with(3, -1)), x.shape()[3]);
+  }
+};
+
+class SeparableModule : public DepthwiseModule {
+ public:
+  explicit SeparableModule(std::int64_t filters = 1, Extent size = 1, DepthwiseOptions options = {})
+      : DepthwiseModule(size, std::move(options)), filters_(filters) {}
+  LOCKSTEP_LAYER_KIND("separable_conv2d");
+
+  void settings(Settings& visit) override {
+    visit("outputs", filters_);
+    DepthwiseModule::settings(visit);
+  }
+
+  void validate() const override {
+    validate_outputs(filters_);
+    DepthwiseModule::validate();
+  }
+
+  Tensor call(const Tensor& input) override {
+    const Tensor x = each_channel(input, "depthwise_kernel");
+    return finish(conv2d(x, kernel({1, 1, x.shape()[3], filters_}, "pointwise_kernel")));
+  }
+
+ private:
+  std::int64_t filters_;
+};
+
+class EmbeddingModule : public BuiltIn {
+ public:
+  explicit EmbeddingModule(std::int64_t count = 1, std::int64_t width = 1,
+                           EmbeddingOptions options = {})
+      : count_(count), width_(width), options_(std::move(options)) {}
+  LOCKSTEP_LAYER_KIND("embedding");
+
+  void settings(Settings& visit) override {
+    visit("count", count_);
+    visit("outputs", width_);
+    visit_penalty(visit, options_.penalty);
+  }
+
+  void validate() const override {
+    if (count_ < 1) fail("it needs at least one vector, but got {}.", count_);
+    validate_outputs(width_);
+    validate_penalty(options_.penalty);
+  }
+
+  Tensor call(const Tensor& x) override {
+    const Tensor rows = checked_one_hot(
+        x, count_,
+        fmt::format("the number {{}} is out of range for an Embedding of {} vectors.\n"
+                    "  Its inputs must be whole numbers from 0 to {}.",
+                    count_, count_ - 1));
+    return matmul(rows, weight("embeddings", {count_, width_}, options_.initializer,
+                               {.penalty = options_.penalty}));
+  }
+
+ private:
+  std::int64_t count_;
+  std::int64_t width_;
+  EmbeddingOptions options_;
+};
+
+const bool registered = register_layer<DenseModule>() && register_layer<Conv2DModule>() &&
+                        register_layer<DepthwiseModule>() && register_layer<SeparableModule>() &&
+                        register_layer<EmbeddingModule>();
 
 }  // namespace
 
@@ -125,5 +263,16 @@ Dense::Dense(std::int64_t units, const DenseOptions& options, Location where)
 
 Conv2D::Conv2D(std::int64_t filters, Extent size, const Conv2DOptions& options, Location where)
     : Layer(Conv2DModule(filters, size, options), options.name, where) {}
+
+DepthwiseConv2D::DepthwiseConv2D(Extent size, const DepthwiseOptions& options, Location where)
+    : Layer(DepthwiseModule(size, options), options.name, where) {}
+
+SeparableConv2D::SeparableConv2D(std::int64_t filters, Extent size, const DepthwiseOptions& options,
+                                 Location where)
+    : Layer(SeparableModule(filters, size, options), options.name, where) {}
+
+Embedding::Embedding(std::int64_t count, std::int64_t width, const EmbeddingOptions& options,
+                     Location where)
+    : Layer(EmbeddingModule(count, width, options), options.name, where) {}
 
 }  // namespace lockstep

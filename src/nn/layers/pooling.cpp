@@ -1,6 +1,7 @@
 #include "lockstep/layers.hpp"
 #include "lockstep/ops.hpp"
 #include "nn/built_in.hpp"
+#include "nn/require.hpp"
 
 namespace lockstep {
 namespace {
@@ -36,17 +37,51 @@ struct AveragePoolModule : PoolModule<average_pool2d> {
 
 struct GlobalAveragePoolModule : BuiltIn {
   LOCKSTEP_LAYER_KIND("global_average_pool2d");
+  Tensor call(const Tensor& x) override { return mean(float_images(x), {1, 2}); }
+};
 
-  Tensor call(const Tensor& x) override {
-    if (x.rank() != 4) {
-      fail("it needs images as [batch, height, width, channels], but got {}.", graph::describe(x));
-    }
-    return mean(cast(x, f32), {1, 2});
+struct GlobalMaxPoolModule : BuiltIn {
+  LOCKSTEP_LAYER_KIND("global_max_pool2d");
+  Tensor call(const Tensor& x) override { return max(float_images(x), {1, 2}); }
+};
+
+class GeMModule : public BuiltIn {
+ public:
+  explicit GeMModule(GeMOptions options = {}) : options_(std::move(options)) {}
+  LOCKSTEP_LAYER_KIND("gem");
+
+  void settings(Settings& visit) override {
+    visit("p", options_.p);
+    visit("epsilon", options_.epsilon);
   }
+
+  void validate() const override {
+    require_positive("its p", options_.p);
+    if (options_.p <= least_p) fail("its p must be above {}, but is {}.", least_p, options_.p);
+    require_positive("its epsilon", options_.epsilon);
+  }
+
+  /// Taken as written, x^p overflows, and a channel of zeros underflows to a mean of 0, where the
+  /// root has an infinite slope. Relative to the channel's peak, the mean lies from 1 / n to 1. The
+  /// result does not depend on that scale, so no gradient needs to pass through it.
+  Tensor call(const Tensor& input) override {
+    const Tensor x = maximum(float_images(input), options_.epsilon);
+    const Tensor p = maximum(weight("p", {}, filled_with(static_cast<float>(options_.p))), least_p);
+    const Tensor peak = stop_gradient(max(x, {1, 2}, keep_dims));
+    const Tensor powers = exp(p * (log(x) - log(peak)));
+    return reshape(peak, {x.shape()[0], -1}) * exp(log(mean(powers, {1, 2})) / p);
+  }
+
+ private:
+  /// Training cannot take the exponent to 0, which has no root.
+  static constexpr double least_p = 0.1;
+
+  GeMOptions options_;
 };
 
 const bool registered = register_layer<MaxPoolModule>() && register_layer<AveragePoolModule>() &&
-                        register_layer<GlobalAveragePoolModule>();
+                        register_layer<GlobalAveragePoolModule>() &&
+                        register_layer<GlobalMaxPoolModule>() && register_layer<GeMModule>();
 
 }  // namespace
 
@@ -58,5 +93,11 @@ AveragePool2D::AveragePool2D(Extent window, const Pool2DOptions& options, Locati
 
 GlobalAveragePool2D::GlobalAveragePool2D(const LayerOptions& options, Location where)
     : Layer(GlobalAveragePoolModule(), options.name, where) {}
+
+GlobalMaxPool2D::GlobalMaxPool2D(const LayerOptions& options, Location where)
+    : Layer(GlobalMaxPoolModule(), options.name, where) {}
+
+GeM::GeM(const GeMOptions& options, Location where)
+    : Layer(GeMModule(options), options.name, where) {}
 
 }  // namespace lockstep

@@ -1,4 +1,4 @@
-// Dropout, Flatten, Add and Rescaling.
+// Flatten, Reshape, Lambda and Rescaling.
 #include <cmath>
 
 #include "lockstep/layers.hpp"
@@ -8,47 +8,34 @@
 namespace lockstep {
 namespace {
 
-class DropoutModule : public BuiltIn {
- public:
-  explicit DropoutModule(double rate = 0) : rate_(rate) {}
-  LOCKSTEP_LAYER_KIND("dropout");
-  void settings(Settings& visit) override { visit("rate", rate_); }
-
-  void validate() const override {
-    if (const bool in_range = rate_ >= 0 && rate_ < 1; !in_range)
-      fail("its rate must be at least 0 and below 1, but is {}.", rate_);
-  }
-
-  Tensor call(const Tensor& input) override {
-    Tensor x = cast(input, f32);
-    if (!training() || rate_ == 0) return x;
-    return select(random_uniform(random_key(), x.shape()) >= rate_, x * (1 / (1 - rate_)), 0);
-  }
-
- private:
-  double rate_;
-};
-
 struct FlattenModule : BuiltIn {
   LOCKSTEP_LAYER_KIND("flatten");
   Tensor call(const Tensor& x) override { return reshape(x, {x.shape()[0], -1}); }
 };
 
-struct AddModule : BuiltIn {
-  LOCKSTEP_LAYER_KIND("add");
+class ReshapeModule : public BuiltIn {
+ public:
+  explicit ReshapeModule(Shape shape = {}) : shape_(std::move(shape)) {}
+  LOCKSTEP_LAYER_KIND("reshape");
+  void settings(Settings& visit) override { visit("shape", shape_); }
+  Tensor call(const Tensor& x) override { return reshape(x, shape_.batched(x.shape()[0])); }
 
-  Tensors call_many(const Tensors& inputs) override {
-    if (inputs.size() < 2) fail("it needs a list of two or more inputs: ls::Add()({{a, b}}).");
-    Tensor total;
-    for (const auto& [name, x] : inputs) {
-      // With unequal ranks, broadcasting would line the batch axis up with another.
-      if (total.defined() && total.rank() != x.rank()) {
-        fail("it cannot add {} and {}.", graph::describe(total), graph::describe(x));
-      }
-      total = total.defined() ? total + cast(x, f32) : cast(x, f32);
-    }
-    return {{only_output, total}};
+ private:
+  Shape shape_;
+};
+
+class LambdaModule : public Module {
+ public:
+  explicit LambdaModule(std::function<Tensor(const Tensor&)> function)
+      : function_(std::move(function)) {}
+
+  Tensor call(const Tensor& x) override {
+    if (!function_) fail("it was given no function.");
+    return function_(x);
   }
+
+ private:
+  std::function<Tensor(const Tensor&)> function_;
 };
 
 class RescalingModule : public BuiltIn {
@@ -74,18 +61,20 @@ class RescalingModule : public BuiltIn {
   double offset_;
 };
 
-const bool registered = register_layer<DropoutModule>() && register_layer<FlattenModule>() &&
-                        register_layer<AddModule>() && register_layer<RescalingModule>();
+const bool registered = register_layer<FlattenModule>() &&
+                        register_layer<ReshapeModule>() && register_layer<RescalingModule>();
 
 }  // namespace
-
-Dropout::Dropout(double rate, const LayerOptions& options, Location where)
-    : Layer(DropoutModule(rate), options.name, where) {}
 
 Flatten::Flatten(const LayerOptions& options, Location where)
     : Layer(FlattenModule(), options.name, where) {}
 
-Add::Add(const LayerOptions& options, Location where) : Layer(AddModule(), options.name, where) {}
+Reshape::Reshape(const Shape& shape, const LayerOptions& options, Location where)
+    : Layer(ReshapeModule(shape), options.name, where) {}
+
+Lambda::Lambda(std::function<Tensor(const Tensor&)> function, const LayerOptions& options,
+               Location where)
+    : Layer(LambdaModule(std::move(function)), options.name, where) {}
 
 Rescaling::Rescaling(double scale, const RescalingOptions& options, Location where)
     : Layer(RescalingModule(scale, options.offset), options.name, where) {}

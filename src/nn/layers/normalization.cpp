@@ -1,9 +1,15 @@
 #include "lockstep/layers.hpp"
 #include "lockstep/ops.hpp"
 #include "nn/built_in.hpp"
+#include "nn/require.hpp"
 
 namespace lockstep {
 namespace {
+
+Shape channels_of(const Tensor& x) {
+  if (x.rank() < 2) fail("it needs [batch, ..., channels], but got {}.", graph::describe(x));
+  return {x.shape()[-1]};
+}
 
 class BatchNormModule : public BuiltIn {
  public:
@@ -17,19 +23,13 @@ class BatchNormModule : public BuiltIn {
   }
 
   void validate() const override {
-    if (const bool in_range =
-            options_.momentum >= 0 && options_.momentum <= 1 && options_.epsilon >= 0;
-        !in_range) {
-      fail("its momentum must be from 0 to 1 and its epsilon not negative, but they are {} and {}.",
-           options_.momentum, options_.epsilon);
-    }
+    require_share("its momentum", options_.momentum);
+    require_not_negative("its epsilon", options_.epsilon);
   }
 
   Tensor call(const Tensor& input) override {
-    if (input.rank() < 2)
-      fail("it needs [batch, ..., channels], but got {}.", graph::describe(input));
+    const Shape channels = channels_of(input);
     const Tensor x = cast(input, f32);
-    const Shape channels{x.shape()[-1]};
     const Variable gamma = weight("gamma", channels, options_.gamma_initializer);
     const Variable beta = weight("beta", channels, zeros());
     const Variable stored_mean = weight("moving_mean", channels, zeros(), {.trainable = false});
@@ -57,11 +57,34 @@ class BatchNormModule : public BuiltIn {
   BatchNormOptions options_;
 };
 
-const bool registered = register_layer<BatchNormModule>();
+class LayerNormModule : public BuiltIn {
+ public:
+  explicit LayerNormModule(double epsilon = 0) : epsilon_(epsilon) {}
+  LOCKSTEP_LAYER_KIND("layer_norm");
+  void settings(Settings& visit) override { visit("epsilon", epsilon_); }
+  void validate() const override { require_not_negative("its epsilon", epsilon_); }
+
+  Tensor call(const Tensor& input) override {
+    const Shape channels = channels_of(input);
+    const Variable gamma = weight("gamma", channels, ones());
+    const Variable beta = weight("beta", channels, zeros());
+    const Tensor x = cast(input, f32);
+    const Tensor center = mean(x, -1, keep_dims);
+    return (x - center) * (1 / sqrt(variance(x, -1, keep_dims) + epsilon_)) * gamma + beta;
+  }
+
+ private:
+  double epsilon_;
+};
+
+const bool registered = register_layer<BatchNormModule>() && register_layer<LayerNormModule>();
 
 }  // namespace
 
 BatchNorm::BatchNorm(const BatchNormOptions& options, Location where)
     : Layer(BatchNormModule(options), options.name, where) {}
+
+LayerNorm::LayerNorm(const LayerNormOptions& options, Location where)
+    : Layer(LayerNormModule(options.epsilon), options.name, where) {}
 
 }  // namespace lockstep

@@ -1,0 +1,78 @@
+// Layers that make one value of a list.
+#include "lockstep/layers.hpp"
+#include "lockstep/ops.hpp"
+#include "nn/built_in.hpp"
+
+namespace lockstep {
+namespace {
+
+class MergeModule : public BuiltIn {
+ public:
+  Tensors call_many(const Tensors& inputs) final {
+    if (inputs.size() < 2) fail("it needs a list of two or more inputs, as in layer({{a, b}}).");
+    std::vector<Tensor> parts;
+    for (const auto& [name, x] : inputs) {
+      // With unequal ranks, broadcasting would line the batch axis up with another.
+      if (!parts.empty() && parts[0].rank() != x.rank()) {
+        fail("it cannot {} {} and {}.\n  Reshape one, so that both have as many axes.", kind(),
+             graph::describe(parts[0]), graph::describe(x));
+      }
+      parts.push_back(cast(x, f32));
+    }
+    return {{only_output, merge(parts)}};
+  }
+
+ private:
+  [[nodiscard]] virtual Tensor merge(const std::vector<Tensor>& parts) const = 0;
+};
+
+template <Tensor (*combine)(const Operand&, const Operand&)>
+class FoldModule : public MergeModule {
+  [[nodiscard]] Tensor merge(const std::vector<Tensor>& parts) const override {
+    Tensor result = parts[0];
+    for (std::size_t i = 1; i < parts.size(); ++i) result = combine(result, parts[i]);
+    return result;
+  }
+};
+
+struct AddModule : FoldModule<(operator+)> {
+  LOCKSTEP_LAYER_KIND("add");
+};
+
+struct MultiplyModule : FoldModule<(operator*)> {
+  LOCKSTEP_LAYER_KIND("multiply");
+};
+
+class ConcatenateModule : public MergeModule {
+ public:
+  explicit ConcatenateModule(int axis = -1) : axis_(axis) {}
+  LOCKSTEP_LAYER_KIND("concatenate");
+  void settings(Settings& visit) override { visit("axis", axis_); }
+
+ private:
+  [[nodiscard]] Tensor merge(const std::vector<Tensor>& parts) const override {
+    const int axis = resolve_axis(static_cast<int>(axis_), parts[0].shape());
+    if (axis == 0) {
+      fail("axis {} of {} is the batch.\n  Choose one of an example's own axes, from 1 on.", axis_,
+           graph::describe(parts[0]));
+    }
+    return concatenate(parts, axis);
+  }
+
+  std::int64_t axis_;
+};
+
+const bool registered = register_layer<AddModule>() && register_layer<MultiplyModule>() &&
+                        register_layer<ConcatenateModule>();
+
+}  // namespace
+
+Add::Add(const LayerOptions& options, Location where) : Layer(AddModule(), options.name, where) {}
+
+Multiply::Multiply(const LayerOptions& options, Location where)
+    : Layer(MultiplyModule(), options.name, where) {}
+
+Concatenate::Concatenate(const ConcatenateOptions& options, Location where)
+    : Layer(ConcatenateModule(options.axis), options.name, where) {}
+
+}  // namespace lockstep

@@ -1,0 +1,81 @@
+// Metrics that count each class by itself.
+#include "graph/trace.hpp"
+#include "lockstep/ops.hpp"
+#include "nn/metric_state.hpp"
+#include "nn/targets.hpp"
+
+namespace lockstep {
+namespace {
+
+/// Each row's label and its prediction, as one-hot rows.
+struct Choices {
+  Choices(const Tensor& output, const Tensor& labels) {
+    const Tensor target = target_distribution(output, labels);
+    if (output.rank() != 2) {
+      fail("a score by class needs [batch, classes], but got {}.", graph::describe(output));
+    }
+    actual = one_hot(argmax(target), output.shape()[1]);
+    predicted = one_hot(argmax(output), output.shape()[1]);
+  }
+
+  Tensor actual;
+  Tensor predicted;
+};
+
+/// For each class: the hits, the rows that have it as their label, and those predicted to.
+std::vector<Tensor> tally_classes(const Tensor& output, const Tensor& labels,
+                                  const Tensor& weights) {
+  const Choices rows(output, labels);
+  const Tensor column = reshape(weights, {-1, 1});
+  const Tensor actual = rows.actual * column;
+  return {sum(actual * rows.predicted, 0), sum(actual, 0), sum(rows.predicted * column, 0)};
+}
+
+std::vector<Tensor> tally_pairs(const Tensor& output, const Tensor& labels, const Tensor& weights) {
+  const Choices rows(output, labels);
+  return {matmul(transpose(rows.actual * reshape(weights, {-1, 1})), rows.predicted)};
+}
+
+/// The mean of each class's hits over its `chances`, among the classes that had any.
+double mean_over_classes(const std::vector<double>& hits,
+                         const std::function<double(std::size_t)>& chances) {
+  double total = 0;
+  double present = 0;
+  for (std::size_t i = 0; i < hits.size(); ++i) {
+    if (chances(i) == 0) continue;
+    total += hits[i] / chances(i);
+    present += 1;
+  }
+  return share_of(total, present);
+}
+
+double finish_macro_f1(const Metric::Sums& sums) {
+  return mean_over_classes(sums[0], [&](std::size_t i) { return (sums[1][i] + sums[2][i]) / 2; });
+}
+
+double finish_macro_recall(const Metric::Sums& sums) {
+  return mean_over_classes(sums[0], [&](std::size_t i) { return sums[1][i]; });
+}
+
+}  // namespace
+
+MacroF1::MacroF1(std::string name) : Metric(std::move(name), tally_classes, finish_macro_f1) {}
+
+MacroRecall::MacroRecall(std::string name)
+    : Metric(std::move(name), tally_classes, finish_macro_recall) {}
+
+ConfusionMatrix::ConfusionMatrix() : Metric("confusion_matrix", tally_pairs, nullptr) {}
+
+ConfusionMatrix::Counts ConfusionMatrix::result(Location where) const {
+  const CallSite site(where);
+  if (state().sums.empty()) return {};
+  const std::int64_t classes = state().sums[0].shape()[0];
+  const std::vector<double> cells = state().read()[0];
+  Counts counts;
+  for (auto row = cells.begin(); row != cells.end(); row += classes) {
+    counts.emplace_back(row, row + classes);
+  }
+  return counts;
+}
+
+}  // namespace lockstep
