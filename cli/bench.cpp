@@ -40,8 +40,9 @@ void run(const BenchCommand& command) {
   Clock::time_point last = Clock::now();
   const image::Size size = parse_size(command.size);
   const Scope scope = make_strategy(command.running).scope();
-  const Model model =
-      build_classifier(find_architecture(command.model), "none", {size}, classes, 0);
+  const Model model = build_classifier(find_architecture(command.model),
+                                       {{"label", std::vector<std::string>(classes)}},
+                                       {.weights = "none", .format = {size}});
   compile_classifier(model);
 
   std::vector<double> seconds;

@@ -11,10 +11,19 @@ namespace {
 constexpr std::int64_t largest_side = 8192;
 
 const std::vector<Architecture>& architectures() {
-  static const std::vector<Architecture> all = {{"small-cnn", nullptr, 64, 96},
-                                                {"resnet18", models::resnet18, 224, 256},
-                                                {"resnet50", models::resnet50, 224, 256}};
+  static const std::vector<Architecture> all = [] {
+    std::vector<Architecture> known = {{"small-cnn", false, 64, 96}};
+    for (const std::string& name : models::backbone_names())
+      known.push_back({name, true, 224, 256});
+    return known;
+  }();
   return all;
+}
+
+Layer pooling_named(const std::string& name) {
+  if (name == "gem") return GeM();
+  if (name == "max") return GlobalMaxPool2D();
+  return GlobalAveragePool2D();
 }
 
 /// 0 unless all of the text is a number.
@@ -38,25 +47,39 @@ const Architecture& find_architecture(const std::string& name) {
   return *found;
 }
 
-Model build_classifier(const Architecture& architecture, const std::string& weights,
-                       const image::Format& format, std::int64_t classes, std::uint64_t seed) {
+Model build_classifier(const Architecture& architecture, const Heads& heads,
+                       const ClassifierOptions& options) {
+  const image::Format& format = options.format;
   const Symbol pixels =
       input("image", {format.size.height, format.size.width, format.channels}, u8);
   const Symbol features =
-      architecture.backbone == nullptr
-          ? models::small_cnn()(pixels)
-          : GlobalAveragePool2D()(architecture.backbone({.weights = weights, .name = backbone_name},
-                                                        Location::current())(pixels));
-  return {pixels,
-          {{"label", Dense(classes, {.name = "head"})(features)}},
-          {.seed = seed, .image_fit = format.fit, .name = architecture.name}};
+      architecture.has_backbone
+          ? pooling_named(options.pool)(models::backbone(
+                architecture.name, {.weights = options.weights, .name = backbone_name})(pixels))
+          : models::small_cnn()(pixels);
+  Named<Symbol> outputs;
+  for (const auto& [head, classes] : heads) {
+    std::string name = heads.size() == 1 ? "head" : "head." + head;
+    std::ranges::replace(name, '/', '.');
+    outputs.set(head, Dense(std::ssize(classes), {.name = name})(features));
+  }
+  Model model(pixels, outputs,
+              {.seed = options.seed, .image_fit = format.fit, .name = architecture.name});
+  for (const auto& [head, classes] : heads) model.set_classes(classes, head);
+  return model;
 }
 
-void compile_classifier(const Model& model, const Optimizer& optimizer, const Mixer& mix) {
-  model.compile({.optimizer = optimizer,
-                 .loss = CrossEntropy(),
-                 .metrics = {Accuracy(), MacroF1()},
-                 .mix = mix});
+Heads heads_of(const Model& model) {
+  Heads heads;
+  for (const std::string& name : model.output_names()) heads.set(name, model.classes(name));
+  return heads;
+}
+
+void compile_classifier(const Model& model, CompileOptions options) {
+  const std::string* loss = model.metadata().find("loss");
+  options.loss = loss != nullptr ? Loss(*loss) : CrossEntropy();
+  options.metrics = {Accuracy(), MacroF1()};
+  model.compile(options);
 }
 
 image::Size parse_size(const std::string& text) {

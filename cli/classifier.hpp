@@ -8,8 +8,8 @@ namespace lockstep::cli {
 
 struct Architecture {
   std::string name;
-  /// Null for a network that has no pretrained weights.
-  Layer (*backbone)(const models::BackboneOptions&, Location);
+  /// False for a network that has no pretrained weights.
+  bool has_backbone;
   /// The side of the square that images are brought to, unless they share one size.
   std::int64_t usual_size;
   /// The longest side at which images that share one size are left as they are.
@@ -21,13 +21,24 @@ const Architecture& find_architecture(const std::string& name);
 /// The layer of a classifier that `--freeze-epochs` freezes.
 inline const std::string backbone_name = "backbone";
 
-/// A model from the feature "image" to the logits "label".
-Model build_classifier(const Architecture& architecture, const std::string& weights,
-                       const image::Format& format, std::int64_t classes, std::uint64_t seed);
+/// Each head's class names. An only head is called "label".
+using Heads = Named<std::vector<std::string>>;
 
-/// Compiles with the loss and metrics that every command reports.
-void compile_classifier(const Model& model, const Optimizer& optimizer = Adam(),
-                        const Mixer& mix = {});
+struct ClassifierOptions {
+  std::string weights;
+  image::Format format;
+  std::string pool = "avg";
+  std::uint64_t seed = 0;
+};
+
+/// A model from the feature "image" to each head's logits.
+Model build_classifier(const Architecture& architecture, const Heads& heads,
+                       const ClassifierOptions& options);
+
+Heads heads_of(const Model& model);
+
+/// Compiles with the metrics that every command reports, and the loss that the metadata names.
+void compile_classifier(const Model& model, CompileOptions options = {});
 
 /// Reads "224" or "137x236".
 image::Size parse_size(const std::string& text);

@@ -24,7 +24,8 @@ struct RunningOptions {
 struct DataOptions {
   std::string path;
   std::string image;
-  std::string label;
+  /// Several make a head each.
+  std::vector<std::string> labels;
   std::string id;
   std::string raw_shape;
   bool skip_bad_records = false;
@@ -40,6 +41,8 @@ struct TrainCommand {
   std::vector<std::string> augment;
   std::string model;
   std::string weights;
+  std::string pool;
+  std::string class_weight = "none";
   std::optional<std::int64_t> batch;
   std::optional<int> epochs;
   int freeze_epochs = 0;
@@ -71,6 +74,9 @@ struct EvaluateCommand : InferenceOptions {
 struct PredictCommand : InferenceOptions {
   std::string out;
   bool probabilities = false;
+  std::string flips = "none";
+  /// Further runs to average with.
+  std::vector<std::string> with;
 };
 
 struct BenchCommand {

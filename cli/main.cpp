@@ -48,7 +48,9 @@ void add_features(CLI::App& app, DataOptions& data) {
   app.add_option("DATA", data.path, data_help)->required();
   app.add_option("--image", data.image,
                  "The image's feature or column, if it is not found by itself");
-  app.add_option("--label", data.label, "The label's, likewise");
+  app.add_option("--label", data.labels, "The label's, likewise; repeat it for several heads")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   app.add_option("--id", data.id, "The id's, likewise");
   app.add_option("--raw-shape", data.raw_shape,
                  "The shape of images that are stored as bare pixels")
@@ -131,17 +133,25 @@ std::function<void()> add_training(CLI::App& app, TrainCommand& command) {
       ->transform(CLI::IsMember(model_names(), CLI::ignore_case));
   app.add_option("--weights", command.weights,
                  "A repository on huggingface.co, a safetensors file, or none [ImageNet's]");
+  app.add_option("--pool", command.pool, "How a backbone's last feature map is pooled [avg]")
+      ->transform(CLI::IsMember({"avg", "max", "gem"}, CLI::ignore_case));
   add_count(app, "--batch", command.batch, 1, "Images in a step, over all replicas [32 or 128]");
   add_count(app, "--epochs", command.epochs, 1, "Passes over the data [more for less data]");
   add_count(app, "--freeze-epochs", command.freeze_epochs, 0,
             "How many of the first epochs train the head alone [0]");
   app.add_option("--optimizer", command.optimizer, "The optimizer; sgd has a momentum of 0.9")
-      ->transform(CLI::IsMember({"adam", "sgd"}, CLI::ignore_case))
+      ->transform(CLI::IsMember({"adam", "adamw", "nadam", "rmsprop", "sgd"}, CLI::ignore_case))
       ->capture_default_str();
   app.add_option("--lr", command.lr, "The peak learning rate [by model and optimizer]")
       ->transform(number_between(0.0, 1e30));
   app.add_option("--loss", command.loss, "The loss")
-      ->transform(CLI::IsMember({"cross_entropy"}, CLI::ignore_case))
+      ->transform(CLI::IsMember({"cross_entropy", "focal", "sparse_categorical_crossentropy",
+                                 "categorical_crossentropy", "categorical_focal_crossentropy"},
+                                CLI::ignore_case, CLI::ignore_underscore))
+      ->capture_default_str();
+  app.add_option("--class-weight", command.class_weight,
+                 "balanced makes rare classes count for more")
+      ->transform(CLI::IsMember({"none", "balanced"}, CLI::ignore_case))
       ->capture_default_str();
   add_seed(app, command.seed, "Keys the first weights, the order and all other chance");
   add_running(app, command.running);
@@ -193,6 +203,12 @@ void add_predict(CLI::App& parent) {
   add_inference(app, command);
   app.add_option("--out", command.out, "The CSV file to write")->required()->type_name("FILE");
   app.add_flag("--probabilities", command.probabilities, "Add a column for each class");
+  app.add_option("--flips", command.flips, "Mirror images to average over as well")
+      ->transform(CLI::IsMember({"none", "left-right", "all"}, CLI::ignore_case))
+      ->capture_default_str();
+  app.add_option("--with", command.with, "Another run to average with; it may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("RUN");
   app.callback([] { run(command); });
 }
 
@@ -267,7 +283,7 @@ void add_export(CLI::App& parent) {
   app.add_option("RUN", command.run, "A folder that train wrote")->required();
   app.add_option("--format", command.format, "The format")
       ->required()
-      ->transform(CLI::IsMember({"stablehlo"}, CLI::ignore_case));
+      ->transform(CLI::IsMember({"stablehlo", "timm"}, CLI::ignore_case));
   app.add_option("--out", command.out, "The file to write")->required()->type_name("FILE");
   add_count(app, "--batch", command.batch, 1, "The images that a StableHLO program takes")
       ->capture_default_str();

@@ -34,9 +34,9 @@ struct Survey {
 
 image::Size default_size(const Architecture& architecture, const Survey& survey) {
   const bool are_thumbnails = survey.longest_side <= largest_thumbnail;
-  // A ResNet halves an image five times, so it gets at least 64 pixels.
+  // A backbone halves an image five times, so it gets at least 64 pixels.
   if (survey.same_size && survey.longest_side <= architecture.largest_kept_size &&
-      !(are_thumbnails && architecture.backbone != nullptr)) {
+      !(are_thumbnails && architecture.has_backbone)) {
     return survey.size;
   }
   const std::int64_t side = are_thumbnails ? largest_thumbnail : architecture.usual_size;
@@ -47,18 +47,24 @@ image::Size default_size(const Architecture& architecture, const Survey& survey)
 
 Recipe::Recipe(const TrainCommand& command, const data::Dataset& images)
     : weights(command.weights),
+      pool(command.pool.empty() ? "avg" : command.pool),
       freeze_epochs(command.freeze_epochs),
       optimizer(command.optimizer),
+      loss(command.loss),
+      class_weight(command.class_weight),
       seed(command.seed) {
   const Survey survey(images);
   const bool are_thumbnails = survey.longest_side <= largest_thumbnail;
   const bool wants_weights = !weights.empty() && weights != "none";
   const char* const usual_model = are_thumbnails && !wants_weights ? "small-cnn" : "resnet18";
   architecture = &find_architecture(command.model.empty() ? usual_model : command.model);
-  const bool has_backbone = architecture->backbone != nullptr;
+  const bool has_backbone = architecture->has_backbone;
   const bool pretrained = has_backbone && weights != "none";
   if (!has_backbone && wants_weights) {
     throw UsageError(architecture->name + " has no pretrained weights: leave out --weights.");
+  }
+  if (!has_backbone && !command.pool.empty()) {
+    throw UsageError("--pool needs a backbone, such as --model resnet18.");
   }
   if (!pretrained && freeze_epochs > 0) {
     throw UsageError("--freeze-epochs needs a pretrained backbone, such as --model resnet18.");
@@ -93,6 +99,9 @@ data::Dataset Recipe::training_batches(const data::Dataset& images) const {
 Optimizer Recipe::make_optimizer(std::int64_t steps) const {
   const Schedule schedule = cosine_decay(steps, {.warmup_steps = steps / 10});
   if (optimizer == "sgd") return SGD({.learning_rate = lr, .momentum = 0.9, .schedule = schedule});
+  if (optimizer == "rmsprop") return RMSprop({.learning_rate = lr, .schedule = schedule});
+  if (optimizer == "adamw") return AdamW({.learning_rate = lr, .schedule = schedule});
+  if (optimizer == "nadam") return Nadam({.learning_rate = lr, .schedule = schedule});
   return Adam({.learning_rate = lr, .schedule = schedule});
 }
 
@@ -107,6 +116,9 @@ Named<std::string> Recipe::describe() const {
       {"lr", fmt::format("{}", lr)},
       {"seed", std::to_string(seed)}};
   if (!weights.empty()) options.set("weights", weights);
+  if (pool != "avg") options.set("pool", pool);
+  if (loss != "cross_entropy") options.set("loss", loss);
+  if (class_weight != "none") options.set("class-weight", class_weight);
   if (freeze_epochs > 0) options.set("freeze-epochs", std::to_string(freeze_epochs));
   return options;
 }

@@ -18,6 +18,7 @@ struct Recipe {
 
   const Architecture* architecture;
   std::string weights;
+  std::string pool;
   image::Format format;
   Augmentation augmentation;
   std::int64_t batch;
@@ -25,6 +26,8 @@ struct Recipe {
   int freeze_epochs;
   std::string optimizer;
   double lr;
+  std::string loss;
+  std::string class_weight;
   std::uint64_t seed;
 };
 

@@ -33,19 +33,36 @@ bool says_any(const Error& error, std::initializer_list<std::string_view> phrase
 }  // namespace
 
 data::ImageOptions image_options(const DataOptions& options) {
-  return {.image = options.image,
-          .label = options.label,
-          .id = options.id,
-          .raw_shape = parse_raw_shape(options.raw_shape),
-          .skip_bad_records = options.skip_bad_records};
+  data::ImageOptions features{.image = options.image,
+                              .id = options.id,
+                              .raw_shape = parse_raw_shape(options.raw_shape),
+                              .skip_bad_records = options.skip_bad_records};
+  if (options.labels.size() == 1) {
+    features.label = options.labels[0];
+    return features;
+  }
+  for (const std::string& name : options.labels) {
+    if (features.labels.contains(name)) throw UsageError("--label " + name + " is given twice.");
+    features.labels.set(name, {});
+  }
+  return features;
+}
+
+void fix_classes(data::ImageOptions& features, const Heads& heads) {
+  if (heads.size() == 1) {
+    features.classes = heads.begin()->second;
+  } else {
+    features.labels = heads;
+  }
 }
 
 Source::Source(const DataOptions& options, const std::vector<std::string>& keep)
     : layout(data::layout_of(options.path)) {
+  if (options.labels.size() > 1) throw UsageError("this command takes one --label at a time.");
   const auto open = [&](bool labelled) {
     if (layout == data::Layout::table && options.image.empty()) {
       const data::TableSet set =
-          data::table(options.path, {.label = options.label,
+          data::table(options.path, {.label = image_options(options).label,
                                      .id = options.id,
                                      .labelled = labelled,
                                      .keep = keep,
@@ -65,8 +82,8 @@ Source::Source(const DataOptions& options, const std::vector<std::string>& keep)
     open(true);
   } catch (const Error& error) {
     lack = error.message();
-    if (options.label.empty() && says_any(error, {" has no label.", " has no labels.",
-                                                  "could be the label:", "for the label:"})) {
+    if (options.labels.empty() && says_any(error, {" has no label.", " has no labels.",
+                                                   "could be the label:", "for the label:"})) {
       open(false);
     } else if (layout == data::Layout::tfrecords &&
                says_any(error, {" holds no image", "could be the image:", "could be the id:"})) {

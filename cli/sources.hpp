@@ -1,13 +1,14 @@
 #pragma once
 
-#include "commands.hpp"
-#include "lockstep/lockstep.hpp"
+#include "classifier.hpp"
 
 // How the commands open DATA.
 namespace lockstep::cli {
 
 /// For labelled images.
 data::ImageOptions image_options(const DataOptions& options);
+/// Makes a set number its classes as a model's heads do.
+void fix_classes(data::ImageOptions& features, const Heads& heads);
 
 /// DATA of any layout, with its labels if it has any.
 struct Source {

@@ -24,8 +24,12 @@ void announce(const Job& job) {
   std::string options;
   for (const auto& [name, value] : job.recipe.describe())
     options += fmt::format(" --{} {}", name, value);
+  std::string counts;
+  for (const auto& [head, classes] : job.train.labels) {
+    counts += fmt::format("{}{}", counts.empty() ? "" : " + ", classes.size());
+  }
   note(fmt::format("Training on {} images of {} classes, with{} --precision {}",
-                   job.train.dataset.examples(), job.train.classes.size(), options,
+                   job.train.dataset.examples(), counts, options,
                    precision_of(job.model.strategy())));
 }
 
