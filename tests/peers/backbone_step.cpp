@@ -1,4 +1,4 @@
-// Lockstep's side of compare_backbones.py: backbone_step MODEL INPUT OUTPUT
+// Lockstep's side of compare_backbones.py: backbone_step MODEL WEIGHTS INPUT OUTPUT
 // INPUT holds "image" and "label". OUTPUT gets the inference "logits", and from one training step
 // the "loss", each weight's gradient as "gradient/PATH", and the new statistics as "weight/PATH".
 #include <iostream>
@@ -7,12 +7,23 @@
 
 namespace ls = lockstep;
 
+namespace {
+
+/// Without stochastic depth, since no peer would skip the same blocks.
+ls::Layer make_backbone(const std::string& name, const std::string& weights) {
+  const ls::models::EfficientNetOptions whole{
+      .weights = weights, .include_top = true, .stochastic_depth = 0};
+  if (name.ends_with("efficientnet_b0")) return ls::models::efficientnet_b0(whole);
+  if (name.ends_with("efficientnet_b3")) return ls::models::efficientnet_b3(whole);
+  return ls::models::backbone(name, {.weights = weights, .include_top = true});
+}
+
+}  // namespace
+
 int main(int argc, char** argv) try {
-  if (argc != 4) throw std::runtime_error("usage: backbone_step MODEL INPUT OUTPUT");
-  const ls::Named<decltype(&ls::models::resnet18)> makers = {{"resnet18", ls::models::resnet18},
-                                                             {"resnet50", ls::models::resnet50}};
-  const ls::Layer backbone = makers[argv[1]]({.include_top = true}, ls::Location::current());
-  const ls::Arrays batch = ls::read_safetensors(argv[2]);
+  if (argc != 5) throw std::runtime_error("usage: backbone_step MODEL WEIGHTS INPUT OUTPUT");
+  const ls::Layer backbone = make_backbone(argv[1], argv[2]);
+  const ls::Arrays batch = ls::read_safetensors(argv[3]);
 
   const ls::Array logits =
       ls::eval([&](const ls::Tensor& x) { return backbone(x); }, batch["image"]);
@@ -32,7 +43,7 @@ int main(int argc, char** argv) try {
       },
       batch);
   results.set("logits", logits);
-  ls::write_safetensors(argv[3], results);
+  ls::write_safetensors(argv[4], results);
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

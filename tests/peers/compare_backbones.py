@@ -1,12 +1,16 @@
-"""Compares Lockstep's pretrained backbones with timm's, on real photos.
+"""Compares Lockstep's backbones with timm's, on real photos, and has timm load an exported run.
 
 Logits must be within 1e-3. A deep ReLU network's f32 gradient is far from exact in any library, so
 a training step is held against PyTorch in f64: over a few batches, Lockstep's error may be three
 times that of PyTorch's own f32.
+
+The ResNets have their ImageNet weights. The others get weights that timm initialises and saves,
+with BatchNorm's scales and shifts drawn at random and its statistics taken from photos.
 """
 
 import argparse
 import copy
+import csv
 import subprocess
 import sys
 import tempfile
@@ -19,7 +23,16 @@ import torch.nn.functional as F
 from PIL import Image, ImageOps
 from safetensors.torch import load_file, save_file
 
-BATCHES, ROWS, SIZE = 3, 8, 160
+# Halved again and again, this size is both even and odd, which tells the padding styles apart.
+BATCHES, ROWS, SIZE = 3, 8, 100
+TIMM_NAMES = {
+    "resnet18": "resnet18.a1_in1k",
+    "resnet50": "resnet50.a1_in1k",
+    "xception": "legacy_xception.tf_in1k",
+    "efficientnet_b0": "efficientnet_b0.ra_in1k",
+    "tf_efficientnet_b0": "tf_efficientnet_b0.ns_jft_in1k",
+    "efficientnet_b3": "efficientnet_b3.ra2_in1k",
+}
 LEAVES = {
     "kernel": "weight",
     "gamma": "weight",
@@ -39,11 +52,34 @@ def read_batches(folder):
     return list(zip(images.split(ROWS), labels.split(ROWS), strict=True))
 
 
-def run_lockstep(program, name, images, labels):
+def scaled(model, images, dtype=torch.float32):
+    mean, std = (torch.tensor(model.pretrained_cfg[key], dtype=dtype) for key in ("mean", "std"))
+    return ((images.to(dtype) / 255 - mean) / std).permute(0, 3, 1, 2)
+
+
+def make_model(name, batches):
+    torch.manual_seed(0)
+    is_pretrained = name.startswith("resnet")
+    model = timm.create_model(TIMM_NAMES[name], pretrained=is_pretrained)
+    if is_pretrained:
+        return model
+    norms = [each for each in model.modules() if isinstance(each, torch.nn.BatchNorm2d)]
+    with torch.no_grad():
+        for norm in norms:
+            norm.weight.uniform_(0.5, 1.5)
+            norm.bias.uniform_(-0.5, 0.5)
+            norm.momentum = 1.0
+        model.train()(scaled(model, torch.cat([images for images, _ in batches])))
+    for norm in norms:
+        norm.momentum = 0.1
+    return model
+
+
+def run_lockstep(program, name, weights, images, labels):
     with tempfile.TemporaryDirectory() as folder:
         given, made = Path(folder) / "given", Path(folder) / "made"
         save_file({"image": images.clone(), "label": labels.int()}, given)
-        subprocess.run([program, name, given, made], check=True)
+        subprocess.run([program, name, weights, given, made], check=True)
         stored = load_file(made)
     results = {"logits": stored.pop("logits"), "loss": stored.pop("loss")}
     for path, value in stored.items():
@@ -56,8 +92,7 @@ def run_lockstep(program, name, images, labels):
 
 def run_torch(pretrained, dtype, images, labels):
     model = copy.deepcopy(pretrained).to(dtype)
-    mean, std = (torch.tensor(model.pretrained_cfg[key], dtype=dtype) for key in ("mean", "std"))
-    x = ((images.to(dtype) / 255 - mean) / std).permute(0, 3, 1, 2)
+    x = scaled(model, images, dtype)
     with torch.no_grad():
         results = {"logits": model.eval()(x)}
     loss = F.cross_entropy(model.train()(x), labels)
@@ -76,9 +111,48 @@ def relative_error(runs, exact_runs, prefix):
     return float((joined(runs) - joined(exact_runs)).norm() / joined(exact_runs).norm())
 
 
-def compare(program, name, batches):
-    model = timm.create_model(f"{name}.a1_in1k", pretrained=True)
-    ours = [run_lockstep(program, name, *batch) for batch in batches]
+def export_gap(tool, name, weights, images):
+    """Trains a run for a step, and holds its probabilities against those of timm on its export."""
+    folder = weights.parent
+    data, run, exported, table = (folder / part for part in ("data", "run", "export", "table"))
+    for number, image in enumerate(images):
+        (data / "abc"[number % 3]).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image.numpy()).save(data / "abc"[number % 3] / f"{number}.png")
+    for command in (
+        [
+            "train",
+            data,
+            "--model",
+            name,
+            "--weights",
+            weights,
+            "--epochs=1",
+            "--lr=1e-5",
+            "--out",
+            run,
+        ],
+        ["export", run, "--format", "timm", "--out", exported],
+        ["predict", run, data, "--probabilities", "--out", table],
+    ):
+        subprocess.run([tool, *command], check=True, capture_output=True)
+    model = timm.create_model(TIMM_NAMES[name], num_classes=3)
+    model.load_state_dict(load_file(exported))
+    with torch.no_grad():
+        theirs = model.eval()(scaled(model, images)).softmax(1)
+    return max(
+        abs(float(row[label]) - float(theirs[int(Path(row["id"]).stem), column]))
+        for row in csv.DictReader(table.read_text().splitlines())
+        for column, label in enumerate("abc")
+    )
+
+
+def compare(programs, name, batches):
+    model = make_model(name, batches)
+    with tempfile.TemporaryDirectory() as folder:
+        weights = Path(folder) / f"{name}.safetensors"
+        save_file(model.state_dict(), weights)
+        ours = [run_lockstep(programs / "backbone_step", name, weights, *each) for each in batches]
+        exported = export_gap(programs / "lockstep", name, weights, batches[0][0])
     single = [run_torch(model, torch.float32, *batch) for batch in batches]
     exact = [run_torch(model, torch.float64, *batch) for batch in batches]
     assert ours[0].keys() == exact[0].keys()
@@ -86,8 +160,10 @@ def compare(program, name, batches):
     gap = max(
         float((a["logits"] - b["logits"]).abs().max()) for a, b in zip(ours, single, strict=True)
     )
-    print(f"{name}: logits differ from timm's by at most {gap:.1e}")
-    good = gap <= 1e-3
+    reach = max(float(each["logits"].abs().max()) for each in single)
+    print(f"{name}: logits of up to {reach:.1f} differ from timm's by at most {gap:.1e}")
+    print(f"  timm's probabilities on an exported run differ by at most {exported:.1e}")
+    good = gap <= 1e-3 and exported <= 1e-3
     for what, prefix in ("loss", "loss"), ("gradients", "gradient/"), ("statistics", "weight/"):
         error, peer_error = (relative_error(runs, exact, prefix) for runs in (ours, single))
         print(f"  {what:<11} error against f64: Lockstep {error:.1e}, PyTorch {peer_error:.1e}")
@@ -97,12 +173,12 @@ def compare(program, name, batches):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path)
+    parser.add_argument("programs", type=Path, help="the folder of lockstep and backbone_step")
     parser.add_argument("photos", type=Path)
-    parser.add_argument("models", nargs="*", default=["resnet18", "resnet50"])
+    parser.add_argument("models", nargs="*", default=list(TIMM_NAMES))
     arguments = parser.parse_args()
     batches = read_batches(arguments.photos)
-    verdicts = [compare(arguments.program, name, batches) for name in arguments.models]
+    verdicts = [compare(arguments.programs, name, batches) for name in arguments.models]
     return 0 if all(verdicts) else 1
 
 
