@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(lockstep_cli ${sources})
 set_target_properties(lockstep_cli PROPERTIES OUTPUT_NAME lockstep)
 target_link_libraries(lockstep_cli PRIVATE lockstep fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -53,6 +53,7 @@ void run(const BenchCommand& command) {
   model.fit(random_images(size, command.batch * (command.steps + 1)).batch(command.batch),
             {.callbacks = {stopwatch}, .verbose = false});
 
+  if (command.running.profile) print_profile(scope.strategy());
   std::sort(seconds.begin() + 1, seconds.end());
   const double median = (seconds[(command.steps + 1) / 2] + seconds[command.steps / 2 + 1]) / 2;
   print_results(

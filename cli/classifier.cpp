@@ -97,7 +97,8 @@ image::Size parse_size(const std::string& text) {
 
 Strategy make_strategy(const RunningOptions& options) {
   const auto wanted = options.precision == "bf16" ? MatrixPrecision::bf16 : MatrixPrecision::f32;
-  Strategy strategy(options.strategy, {.threads = options.threads, .precision = wanted});
+  Strategy strategy(options.strategy,
+                    {.threads = options.threads, .precision = wanted, .profile = options.profile});
   speak_for(strategy);
   if (strategy.precision() != wanted) note("The CPU engine computes in f32, whatever --precision.");
   return strategy;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <stdexcept>
@@ -19,6 +20,7 @@ struct RunningOptions {
   std::string strategy = "cpu";
   int threads = 0;
   std::string precision = "f32";
+  bool profile = false;
 };
 
 struct DataOptions {
@@ -51,6 +53,11 @@ struct TrainCommand {
   std::string loss = "cross_entropy";
   std::uint64_t seed = 0;
   bool overwrite = false;
+  /// One of these two is 0.
+  std::int64_t checkpoint_steps = 0;
+  std::chrono::duration<double> checkpoint_time = std::chrono::minutes(5);
+  /// 0 is none.
+  std::chrono::duration<double> time_limit{};
 };
 
 /// `running.strategy` is the target.

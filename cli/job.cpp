@@ -19,6 +19,24 @@ std::vector<double> balanced_weights(const Array& labels, std::size_t classes) {
   return weights;
 }
 
+/// Tells one set of images from another, wherever each lies, by its size and a few of its examples.
+std::string identify(const data::Dataset& images) {
+  constexpr std::int64_t samples = 16;
+  Random hash(0);
+  for (std::int64_t i = 0; i < samples; ++i) {
+    for (const auto& [name, value] : images.example(i * images.examples() / samples)) {
+      if (name == "id") continue;
+      if (value.dtype() == bytes) {
+        for (const std::string& text : value.values<std::string>()) hash = hash.fork(text);
+      } else {
+        hash = hash.fork(
+            {reinterpret_cast<const char*>(value.memory().data()), value.memory().size()});
+      }
+    }
+  }
+  return fmt::format("{} images (sample {:08x})", images.examples(), hash.bits() >> 32);
+}
+
 }  // namespace
 
 struct Job::Sets {
@@ -56,7 +74,9 @@ Job::Job(const TrainCommand& command, Weights weights, const Sets& sets)
       model(build_classifier(*recipe.architecture, train.labels,
                              {weights == Weights::random ? "none" : recipe.weights, recipe.format,
                               recipe.pool, recipe.seed})) {
-  model.metadata() = recipe.describe();
+  model.metadata() = {{"data", identify(train.dataset)}};
+  for (const auto& [name, value] : recipe.describe()) model.metadata().set(name, value);
+  if (!command.val.empty()) model.metadata().set("val", "given");
   const DataOptions& source = command.data;
   for (const auto& [name, feature] :
        Named<std::string>{{"image", source.image},

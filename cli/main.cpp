@@ -8,13 +8,15 @@
 
 #include "commands.hpp"
 #include "config_file.hpp"
-#include "lockstep/error.hpp"
+#include "durations.hpp"
+#include "lockstep/training.hpp"
 
 namespace lockstep::cli {
 namespace {
 
 constexpr int failed = 1;
 constexpr int wrong_usage = 2;
+constexpr int resumable = 75;
 
 const char* const data_help =
     "TFRecords (a file, a glob or a folder), a folder of images, a CSV file, or an IDX image file";
@@ -116,6 +118,36 @@ void refuse_empty_values(CLI::App& command) {
   }
 }
 
+void add_profile(CLI::App& app, RunningOptions& running) {
+  app.add_flag("--profile", running.profile, "Print the time of each layer and op at the end");
+}
+
+std::chrono::duration<double> as_time(const std::string& option, const std::string& text) {
+  if (const auto time = parse_duration(text)) return *time;
+  throw CLI::ValidationError(option,
+                             "expected a time such as 90s or 2h50m, but got \"" + text + "\".");
+}
+
+void add_resuming(CLI::App& app, TrainCommand& command) {
+  const auto set_interval = [&command](std::string text) {
+    const bool in_steps = number_between<std::int64_t>(1, INT64_MAX)(text).empty();
+    command.checkpoint_steps = in_steps ? std::stoll(text) : 0;
+    command.checkpoint_time =
+        in_steps ? std::chrono::seconds(0) : as_time("--checkpoint-every", text);
+  };
+  const auto set_limit = [&command](const std::string& text) {
+    command.time_limit = as_time("--time-limit", text);
+  };
+  app.add_option_function<std::string>("--checkpoint-every", set_interval,
+                                       "How often to save all that a kill would lose [5m]")
+      ->type_name("STEPS|TIME");
+  app.add_option_function<std::string>("--time-limit", set_limit,
+                                       "Save and exit with status 75 before this, such as 2h50m")
+      ->type_name("TIME");
+  app.add_flag("--overwrite", command.overwrite,
+               "Start anew, in the place of a run that is in RUN");
+}
+
 /// The options of `train`. Returns what completes them, once they have been parsed.
 std::function<void()> add_training(CLI::App& app, TrainCommand& command) {
   const auto config = std::make_shared<std::string>();
@@ -155,7 +187,8 @@ std::function<void()> add_training(CLI::App& app, TrainCommand& command) {
       ->capture_default_str();
   add_seed(app, command.seed, "Keys the first weights, the order and all other chance");
   add_running(app, command.running);
-  app.add_flag("--overwrite", command.overwrite, "Replace a run that is already in RUN");
+  add_resuming(app, command);
+  add_profile(app, command.running);
   app.add_option("--config", *config, "Options as lines of NAME = VALUE; the command line wins")
       ->type_name("FILE");
   return [&app, &command, config] {
@@ -225,6 +258,7 @@ void add_bench(CLI::App& parent) {
   add_count(app, "--steps", command.steps, 1, "Steps to time, after the first")
       ->capture_default_str();
   add_running(app, command.running);
+  add_profile(app, command.running);
   app.add_flag("--json", command.json, "Print one JSON object");
   app.callback([] { run(command); });
 }
@@ -338,6 +372,8 @@ int main(int argc, char** argv) {
     return cli::dispatch(argc, argv);
   } catch (const cli::UsageError& error) {
     return cli::report(error.what(), cli::wrong_usage);
+  } catch (const lockstep::Suspended& suspended) {
+    return cli::report(suspended.message(), cli::resumable);
   } catch (const lockstep::Error& error) {
     // Without the source line: it would be this tool's, and not the user's.
     return cli::report(error.message(), cli::failed);

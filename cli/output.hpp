@@ -15,6 +15,9 @@ void note(const std::string& line);
 /// Prints results to standard output: a line each, or one JSON object.
 void print_results(const Scores& results, bool json);
 
+/// Prints, as notes, where a strategy's time went.
+void print_profile(const Strategy& strategy);
+
 /// Makes a folder, and fails now, before hours of work, if files cannot be made in it.
 void prepare_folder(const std::filesystem::path& folder);
 

@@ -96,8 +96,18 @@ data::Dataset Recipe::training_batches(const data::Dataset& images) const {
   return augmentation.decode(images, format).shuffle().with_seed(seed).batch(batch);
 }
 
+std::vector<Recipe::Phase> Recipe::phases() const {
+  std::vector<Phase> all = {{0, freeze_epochs, true}, {freeze_epochs, epochs, false}};
+  std::erase_if(all, [](const Phase& phase) { return phase.first == phase.end; });
+  return all;
+}
+
+Schedule Recipe::schedule(std::int64_t steps) {
+  return cosine_decay(steps, {.warmup_steps = steps / 10});
+}
+
 Optimizer Recipe::make_optimizer(std::int64_t steps) const {
-  const Schedule schedule = cosine_decay(steps, {.warmup_steps = steps / 10});
+  const Schedule schedule = Recipe::schedule(steps);
   if (optimizer == "sgd") return SGD({.learning_rate = lr, .momentum = 0.9, .schedule = schedule});
   if (optimizer == "rmsprop") return RMSprop({.learning_rate = lr, .schedule = schedule});
   if (optimizer == "adamw") return AdamW({.learning_rate = lr, .schedule = schedule});

@@ -11,7 +11,16 @@ struct Recipe {
 
   /// Decodes, augments, shuffles and batches.
   [[nodiscard]] data::Dataset training_batches(const data::Dataset& images) const;
-  /// A new optimizer, that warms up and then decays over `steps`.
+  /// Epochs that share an optimizer and a schedule.
+  struct Phase {
+    int first;
+    int end;
+    bool is_frozen;
+  };
+  /// First with the backbone frozen, then without. Either may be missing.
+  [[nodiscard]] std::vector<Phase> phases() const;
+  /// Warms up, and then decays over `steps`.
+  static Schedule schedule(std::int64_t steps);
   [[nodiscard]] Optimizer make_optimizer(std::int64_t steps) const;
   /// By option, as the command line would spell them.
   [[nodiscard]] Named<std::string> describe() const;

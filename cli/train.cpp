@@ -1,24 +1,16 @@
+// Takes a job from its start, or from its last checkpoint, to a finished run.
 #include <fmt/core.h>
 
-#include <chrono>
+#include <algorithm>
+#include <cstdlib>
 
-#include "job.hpp"
 #include "output.hpp"
+#include "report/report.hpp"
+#include "run_folder.hpp"
 #include "sources.hpp"
 
 namespace lockstep::cli {
 namespace {
-
-namespace fs = std::filesystem;
-using Clock = std::chrono::steady_clock;
-
-void refuse_to_overwrite(const fs::path& run) {
-  for (const char* file : {"config.json", "weights.safetensors", "history.csv"}) {
-    if (std::error_code ignored; !fs::exists(run / file, ignored)) continue;
-    throw Error(fmt::format("{} holds a run already.\n  Choose another --out, or pass --overwrite.",
-                            run.string()));
-  }
-}
 
 void announce(const Job& job) {
   std::string options;
@@ -33,72 +25,107 @@ void announce(const Job& job) {
                    precision_of(job.model.strategy())));
 }
 
-/// The rows of history.csv, as epochs end.
-class HistoryTable {
- public:
-  void add(const FitProgress& progress) {
-    if (rows_.empty()) {
-      rows_.push_back(progress.scores.names());
-      rows_[0].insert(rows_[0].begin(), "epoch");
-      rows_[0].emplace_back("seconds");
+FitOptions fit_options(const TrainCommand& command, const Job& job, const RunFolder& folder) {
+  FitOptions options;
+  if (job.val) options.validation = job.val->map(image::decode("image", job.recipe.format));
+  options.callbacks = {CsvLog(folder.history())};
+  options.checkpoints = {.folder = folder.checkpoints(),
+                         .every_steps = command.checkpoint_steps,
+                         .every = command.checkpoint_time};
+  for (const auto& [key, value] : job.model.metadata())
+    options.checkpoints.settings.set(as_option(key), value);
+  // As it was asked for, since a strategy may be changed for one that has no bf16.
+  options.checkpoints.settings.set("--precision", command.running.precision);
+  options.logs = {.folder = folder.logs()};
+  return options;
+}
+
+void fit(const Job& job, FitOptions options) {
+  for (const auto [first, end, is_frozen] : job.recipe.phases()) {
+    job.model.set_trainable(true);
+    if (is_frozen) job.model.layer(backbone_name).set_trainable(false);
+    if (job.recipe.freeze_epochs > 0) {
+      note(fmt::format("Training {} up to epoch {}", is_frozen ? "the head alone" : "all layers",
+                       end));
     }
-    std::vector<std::string>& row = rows_.emplace_back(1, std::to_string(progress.epoch + 1));
-    for (const auto& [name, value] : progress.scores) row.push_back(fmt::format("{}", value));
-    const Clock::time_point before = std::exchange(last_, Clock::now());
-    row.push_back(fmt::format("{:.1f}", std::chrono::duration<double>(last_ - before).count()));
+    job.compile(end - first);
+    options.initial_epoch = first;
+    options.epochs = end;
+    job.model.fit(job.batches, options);
   }
+  job.model.set_trainable(true);
+}
 
-  void write(const fs::path& file) const { write_csv(file, rows_); }
+void print_last_scores(const RunFolder& folder) {
+  const std::vector<std::vector<std::string>> rows = read_csv(folder.history());
+  Scores last;
+  for (std::size_t i = 0; i < rows[0].size(); ++i) {
+    if (is_score(rows[0][i])) last.set(rows[0][i], std::strtod(rows.back()[i].c_str(), nullptr));
+  }
+  print_results(last, false);
+}
 
- private:
-  std::vector<std::vector<std::string>> rows_;
-  Clock::time_point last_ = Clock::now();
-};
+void finish(const Job& job, const RunFolder& folder, const std::vector<Callback>& alarms) {
+  const Strategy strategy = job.model.strategy();
+  const std::vector<Findings> findings = examine(job, [&] {
+    // Ranks could not agree on a moment here, and go on to the end.
+    if (strategy.name() != "mpi" &&
+        std::ranges::any_of(alarms, [](const Callback& alarm) { return alarm.should_suspend(); })) {
+      throw Suspended("training is done and saved, but its report is not.");
+    }
+  });
+  if (strategy.is_chief()) {
+    const std::string title =
+        std::filesystem::weakly_canonical(folder.path() / "x").parent_path().filename();
+    write_file(folder.report(), make_report(job, title, read_csv(folder.history()), findings));
+  }
+  job.model.save(folder.path(), {.overwrite = true});
+  if (strategy.is_chief()) folder.remove_checkpoints();
+}
 
 }  // namespace
 
 void run(const TrainCommand& command) {
-  const fs::path out = command.out;
+  std::vector<Callback> alarms;
+  if (command.time_limit.count() > 0) alarms.push_back(TimeLimit(command.time_limit));
   const Scope scope = make_strategy(command.running).scope();
-  const bool writes = scope.strategy().is_chief();
-  if (writes && !command.overwrite) refuse_to_overwrite(out);
+  const bool is_chief = scope.strategy().is_chief();
 
-  const Job job(command, Job::Weights::as_asked);
-  const Recipe& recipe = job.recipe;
-  const Model& model = job.model;
-  if (writes) prepare_folder(out);
-  announce(job);
+  RunFolder folder(command.out);
+  const bool is_finished = !command.overwrite && folder.is_finished();
+  if (std::error_code ignored; is_chief && !is_finished && exists(folder.path(), ignored))
+    folder.lock();
+  const bool resumes = !command.overwrite && is_chief && folder.can_resume();
+  if (is_chief && !command.overwrite && !is_finished && !resumes) folder.require_unused();
 
-  FitOptions options;
-  if (job.val) options.validation = job.val->map(image::decode("image", recipe.format));
-  HistoryTable history;
-  Scores last;
-  options.callbacks = {{.after_epoch = [&](const FitProgress& progress) {
-    history.add(progress);
-    last = progress.scores;
-  }}};
-  // First with the backbone frozen, then without: each phase has an optimizer and a schedule.
-  for (const int end : {recipe.freeze_epochs, recipe.epochs}) {
-    if (end == options.initial_epoch) continue;
-    const bool frozen = end == recipe.freeze_epochs;
-    if (frozen) model.layer(backbone_name).set_trainable(false);
-    if (recipe.freeze_epochs > 0) {
-      note(
-          fmt::format("Training {} up to epoch {}", frozen ? "the head alone" : "all layers", end));
+  const Job job(command, is_finished || resumes ? Job::Weights::random : Job::Weights::as_asked);
+  if (is_finished) {
+    folder.require_finished_with(job.model.metadata());
+    // A kill may have come between the model's saving and this.
+    if (is_chief) folder.remove_checkpoints();
+    note(fmt::format("The run in {} is finished already.", command.out));
+  } else {
+    if (is_chief) folder.lock();
+    if (is_chief && command.overwrite) folder.remove_run();
+    announce(job);
+    alarms.push_back(SuspendOnSignal());
+    FitOptions options = fit_options(command, job, folder);
+    options.callbacks.insert(options.callbacks.end(), alarms.begin(), alarms.end());
+    try {
+      fit(job, options);
+      finish(job, folder, alarms);
+    } catch (const Suspended& suspended) {
+      throw Suspended(fmt::format("{}\n  Run the same command again{} to go on.",
+                                  suspended.message(),
+                                  command.overwrite ? ", without --overwrite," : ""));
     }
-    job.compile(end - options.initial_epoch);
-    options.epochs = end;
-    model.fit(job.batches, options);
-    options.initial_epoch = end;
-    model.set_trainable(true);
+    report_skipped(job.train.dataset);
+    if (!command.val.empty()) report_skipped(*job.val);
+    if (command.running.profile) print_profile(scope.strategy());
+    note(fmt::format("Saved the run in {}, with a report in {}", command.out,
+                     folder.report().string()));
   }
-
-  model.save(out, {.overwrite = command.overwrite});
-  if (writes) history.write(out / "history.csv");
-  report_skipped(job.train.dataset);
-  if (!command.val.empty()) report_skipped(*job.val);
-  note(fmt::format("Saved the run in {}", out.string()));
-  print_results(last, false);
+  if (is_chief) print_last_scores(folder);
 }
 
 }  // namespace lockstep::cli

@@ -8,6 +8,7 @@ lockstep_folder(core)
 lockstep_folder(io nlohmann_json::nlohmann_json protobuf::libprotobuf-lite PkgConfig::isal
   PkgConfig::utf8proc ZLIB::ZLIB CURL::libcurl OpenSSL::Crypto)
 lockstep_protobuf(io example)
+lockstep_protobuf(io event)
 lockstep_folder(data JPEG::JPEG PNG::PNG GIF::GIF PkgConfig::codecs PkgConfig::highway
   Threads::Threads)
 lockstep_folder(graph)

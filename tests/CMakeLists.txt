@@ -38,6 +38,8 @@ lockstep_tests(strategy)
 lockstep_tests(nn)
 target_compile_definitions(nn_tests PRIVATE LOCKSTEP_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 lockstep_tests(train)
+target_compile_definitions(train_tests PRIVATE
+  LOCKSTEP_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 lockstep_tests(models)
 lockstep_tests(replicas)
 
@@ -78,5 +80,8 @@ foreach(source ${peer_sources})
 endforeach()
 
 lockstep_tests(cli ZLIB::ZLIB)
-target_compile_definitions(cli_tests PRIVATE LOCKSTEP_PROGRAM="$<TARGET_FILE:lockstep_cli>")
-add_dependencies(cli_tests lockstep_cli)
+target_compile_definitions(cli_tests PRIVATE LOCKSTEP_PROGRAM="$<TARGET_FILE:lockstep_cli>"
+  LOCKSTEP_KILLER="$<TARGET_FILE:killer>")
+add_library(killer MODULE jobs/killer.cpp)
+target_link_libraries(killer PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(cli_tests lockstep_cli killer)

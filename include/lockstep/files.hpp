@@ -10,10 +10,25 @@
 
 namespace lockstep {
 
+/// Writes a file that appears whole or not at all, like every file that Lockstep writes.
+void write_file(const std::filesystem::path& path, std::string_view contents,
+                Location where = Location::current());
+
+/// Makes a folder, and for as long as it lives makes another lock on that folder an error. Files
+/// that a killed process left half written there are removed. On a file system without locks, it
+/// keeps nobody out.
+class FolderLock {
+ public:
+  explicit FolderLock(const std::filesystem::path& folder, Location where = Location::current());
+
+ private:
+  std::shared_ptr<const int> descriptor_;
+};
+
 /// Reads a safetensors file. F16, BF16 and F64 entries come back as `f32`.
 Arrays read_safetensors(const std::filesystem::path& path, Location where = Location::current());
 
-/// Writes a safetensors file. Like every file that Lockstep writes, it appears whole or not at all.
+/// Writes a safetensors file.
 void write_safetensors(const std::filesystem::path& path, const Arrays& arrays,
                        Location where = Location::current());
 
@@ -23,7 +38,8 @@ void write_safetensors(const std::filesystem::path& path, const Arrays& arrays,
 std::vector<std::vector<std::string>> read_csv(const std::filesystem::path& path,
                                                Location where = Location::current());
 
-/// Writes rows of text as CSV, quoting the cells that need it. The first row is the header.
+/// Writes rows of text as CSV, quoting the cells that need it. The first row is the header. A cell
+/// that a spreadsheet would run as a formula gets a `'` before it.
 void write_csv(const std::filesystem::path& path, const std::vector<std::vector<std::string>>& rows,
                Location where = Location::current());
 

@@ -2,6 +2,8 @@
 
 // The whole library.
 #include "lockstep/augment.hpp"
+#include "lockstep/callbacks.hpp"
+#include "lockstep/checkpoints.hpp"
 #include "lockstep/data.hpp"
 #include "lockstep/files.hpp"
 #include "lockstep/image.hpp"
@@ -12,5 +14,6 @@
 #include "lockstep/ops.hpp"
 #include "lockstep/splits.hpp"
 #include "lockstep/strategy.hpp"
+#include "lockstep/summary.hpp"
 #include "lockstep/table.hpp"
 #include "lockstep/variable.hpp"

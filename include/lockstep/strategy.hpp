@@ -71,6 +71,21 @@ struct StrategyOptions {
   /// Makes a step that returns or stores NaN fail, naming the first op on the way there that gave
   /// one. It looks at every value, so steps are several times slower.
   bool debug_nans = false;
+  /// Makes the CPU engine time each kernel, for `Strategy::profile`.
+  bool profile = false;
+};
+
+/// The totals of one layer's kernels of one kind.
+struct ProfileRow {
+  /// Empty for a loss, a metric or an optimizer.
+  std::string layer{};
+  std::string op{};
+  bool backward = false;
+  double seconds = 0;
+  /// A convolution counts as the direct sum would, whatever its algorithm.
+  double flops = 0;
+  /// What was read and written, each value once.
+  double bytes = 0;
 };
 
 class Scope;
@@ -102,6 +117,8 @@ class Strategy {
   [[nodiscard]] Function function(StepBody body) const;
   /// Waits for the steps that have been started, and throws if one of them failed.
   void wait(Location where = Location::current()) const;
+  /// Where the time of all its steps went, the slowest first. It needs the option `profile`.
+  [[nodiscard]] std::vector<ProfileRow> profile() const;
 
   [[nodiscard]] State& state() const { return *state_; }
 

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <chrono>
+#include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -67,25 +70,73 @@ struct CompileOptions {
   Mixer mix{};
 };
 
+class Model;
+
 /// Where `fit` has got to.
 struct FitProgress {
-  /// Counted from 0.
+  const Model& model;
+  Optimizer optimizer;
+  /// Counted from 0, and the one that training ends before.
   int epoch = 0;
+  int epochs = 0;
   /// The steps done in this epoch, and how many it has.
   std::int64_t step = 0;
   std::int64_t steps = 0;
-  /// At the end of an epoch, its scores.
+
+  /// At the end of an epoch: its scores, its last update's rate, how long it took with validation,
+  /// and how much of that its training steps spent waiting for their batches.
   Scores scores{};
+  double learning_rate = 0;
+  double seconds = 0;
+  double input_seconds = 0;
+
+  /// The callback's own numbers, kept from call to call and in checkpoints. A fit that starts at
+  /// epoch 0 starts with none.
+  Arrays memory{};
   /// Set it to end training: the epoch is scored as far as it got. Under MPI, all ranks stop if
   /// any sets it.
   bool stop = false;
 };
 
-/// Functions that `fit` calls. Either may be left out. Under MPI they run on every rank, and
-/// see the same scores.
+/// Functions that `fit` calls. Any may be left out. Under MPI they run on every rank, and see the
+/// same scores. callbacks.hpp has the usual ones.
 struct Callback {
+  std::function<void(FitProgress&)> before_epoch{};
   std::function<void(FitProgress&)> after_step{};
   std::function<void(FitProgress&)> after_epoch{};
+  std::function<void(FitProgress&)> after_training{};
+  /// Asked after each step, and before each batch of validation. On true, `fit` saves a checkpoint
+  /// and throws Suspended; if it keeps no checkpoints, it stops.
+  std::function<bool()> should_suspend{};
+  /// Where `FitProgress::memory` lies between calls.
+  std::shared_ptr<Arrays> memory = std::make_shared<Arrays>();
+};
+
+/// Thrown by a `fit` that has saved all that it needs to go on. Make the same call again.
+class Suspended : public Error {
+ public:
+  explicit Suspended(const std::string& message, Location where = Location::current())
+      : Error(message, where) {}
+};
+
+/// With a folder, `fit` resumes from the latest checkpoint there, and ends with the bits of an
+/// unbroken run. Fits that follow one another, by `initial_epoch`, may share one.
+struct FitCheckpoints {
+  std::filesystem::path folder{};
+  /// With neither of these, one is saved after each epoch. The start and the end always are.
+  std::int64_t every_steps = 0;
+  std::chrono::duration<double> every{};
+  /// How many of the latest stay on disk.
+  int keep = 3;
+  /// Whatever else decides the result. A checkpoint with other settings is refused, by their name.
+  Named<std::string> settings{};
+};
+
+/// With a folder, `fit` logs for TensorBoard: scores, weights, a few inputs, and what steps log.
+struct FitLogs {
+  std::filesystem::path folder{};
+  /// The steps from one that is logged to the next.
+  std::int64_t every = 10;
 };
 
 struct FitOptions {
@@ -102,6 +153,8 @@ struct FitOptions {
   int initial_epoch = 0;
   /// Report on standard error: a bar on a terminal, plain lines elsewhere.
   bool verbose = true;
+  FitCheckpoints checkpoints{};
+  FitLogs logs{};
 };
 
 struct EvaluateOptions {

@@ -74,6 +74,8 @@ class RandomStream {
   [[nodiscard]] Tensor next_key(Location where = Location::current()) const;
   /// Outside a step: starts again from a seed. Nothing is compiled again.
   void reset(std::uint64_t seed, Location where = Location::current()) const;
+  /// The seed, and the number of keys drawn.
+  [[nodiscard]] std::vector<Variable> variables() const { return {seed_, uses_}; }
 
  private:
   Variable seed_;

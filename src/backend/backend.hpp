@@ -30,6 +30,7 @@ struct Traits {
   std::string description;
   /// The memory of one device, or 0 if that is not known.
   std::int64_t device_bytes = 0;
+  bool uses_host_memory = false;
   MatrixPrecision precision = MatrixPrecision::f32;
   /// How many steps may be unfinished when `run` returns. Their outputs wait when they are read.
   int steps_ahead = 0;
@@ -60,6 +61,7 @@ class Backend {
                                  std::span<Buffer* const> variables) = 0;
   /// Waits for unfinished steps.
   virtual void wait() {}
+  [[nodiscard]] virtual std::vector<ProfileRow> profile() const { return {}; }
 };
 
 }  // namespace lockstep::backend

@@ -10,7 +10,10 @@ thread_local Location innermost;
 bool is_users_line(const Location& where) {
   static constexpr std::string_view this_file = Location::current().file_name();
   static constexpr std::string_view library = this_file.substr(0, this_file.rfind("core/"));
-  return where.line() != 0 && !std::string_view(where.file_name()).starts_with(library);
+  // `emplace` and `make_shared` fill in a defaulted location with a line of the standard library's.
+  const std::string_view file = where.file_name();
+  return where.line() != 0 && !file.starts_with(library) &&
+         file.find("/include/c++/") == std::string_view::npos;
 }
 
 }  // namespace

@@ -26,8 +26,11 @@ struct Check {
   Location where;
 };
 
-/// A call of `print`.
-struct Print {
+/// A value that the host prints or logs once the step has run.
+struct Output {
+  enum class Kind : std::uint8_t { print, scalar, histogram, image };
+
+  Kind kind;
   std::string label;
   Id value;
 };
@@ -95,7 +98,7 @@ class Trace : public std::enable_shared_from_this<Trace> {
 
   Graph graph;
   std::vector<Check> checks;
-  std::vector<Print> prints;
+  std::vector<Output> shown;
   /// For each result of a softmax over the last axis, its logits, which a loss would rather have.
   std::map<Id, Id> logits;
 

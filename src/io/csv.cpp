@@ -7,7 +7,15 @@
 namespace lockstep {
 namespace {
 
+/// A sign alone does not make one: numbers and ids begin with signs, and have to stay as they are.
+bool is_formula(const std::string& cell) {
+  if (cell.size() < 2) return false;
+  if (cell[0] == '=' || cell[0] == '@') return true;
+  return (cell[0] == '+' || cell[0] == '-') && cell.find_first_of("(|!") != std::string::npos;
+}
+
 void append_cell(std::string& text, const std::string& cell) {
+  if (is_formula(cell)) return append_cell(text, "'" + cell);
   if (cell.find_first_of(",\"\r\n") == std::string::npos) {
     text += cell;
     return;

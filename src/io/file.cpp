@@ -10,7 +10,9 @@
 #include <system_error>
 #include <utility>
 
+#include "core/call_site.hpp"
 #include "core/fail.hpp"
+#include "lockstep/files.hpp"
 
 namespace lockstep::io {
 namespace {
@@ -25,25 +27,6 @@ namespace fs = std::filesystem;
     case EACCES:
       fail("cannot read {}: permission denied.\n  Check the file's owner and mode.", path.string());
     default: fail("cannot read {}: {}.", path.string(), std::generic_category().message(code));
-  }
-}
-
-[[noreturn]] void fail_to_write(const fs::path& path, int code) {
-  const std::string name = path.string();
-  switch (code) {
-    case ENOENT:
-    case ENOTDIR:
-      fail("cannot write {}: there is no folder {}.\n  Make the folder first.", name,
-           path.parent_path().string());
-    case EISDIR: fail("cannot write {}: it is a folder.\n  Name a file.", name);
-    case ENOSPC:
-    case EDQUOT:
-      fail("cannot write {}: the disk is full.\n  Free some space, or write elsewhere.", name);
-    case EACCES:
-    case EPERM:
-    case EROFS:
-      fail("cannot write {}: permission denied.\n  Choose a folder that you may write to.", name);
-    default: fail("cannot write {}: {}.", name, std::generic_category().message(code));
   }
 }
 
@@ -178,4 +161,43 @@ fs::path temporary_beside(const fs::path& path) {
   return path.parent_path() / fmt::format(".lockstep-{}-{:x}-{}.tmp", getpid(), now, count++);
 }
 
+void remove_temporaries(const fs::path& folder) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(".lockstep-") && name.ends_with(".tmp")) fs::remove(entry.path(), ignored);
+  }
+}
+
+void make_folders(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) fail("cannot make the folder {}: {}.", path.string(), error.message());
+}
+
+void fail_to_write(const fs::path& path, int code) {
+  const std::string name = path.string();
+  switch (code) {
+    case ENOENT:
+    case ENOTDIR:
+      fail("cannot write {}: there is no folder {}.\n  Make the folder first.", name,
+           path.parent_path().string());
+    case EISDIR: fail("cannot write {}: it is a folder.\n  Name a file.", name);
+    case ENOSPC:
+    case EDQUOT:
+      fail("cannot write {}: the disk is full.\n  Free some space, or write elsewhere.", name);
+    case EACCES:
+    case EPERM:
+    case EROFS:
+      fail("cannot write {}: permission denied.\n  Choose a folder that you may write to.", name);
+    default: fail("cannot write {}: {}.", name, std::generic_category().message(code));
+  }
+}
+
 }  // namespace lockstep::io
+
+void lockstep::write_file(const std::filesystem::path& path, std::string_view contents,
+                          Location where) {
+  const CallSite site(where);
+  io::write_file(path, contents);
+}

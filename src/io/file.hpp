@@ -61,4 +61,12 @@ class OutputFile {
 /// A hidden name in the same folder that no other thread or process will choose.
 std::filesystem::path temporary_beside(const std::filesystem::path& path);
 
+/// Removes the files of such names that a killed process left in a folder.
+void remove_temporaries(const std::filesystem::path& folder);
+
+void make_folders(const std::filesystem::path& path);
+
+/// `code` is an `errno`.
+[[noreturn]] void fail_to_write(const std::filesystem::path& path, int code);
+
 }  // namespace lockstep::io

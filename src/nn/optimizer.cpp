@@ -113,6 +113,22 @@ void Optimizer::swap_averages(Location where) const {
   }
 }
 
+Tensor Optimizer::State::rate_after(const Tensor& updates) const {
+  if (!settings.schedule) return learning_rate.read();
+  Tensor rate = learning_rate * settings.schedule(updates);
+  if (rate.rank() != 0) fail("a schedule must give a scalar, but gave {}.", graph::describe(rate));
+  return rate;
+}
+
+double Optimizer::State::latest_rate() const {
+  const double rate = learning_rate.value().item();
+  if (!settings.schedule) return rate;
+  const auto before = static_cast<float>(std::max(steps.value().item() - 1, 0.0));
+  // Where the optimizer is, since a schedule may read variables.
+  const Scope scope = learning_rate.state().home.value_or(Strategy()).scope();
+  return rate * eval(settings.schedule, Array::scalar(before)).item();
+}
+
 void Optimizer::apply_gradients(const Gradients& gradients, Location where) const {
   const CallSite site(where);
   if (StepTrace::active() == nullptr) {
@@ -130,10 +146,8 @@ void Optimizer::apply_gradients(const Gradients& gradients, Location where) cons
          to_string(variable.state().type), graph::describe(value));
   }
   State& self = *state_;
-  const Schedule& schedule = self.settings.schedule;
   const Tensor taken = cast(self.steps, f32);
-  const Tensor rate = schedule ? self.learning_rate * schedule(taken) : self.learning_rate.read();
-  if (rate.rank() != 0) fail("a schedule must give a scalar, but gave {}.", graph::describe(rate));
+  const Tensor rate = self.rate_after(taken);
   const Tensor step = taken + 1;
 
   Gradients applied = gradients;

@@ -40,6 +40,10 @@ struct Optimizer::State {
   State(UpdateRule rule, OptimizerSettings settings);
 
   Variable slot(const Variable& variable, const std::string& name);
+  /// Inside a step: the rate, with the schedule's factor, once so many updates have been made.
+  [[nodiscard]] Tensor rate_after(const Tensor& updates) const;
+  /// Outside a step: the rate of the last update.
+  [[nodiscard]] double latest_rate() const;
   /// Each variable that has a moving average, with that slot.
   [[nodiscard]] std::vector<std::pair<Variable, Variable>> averages() const;
   /// Gives each of those its average.

@@ -6,16 +6,21 @@
 
 #include "core/types.hpp"
 #include "lockstep/data.hpp"
+#include "lockstep/summary.hpp"
 
 namespace lockstep {
 
-/// What a failed check may say of the step that it failed in.
+/// What a step's reports need to know of the call that ran it.
 struct StepContext {
   /// The rows of the whole batch, and where each came from. 0 where the inputs are plain arrays.
   std::int64_t rows = 0;
   std::function<std::string(std::int64_t row)> describe_row{};
-  /// "step 3 of epoch 1". It may be empty.
-  std::function<std::string()> describe_step{};
+  /// From 1, inside `fit`; elsewhere 0.
+  std::int64_t step = 0;
+  int epoch = 0;
+  /// Set if this run's summaries are to be kept, under `log_step`.
+  std::shared_ptr<summary::Writer::State> log{};
+  std::int64_t log_step = 0;
 };
 
 /// The inputs of one step, as this process holds them.

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <chrono>
 
+#include "core/last_words.hpp"
 #include "strategy/function_state.hpp"
 #include "strategy/ranks.hpp"
 
@@ -23,12 +25,18 @@ TracedStep& step_for(Function::State& function, const Feed& feed) {
   return steps.front();
 }
 
+/// Enough to trace from, where the whole batch may be too large to hold.
+Feed first_row_of(const data::Batch& batch) {
+  return {batch.read_part(0, static_cast<int>(batch.rows())), {batch.rows()}, batch};
+}
+
 }  // namespace
 
 Arrays Function::State::run(const std::function<Feed()>& read) {
   TracedStep* step = nullptr;
   TracedStep::Call call;
   together(strategy, [&] {
+    const Phase phase("reading a batch");
     Feed feed = read();
     step = &step_for(*this, feed);
     call = step->prepare(std::move(feed));
@@ -37,19 +45,24 @@ Arrays Function::State::run(const std::function<Feed()>& read) {
   return step->run(std::move(call));
 }
 
-Arrays Function::State::run(const data::Batch& batch, std::function<std::string()> describe_step) {
+Arrays Function::State::run(const data::Batch& batch, std::int64_t step, int epoch) {
+  note_step(epoch > 0 ? step : ++calls, epoch);
   return run([&] {
+    if (steps.empty()) step_for(*this, first_row_of(batch)).require_memory();
     const auto [rank, ranks] = place_in_job(strategy);
     const auto describe_row = [batch](std::int64_t row) { return batch.describe(row); };
-    return Feed{batch.read_part(rank, ranks),
-                {batch.rows(), describe_row, std::move(describe_step)},
-                ranks > 1 ? std::optional(batch) : std::nullopt};
+    const auto start = std::chrono::steady_clock::now();
+    Feed feed{batch.read_part(rank, ranks),
+              {batch.rows(), describe_row, step, epoch},
+              ranks > 1 ? std::optional(batch) : std::nullopt};
+    seconds_reading =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    return feed;
   });
 }
 
 Footprint Function::State::check(const data::Batch& batch) {
-  const Arrays row = batch.read_part(0, static_cast<int>(batch.rows()));
-  return step_for(*this, {row, {batch.rows()}, batch}).footprint();
+  return step_for(*this, first_row_of(batch)).footprint();
 }
 
 Function Strategy::function(StepBody body) const {
@@ -58,6 +71,7 @@ Function Strategy::function(StepBody body) const {
 
 Arrays Function::operator()(const Arrays& inputs, Location where) const {
   const CallSite site(where);
+  note_step(++state_->calls, 0);
   return state_->run([&] { return Feed{inputs}; });
 }
 

@@ -5,6 +5,7 @@
 #include "backend/mpi/mpi.hpp"
 #include "backend/xla/xla_backend.hpp"
 #include "core/fail.hpp"
+#include "core/last_words.hpp"
 #include "core/machine.hpp"
 #include "strategy/state.hpp"
 
@@ -37,13 +38,18 @@ void open_devices(Strategy::State& state) {
   if (const auto replicas = count_in(name, "cpu", 1)) {
     state.backend =
         backend::cpu::make_backend({.threads = threads(available_cores()),
+                                    .profile = options.profile,
                                     .devices = fmt::format("cpu:{}", *replicas),
                                     .transport = backend::cpu::make_local_transport(*replicas)});
   } else if (name == "mpi") {
     const auto job = backend::mpi::join();
     if (job->size() > 1) state.cluster = job;
-    state.backend = backend::cpu::make_backend(
-        {.threads = threads(job->cores()), .devices = name, .transport = job});
+    state.backend = backend::cpu::make_backend({.threads = threads(job->cores()),
+                                                .profile = options.profile,
+                                                .devices = name,
+                                                .transport = job});
+  } else if (options.profile) {
+    fail("only the CPU engine can be profiled, and not \"{}\".\n  Use cpu, cpu:N or mpi.", name);
   } else if (const auto devices = count_in(name, "xla-cpu", 1)) {
     state.backend = xla::make_backend(Platform::cpu, *devices, options.precision);
   } else if (const auto gpus = count_in(name, "gpu", 0)) {
@@ -75,6 +81,8 @@ std::shared_ptr<Strategy::State> open_strategy(const std::string& name,
   auto state = std::make_shared<Strategy::State>();
   state->name = name == "auto" ? best_strategy() : name;
   state->options = options;
+  prepare_last_words();
+  const Phase phase("opening the devices");
   open_devices(*state);
   state->traits = state->backend->traits();
   if (name == "auto" && (!state->cluster || state->cluster->rank() == 0)) {

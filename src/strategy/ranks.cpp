@@ -151,14 +151,37 @@ bool on_any_rank(const Strategy& strategy, bool value) {
 Array rows_of_all_ranks(const Strategy& strategy, const Array& own) {
   const auto& cluster = strategy.state().cluster;
   if (!cluster) return own;
-  together(strategy, [&] {
-    return Stamp{.data = hash_of(to_string(Type{own.dtype(), own.shape().row()}))};
-  });
+  together(strategy,
+           [&] { return Stamp{.data = hash_of(to_string(Type{own.dtype(), own.shape().row()}))}; });
   std::vector<Array> parts;
   for (const std::string& text : exchange(*cluster, Topic::rows, encode_rows(own))) {
     parts.push_back(decode_rows(text, own));
   }
   return concatenate(parts);
+}
+
+Arrays arrays_of_chief(const Strategy& strategy, const Arrays& own) {
+  const auto& cluster = strategy.state().cluster;
+  if (!cluster) return own;
+  const auto share = [&](std::string_view text) {
+    return exchange(*cluster, Topic::rows, std::string(strategy.is_chief() ? text : ""))[0];
+  };
+  Arrays shared;
+  for (std::size_t i = 0, count = std::stoul(share(std::to_string(own.size()))); i < count; ++i) {
+    const auto& [name, value] = strategy.is_chief() ? own.begin()[i] : Arrays::Entry();
+    std::string type = to_bytes(value.dtype());
+    for (const std::int64_t size : value.shape()) type += to_bytes(size);
+    type = share(type);
+    std::string_view rest = type;
+    const auto dtype = take<DType>(rest);
+    std::vector<std::int64_t> dims;
+    while (!rest.empty()) dims.push_back(take<std::int64_t>(rest));
+    Array array(dtype, dims);
+    const std::span<std::byte> memory = array.mutable_memory();
+    share(view_of(value.memory())).copy(reinterpret_cast<char*>(memory.data()), memory.size());
+    shared.set(share(name), array);
+  }
+  return shared;
 }
 
 }  // namespace lockstep

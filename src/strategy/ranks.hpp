@@ -5,7 +5,8 @@
 
 #include "lockstep/strategy.hpp"
 
-// Keeping the processes of an MPI job in step. With one process, each of these does the plain thing.
+// Keeping the processes of an MPI job in step. With one process, each of these does the plain
+// thing.
 namespace lockstep {
 
 struct PlaceInJob {
@@ -26,8 +27,8 @@ struct Stamp {
 std::uint64_t hash_of(std::string_view bytes, std::uint64_t earlier = 0);
 std::uint64_t hash_of(const Array& array, std::uint64_t earlier = 0);
 
-/// Runs `prepare`, and waits for every rank to have done so. If it throws on any rank, or the stamps
-/// differ, this throws on all of them: none is left waiting for another.
+/// Runs `prepare`, and waits for every rank to have done so. If it throws on any rank, or the
+/// stamps differ, this throws on all of them: none is left waiting for another.
 void together(const Strategy& strategy, const std::function<Stamp()>& prepare);
 
 /// Runs `action` on the chief alone, while the others wait and share its failure. `name` tells this
@@ -39,5 +40,8 @@ bool on_any_rank(const Strategy& strategy, bool value);
 
 /// Every rank's rows, joined in the order of the ranks.
 Array rows_of_all_ranks(const Strategy& strategy, const Array& own);
+
+/// The chief's numeric arrays, on every rank.
+Arrays arrays_of_chief(const Strategy& strategy, const Arrays& own);
 
 }  // namespace lockstep

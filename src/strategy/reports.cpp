@@ -1,13 +1,18 @@
 #include "strategy/reports.hpp"
 
+#include <algorithm>
 #include <iostream>
 #include <sstream>
+
+#include "strategy/summaries.hpp"
 
 namespace lockstep {
 namespace {
 
+using Kind = graph::Output::Kind;
+
 std::string about_step(const StepContext& context) {
-  return context.describe_step ? context.describe_step() + ": " : "";
+  return context.epoch > 0 ? fmt::format("step {} of epoch {}: ", context.step, context.epoch) : "";
 }
 
 Error failure_of(const graph::Check& check, std::int64_t position, const Array* value,
@@ -29,9 +34,9 @@ Error failure_of(const graph::Check& check, std::int64_t position, const Array* 
 
 Reports::Reports(StepTrace& trace, const std::vector<std::string>& input_names,
                  const Strategy& strategy)
-    : is_chief_(strategy.is_chief()), prints_(trace.prints), checks_(trace.checks) {
+    : is_chief_(strategy.is_chief()), shown_(trace.shown), checks_(trace.checks) {
   std::vector<graph::Id>& outputs = trace.graph.outputs;
-  for (const graph::Print& print : prints_) outputs.push_back(print.value);
+  for (const graph::Output& each : shown_) outputs.push_back(each.value);
   for (const graph::Check& check : checks_) {
     outputs.push_back(check.position);
     if (check.value >= 0) outputs.push_back(check.value);
@@ -48,14 +53,26 @@ Reports::Reports(StepTrace& trace, const std::vector<std::string>& input_names,
   nan_search_.emplace(trace, std::move(parameters));
 }
 
+void Reports::claim_log(StepContext& context) const {
+  summary::Writer::State* writer = summary::writer_in_force();
+  const auto is_print = [](const graph::Output& each) { return each.kind == Kind::print; };
+  if (writer == nullptr || writer->is_muted || std::ranges::all_of(shown_, is_print)) return;
+  context.log_step = ++writer->step;
+  if (writer->step % writer->every == 0) context.log = writer->shared_from_this();
+}
+
 void Reports::deliver(std::span<const Array> outputs, const StepContext& context) const {
   auto output = outputs.begin();
-  for (const graph::Print& print : prints_) {
+  for (const auto& [kind, label, id] : shown_) {
     const Array& value = *output++;
     if (!is_chief_) continue;
-    std::ostringstream line;
-    line << print.label << ": " << value << '\n';
-    std::cerr << line.str();
+    if (kind == Kind::print) {
+      std::ostringstream line;
+      line << label << ": " << value << '\n';
+      std::cerr << line.str();
+    } else if (context.log) {
+      context.log->write(kind, label, context.log_step, value);
+    }
   }
   if (const auto nan = nan_search_ ? nan_search_->find(outputs.back()) : std::nullopt) {
     throw Error(about_step(context) + nan->first, nan->second);

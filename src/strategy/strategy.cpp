@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/call_site.hpp"
+#include "core/last_words.hpp"
 #include "strategy/state.hpp"
 
 namespace lockstep {
@@ -26,9 +27,12 @@ MatrixPrecision Strategy::precision() const { return state_->traits.precision; }
 
 void Strategy::wait(Location where) const {
   const CallSite site(where);
+  const Phase phase("running a step");
   state_->backend->wait();
   state_->late_reports.deliver_through();
 }
+
+std::vector<ProfileRow> Strategy::profile() const { return state_->backend->profile(); }
 
 Scope Strategy::scope() const { return Scope(*this); }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/last_words.hpp"
 #include "core/late_elements.hpp"
 #include "graph/passes/split.hpp"
 #include "strategy/compile.hpp"
@@ -30,6 +31,7 @@ Array after_reports(const Strategy& strategy, std::int64_t step, const Array& re
 TracedStep::TracedStep(const Strategy& strategy, const StepBody& body, const Feed& feed,
                        bool is_retrace)
     : strategy_(strategy) {
+  const Phase phase("compiling a step");
   const auto step = std::make_shared<StepTrace>();
   step->is_retrace = is_retrace;
   trace(*step, body, feed);
@@ -51,6 +53,7 @@ TracedStep::TracedStep(const Strategy& strategy, const StepBody& body, const Fee
 }
 
 void TracedStep::trace(StepTrace& trace, const StepBody& body, const Feed& feed) {
+  const Phase phase("tracing a step");
   const StepTrace::Activation activation(trace);
   const Scope scope = strategy_.scope();
   Tensors tensors;
@@ -114,6 +117,7 @@ Stamp TracedStep::stamp_for(const Feed& feed) const {
 }
 
 TracedStep::Call TracedStep::prepare(Feed feed) {
+  if (!has_run_) require_memory();
   Call call;
   call.inputs.reserve(input_types_.size());
   for (const auto& [name, input] : feed.arrays) {
@@ -134,7 +138,9 @@ TracedStep::Call TracedStep::prepare(Feed feed) {
 }
 
 Arrays TracedStep::run(Call call) {
+  const Phase phase("running a step");
   has_run_ = true;
+  reports_->claim_log(call.context);
   Strategy::State& strategy = strategy_.state();
   std::vector<Array> outputs = strategy.backend->run(*program_, call.inputs, call.variables);
   const std::span<const Array> reported = std::span(outputs).subspan(output_names_.size());
@@ -160,6 +166,39 @@ Footprint TracedStep::footprint() const {
   result.bytes_per_device = program_->bytes_per_device();
   result.device_bytes = strategy_.state().traits.device_bytes;
   return result;
+}
+
+// An accelerator reports its own lack of memory. The host's would end the process without a word.
+void TracedStep::require_memory() const {
+  const backend::Traits& traits = strategy_.state().traits;
+  if (!traits.uses_host_memory) return;
+  double inputs = 0;
+  std::int64_t rows = 0;
+  for (const auto& [name, type] : input_types_) {
+    inputs += static_cast<double>(type.byte_size());
+    if (type.shape.rank() > 0) rows = std::max(rows, type.shape[0]);
+  }
+  // Besides the step's own, the input pipeline holds about three batches.
+  const double needed =
+      static_cast<double>(program_->bytes_per_device()) + 3 * inputs / strategy_.replicas();
+  const auto limit = static_cast<double>(traits.device_bytes);
+  if (needed <= limit) return;
+
+  // The variables, and room for their gradients, do not shrink with the batch. A tenth is left for
+  // the rest of the process.
+  double fixed = 0;
+  for (const Variable& variable : variables_) {
+    fixed +=
+        static_cast<double>(variable.state().type.byte_size()) * (variable.trainable() ? 2 : 1);
+  }
+  const std::int64_t own_rows = graph::rows_per_replica(rows, strategy_.replicas());
+  const double share = needed > fixed ? (0.9 * limit - fixed) / (needed - fixed) : 0;
+  const std::int64_t fitting =
+      static_cast<std::int64_t>(share * static_cast<double>(own_rows)) * strategy_.replicas();
+  fail("a step needs {:.1f} GB of memory{}, and there are {:.1f} GB.\n  {}", needed / 1e9,
+       strategy_.replicas() > 1 ? " for each replica" : "", limit / 1e9,
+       fitting > 0 ? fmt::format("Use a batch of at most {}, or smaller images.", fitting)
+                   : "No batch size fits: use smaller images or a smaller model.");
 }
 
 }  // namespace lockstep

@@ -25,6 +25,8 @@ class TracedStep {
   Call prepare(Feed feed);
   Arrays run(Call call);
   [[nodiscard]] Footprint footprint() const;
+  /// Fails, with a batch size that fits, if a run would take more memory than the machine has.
+  void require_memory() const;
 
  private:
   void trace(StepTrace& trace, const StepBody& body, const Feed& feed);

@@ -101,13 +101,14 @@ data::Dataset as_batches(const Model& model, const Examples& examples, std::int6
 }
 
 Arrays run_padded(const Function& step, const data::Dataset& batches,
-                  const std::vector<std::string>& keep) {
+                  const std::vector<std::string>& keep, const std::function<void()>& before_each) {
   const Strategy& strategy = step.state().strategy;
   const PlaceInJob place = place_in_job(strategy);
   const std::int64_t size = std::min(batches.batch_size(), batches.examples());
   std::vector<std::string> names;
   std::map<std::string, std::vector<Array>> parts;
   for (const data::Batch& batch : batches.pass()) {
+    if (before_each) before_each();
     const PaddedBatch padded{batch, graph::rows_per_replica(size, place.ranks), place.ranks};
     Arrays kept;
     const Arrays results = step.state().run([&] {

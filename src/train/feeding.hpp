@@ -38,6 +38,7 @@ inline const std::string row_weights = "lockstep/row_weights";
 /// compiled for it. Returns its results, and the features named in `keep`, with a row for each
 /// example.
 Arrays run_padded(const Function& step, const data::Dataset& batches,
-                  const std::vector<std::string>& keep = {});
+                  const std::vector<std::string>& keep = {},
+                  const std::function<void()>& before_each = {});
 
 }  // namespace lockstep

@@ -1,8 +1,13 @@
-// compile, fit and evaluate. Their steps are ordinary ones, made with Strategy::function.
-#include "lockstep/ops.hpp"
+// The loop of `fit`.
+#include <algorithm>
+#include <chrono>
+
+#include "core/last_words.hpp"
 #include "nn/optimizer_state.hpp"
 #include "strategy/function_state.hpp"
+#include "strategy/summaries.hpp"
 #include "train/feeding.hpp"
+#include "train/fit_checkpoints.hpp"
 #include "train/model_state.hpp"
 #include "train/progress_bar.hpp"
 #include "train/scoreboard.hpp"
@@ -10,171 +15,264 @@
 namespace lockstep {
 namespace {
 
-std::string unit_of(const Model& model) {
-  return network_of(model)->inputs.begin()->second.shape.rank() == 3 ? "images" : "examples";
-}
+using Clock = std::chrono::steady_clock;
+using Found = FitCheckpointer::Found;
 
-void notify(const Model& model, const FitOptions& options,
-            std::function<void(FitProgress&)> Callback::* event, FitProgress& progress) {
-  for (const Callback& callback : options.callbacks) {
-    if (callback.*event) (callback.*event)(progress);
-  }
-  progress.stop = on_any_rank(model.strategy(), progress.stop);
-}
-
-void require_finite(const Tensor& loss) {
-  check(is_finite(loss),
-        "the loss is {}.\n  Lower the learning rate, and look for NaN or infinity in the data.",
-        loss);
-}
-
-StepBody usual_train_step(const Layer& model, const std::shared_ptr<Scoreboard>& scores,
-                          const Optimizer& optimizer) {
-  return [=](const Tensors& batch) -> Tensors {
-    const Tensor loss = scores->score(batch, Mode::training);
-    require_finite(loss);
-    const std::vector<Variable> variables = model.trainable_variables();
-    if (variables.empty()) fail("the model has no trainable weights.\n  Unfreeze some of it.");
-    optimizer.apply_gradients(gradients(loss, variables));
-    return {};
-  };
-}
-
-StepBody own_train_step(const StepBody& body, const std::shared_ptr<Scoreboard>& scores) {
-  return [=](const Tensors& batch) -> Tensors {
-    const Tensors values = body(batch);
-    if (const Tensor* loss = values.find("loss")) require_finite(*loss);
-    scores->count_own(values, batch.begin()->second.shape()[0]);
-    return {};
-  };
-}
-
-void train_epoch(const Model& model, BatchStream& stream, const FitOptions& options,
-                 FitProgress& progress, ProgressBar* bar) {
-  // Copies, since a callback may compile the model again.
-  Compiled& compiled = compiled_state(model, "fit");
-  const Function step = step_of(model, compiled.train_step, compiled.train_body);
-  const std::shared_ptr<Scoreboard> scores = compiled.train_scores;
-  const std::function<Scores()> read_scores = [&] { return scores->results(); };
-
-  scores->reset();
-  progress.steps = options.steps_per_epoch > 0 ? options.steps_per_epoch : stream.pass_size();
-  if (bar != nullptr) bar->start_epoch();
-  while (progress.step < progress.steps && !progress.stop) {
-    const data::Batch batch = stream.at(progress.epoch * progress.steps + progress.step++);
-    step.state().run(batch, [number = progress.step, epoch = progress.epoch + 1] {
-      return fmt::format("step {} of epoch {}", number, epoch);
-    });
-    if (bar != nullptr) bar->after_step(progress, batch.rows(), read_scores);
-    notify(model, options, &Callback::after_step, progress);
-  }
-  progress.scores = scores->results();
-}
-
-}  // namespace
-
-Compiled& compiled_state(const Model& model, std::string_view call) {
-  std::optional<Compiled>& compiled = model.model_state().compiled;
-  if (!compiled) {
-    fail("{} needs a loss.\n  First call model.compile({{.loss = ls::CrossEntropy()}}).", call);
-  }
-  return *compiled;
-}
-
-void Model::compile(const CompileOptions& options, Location where) const {
-  const CallSite site(where);
-  if (options.mix && options.train_step)
-    fail(
-        "a train step of your own does its own mixing.\n  Call the mixer in it, and leave out "
-        ".mix.");
-  const auto train_scores = std::make_shared<Scoreboard>(*this, options);
-  const auto test_scores = std::make_shared<Scoreboard>(*this, options);
-  const StepBody train = options.train_step
-                             ? own_train_step(options.train_step, train_scores)
-                             : usual_train_step(*this, train_scores, options.optimizer);
-  const auto test = [test_scores](Tensors batch) -> Tensors {
-    const Tensor weights = batch[row_weights];
-    batch.erase(row_weights);
-    (void)test_scores->score(batch, Mode::inference, weights);
-    return {};
-  };
-  model_->compiled = {options.optimizer, train_scores, test_scores, train, test};
-}
-
-History Model::fit(const Examples& examples, const FitOptions& options, Location where) const {
-  const CallSite site(where);
-  compiled_state(*this, "fit");
+data::Dataset training_batches(const Model& model, const Examples& examples,
+                               const FitOptions& options) {
+  compiled_state(model, "fit");
   if (options.initial_epoch < 0 || options.epochs < options.initial_epoch) {
     fail("fit cannot go from epoch {} up to epoch {}.", options.initial_epoch, options.epochs);
   }
-  const data::Dataset batches = as_batches(*this, examples, options.batch_size, Mode::training);
+  data::Dataset batches = as_batches(model, examples, options.batch_size, Mode::training);
   if (options.steps_per_epoch < 0) fail("an epoch cannot have {} steps.", options.steps_per_epoch);
   if (options.steps_per_epoch == 0 && batches.examples() == data::endless) {
     fail(
         "the dataset is endless, and so would an epoch be.\n  Set steps_per_epoch, or leave out "
         "repeat().");
   }
-  BatchStream stream(batches);
-  std::optional<data::Dataset> validation;
-  if (has_examples(options.validation)) {
-    const auto& given = options.validation.dataset;
-    const bool is_batched = given && given->batch_size() != 0;
-    validation = as_batches(*this, options.validation, is_batched ? 0 : batches.batch_size(),
-                            Mode::inference);
-  }
-  together(strategy(), [&] {
-    const std::int64_t more = validation ? validation->examples() : 0;
-    return Stamp{.program = hash_of(fmt::format("fit {} {} {}", options.initial_epoch,
-                                                options.epochs, options.steps_per_epoch)),
-                 .data = hash_of(fmt::format("{} {}", batches.examples(), more))};
-  });
-  std::optional<ProgressBar> bar;
-  if (options.verbose && strategy().is_chief()) bar.emplace(stderr, options.epochs, unit_of(*this));
+  return batches;
+}
 
-  History history;
-  for (int epoch = options.initial_epoch; epoch < options.epochs; ++epoch) {
-    FitProgress progress{.epoch = epoch};
-    train_epoch(*this, stream, options, progress, bar ? &*bar : nullptr);
-    if (validation) {
-      const AveragesInUse averages(model_->compiled->optimizer);
-      for (const auto& [name, value] : evaluate(*validation))
-        progress.scores.set("val_" + name, value);
+class Fit {
+ public:
+  Fit(const Model& model, const Examples& examples, const FitOptions& options)
+      : model_(model),
+        options_(options),
+        batches_(training_batches(model, examples, options)),
+        stream_(batches_),
+        progress_{
+            .model = model,
+            .optimizer = compiled().optimizer,
+            .epoch = options.initial_epoch,
+            .epochs = options.epochs,
+            .steps = options.steps_per_epoch > 0 ? options.steps_per_epoch : stream_.pass_size()} {
+    if (has_examples(options.validation)) {
+      const auto& given = options.validation.dataset;
+      const bool is_batched = given && given->batch_size() != 0;
+      validation_ = as_batches(model, options.validation, is_batched ? 0 : batches_.batch_size(),
+                               Mode::inference);
     }
-    if (bar) bar->after_epoch(progress);
-    notify(*this, options, &Callback::after_epoch, progress);
-    history.push_back(progress.scores);
-    if (progress.stop) break;
+    together(model.strategy(), [&] {
+      const std::int64_t more = validation_ ? validation_->examples() : 0;
+      return Stamp{.program = hash_of(fmt::format("fit {} {} {}", options.initial_epoch,
+                                                  options.epochs, options.steps_per_epoch)),
+                   .data = hash_of(fmt::format("{} {}", batches_.examples(), more))};
+    });
+    if (options.verbose && model.strategy().is_chief()) {
+      const bool has_images = network_of(model)->inputs.begin()->second.shape.rank() == 3;
+      bar_.emplace(stderr, options.epochs, has_images ? "images" : "examples");
+    }
+    if (options.initial_epoch == 0) {
+      for (const Callback& callback : options.callbacks) *callback.memory = {};
+    }
   }
-  model_->compiled->optimizer.state().adopt_averages();
-  return history;
+
+  History run() && {
+    if (resume() != Found::later_fit) {
+      open_logs();
+      while (!is_over()) run_epoch();
+      compiled().optimizer.state().adopt_averages();
+      notify(&Callback::after_training);
+    }
+    History own;
+    for (const auto& [epoch, scores] : history_) {
+      if (epoch >= options_.initial_epoch && epoch < options_.epochs) own.push_back(scores);
+    }
+    return own;
+  }
+
+ private:
+  /// Asked for each time, since a callback may compile the model again.
+  [[nodiscard]] Compiled& compiled() const { return compiled_state(model_, "fit"); }
+  [[nodiscard]] std::int64_t steps_done() const {
+    return progress_.epoch * progress_.steps + progress_.step;
+  }
+  [[nodiscard]] bool is_over() const {
+    return progress_.epoch >= options_.epochs || (progress_.stop && progress_.step == 0);
+  }
+  [[nodiscard]] std::string place() const {
+    if (progress_.step == 0) return fmt::format("after {} epochs", progress_.epoch);
+    return fmt::format("after step {} of epoch {}", progress_.step, progress_.epoch + 1);
+  }
+
+  Found resume() {
+    if (options_.checkpoints.folder.empty()) return Found::nothing;
+    const Found found =
+        checkpointer_.emplace(model_, options_, batches_).restore(progress_, history_);
+    // A first checkpoint records the settings, and shows at once whether the disk will take one.
+    if (found == Found::nothing) save();
+    if (found == Found::this_fit && bar_) {
+      fmt::print(stderr, "Resuming from {}, {}\n", options_.checkpoints.folder.string(), place());
+    }
+    return found;
+  }
+
+  void save() {
+    count_time();
+    checkpointer_->save(progress_, history_);
+  }
+
+  void open_logs() {
+    if (options_.logs.folder.empty() || is_over()) return;
+    const Scope scope = model_.strategy().scope();
+    together(model_.strategy(), [&] {
+      auto& file = logs_.emplace(options_.logs.folder, summary::WriterOptions{options_.logs.every})
+                       .state()
+                       .file;
+      if (!file) return Stamp();
+      file->start(steps_done() + 1);
+      logs_->set_step(steps_done() + 1);
+      log_inputs();
+      return Stamp();
+    });
+  }
+
+  /// A few images as the model gets them, augmentation included.
+  void log_inputs() {
+    constexpr std::int64_t shown = 3;
+    const data::Batch first = batches_.prefetch({.batches = 0}).pass()[0];
+    for (const auto& [name, type] : network_of(model_)->inputs) {
+      const Shape& shape = type.shape;
+      if (type.dtype != u8 || shape.rank() != 3 || (shape[2] != 1 && shape[2] != 3)) continue;
+      const Arrays rows = first.read_part(0, static_cast<int>((first.rows() + shown - 1) / shown));
+      const Array* images = rows.find(name);
+      if (images != nullptr && type_of(images->row(0)) == type)
+        logs_->image("inputs/" + name, *images);
+    }
+  }
+
+  void count_time() {
+    const Clock::time_point before = std::exchange(counted_, Clock::now());
+    progress_.seconds += std::chrono::duration<double>(counted_ - before).count();
+  }
+
+  void notify(std::function<void(FitProgress&)> Callback::* event) {
+    const Phase phase("running a callback");
+    progress_.optimizer = compiled().optimizer;
+    for (const Callback& callback : options_.callbacks) {
+      if (!(callback.*event)) continue;
+      std::swap(progress_.memory, *callback.memory);
+      (callback.*event)(progress_);
+      std::swap(progress_.memory, *callback.memory);
+    }
+    progress_.stop = on_any_rank(model_.strategy(), progress_.stop);
+  }
+
+  [[nodiscard]] bool should_suspend() const {
+    bool is_wanted = false;
+    for (const Callback& callback : options_.callbacks) {
+      if (callback.should_suspend && callback.should_suspend()) is_wanted = true;
+    }
+    return on_any_rank(model_.strategy(), is_wanted);
+  }
+
+  [[noreturn]] void throw_suspended() const {
+    throw Suspended(fmt::format("training was suspended {}, and saved in {}.", place(),
+                                options_.checkpoints.folder.string()));
+  }
+
+  void run_epoch() {
+    if (progress_.step == 0) {
+      progress_.seconds = progress_.input_seconds = 0;
+      counted_ = Clock::now();
+      notify(&Callback::before_epoch);
+      if (progress_.stop) return;
+      compiled().train_scores->reset();
+    }
+    train();
+    if (validation_) validate();
+    count_time();
+    progress_.learning_rate = compiled().optimizer.state().latest_rate();
+    if (bar_) bar_->after_epoch(progress_);
+    if (logs_) log_epoch();
+    {
+      const AveragesInUse averages(compiled().optimizer);
+      notify(&Callback::after_epoch);
+    }
+    history_[progress_.epoch++] = std::exchange(progress_.scores, {});
+    progress_.step = 0;
+    if (checkpointer_ && (is_over() || checkpointer_->is_due_after_epoch())) save();
+  }
+
+  void train() {
+    // Copies, since a callback may compile the model again.
+    const Function step = step_of(model_, compiled().train_step, compiled().train_body);
+    const std::shared_ptr<Scoreboard> scores = compiled().train_scores;
+    const std::function<Scores()> read_scores = [&] { return scores->results(); };
+    if (bar_) bar_->start_epoch();
+    while (progress_.step < progress_.steps && !progress_.stop) {
+      const data::Batch batch = stream_.at(steps_done());
+      if (logs_) logs_->set_step(steps_done());
+      step.state().run(batch, ++progress_.step, progress_.epoch + 1);
+      progress_.input_seconds += step.state().seconds_reading;
+      if (bar_) bar_->after_step(progress_, batch.rows(), read_scores);
+      notify(&Callback::after_step);
+      const bool suspends = should_suspend();
+      if (!checkpointer_) {
+        progress_.stop = progress_.stop || suspends;
+      } else if (suspends || checkpointer_->is_due_after_step(progress_)) {
+        save();
+        if (suspends) throw_suspended();
+      }
+    }
+    progress_.scores = scores->results();
+  }
+
+  void validate() {
+    const auto between_batches = [&] {
+      if (checkpointer_ && should_suspend()) throw_suspended();
+    };
+    if (logs_) logs_->state().is_muted = true;
+    try {
+      const AveragesInUse averages(compiled().optimizer);
+      for (const auto& [name, value] : evaluate_batches(model_, *validation_, between_batches)) {
+        progress_.scores.set("val_" + name, value);
+      }
+    } catch (const Error&) {
+      // A bad validation example, too, should not cost the epoch's training.
+      if (checkpointer_) save();
+      throw;
+    }
+    if (logs_) logs_->state().is_muted = false;
+  }
+
+  void log_epoch() {
+    logs_->set_step(steps_done());
+    together(model_.strategy(), [&] {
+      for (const auto& [name, value] : progress_.scores) logs_->scalar("epoch/" + name, value);
+      for (const auto& [path, weight] : model_.weights()) {
+        if (weight.trainable() && logs_->state().file)
+          logs_->histogram("weights/" + path, weight.value());
+      }
+      return Stamp();
+    });
+  }
+
+  const Model& model_;
+  const FitOptions& options_;
+  data::Dataset batches_;
+  BatchStream stream_;
+  std::optional<data::Dataset> validation_;
+  FitProgress progress_;
+  /// By epoch, with those of earlier fits in the same folder of checkpoints.
+  std::map<int, Scores> history_;
+  Clock::time_point counted_ = Clock::now();
+  std::optional<ProgressBar> bar_;
+  std::optional<FitCheckpointer> checkpointer_;
+  std::optional<summary::Writer> logs_;
+};
+
+}  // namespace
+
+History Model::fit(const Examples& examples, const FitOptions& options, Location where) const {
+  const CallSite site(where);
+  return Fit(*this, examples, options).run();
 }
 
 History Model::fit(const Array& x, const Array& y, const FitOptions& options,
                    Location where) const {
   return fit(Examples(x, y), options, where);
-}
-
-Footprint Model::check(const Examples& examples, const Strategy& target, const FitOptions& options,
-                       Location where) const {
-  const CallSite site(where);
-  const Function step = target.function(compiled_state(*this, "check").train_body);
-  const data::Dataset batches = as_batches(*this, examples, options.batch_size, Mode::training);
-  return step.state().check(batches.prefetch({.batches = 0}).pass()[0]);
-}
-
-Scores Model::evaluate(const Examples& examples, const EvaluateOptions& options,
-                       Location where) const {
-  const CallSite site(where);
-  Compiled& compiled = compiled_state(*this, "evaluate");
-  compiled.test_scores->reset();
-  run_padded(step_of(*this, compiled.test_step, compiled.test_body),
-             as_batches(*this, examples, options.batch_size, Mode::inference));
-  return compiled.test_scores->results();
-}
-
-Scores Model::evaluate(const Array& x, const Array& y, const EvaluateOptions& options,
-                       Location where) const {
-  return evaluate(Examples(x, y), options, where);
 }
 
 }  // namespace lockstep

@@ -14,6 +14,7 @@ struct Compiled {
   std::shared_ptr<Scoreboard> test_scores;
   StepBody train_body;
   StepBody test_body;
+  bool has_own_step;
   /// Made on first use, when the strategy is known.
   std::optional<Function> train_step{};
   std::optional<Function> test_step{};
@@ -35,6 +36,9 @@ const Function& step_of(const Model& model, std::optional<Function>& slot, const
 
 /// Fails, saying that `call` needs it, unless the model has been compiled.
 Compiled& compiled_state(const Model& model, std::string_view call);
+
+Scores evaluate_batches(const Model& model, const data::Dataset& batches,
+                        const std::function<void()>& before_each = {});
 
 /// `output` if the model has it, or for an empty name the only one.
 std::string resolve_output(const Model& model, const std::string& output);

@@ -54,8 +54,8 @@ ProgressBar::~ProgressBar() {
 }
 
 void ProgressBar::start_epoch() {
-  epoch_start_ = last_shown_ = Clock::now();
-  rows_ = 0;
+  epoch_start_ = last_shown_ = last_step_ = Clock::now();
+  rows_ = steps_ = 0;
 }
 
 void ProgressBar::after_step(const FitProgress& progress, std::int64_t rows,
@@ -63,6 +63,7 @@ void ProgressBar::after_step(const FitProgress& progress, std::int64_t rows,
   last_step_ = Clock::now();
   const double elapsed = seconds(last_step_ - epoch_start_);
   rows_ += rows;
+  ++steps_;
   rate_ = static_cast<double>(rows_) / elapsed;
   if (seconds(last_step_ - last_shown_) <
       (is_terminal_ ? seconds_between_redraws : seconds_between_lines)) {
@@ -70,7 +71,7 @@ void ProgressBar::after_step(const FitProgress& progress, std::int64_t rows,
   }
   last_shown_ = last_step_;
   const int epochs_left = epochs_ - progress.epoch;
-  const double left = elapsed / static_cast<double>(progress.step) *
+  const double left = elapsed / static_cast<double>(steps_) *
                           static_cast<double>(epochs_left * progress.steps - progress.step) +
                       epochs_left * seconds_after_steps_;
   std::string bar;
@@ -89,7 +90,7 @@ void ProgressBar::after_epoch(const FitProgress& progress) {
   const Clock::time_point now = Clock::now();
   seconds_after_steps_ = seconds(now - last_step_);
   print(fmt::format("epoch {}/{} took {}  {:.{}f} {}/s{}", progress.epoch + 1, epochs_,
-                    clock_time(seconds(now - epoch_start_)), rate_, rate_ < 100 ? 1 : 0, unit_,
+                    clock_time(progress.seconds), rate_, rate_ < 100 ? 1 : 0, unit_,
                     to_text(progress.scores)),
         true);
 }

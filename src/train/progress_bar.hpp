@@ -35,7 +35,9 @@ class ProgressBar {
   bool line_is_open_ = false;
   Clock::time_point epoch_start_;
   Clock::time_point last_shown_;
+  /// Since `start_epoch`, which after resuming is not the epoch's first step.
   std::int64_t rows_ = 0;
+  std::int64_t steps_ = 0;
   double rate_ = 0;
   /// What the last epoch took after its last step, which is mostly validation.
   double seconds_after_steps_ = 0;

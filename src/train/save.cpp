@@ -22,8 +22,7 @@ void write_model(const Model& model, const fs::path& folder, SaveOptions options
   Arrays values;
   for (const auto& [path, variable] : model.weights()) values.set(path, variable.value());
   const std::string config = to_config(model);
-  fs::create_directories(folder, error);
-  if (error) fail("cannot make the folder {}: {}.", folder.string(), error.message());
+  io::make_folders(folder);
   write_safetensors(folder / weights_file, values);
   io::write_file(folder / config_file, config);
 }

@@ -54,9 +54,14 @@ void Scoreboard::count_own(const Tensors& values, std::int64_t rows) {
           "rows.",
           name, graph::describe(value), rows);
     }
-    if (!own_->contains(name)) own_->set(name, Mean(name));
-    (*own_)[name].update(value.rank() > 0 ? value : broadcast_to(value, {rows}));
+    own_metric(name).update(value.rank() > 0 ? value : broadcast_to(value, {rows}));
   }
+}
+
+Metric Scoreboard::own_metric(const std::string& name) {
+  if (!own_) own_.emplace();
+  if (!own_->contains(name)) own_->set(name, Mean(name));
+  return (*own_)[name];
 }
 
 std::vector<Metric> Scoreboard::all_metrics() const {

@@ -14,13 +14,15 @@ class Scoreboard {
   [[nodiscard]] Tensor score(const Tensors& batch, Mode mode, const Tensor& weights = {}) const;
   /// Inside a step: counts what a user's own train step returned, in the place of `score`.
   void count_own(const Tensors& values, std::int64_t rows);
+  /// What counts one result of such a step. It is made at first use.
+  Metric own_metric(const std::string& name);
 
+  [[nodiscard]] std::vector<Metric> all_metrics() const;
   [[nodiscard]] Scores results() const;
   void reset() const;
 
  private:
   [[nodiscard]] Mixed mix_input(const Tensors& batch) const;
-  [[nodiscard]] std::vector<Metric> all_metrics() const;
 
   Layer model_;
   std::vector<std::string> inputs_;

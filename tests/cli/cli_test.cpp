@@ -15,7 +15,8 @@ TEST_F(Cli, TrainsScoresAndPredictsFromClassFolders) {
   EXPECT_EQ(number_after("val_accuracy ", trained.out), 1);
   const std::string history = read_text(dir / "run/history.csv");
   EXPECT_TRUE(history.starts_with(
-      "epoch,loss,accuracy,macro_f1,val_loss,val_accuracy,val_macro_f1,seconds\n1,"));
+      "epoch,loss,accuracy,macro_f1,val_loss,val_accuracy,val_macro_f1,learning_rate,seconds,"
+      "input_seconds\n1,"));
   EXPECT_EQ(std::ranges::count(history, '\n'), 31);
 
   const Outcome scored = lockstep({"evaluate", run, images, "--json"});

@@ -84,6 +84,20 @@ TEST_F(Mpi, TwoJobsAgreeWithOneProcessAndGiveTheSameBits) {
   EXPECT_TRUE(read_text(folder / "weights.safetensors") == first);
 }
 
+TEST_F(Mpi, ARunBegunOnEightReplicasAgreesOverItsNextTenStepsOnTwoRanks) {
+  const Scope scope = Strategy("cpu:8").scope();
+  const Model model = smooth_model();
+  model.compile(sgd_options());
+  const data::Dataset batches = augmented_pictures(130, 26);
+  model.fit(batches, {.verbose = false, .checkpoints = {.folder = folder / "checkpoints"}});
+  const Arrays at_break = values_of(model);
+  model.fit(batches, {.epochs = 3, .initial_epoch = 1, .verbose = false});
+  const Outcome outcome = mpirun({job, "resume", folder.path()});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_LT(drift(values_of(model), values_of(load(folder / "model")), at_break), drift_limit);
+  EXPECT_TRUE(exists(folder / "checkpoints/000004.safetensors"));
+}
+
 TEST_F(Mpi, EachRankDecodesOnlyItsOwnRows) {
   // Half of 200, the one example that ranks compare, and what was decoded ahead of that comparison.
   const Outcome outcome = mpirun({job, "count"});

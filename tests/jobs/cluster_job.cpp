@@ -59,6 +59,17 @@ void run(const std::string& scenario, const std::filesystem::path& folder) {
          smooth_model().save(folder / "model");
          say(values_of(load(folder / "model")) == values_of(smooth_model()) ? "equal" : "other");
        }},
+      {"resume",
+       [&] {
+         // Only the chief has the folder.
+         const Model model = smooth_model();
+         model.compile(sgd_options());
+         model.fit(augmented_pictures(130, 26),
+                   {.epochs = 3,
+                    .verbose = false,
+                    .checkpoints = {.folder = chief ? folder / "checkpoints" : "/nowhere"}});
+         model.save(folder / "model");
+       }},
       {"count", count_decoded_rows},
       {"stop", [&] { disturb(chief, [](FitProgress& progress) { progress.stop = true; }); }},
       {"throw", [&] { disturb(chief, [](FitProgress&) { throw Error("the callback broke."); }); }},

@@ -47,6 +47,11 @@ PJRT_Error* execute(PJRT_LoadedExecutable_Execute_Args* call) {
   return error;
 }
 
+/// So that a step gets as far as asking the device for memory, as it does on an accelerator.
+PJRT_Error* claim_no_memory(PJRT_Executable_GetCompiledMemoryStats_Args* /*call*/) {
+  return nullptr;
+}
+
 }  // namespace
 
 extern "C" const PJRT_Api* GetPjrtApi() {
@@ -57,6 +62,7 @@ extern "C" const PJRT_Api* GetPjrtApi() {
   api.PJRT_Client_BufferFromHostBuffer = upload;
   api.PJRT_Buffer_ToHostBuffer = download;
   api.PJRT_LoadedExecutable_Execute = execute;
+  api.PJRT_Executable_GetCompiledMemoryStats = claim_no_memory;
   const char* given = std::getenv("LOCKSTEP_SPY_POSES_AS");
   const std::string_view role = given != nullptr ? given : "";
   if (role == "old") api.struct_size = offsetof(PJRT_Api, PJRT_Compile);

@@ -33,6 +33,16 @@ class Setting {
   const char* name_;
 };
 
+const Arrays many_rows = {{"x", Array(f32, {1 << 20, 2})}};
+
+/// For `many_rows`, its product is 4 TiB.
+Function too_large_step() {
+  return Strategy("xla-cpu").function([](const Tensors& in) -> Tensors {
+    const Tensor similarity = matmul(in["x"], transpose(in["x"]));
+    return {{"y", matmul(tanh(similarity), in["x"])}};
+  });
+}
+
 class Xla : public ::testing::Test {
  protected:
   void SetUp() override { LOCKSTEP_NEEDS(LOCKSTEP_HAS_XLA, "XLA: scripts/setup --xla cpu"); }
@@ -150,16 +160,10 @@ TEST_F(Xla, AFailedCheckIsThrownByTheNextReadOrWithinTwoSteps) {
   EXPECT_EQ(total.value().item(), 1 - 2 - 3 - 4 + 1 + 1);
 }
 
-TEST_F(Xla, ADeviceOutOfMemorySaysWhatToDoAndCheckSeesItComing) {
-  // The product is 4 TiB.
-  const Arrays inputs = {{"x", Array(f32, {1 << 20, 2})}};
-  const Function step = Strategy("xla-cpu").function([](const Tensors& in) -> Tensors {
-    const Tensor similarity = matmul(in["x"], transpose(in["x"]));
-    return {{"y", matmul(tanh(similarity), in["x"])}};
-  });
-  EXPECT_FALSE(step.check(inputs).fits());
-  EXPECT_TRUE(
-      fails_with([&] { (void)step(inputs)["y"].at(0); }, {"out of memory", "smaller batch"}));
+TEST_F(Xla, AStepTooLargeForTheHostsMemoryIsRefusedBeforeItRuns) {
+  const Function step = too_large_step();
+  EXPECT_FALSE(step.check(many_rows).fits());
+  EXPECT_TRUE(fails_with([&] { step(many_rows); }, {"GB of memory", "a batch of at most"}));
 }
 
 TEST_F(Xla, CheckCountsAStepsMemoryAndTrafficAndLeavesTheModelAlone) {
@@ -219,6 +223,12 @@ TEST_F(Spied, ASteadyStepMovesOnlyTheBatchAndWhatIsReadAndReusesItsVariablesMemo
   EXPECT_EQ(counts->bytes_down, 4);
   // The weight, its momentum and the step count, on each device.
   EXPECT_EQ(counts->donated_buffers, 3 * 8);
+}
+
+TEST_F(Spied, ADeviceOutOfMemorySaysWhatToDo) {
+  const Function step = too_large_step();
+  EXPECT_TRUE(
+      fails_with([&] { (void)step(many_rows)["y"].at(0); }, {"out of memory", "smaller batch"}));
 }
 
 TEST_F(Spied, AHundredStrategiesMakeOneClient) {

@@ -59,7 +59,8 @@ class CpuBackend : public Backend {
   [[nodiscard]] Traits traits() const override {
     return {.description = fmt::format("the CPU engine, on {} thread{}", options_.threads,
                                        options_.threads == 1 ? "" : "s"),
-            .device_bytes = available_memory() / options_.transport->local_replicas()};
+            .device_bytes = available_memory() / options_.transport->local_replicas(),
+            .uses_host_memory = true};
   }
 
   std::unique_ptr<Buffer> upload(const Array& value) override {
@@ -79,15 +80,19 @@ class CpuBackend : public Backend {
     Transport& transport = *options_.transport;
     try {
       std::byte* arena = arena_.reserve(transport.local_replicas() * compiled.arena_size());
-      return compiled.run(inputs, values_, arena, transport);
+      return compiled.run(inputs, values_, arena, transport,
+                          options_.profile ? &profile_ : nullptr);
     } catch (const std::exception& error) {
       transport.abandon(error.what());
       throw;
     }
   }
 
+  [[nodiscard]] std::vector<ProfileRow> profile() const override { return profile_.rows(); }
+
  private:
   Options options_;
+  Profile profile_;
   std::mutex running_;
   Arena arena_;
   std::vector<CpuProgram::Copies*> values_;

@@ -9,6 +9,7 @@ struct Options {
   int threads = 1;
   /// Off, every op gets a loop and a buffer of its own: the reference that fusion is tested on.
   bool fuse = true;
+  bool profile = false;
   /// Names the replicas, as `Backend::devices`.
   std::string devices = "cpu:1";
   std::shared_ptr<Transport> transport = make_local_transport(1);

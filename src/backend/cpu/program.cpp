@@ -1,5 +1,6 @@
 #include "backend/cpu/program.hpp"
 
+#include <chrono>
 #include <cstring>
 
 #include "backend/cpu/loop/loop.hpp"
@@ -50,8 +51,11 @@ CpuProgram::CpuProgram(Graph graph, const Options& options)
     const Stage& stage = stages.stages[i];
     const Op op = graph_[stage.nodes[0]].op;
     if (op == Op::all_reduce || op == Op::all_gather) meetings_.push_back(i);
-    kernels_.push_back(stage.is_loop ? make_loop_kernel(build_loop(graph_, stages, i), threads_)
+    Loop loop = stage.is_loop ? build_loop(graph_, stages, i) : Loop();
+    const std::size_t ops = loop.instructions.size() + loop.accumulators.size();
+    kernels_.push_back(stage.is_loop ? make_loop_kernel(std::move(loop), threads_)
                                      : make_heavy_kernel(graph_, stage.nodes[0], threads_));
+    descriptions_.push_back(describe_kernel(graph_, stage, *kernels_.back(), ops));
   }
   meetings_.push_back(kernels_.size());
   plan_ = plan_memory(graph_, kernels_);
@@ -99,7 +103,14 @@ void CpuProgram::exchange(Id id, Transport& transport) {
   }
 }
 
-void CpuProgram::run_kernels(std::byte* arena, Transport& transport) {
+void CpuProgram::run_kernels(std::byte* arena, Transport& transport, Profile* profile) {
+  const auto timed = [&](std::size_t kernel, const auto& action) {
+    if (profile == nullptr) return action();
+    const auto start = std::chrono::steady_clock::now();
+    action();
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    profile->add(descriptions_[kernel], elapsed.count());
+  };
   const TeamSize team(threads_);
   const FlushDenormals flush(threads_);
   std::size_t begin = 0;
@@ -107,23 +118,25 @@ void CpuProgram::run_kernels(std::byte* arena, Transport& transport) {
     const std::size_t end = std::min(meeting + 1, kernels_.size());
     for (int replica = 0; replica < std::ssize(addresses_); ++replica) {
       for (std::size_t i = begin; i < end; ++i) {
-        kernels_[i]->run({addresses_[replica].data(),
-                          arena + replica * plan_.arena_size + plan_.scratch[i],
-                          transport.first_replica() + replica});
+        const Memory memory{addresses_[replica].data(),
+                            arena + replica * plan_.arena_size + plan_.scratch[i],
+                            transport.first_replica() + replica};
+        timed(i, [&] { kernels_[i]->run(memory); });
       }
     }
-    if (meeting < kernels_.size()) exchange(kernels_[meeting]->writes[0], transport);
+    if (meeting < kernels_.size())
+      timed(meeting, [&] { exchange(kernels_[meeting]->writes[0], transport); });
     begin = end;
   }
 }
 
 std::vector<Array> CpuProgram::run(std::span<const Array> inputs,
                                    std::span<Copies* const> variables, std::byte* arena,
-                                   Transport& transport) {
+                                   Transport& transport, Profile* profile) {
   const std::scoped_lock lock(running_);
   const int replicas = static_cast<int>(addresses_.size());
   for (int i = 0; i < replicas; ++i) bind(i, inputs, variables, arena + i * plan_.arena_size);
-  run_kernels(arena, transport);
+  run_kernels(arena, transport, profile);
   const auto copy = [&](int replica, Id value, Array& to) {
     const auto memory = to.mutable_memory();
     std::memcpy(memory.data(), addresses_[replica][owner_of(graph_, value)], memory.size());

@@ -4,6 +4,7 @@
 
 #include "backend/cpu/cpu_backend.hpp"
 #include "backend/cpu/memory_plan.hpp"
+#include "backend/cpu/profile.hpp"
 
 namespace lockstep::backend::cpu {
 
@@ -22,20 +23,21 @@ class CpuProgram : public Program {
   [[nodiscard]] const MemoryPlan& plan() const { return plan_; }
 
   /// Runs this process's replicas in turn, from one collective to the next. `variables` are updated
-  /// in place, and `arena` has `arena_size` bytes for each replica.
+  /// in place, and `arena` has `arena_size` bytes for each replica. `profile` may be null.
   std::vector<Array> run(std::span<const Array> inputs, std::span<Copies* const> variables,
-                         std::byte* arena, Transport& transport);
+                         std::byte* arena, Transport& transport, Profile* profile);
 
  private:
   void bind(int replica, std::span<const Array> inputs, std::span<Copies* const> variables,
             std::byte* arena);
-  void run_kernels(std::byte* arena, Transport& transport);
+  void run_kernels(std::byte* arena, Transport& transport, Profile* profile);
   void exchange(Id id, Transport& transport);
 
   Graph graph_;
   /// 1 where the whole graph is too small to be worth waking another thread for.
   int threads_;
   std::vector<std::unique_ptr<Kernel>> kernels_;
+  std::vector<ProfileRow> descriptions_;
   /// The kernels after which replicas exchange a value, and at the end the number of kernels.
   std::vector<std::size_t> meetings_;
   MemoryPlan plan_;

@@ -104,7 +104,7 @@ void check(const Operand& condition, const std::string& message, const Tensor& v
 void print(const std::string& label, const Operand& value) {
   const CallSite site(value.where);
   graph::Trace& trace = graph::Trace::current();
-  trace.prints.push_back({label, trace.id_of(graph::tensor_of(value))});
+  trace.shown.push_back({graph::Output::Kind::print, label, trace.id_of(graph::tensor_of(value))});
 }
 
 }  // namespace lockstep

@@ -101,6 +101,7 @@ class DeviceBackend : public Backend {
     return {.description = fmt::format("{} x {}, through XLA", replicas_, client_.device_kind()),
             .device_bytes = platform_ == Platform::cpu ? available_memory() / replicas_
                                                        : client_.device_bytes(),
+            .uses_host_memory = platform_ == Platform::cpu,
             .precision = precision_,
             .steps_ahead = most_steps_in_flight};
   }

@@ -1,0 +1,101 @@
+// Line charts, as SVG.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "html.hpp"
+
+namespace lockstep::cli::html {
+namespace {
+
+/// More points than this get no marks of their own.
+constexpr std::size_t most_marks = 40;
+
+/// An axis whose ticks are round numbers.
+struct Scale {
+  Scale(const std::vector<Line>& lines, std::vector<double> Line::* values, double least_tick,
+        double from, double to)
+      : from(from), to(to) {
+    for (const Line& line : lines) {
+      for (const double value : line.*values) {
+        if (!std::isfinite(value)) continue;
+        low = std::min(low, value);
+        high = std::max(high, value);
+      }
+    }
+    if (low > high) low = high = 0;
+    const double rough = std::max({(high - low) / 5, 1e-3 * std::abs(high), least_tick});
+    const double power = std::pow(10, std::floor(std::log10(rough)));
+    tick = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : rough > power ? 2 : 1);
+    low = std::floor(low / tick) * tick;
+    ticks = std::max(1, static_cast<int>(std::ceil((high - low) / tick - 1e-9)));
+    high = low + ticks * tick;
+  }
+
+  [[nodiscard]] double place(double value) const {
+    return from + (value - low) / (high - low) * (to - from);
+  }
+
+  double from;
+  double to;
+  double low = INFINITY;
+  double high = -INFINITY;
+  double tick = 1;
+  int ticks = 1;
+};
+
+std::string axes(const Scale& x, const Scale& y, const std::string& x_label) {
+  std::string svg;
+  for (int i = 0; i <= y.ticks; ++i) {
+    const double value = y.low + i * y.tick;
+    svg +=
+        fmt::format(R"(<line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/>)"
+                    R"(<text x="{0}" y="{2:.1f}" dx="-6" dy="4" text-anchor="end">{3:.4g}</text>)",
+                    x.from, x.to, y.place(value), std::abs(value) < y.tick / 2 ? 0 : value);
+  }
+  for (int i = 0; i <= x.ticks; ++i) {
+    const double value = x.low + i * x.tick;
+    svg += fmt::format(R"(<text x="{:.1f}" y="{}" dy="18" text-anchor="middle">{:g}</text>)",
+                       x.place(value), y.from, value);
+  }
+  return svg + fmt::format(R"(<text x="{}" y="{}" dy="34" text-anchor="middle">{}</text>)",
+                           (x.from + x.to) / 2, y.from, escaped(x_label));
+}
+
+std::string trace(const Line& line, const Scale& x, const Scale& y) {
+  std::string points;
+  std::string marks;
+  for (std::size_t i = 0; i < line.x.size(); ++i) {
+    if (!std::isfinite(line.y[i])) continue;
+    const double across = x.place(line.x[i]);
+    const double down = y.place(line.y[i]);
+    points += fmt::format("{:.1f},{:.1f} ", across, down);
+    if (line.x.size() > most_marks) continue;
+    marks += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3"><title>{:.4g}</title></circle>)",
+                         across, down, line.y[i]);
+  }
+  return fmt::format(R"(<polyline points="{}"/>{})", points, marks);
+}
+
+}  // namespace
+
+std::string chart(const std::string& title, const std::string& x_label,
+                  const std::vector<Line>& lines) {
+  const Scale x(lines, &Line::x, 1, 54, 340);
+  const Scale y(lines, &Line::y, 1e-12, 170, 10);
+  std::string svg = axes(x, y, x_label);
+  std::string legend;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    svg += fmt::format(R"(<g class="line{}">{}</g>)", i, trace(lines[i], x, y));
+    if (lines.size() > 1)
+      legend += fmt::format(R"( <small class="line{}">{} {}</small>)", i, i == 0 ? "―" : "┅",
+                            escaped(lines[i].name));
+  }
+  return fmt::format(
+      R"(<figure><h3>{0}{1}</h3><svg viewBox="0 0 360 210" role="img" aria-label="{0}">{2}</svg></figure>)"
+      "\n",
+      escaped(title), legend, svg);
+}
+
+}  // namespace lockstep::cli::html

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+
+#include "lockstep/training.hpp"
+
+// The built-in callbacks of `fit`. What they remember is in checkpoints.
+namespace lockstep {
+
+/// The score that a callback watches.
+struct Monitor {
+  /// With `automatic`, lower is better for a name that ends in "loss" or "error", and else higher.
+  enum class Better : std::uint8_t { automatic, lower, higher };
+
+  Monitor(std::string name = "val_loss", Better better = Better::automatic, double min_delta = 0)
+      : name(std::move(name)), better(better), min_delta(min_delta) {}
+  Monitor(const char* name) : Monitor(std::string(name)) {}
+
+  std::string name;
+  Better better;
+  /// A smaller gain does not count.
+  double min_delta;
+};
+
+/// Saves the model into a folder, in the place of the last, whenever the score is the best so far.
+Callback BestModel(const std::filesystem::path& folder, const Monitor& monitor = {});
+
+struct EarlyStoppingOptions {
+  Monitor monitor{};
+  /// Training stops once this many epochs in a row have brought no gain.
+  int patience = 3;
+  /// End with the best epoch's weights, whether or not training stopped early.
+  bool restore_best_weights = false;
+};
+
+Callback EarlyStopping(const EarlyStoppingOptions& options = {},
+                       Location where = Location::current());
+
+struct ReduceOnPlateauOptions {
+  Monitor monitor{};
+  /// The rate is multiplied by `factor` each time that this many epochs in a row bring no gain.
+  int patience = 10;
+  double factor = 0.1;
+  double min_learning_rate = 0;
+};
+
+Callback ReduceOnPlateau(const ReduceOnPlateauOptions& options = {},
+                         Location where = Location::current());
+
+/// Sets the rate before each epoch, from the epoch's number (from 0) and the rate so far. For a
+/// rate that changes with each step, give the optimizer a schedule.
+Callback LearningRateSchedule(std::function<double(int epoch, double rate)> schedule);
+
+/// Keeps a CSV file with a row for each epoch: its number (from 1), its scores, and the
+/// `learning_rate`, `seconds` and `input_seconds` of FitProgress.
+Callback CsvLog(const std::filesystem::path& file);
+
+/// Stops once any of an epoch's scores is not finite. A training loss that is not finite needs no
+/// callback: it is an error at its step.
+Callback StopOnNaN();
+
+/// Suspends training in time to be done before `limit` has passed, counted from this call.
+Callback TimeLimit(std::chrono::duration<double> limit);
+
+/// Suspends training on SIGTERM or Ctrl-C, for as long as it lives. A second Ctrl-C ends the
+/// process.
+Callback SuspendOnSignal();
+
+}  // namespace lockstep

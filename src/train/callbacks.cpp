@@ -1,0 +1,140 @@
+// The callbacks that act on an epoch's scores.
+#include "lockstep/callbacks.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/call_site.hpp"
+#include "core/fail.hpp"
+#include "lockstep/files.hpp"
+#include "lockstep/model.hpp"
+#include "strategy/ranks.hpp"
+#include "train/snapshot.hpp"
+
+namespace lockstep {
+namespace {
+
+/// Notes this epoch's score, and returns how many epochs in a row have now brought no gain.
+int epochs_without_gain(const Monitor& monitor, FitProgress& progress) {
+  const double* score = progress.scores.find(monitor.name);
+  if (score == nullptr) {
+    fail(
+        "a callback watches \"{}\", but the scores are {}.\n  Watch one of those, or give fit "
+        "validation data.",
+        monitor.name, quoted_list(progress.scores.names()));
+  }
+  const bool is_loss = monitor.name.ends_with("loss") || monitor.name.ends_with("error");
+  const bool wants_lower = monitor.better == Monitor::Better::automatic
+                               ? is_loss
+                               : monitor.better == Monitor::Better::lower;
+  const auto merit = static_cast<float>(wants_lower ? -*score : *score);
+  Arrays& memory = progress.memory;
+  const auto recall = [&](const char* name, double usual) {
+    return memory.contains(name) ? memory[name].item() : usual;
+  };
+  const bool gains = merit > recall("best", -INFINITY) + monitor.min_delta;
+  const int waited = gains ? 0 : static_cast<int>(recall("waited", 0)) + 1;
+  if (gains) memory.set("best", Array::scalar(merit));
+  memory.set("waited", Array::scalar(waited));
+  return waited;
+}
+
+void require_patience(int patience) {
+  if (patience < 1) fail("patience is a number of epochs from 1 on, and cannot be {}.", patience);
+}
+
+/// Cells with a line end after each, since memory holds only numbers. No cell holds one itself.
+std::vector<std::vector<std::string>> as_table(std::string_view cells, std::size_t columns) {
+  std::vector<std::vector<std::string>> rows;
+  for (; !cells.empty(); cells.remove_prefix(cells.find('\n') + 1)) {
+    if (rows.empty() || rows.back().size() == columns) rows.emplace_back();
+    rows.back().emplace_back(cells.substr(0, cells.find('\n')));
+  }
+  return rows;
+}
+
+void log_epoch(const std::filesystem::path& file, FitProgress& progress) {
+  Named<std::string> row = {{"epoch", std::to_string(progress.epoch + 1)}};
+  for (const auto& [name, value] : progress.scores) row.set(name, fmt::format("{}", value));
+  row.set("learning_rate", fmt::format("{:.6g}", progress.learning_rate));
+  row.set("seconds", fmt::format("{:.2f}", progress.seconds));
+  row.set("input_seconds", fmt::format("{:.2f}", progress.input_seconds));
+  std::string header;
+  std::string values;
+  for (const auto& [name, value] : row) {
+    header += name + '\n';
+    values += value + '\n';
+  }
+  const Array* earlier = progress.memory.find("cells");
+  std::string cells = earlier != nullptr ? to_text(*earlier) : header;
+  if (!cells.starts_with(header)) {
+    fail("{} has other columns than this epoch's scores.\n  Give this fit a CsvLog of its own.",
+         file.string());
+  }
+  progress.memory.set("cells", from_text(cells += values));
+  on_chief(progress.model.strategy(), "log", [&] { write_csv(file, as_table(cells, row.size())); });
+}
+
+}  // namespace
+
+Callback BestModel(const std::filesystem::path& folder, const Monitor& monitor) {
+  return {.after_epoch = [=](FitProgress& progress) {
+    if (epochs_without_gain(monitor, progress) == 0)
+      progress.model.save(folder, {.overwrite = true});
+  }};
+}
+
+Callback EarlyStopping(const EarlyStoppingOptions& options, Location where) {
+  const CallSite site(where);
+  require_patience(options.patience);
+  const auto watch = [options](FitProgress& progress) {
+    const int waited = epochs_without_gain(options.monitor, progress);
+    if (waited >= options.patience) progress.stop = true;
+    if (waited > 0 || !options.restore_best_weights) return;
+    for (const auto& [path, weight] : progress.model.weights()) {
+      progress.memory.set("weights/" + path, weight.value());
+    }
+  };
+  const auto restore = [](FitProgress& progress) {
+    const Named<Variable> weights = progress.model.weights();
+    for (const auto& [path, best] : entries_under(progress.memory, "weights/"))
+      weights[path].set_value(best);
+  };
+  return {.after_epoch = watch, .after_training = restore};
+}
+
+Callback ReduceOnPlateau(const ReduceOnPlateauOptions& options, Location where) {
+  const CallSite site(where);
+  require_patience(options.patience);
+  if (!(options.factor > 0 && options.factor < 1)) {
+    fail("the factor must be between 0 and 1, but is {}.", options.factor);
+  }
+  return {.after_epoch = [options](FitProgress& progress) {
+    const int waited = epochs_without_gain(options.monitor, progress);
+    const double rate = progress.optimizer.learning_rate();
+    if (waited == 0 || waited % options.patience != 0 || rate <= options.min_learning_rate) return;
+    progress.optimizer.set_learning_rate(
+        std::max(rate * options.factor, options.min_learning_rate));
+  }};
+}
+
+Callback LearningRateSchedule(std::function<double(int epoch, double rate)> schedule) {
+  return {.before_epoch = [schedule = std::move(schedule)](FitProgress& progress) {
+    progress.optimizer.set_learning_rate(
+        schedule(progress.epoch, progress.optimizer.learning_rate()));
+  }};
+}
+
+Callback CsvLog(const std::filesystem::path& file) {
+  return {.after_epoch = [file](FitProgress& progress) { log_epoch(file, progress); }};
+}
+
+Callback StopOnNaN() {
+  return {.after_epoch = [](FitProgress& progress) {
+    for (const auto& [name, value] : progress.scores) {
+      if (!std::isfinite(value)) progress.stop = true;
+    }
+  }};
+}
+
+}  // namespace lockstep

@@ -1,0 +1,142 @@
+#include "train/checkpoint_folder.hpp"
+
+#include <charconv>
+#include <map>
+
+#include "core/fail.hpp"
+#include "core/last_words.hpp"
+#include "core/types.hpp"
+#include "io/digest.hpp"
+#include "io/file.hpp"
+#include "strategy/ranks.hpp"
+#include "train/snapshot.hpp"
+
+namespace lockstep {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int format_version = 1;
+
+std::string file_name(std::int64_t number) { return fmt::format("{:06}.safetensors", number); }
+
+/// By number.
+std::map<std::int64_t, fs::path> list_files(const fs::path& folder) {
+  std::map<std::int64_t, fs::path> files;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    const std::string name = entry.path().filename();
+    std::int64_t number = 0;
+    std::from_chars(name.data(), name.data() + name.size(), number);
+    if (name == file_name(number)) files[number] = entry.path();
+  }
+  if (error) fail("cannot list {}: {}.", folder.string(), error.message());
+  return files;
+}
+
+/// It is checked before the version, so it can never be defined otherwise.
+Array checksum_of(const Arrays& entries) {
+  std::map<std::string_view, const Array*> sorted;
+  for (const auto& [name, value] : entries) sorted[name] = &value;
+  sorted.erase("checksum");
+  io::Digest digest(io::Digest::Kind::sha256);
+  for (const auto& [name, value] : sorted) {
+    digest.add(fmt::format("{} {}\n", name, to_string(type_of(*value))));
+    digest.add({reinterpret_cast<const char*>(value->memory().data()), value->memory().size()});
+  }
+  return from_text(digest.finish());
+}
+
+Arrays read_intact(const fs::path& file) {
+  Arrays entries = read_safetensors(file);
+  const Array* checksum = entries.find("checksum");
+  if (checksum == nullptr || *checksum != checksum_of(entries))
+    fail("its checksum does not match.");
+  return entries;
+}
+
+}  // namespace
+
+CheckpointFolder::CheckpointFolder(Strategy strategy, fs::path path, CheckpointOptions options)
+    : strategy_(std::move(strategy)), path_(std::move(path)), options_(std::move(options)) {
+  if (options_.keep < 1) fail("at least one checkpoint must be kept, not {}.", options_.keep);
+  on_chief(strategy_, "lock", [&] { lock_.emplace(path_); });
+}
+
+void CheckpointFolder::write(const std::function<Arrays()>& entries) const {
+  // A step that has failed must be heard of before its result is kept.
+  strategy_.wait();
+  const Phase phase("saving a checkpoint");
+  on_chief(strategy_, "checkpoint", [&] {
+    Arrays all = entries();
+    all.set("version", Array::scalar(format_version));
+    for (const auto& [name, value] : options_.settings)
+      all.set("settings/" + name, from_text(value));
+    all.set("checksum", checksum_of(all));
+    std::map<std::int64_t, fs::path> older = list_files(path_);
+    write_safetensors(path_ / file_name(older.empty() ? 1 : older.rbegin()->first + 1), all);
+    for (std::error_code ignored; std::ssize(older) >= options_.keep; older.erase(older.begin())) {
+      fs::remove(older.begin()->second, ignored);
+    }
+  });
+}
+
+void CheckpointFolder::require_same_settings(const Arrays& stored) const {
+  Named<std::string> then;
+  for (const auto& [name, value] : entries_under(stored, "settings/"))
+    then.set(name, to_text(value));
+  const Named<std::string>& now = options_.settings;
+  for (const Named<std::string>* side : {&now, &std::as_const(then)}) {
+    for (const std::string& name : side->names()) {
+      const auto shown = [&](const Named<std::string>& settings) {
+        return settings.contains(name) ? name + " " + settings[name] : "no " + name;
+      };
+      if (shown(then) == shown(now)) continue;
+      fail(
+          "the run in {} began with {}, and cannot go on with {}.\n"
+          "  Give what it began with, or start anew in another folder.",
+          path_.string(), shown(then), shown(now));
+    }
+  }
+}
+
+std::optional<CheckpointFolder::Contents> CheckpointFolder::read_on_chief() const {
+  const std::map<std::int64_t, fs::path> files = list_files(path_);
+  std::optional<Contents> found;
+  std::vector<fs::path> damaged;
+  for (auto file = files.rbegin(); file != files.rend() && !found; ++file) {
+    try {
+      found = {file->second, read_intact(file->second)};
+    } catch (const Error& error) {
+      const std::string_view cause = error.message();
+      fmt::print(stderr, "The checkpoint {} is damaged: {}\n", file->second.string(),
+                 cause.substr(0, cause.find('\n')));
+      damaged.push_back(file->second);
+    }
+  }
+  if (files.empty()) return std::nullopt;
+  if (!found)
+    fail("every checkpoint in {} is damaged.\n  Copy them again, or remove them to start anew.",
+         path_.string());
+  if (const double version = found->entries["version"].item(); version != format_version) {
+    fail("{} has format version {}, and this Lockstep reads version {}.\n  Use a newer Lockstep.",
+         found->file, version, format_version);
+  }
+  require_same_settings(found->entries);
+  // So that they do not count among those that are kept.
+  for (std::error_code ignored; const fs::path& file : damaged) {
+    fs::rename(file, file.string() + ".damaged", ignored);
+  }
+  return found;
+}
+
+std::optional<CheckpointFolder::Contents> CheckpointFolder::read_latest() const {
+  const Phase phase("reading a checkpoint");
+  Contents contents{path_, {}};
+  on_chief(strategy_, "restore", [&] { contents = read_on_chief().value_or(contents); });
+  contents.entries = arrays_of_chief(strategy_, contents.entries);
+  if (contents.entries.empty()) return std::nullopt;
+  return contents;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "lockstep/checkpoints.hpp"
+#include "lockstep/files.hpp"
+
+namespace lockstep {
+
+/// Numbered files of arrays, each with a version, the run's settings and a checksum. Every rank
+/// makes each call, and the chief alone touches the disk.
+class CheckpointFolder {
+ public:
+  struct Contents {
+    /// For messages.
+    std::string file;
+    Arrays entries;
+  };
+
+  /// Makes and locks the folder.
+  CheckpointFolder(Strategy strategy, std::filesystem::path path, CheckpointOptions options);
+
+  /// Adds a file, and only then removes the oldest.
+  void write(const std::function<Arrays()>& entries) const;
+  /// The latest that is intact. Damaged ones are reported and set aside, but that all are is an
+  /// error.
+  [[nodiscard]] std::optional<Contents> read_latest() const;
+
+ private:
+  [[nodiscard]] std::optional<Contents> read_on_chief() const;
+  void require_same_settings(const Arrays& stored) const;
+
+  Strategy strategy_;
+  std::filesystem::path path_;
+  CheckpointOptions options_;
+  std::optional<FolderLock> lock_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,103 @@
+// What `compile` sets up, and the calls besides `fit` that use it. Its steps are ordinary ones,
+// made with Strategy::function.
+#include "lockstep/ops.hpp"
+#include "lockstep/summary.hpp"
+#include "nn/optimizer_state.hpp"
+#include "strategy/function_state.hpp"
+#include "train/feeding.hpp"
+#include "train/model_state.hpp"
+#include "train/scoreboard.hpp"
+
+namespace lockstep {
+namespace {
+
+void require_finite(const Tensor& loss) {
+  check(is_finite(loss),
+        "the loss is {}.\n  Lower the learning rate, and look for NaN or infinity in the data.",
+        loss);
+}
+
+StepBody usual_train_step(const Layer& model, const std::shared_ptr<Scoreboard>& scores,
+                          const Optimizer& optimizer) {
+  return [=](const Tensors& batch) -> Tensors {
+    const Tensor loss = scores->score(batch, Mode::training);
+    require_finite(loss);
+    const std::vector<Variable> variables = model.trainable_variables();
+    if (variables.empty()) fail("the model has no trainable weights.\n  Unfreeze some of it.");
+    summary::scalar("step/loss", loss);
+    summary::scalar("step/learning_rate",
+                    optimizer.state().rate_after(cast(optimizer.state().steps, f32)));
+    optimizer.apply_gradients(gradients(loss, variables));
+    return {};
+  };
+}
+
+StepBody own_train_step(const StepBody& body, const std::shared_ptr<Scoreboard>& scores) {
+  return [=](const Tensors& batch) -> Tensors {
+    const Tensors values = body(batch);
+    if (const Tensor* loss = values.find("loss")) require_finite(*loss);
+    scores->count_own(values, batch.begin()->second.shape()[0]);
+    return {};
+  };
+}
+
+}  // namespace
+
+Compiled& compiled_state(const Model& model, std::string_view call) {
+  std::optional<Compiled>& compiled = model.model_state().compiled;
+  if (!compiled) {
+    fail("{} needs a loss.\n  First call model.compile({{.loss = ls::CrossEntropy()}}).", call);
+  }
+  return *compiled;
+}
+
+void Model::compile(const CompileOptions& options, Location where) const {
+  const CallSite site(where);
+  if (options.mix && options.train_step)
+    fail(
+        "a train step of your own does its own mixing.\n  Call the mixer in it, and leave out "
+        ".mix.");
+  const auto train_scores = std::make_shared<Scoreboard>(*this, options);
+  const auto test_scores = std::make_shared<Scoreboard>(*this, options);
+  const StepBody train = options.train_step
+                             ? own_train_step(options.train_step, train_scores)
+                             : usual_train_step(*this, train_scores, options.optimizer);
+  const auto test = [test_scores](Tensors batch) -> Tensors {
+    const Tensor weights = batch[row_weights];
+    batch.erase(row_weights);
+    (void)test_scores->score(batch, Mode::inference, weights);
+    return {};
+  };
+  model_->compiled = {
+      options.optimizer, train_scores, test_scores, train, test, options.train_step != nullptr};
+}
+
+Footprint Model::check(const Examples& examples, const Strategy& target, const FitOptions& options,
+                       Location where) const {
+  const CallSite site(where);
+  const Function step = target.function(compiled_state(*this, "check").train_body);
+  const data::Dataset batches = as_batches(*this, examples, options.batch_size, Mode::training);
+  return step.state().check(batches.prefetch({.batches = 0}).pass()[0]);
+}
+
+Scores evaluate_batches(const Model& model, const data::Dataset& batches,
+                        const std::function<void()>& before_each) {
+  Compiled& compiled = compiled_state(model, "evaluate");
+  compiled.test_scores->reset();
+  run_padded(step_of(model, compiled.test_step, compiled.test_body), batches, {}, before_each);
+  return compiled.test_scores->results();
+}
+
+Scores Model::evaluate(const Examples& examples, const EvaluateOptions& options,
+                       Location where) const {
+  const CallSite site(where);
+  compiled_state(*this, "evaluate");
+  return evaluate_batches(*this, as_batches(*this, examples, options.batch_size, Mode::inference));
+}
+
+Scores Model::evaluate(const Array& x, const Array& y, const EvaluateOptions& options,
+                       Location where) const {
+  return evaluate(Examples(x, y), options, where);
+}
+
+}  // namespace lockstep
