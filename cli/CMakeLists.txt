@@ -3,6 +3,7 @@ add_executable(lockstep_cli ${sources})
 set_target_properties(lockstep_cli PROPERTIES OUTPUT_NAME lockstep)
 target_link_libraries(lockstep_cli PRIVATE lockstep fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(lockstep_cli PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
+target_precompile_headers(lockstep_cli PRIVATE ${LOCKSTEP_COMMON_HEADERS})
 lockstep_warnings(lockstep_cli)
 # These run once, and optimising CLI11 and the JSON library would take longer than any other file.
-set_source_files_properties(main.cpp data_inspect.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(main.cpp data_inspect.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

@@ -1,3 +1,8 @@
+# Nearly every file includes these, and parsing them would take a third of the build's time.
+set(LOCKSTEP_COMMON_HEADERS <algorithm> <array> <chrono> <cmath> <deque> <filesystem> <functional>
+  <map> <memory> <mutex> <optional> <source_location> <span> <sstream> <string> <unordered_map>
+  <vector> <fmt/core.h>)
+
 # Turns on the project's warnings for one target.
 function(lockstep_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${LOCKSTEP_WERROR}>:-Werror>)
@@ -22,6 +27,12 @@ function(lockstep_folder folder)
   target_link_libraries(${target} PRIVATE fmt::fmt ${ARGN})
   lockstep_warnings(${target})
   target_link_libraries(lockstep PRIVATE ${target})
+  # OpenMP's flag needs a precompiled header of its own.
+  if(folder STREQUAL "core" OR OpenMP::OpenMP_CXX IN_LIST ARGN)
+    target_precompile_headers(${target} PRIVATE ${LOCKSTEP_COMMON_HEADERS})
+  else()
+    target_precompile_headers(${target} REUSE_FROM lockstep_core)
+  endif()
 endfunction()
 
 # Compiles src/FOLDER/NAME.proto into that folder's part of the library, as "NAME.pb.h".

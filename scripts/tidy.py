@@ -34,7 +34,7 @@ MOST_IN_A_UNIT = 16
 class Source:
     path: Path
     command: tuple[str, ...]
-    """The compiler and its flags. Empty for a file that the build leaves out."""
+    """The compiler and its flags."""
     stamp: Path | None = None
 
 
@@ -48,13 +48,16 @@ def compile_commands() -> dict[Path, tuple[str, ...]]:
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
         flags = words[: words.index("-o")]
+        # Clang cannot read GCC's precompiled header. Without it, a missing include shows too.
+        if "-include" in flags:
+            del flags[flags.index("-include") : flags.index("-include") + 2]
         commands[Path(entry["file"]).resolve()] = tuple(f for f in flags if f != "-Werror")
     return commands
 
 
 def stamp_for(source: Source, settings: bytes) -> Path | None:
     """Names all that a verdict depends on. None if the file's includes cannot be found."""
-    if not source.command or (rule := run([*source.command, "-MM", source.path])).returncode != 0:
+    if (rule := run([*source.command, "-MM", source.path])).returncode != 0:
         return None
     digest = hashlib.sha256(settings)
     digest.update("\0".join(source.command).replace(str(ROOT), "").encode())
@@ -66,8 +69,9 @@ def stamp_for(source: Source, settings: bytes) -> Path | None:
 def into_units(sources: list[Source]) -> list[list[Source]]:
     alike = defaultdict(list)
     for source in sources:
-        # Highway's files include themselves, once for each instruction set.
-        alone = source.stamp is None or "foreach_target.h" in source.path.read_text()
+        # Highway's files include themselves, once for each instruction set, and programs clash.
+        text = source.path.read_text()
+        alone = source.stamp is None or "foreach_target.h" in text or "int main(" in text
         alike[source.path if alone else source.command].append(source)
     units = [
         group[start : start + MOST_IN_A_UNIT]
@@ -78,14 +82,14 @@ def into_units(sources: list[Source]) -> list[list[Source]]:
 
 
 def passes(unit: list[Source]) -> bool:
+    flags = ["--", *unit[0].command[1:], "-ferror-limit=0"]
     if len(unit) == 1:
-        result = run([*TIDY, "-p", BUILD, unit[0].path])
+        result = run([*TIDY, unit[0].path, *flags])
     else:
         with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
             joined.writelines(f'#include "{source.path}"  // NOLINT\n' for source in unit)
             joined.flush()
             tidy: list[str | Path] = [*TIDY, f"--config-file={CONFIG}", joined.name]
-            flags = ["--", *unit[0].command[1:], "-ferror-limit=0"]
             # Files' private names may clash. A run with one cheap check finds those that do.
             parsed = run([*tidy, "--checks=-*,readability-duplicate-include", *flags])
             if "clang-diagnostic-error" in parsed.stdout:
@@ -112,7 +116,12 @@ def main() -> int:
     version = subprocess.check_output([TIDY[0], "--version"]).splitlines()[0]
     settings = version + " ".join(TIDY).encode() + CONFIG.read_bytes()
     paths = [Path(name).resolve() for name in sys.argv[1:]]
-    sources = [Source(path, commands.get(path, ())) for path in paths]
+    # A file that this build leaves out borrows the flags of the one nearest to it.
+    nearest = {
+        path: max(commands, key=lambda known: len(os.path.commonprefix([known, path])))
+        for path in paths
+    }
+    sources = [Source(path, commands[nearest[path]]) for path in paths]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         stamps = pool.map(lambda source: stamp_for(source, settings), sources)
         for source, stamp in zip(sources, stamps, strict=True):

@@ -12,6 +12,7 @@ target_link_libraries(lockstep_test_options INTERFACE lockstep fmt::fmt GTest::g
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(lockstep_test_support STATIC ${support_sources})
 target_link_libraries(lockstep_test_support PUBLIC lockstep_test_options)
+target_precompile_headers(lockstep_test_support PRIVATE ${LOCKSTEP_COMMON_HEADERS} <gtest/gtest.h>)
 
 # Makes tests/FOLDER into the program FOLDER_tests. Further arguments are libraries that it needs.
 function(lockstep_tests folder)
@@ -21,6 +22,7 @@ function(lockstep_tests folder)
   endif()
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE lockstep_test_support GTest::gtest_main ${ARGN})
+  target_precompile_headers(${folder}_tests REUSE_FROM lockstep_test_support)
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
     PROPERTIES TIMEOUT 300)
 endfunction()

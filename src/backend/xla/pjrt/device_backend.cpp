@@ -117,8 +117,8 @@ class DeviceBackend : public Backend {
 
   std::shared_ptr<Program> compile(const graph::Graph& graph) override {
     // The CPU plugin's maximum and minimum would otherwise drop NaN.
-    Named<bool> flags;
-    if (platform_ == Platform::cpu) flags.set("xla_cpu_enable_fast_min_max", false);
+    const Named<bool> keep_nan = {{"xla_cpu_enable_fast_min_max", false}};
+    const Named<bool> flags = platform_ == Platform::cpu ? keep_nan : Named<bool>();
     const Module module = to_compile(graph, precision_);
     return std::make_shared<XlaProgram>(graph, module,
                                         client_.compile(module.text, replicas_, flags));
