@@ -7,7 +7,8 @@
 namespace ls = lockstep;
 
 int main(int argc, char** argv) try {
-  if (argc < 2) throw std::runtime_error("usage: flowers RECORDS [STRATEGY] [EPOCHS] [SIZE] [WEIGHTS]");
+  if (argc < 2)
+    throw std::runtime_error("usage: flowers RECORDS [STRATEGY] [EPOCHS] [SIZE] [WEIGHTS]");
   const std::string records = argv[1];
   const ls::Strategy strategy(argc > 2 ? argv[2] : "cpu");
   const int epochs = argc > 3 ? std::stoi(argv[3]) : 12;
@@ -37,14 +38,16 @@ int main(int argc, char** argv) try {
   // Then all of it, at a rate that rises for an epoch and loses a fifth in each one after.
   backbone.set_trainable(true);
   const std::int64_t epoch = train.batches();
-  recipe.optimizer = ls::Adam({.learning_rate = 4e-4,
-                               .schedule = ls::exponential_decay(epoch, 0.8, {.warmup_steps = epoch})});
+  recipe.optimizer =
+      ls::Adam({.learning_rate = 4e-4,
+                .schedule = ls::exponential_decay(epoch, 0.8, {.warmup_steps = epoch})});
   model.compile(recipe);
   model.fit(train, {.epochs = epochs, .validation = val, .initial_epoch = 1});
 
   const ls::Arrays test = model.predict(
       open("test"), {.keep = {"id"}, .probabilities = true, .flips = ls::Flips::left_right});
-  const ls::Array labels = ls::eval([](const ls::Tensor& p) { return ls::argmax(p); }, test["class"]);
+  const ls::Array labels =
+      ls::eval([](const ls::Tensor& p) { return ls::argmax(p); }, test["class"]);
   std::vector<std::vector<std::string>> rows = {{"id", "label"}};
   for (std::int64_t i = 0; i < labels.elements(); ++i) {
     rows.push_back({test["id"].values<std::string>()[i], std::to_string(labels.values<int>()[i])});

@@ -26,7 +26,8 @@ void write_submission(const ls::Model& model, const ls::Arrays& test) {
 }
 
 int main(int argc, char** argv) try {
-  if (argc < 3) throw std::runtime_error("usage: graphemes TRAIN TEST [STRATEGY] [EPOCHS] [WEIGHTS]");
+  if (argc < 3)
+    throw std::runtime_error("usage: graphemes TRAIN TEST [STRATEGY] [EPOCHS] [WEIGHTS]");
   const ls::Strategy strategy(argc > 3 ? argv[3] : "cpu");
   const int epochs = argc > 4 ? std::stoi(argv[4]) : 30;
   const std::string weights = argc > 5 ? argv[5] : "timm/tf_efficientnet_b0.ns_jft_in1k";

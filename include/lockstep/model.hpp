@@ -86,8 +86,8 @@ class Model : public Layer {
   /// Counts every example by its label and the class predicted. It needs no `compile`. `output`
   /// may be left out where there is only one.
   [[nodiscard]] ConfusionMatrix::Counts confusion_matrix(
-      const Examples& examples, const std::string& output = {},
-      const EvaluateOptions& options = {}, Location where = Location::current()) const;
+      const Examples& examples, const std::string& output = {}, const EvaluateOptions& options = {},
+      Location where = Location::current()) const;
   /// Each output for every example, in order. It needs no `compile`.
   [[nodiscard]] Arrays predict(const Examples& examples, const PredictOptions& options = {},
                                Location where = Location::current()) const;

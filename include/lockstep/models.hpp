@@ -42,14 +42,22 @@ struct EfficientNetOptions {
 };
 
 /// timm's EfficientNets, with from 1280 to 2560 output channels.
-Layer efficientnet_b0(const EfficientNetOptions& options = {}, Location where = Location::current());
-Layer efficientnet_b1(const EfficientNetOptions& options = {}, Location where = Location::current());
-Layer efficientnet_b2(const EfficientNetOptions& options = {}, Location where = Location::current());
-Layer efficientnet_b3(const EfficientNetOptions& options = {}, Location where = Location::current());
-Layer efficientnet_b4(const EfficientNetOptions& options = {}, Location where = Location::current());
-Layer efficientnet_b5(const EfficientNetOptions& options = {}, Location where = Location::current());
-Layer efficientnet_b6(const EfficientNetOptions& options = {}, Location where = Location::current());
-Layer efficientnet_b7(const EfficientNetOptions& options = {}, Location where = Location::current());
+Layer efficientnet_b0(const EfficientNetOptions& options = {},
+                      Location where = Location::current());
+Layer efficientnet_b1(const EfficientNetOptions& options = {},
+                      Location where = Location::current());
+Layer efficientnet_b2(const EfficientNetOptions& options = {},
+                      Location where = Location::current());
+Layer efficientnet_b3(const EfficientNetOptions& options = {},
+                      Location where = Location::current());
+Layer efficientnet_b4(const EfficientNetOptions& options = {},
+                      Location where = Location::current());
+Layer efficientnet_b5(const EfficientNetOptions& options = {},
+                      Location where = Location::current());
+Layer efficientnet_b6(const EfficientNetOptions& options = {},
+                      Location where = Location::current());
+Layer efficientnet_b7(const EfficientNetOptions& options = {},
+                      Location where = Location::current());
 
 /// One of the above by its name, in any letter case. "tf_efficientnet_b0" and so on are `tf_style`.
 Layer backbone(const std::string& name, const BackboneOptions& options = {},

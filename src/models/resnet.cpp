@@ -25,11 +25,11 @@ class Block : public Module {
     const std::int64_t outputs = bottleneck ? 4 * width : width;
     // With its last gamma at 0 a block starts as the identity, which trains better from scratch.
     if (bottleneck) {
-      path_ = {conv_norm(width, 1, 1, "conv1", "bn1"),
-               conv_norm(width, 3, stride, "conv2", "bn2"),
+      path_ = {conv_norm(width, 1, 1, "conv1", "bn1"), conv_norm(width, 3, stride, "conv2", "bn2"),
                conv_norm(outputs, 1, 1, "conv3", "bn3", zeros())};
     } else {
-      path_ = {conv_norm(width, 3, stride, "conv1", "bn1"), conv_norm(outputs, 3, 1, "conv2", "bn2", zeros())};
+      path_ = {conv_norm(width, 3, stride, "conv1", "bn1"),
+               conv_norm(outputs, 3, 1, "conv2", "bn2", zeros())};
     }
     if (stride != 1 || inputs != outputs) {
       shortcut_ = conv_norm(outputs, 1, stride, "downsample.0", "downsample.1");

@@ -135,7 +135,8 @@ Pretrained::Pretrained(const std::string& weights, std::string usual) : usual_(s
   if (weights == "none") return;
   const std::string& source = weights.empty() ? usual_ : weights;
   if (std::error_code error; fs::exists(source, error)) {
-    file_ = fs::is_directory(source, error) ? fs::path(source) / hub_weights_file : fs::path(source);
+    file_ =
+        fs::is_directory(source, error) ? fs::path(source) / hub_weights_file : fs::path(source);
   } else if (is_repository_name(source)) {
     repository_ = source;
     file_ = download(repository_, hub_weights_file);

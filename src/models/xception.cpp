@@ -68,7 +68,8 @@ class Xception : public Backbone {
  public:
   explicit Xception(const BackboneOptions& options = {})
       : Backbone(options.include_top, options.normalized, "fc") {
-    std::vector<std::vector<std::int64_t>> plan = {{64, 128, 128}, {128, 256, 256}, {256, 728, 728}};
+    std::vector<std::vector<std::int64_t>> plan = {
+        {64, 128, 128}, {128, 256, 256}, {256, 728, 728}};
     plan.insert(plan.end(), 8, {728, 728, 728, 728});
     plan.push_back({728, 728, 1024});
     for (std::size_t i = 0; i < plan.size(); ++i) {

@@ -8,7 +8,7 @@ namespace lockstep {
 namespace {
 
 Tensor float_operand(std::string_view name, const Operand& x) {
-  const Tensor value = graph::tensor_of(x);
+  Tensor value = graph::tensor_of(x);
   graph::require_dtype(name, value, {f32});
   return value;
 }

@@ -136,7 +136,8 @@ Initializer orthogonal(double gain) {
     }
     const std::int64_t columns = shape[-1];
     const std::int64_t rows = shape.elements() / columns;
-    const auto basis = orthonormal_vectors(std::min(rows, columns), std::max(rows, columns), random);
+    const auto basis =
+        orthonormal_vectors(std::min(rows, columns), std::max(rows, columns), random);
     Array result(f32, shape);
     const std::span<float> values = result.mutable_values();
     for (std::int64_t row = 0; row < rows; ++row) {

@@ -108,7 +108,8 @@ Loss BinaryFocalCrossEntropy(BinaryFocalOptions options, Location where) {
     const Tensor logits = binary_logits_of(output);
     const Tensor error = target * sigmoid(-logits) + (1 - target) * sigmoid(logits);
     Tensor loss = focus(error, options.gamma) * binary_surprise(logits, target);
-    if (options.alpha) loss = loss * (target * *options.alpha + (1 - target) * (1 - *options.alpha));
+    if (options.alpha)
+      loss = loss * (target * *options.alpha + (1 - target) * (1 - *options.alpha));
     return mean_of_each_row(loss);
   };
 }

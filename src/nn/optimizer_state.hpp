@@ -37,7 +37,7 @@ struct OptimizerSettings {
 };
 
 struct Optimizer::State {
-  State(UpdateRule rule, OptimizerSettings settings);
+  State(UpdateRule rule, OptimizerSettings given);
 
   Variable slot(const Variable& variable, const std::string& name);
   /// Inside a step: the rate, with the schedule's factor, once so many updates have been made.

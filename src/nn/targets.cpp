@@ -55,11 +55,10 @@ Tensor target_distribution(const Tensor& output, const Tensor& labels) {
         graph::describe(labels), graph::describe(output), to_string(rows),
         to_string(output.shape()));
   }
-  return checked_one_hot(
-      reshape(labels, rows), classes,
-      fmt::format("the label {{}} is out of range for a model with {} classes.\n"
-                  "  Labels must be whole numbers from 0 to {}.",
-                  classes, classes - 1));
+  return checked_one_hot(reshape(labels, rows), classes,
+                         fmt::format("the label {{}} is out of range for a model with {} classes.\n"
+                                     "  Labels must be whole numbers from 0 to {}.",
+                                     classes, classes - 1));
 }
 
 Tensor target_like(const Tensor& output, const Tensor& target) {

@@ -1,5 +1,5 @@
-// grapheme_job STRATEGY: whether ten SGD steps of the grapheme competition's model agree with "cpu".
-// That is EfficientNet-B0, GeM and heads of 168, 11 and 7 classes, on grey images of 137x236.
+// grapheme_job STRATEGY: whether ten SGD steps agree with "cpu", for the grapheme competition's
+// model: EfficientNet-B0, GeM and heads of 168, 11 and 7 classes, on grey images of 137x236.
 #include <fmt/core.h>
 
 #include "support/testing.hpp"

@@ -45,11 +45,14 @@ TEST(ResNet, ScalesGreyOrColourPixelsItselfUnlessTheyAreNormalized) {
 
 TEST(Backbones, HaveThePublishedNumbersOfWeights) {
   const Named<std::int64_t> counts = {
-      {"Xception", 22855952},        {"efficientnet_b0", 5288548},  {"efficientnet_b1", 7794184},
-      {"efficientnet_b2", 9109994},  {"EfficientNetB3", 12233232},  {"efficientnet_b4", 19341616},
-      {"efficientnet_b5", 30389784}, {"efficientnet_b6", 43040704}, {"tf_efficientnet_b7", 66347960}};
+      {"Xception", 22855952},          {"efficientnet_b0", 5288548},
+      {"efficientnet_b1", 7794184},    {"efficientnet_b2", 9109994},
+      {"EfficientNetB3", 12233232},    {"efficientnet_b4", 19341616},
+      {"efficientnet_b5", 30389784},   {"efficientnet_b6", 43040704},
+      {"tf_efficientnet_b7", 66347960}};
   for (const auto& [name, count] : counts) {
-    EXPECT_EQ(trainable_count(models::backbone(name, {.weights = "none", .include_top = true})), count)
+    EXPECT_EQ(trainable_count(models::backbone(name, {.weights = "none", .include_top = true})),
+              count)
         << name;
   }
   EXPECT_TRUE(fails_with([] { models::backbone("vgg"); }, {this_line(), "\"xception\""}));
@@ -95,7 +98,8 @@ TEST(EfficientNet, SkipsBlocksAtRandomInTrainingUnlessToldNotTo) {
 TEST(FineTuning, RunsNoBackwardPassThroughAFrozenBackboneAndLeavesItBitForBit) {
   const Layer backbone = models::efficientnet_b0({.weights = "none"});
   const Sequential model(input("x", {16, 16, 1}, u8), {backbone, GeM(), Dense(2)});
-  const Arrays rows = {{"x", uniform({2, 16, 16, 1}, 1, 0, 255).cast(u8)}, {"y", Array({2}, {0, 1})}};
+  const Arrays rows = {{"x", uniform({2, 16, 16, 1}, 1, 0, 255).cast(u8)},
+                       {"y", Array({2}, {0, 1})}};
   const StepBody step = [&](const Tensors& batch) -> Tensors {
     const Tensor loss = mean(cross_entropy(model(batch["x"], training), batch["y"]));
     SGD().apply_gradients(gradients(loss, model.trainable_variables()));
@@ -137,23 +141,28 @@ TEST(ExportTimm, GivesBackTheEntriesThatWereLoadedWithTheHeadAsTheClassifier) {
 
   const Model two(x, {{"a", Dense(2, {.name = "a"})(pooled)}, {"b", Dense(3)(pooled)}});
   models::export_timm(two, dir / "two.safetensors");
-  EXPECT_EQ(read_safetensors(dir / "two.safetensors")["lockstep.a.weight"].shape(), (Shape{2, 512}));
-  EXPECT_EQ(models::resnet18({.weights = dir / "two.safetensors"}).weights()["conv1/kernel"].value(),
-            model.weights()["resnet18/conv1/kernel"].value());
+  EXPECT_EQ(read_safetensors(dir / "two.safetensors")["lockstep.a.weight"].shape(),
+            (Shape{2, 512}));
+  EXPECT_EQ(
+      models::resnet18({.weights = dir / "two.safetensors"}).weights()["conv1/kernel"].value(),
+      model.weights()["resnet18/conv1/kernel"].value());
   const Sequential bare(x, {Flatten()});
   EXPECT_TRUE(fails_with([&] { models::export_timm(bare, dir / "x"); }, {this_line(), "backbone"}));
 }
 
 TEST(Pretrained, EfficientNetTakesItsStyleAndScalingFromTimmsConfigAndASavedModelKeepsThem) {
   const TempDir dir;
-  const Layer plain = models::efficientnet_b0({.weights = "none", .normalized = true, .tf_style = true});
+  const Layer plain =
+      models::efficientnet_b0({.weights = "none", .normalized = true, .tf_style = true});
   EXPECT_EQ(models::export_timm(plain, dir / "model.safetensors"), "tf_efficientnet_b0");
   const auto describe = [&](const std::string& mean) {
     write_text(dir / "config.json", R"({"architecture": "tf_efficientnet_b0", "pretrained_cfg":
-        {"std": [0.5, 0.5, 0.5], "mean": )" + mean + "}}");
+        {"std": [0.5, 0.5, 0.5], "mean": )" +
+                                        mean + "}}");
   };
   describe("[0.5, 0.5, 0.5]");
-  Sequential(input("x", {8, 8, 1}), {models::efficientnet_b0({.weights = dir.path()})}).save(dir / "run");
+  Sequential(input("x", {8, 8, 1}), {models::efficientnet_b0({.weights = dir.path()})})
+      .save(dir / "run");
   const Array white = floats({1, 8, 8, 1}, std::vector(64, 255.0));
   const Array expected = eval([&](const Tensor& x) { return plain(x / 255); }, white);
   const Array actual = load(dir / "run").predict(white);

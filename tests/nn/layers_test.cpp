@@ -96,8 +96,8 @@ TEST(Activation, GeluAndItsSlopeAreWithinAMillionthOfThoseWithErf) {
 TEST(Activation, StaysFiniteOnHugeInputs) {
   for (const auto& [name, floor] : Named<double>{{"elu", -1}, {"gelu", 0}, {"softplus", 0}}) {
     const Activation activation(name);
-    const Arrays results = with_slopes([&](const Tensor& t) { return activation(t); },
-                                       floats({2}, {-1e30, 1e30}));
+    const Arrays results =
+        with_slopes([&](const Tensor& t) { return activation(t); }, floats({2}, {-1e30, 1e30}));
     EXPECT_TRUE(near(results["y"], floats({2}, {floor, 1e30}), 1e-6)) << name;
     EXPECT_TRUE(near(results["slope"], floats({2}, {0, 1}), 1e-6)) << name;
   }

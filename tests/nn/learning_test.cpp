@@ -74,7 +74,9 @@ TEST(Losses, StayExactWhereProbabilitiesRoundToZeroOrOne) {
 
 TEST(Losses, RefuseTheOtherKindsProbabilitiesAndTargetsOutOfRange) {
   const auto after = [](const char* last, const Loss& loss) {
-    const Loss whole = [=](const Tensor& x, const Tensor& y) { return loss(Activation(last)(x), y); };
+    const Loss whole = [=](const Tensor& x, const Tensor& y) {
+      return loss(Activation(last)(x), y);
+    };
     return [whole] { loss_of(whole, logits(), floats({2, 3}, {0, 1, 0, 0, 0, 2})); };
   };
   EXPECT_TRUE(fails_with(after("sigmoid", CrossEntropy()), {"sigmoid", "BinaryCrossEntropy"}));

@@ -139,8 +139,9 @@ Model every_layer() {
   const Symbol pooled =
       Add()({MaxPool2D(3, {.stride = 2, .padding = same})(features), AveragePool2D()(features)});
   const Dense head(3, {.activation = "tanh", .use_bias = false, .penalty = {0.1, 0.2}});
-  const Symbol separated = SeparableConv2D(
-      6, 2, {.padding = same, .depth_multiplier = 2, .activation = "gelu"})(LayerNorm({0.1})(pooled));
+  const Symbol separated =
+      SeparableConv2D(6, 2, {.padding = same, .depth_multiplier = 2, .activation = "gelu"})(
+          LayerNorm({0.1})(pooled));
   const Symbol gated = Multiply()({pooled, DepthwiseConv2D(1, {.use_bias = false})(separated)});
   const Symbol looked_up = Reshape({9, -1, 6})(Embedding(256, 2, {.penalty = {.l2 = 0.1}})(x));
   const Symbol joined =

@@ -61,8 +61,8 @@ class RescalingModule : public BuiltIn {
   double offset_;
 };
 
-const bool registered = register_layer<FlattenModule>() &&
-                        register_layer<ReshapeModule>() && register_layer<RescalingModule>();
+const bool registered = register_layer<FlattenModule>() && register_layer<ReshapeModule>() &&
+                        register_layer<RescalingModule>();
 
 }  // namespace
 
