@@ -56,7 +56,8 @@ int main(int argc, char** argv) try {
 
   // Steps are written for the whole batch. Nothing is scaled by the number of replicas.
   const ls::Function train_step = strategy.function([&](const ls::Tensors& batch) -> ls::Tensors {
-    const ls::Tensor losses = ls::cross_entropy(model(batch["image"], ls::training), batch["label"]);
+    const ls::Tensor losses =
+        ls::cross_entropy(model(batch["image"], ls::training), batch["label"]);
     const ls::Tensor loss = ls::mean(losses) + model.penalty();
     optimizer.apply_gradients(ls::gradients(loss, model.trainable_variables()));
     train_loss.update(losses);

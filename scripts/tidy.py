@@ -55,6 +55,11 @@ def compile_commands() -> dict[Path, tuple[str, ...]]:
     return commands
 
 
+def command_for(path: Path, commands: dict[Path, tuple[str, ...]]) -> tuple[str, ...]:
+    """A file that this build leaves out borrows the flags of the one nearest to it."""
+    return commands[max(commands, key=lambda known: len(os.path.commonpath([known, path])))]
+
+
 def stamp_for(source: Source, settings: bytes) -> Path | None:
     """Names all that a verdict depends on. None if the file's includes cannot be found."""
     if (rule := run([*source.command, "-MM", source.path])).returncode != 0:
@@ -116,12 +121,7 @@ def main() -> int:
     version = subprocess.check_output([TIDY[0], "--version"]).splitlines()[0]
     settings = version + " ".join(TIDY).encode() + CONFIG.read_bytes()
     paths = [Path(name).resolve() for name in sys.argv[1:]]
-    # A file that this build leaves out borrows the flags of the one nearest to it.
-    nearest = {
-        path: max(commands, key=lambda known: len(os.path.commonprefix([known, path])))
-        for path in paths
-    }
-    sources = [Source(path, commands[nearest[path]]) for path in paths]
+    sources = [Source(path, command_for(path, commands)) for path in paths]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         stamps = pool.map(lambda source: stamp_for(source, settings), sources)
         for source, stamp in zip(sources, stamps, strict=True):

@@ -72,7 +72,16 @@ enum class Op : std::uint8_t {
 #undef LOCKSTEP_OP_NAME
 };
 
-enum class Family : std::uint8_t { source, elementwise, layout, reduce, matmul, conv, pool, collective };
+enum class Family : std::uint8_t {
+  source,
+  elementwise,
+  layout,
+  reduce,
+  matmul,
+  conv,
+  pool,
+  collective
+};
 
 std::string_view name_of(Op op);
 Family family_of(Op op);

@@ -53,7 +53,8 @@ Tensor Trace::emit(Op op, Type type, const std::vector<Tensor>& operands, Attrib
   if (type.shape.elements() == 0) {
     fail("{} has no elements, and a step cannot hold an empty tensor.", to_string(type));
   }
-  Node node{op, std::move(type), {}, std::move(attributes), {CallSite::current(), layer_, backward_}};
+  Node node{
+      op, std::move(type), {}, std::move(attributes), {CallSite::current(), layer_, backward_}};
   node.operands.reserve(operands.size());
   for (const Tensor& operand : operands) node.operands.push_back(id_of(operand));
   return tensor(graph.add(std::move(node)));

@@ -16,10 +16,10 @@ FolderLock::FolderLock(const std::filesystem::path& folder, Location where) {
   io::make_folders(folder);
   const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (descriptor < 0) io::fail_to_write(folder, errno);
-  descriptor_.reset(new int(descriptor), [](const int* owned) {
-    close(*owned);
-    delete owned;
-  });
+  descriptor_ = {new int(descriptor), [](const int* owned) {
+                   close(*owned);
+                   delete owned;
+                 }};
   if (flock(descriptor, LOCK_EX | LOCK_NB) == 0) {
     io::remove_temporaries(folder);
   } else if (errno == EWOULDBLOCK) {

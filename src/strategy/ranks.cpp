@@ -1,7 +1,6 @@
 #include "strategy/ranks.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <exception>
 
 #include "core/fail.hpp"
@@ -44,7 +43,7 @@ std::string to_bytes(const T& value) {
 template <class T>
 T take(std::string_view& bytes) {
   T value{};
-  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   bytes.remove_prefix(sizeof value);
   return value;
 }

@@ -1,6 +1,6 @@
-#include "support/strategies.hpp"
 #include "lockstep/ops.hpp"
 #include "lockstep/variable.hpp"
+#include "support/strategies.hpp"
 
 namespace lockstep::conformance {
 namespace {

@@ -82,7 +82,8 @@ TEST(Split, TheGradientsOfASharedWeightAreAddedBeforeTheyTravel) {
       },
       {{"x", Array(f32, {8, 5})}}, 2);
   ASSERT_EQ(count(graph, Op::all_reduce), 1);
-  EXPECT_EQ(std::ranges::find(graph.nodes, Op::all_reduce, &graph::Node::op)->type.shape, Shape{25});
+  EXPECT_EQ(std::ranges::find(graph.nodes, Op::all_reduce, &graph::Node::op)->type.shape,
+            Shape{25});
 }
 
 TEST(Split, AReshapeThatKeepsTheBatchOutermostStaysLocal) {

@@ -31,7 +31,7 @@ void disturb(bool is_chief, const std::function<void(FitProgress&)>& act) {
 
 void count_decoded_rows() {
   std::atomic<int> decoded = 0;
-  const auto count = [&](Arrays example) { return ++decoded, example; };
+  const auto count = [&](const Arrays& example) { return ++decoded, example; };
   train(data::arrays(pictures(200)).map(count).batch(20));
   say("decoded " + std::to_string(decoded));
 }

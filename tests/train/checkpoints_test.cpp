@@ -171,7 +171,7 @@ TEST_F(Checkpointed, ABadValidationExampleDoesNotCostTheEpoch) {
   const Model model = smooth_model();
   model.compile(sgd_options());
   const auto broken =
-      data::arrays(pictures(3)).map([](Arrays) -> Arrays { throw Error("spoilt."); });
+      data::arrays(pictures(3)).map([](const Arrays&) -> Arrays { throw Error("spoilt."); });
   EXPECT_TRUE(fails_with(
       [&] {
         model.fit(augmented_pictures(130, 26),

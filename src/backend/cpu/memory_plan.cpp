@@ -55,6 +55,7 @@ class Planner {
   MemoryPlan plan() && {
     plan_updates();
     std::vector<Block> blocks;
+    blocks.reserve(2 * kernels_.size());
     std::vector<int> block_of(graph_.size(), -1);
     for (int i = 0; i < std::ssize(kernels_); ++i) {
       blocks.push_back({aligned(kernels_[i]->scratch_size), i, i});

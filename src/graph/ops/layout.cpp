@@ -50,81 +50,81 @@ Tensor graph::broadcast_in(const Tensor& x, const Shape& shape, std::vector<int>
   return emit(Op::broadcast, {x.dtype(), shape}, {x}, {.axes = std::move(axes)});
 }
 
-Tensor reshape(const Operand& operand, const Shape& shape) {
-  const CallSite site(operand.where);
-  Tensor x = graph::tensor_of(operand);
+Tensor reshape(const Operand& x, const Shape& shape) {
+  const CallSite site(x.where);
+  Tensor value = graph::tensor_of(x);
   std::vector<std::int64_t> dims = shape.dims();
   if (const auto open = std::ranges::find(dims, -1); open != dims.end()) {
     *open = 1;
-    if (std::ranges::min(dims) > 0) *open = x.shape().elements() / Shape(dims).elements();
+    if (std::ranges::min(dims) > 0) *open = value.shape().elements() / Shape(dims).elements();
   }
   if (std::ranges::any_of(dims, [](std::int64_t size) { return size < 1; }) ||
-      Shape(dims).elements() != x.shape().elements()) {
+      Shape(dims).elements() != value.shape().elements()) {
     fail("cannot reshape {} to {}.\n  The sizes must multiply to {}; one of them may be -1.",
-         describe(x), to_string(shape), x.shape().elements());
+         describe(value), to_string(shape), value.shape().elements());
   }
-  if (x.shape() == dims) return x;
-  return graph::emit(Op::reshape, {x.dtype(), dims}, {x});
+  if (value.shape() == dims) return value;
+  return graph::emit(Op::reshape, {value.dtype(), dims}, {value});
 }
 
-Tensor broadcast_to(const Operand& operand, const Shape& shape) {
-  const CallSite site(operand.where);
-  Tensor x = graph::tensor_of(operand);
-  if (x.shape() == shape) return x;
+Tensor broadcast_to(const Operand& x, const Shape& shape) {
+  const CallSite site(x.where);
+  Tensor value = graph::tensor_of(x);
+  if (value.shape() == shape) return value;
   std::vector<std::int64_t> kept;
   std::vector<int> axes;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const int target = axis + shape.rank() - x.rank();
-    const std::int64_t size = x.shape()[axis];
+  for (int axis = 0; axis < value.rank(); ++axis) {
+    const int target = axis + shape.rank() - value.rank();
+    const std::int64_t size = value.shape()[axis];
     if (target < 0 || (size != 1 && size != shape[target])) {
       fail("cannot broadcast {} to {}.\n  Counted from the last axis, sizes must be equal or 1.",
-           describe(x), to_string(shape));
+           describe(value), to_string(shape));
     }
     if (size == shape[target]) {
       kept.push_back(size);
       axes.push_back(target);
     }
   }
-  return graph::broadcast_in(reshape(x, kept), shape, std::move(axes));
+  return graph::broadcast_in(reshape(value, kept), shape, std::move(axes));
 }
 
-Tensor transpose(const Operand& operand, const std::vector<int>& order) {
-  const CallSite site(operand.where);
-  const Tensor x = graph::tensor_of(operand);
+Tensor transpose(const Operand& x, const std::vector<int>& order) {
+  const CallSite site(x.where);
+  const Tensor value = graph::tensor_of(x);
   std::vector<int> axes = order;
   if (axes.empty()) {
-    if (x.rank() < 2) fail("transpose needs two axes to swap, but got {}.", describe(x));
-    axes = graph::other_axes({}, x.rank());
-    std::swap(axes[x.rank() - 1], axes[x.rank() - 2]);
+    if (value.rank() < 2) fail("transpose needs two axes to swap, but got {}.", describe(value));
+    axes = graph::other_axes({}, value.rank());
+    std::swap(axes[value.rank() - 1], axes[value.rank() - 2]);
   }
   std::vector<std::int64_t> dims;
   for (int& axis : axes) {
-    axis = resolve_axis(axis, x.shape());
-    dims.push_back(x.shape()[axis]);
+    axis = resolve_axis(axis, value.shape());
+    dims.push_back(value.shape()[axis]);
   }
-  if (std::ssize(axes) != x.rank() || !graph::other_axes(axes, x.rank()).empty()) {
-    fail("the order given to transpose must name each axis of {} once.", describe(x));
+  if (std::ssize(axes) != value.rank() || !graph::other_axes(axes, value.rank()).empty()) {
+    fail("the order given to transpose must name each axis of {} once.", describe(value));
   }
-  return graph::emit(Op::transpose, {x.dtype(), dims}, {x}, {.axes = std::move(axes)});
+  return graph::emit(Op::transpose, {value.dtype(), dims}, {value}, {.axes = std::move(axes)});
 }
 
-Tensor slice(const Operand& operand, int axis, std::int64_t begin, std::int64_t end) {
-  const CallSite site(operand.where);
-  Tensor x = graph::tensor_of(operand);
-  axis = resolve_axis(axis, x.shape());
-  if (begin < 0 || end <= begin || end > x.shape()[axis]) {
-    fail("cannot slice {} up to {} from axis {} of {}.", begin, end, axis, describe(x));
+Tensor slice(const Operand& x, int axis, std::int64_t begin, std::int64_t end) {
+  const CallSite site(x.where);
+  Tensor value = graph::tensor_of(x);
+  axis = resolve_axis(axis, value.shape());
+  if (begin < 0 || end <= begin || end > value.shape()[axis]) {
+    fail("cannot slice {} up to {} from axis {} of {}.", begin, end, axis, describe(value));
   }
-  if (end - begin == x.shape()[axis]) return x;
-  return graph::emit(Op::slice, {x.dtype(), x.shape().with(axis, end - begin)}, {x},
+  if (end - begin == value.shape()[axis]) return value;
+  return graph::emit(Op::slice, {value.dtype(), value.shape().with(axis, end - begin)}, {value},
                      {.axes = {axis}, .number = begin});
 }
 
-Tensor reverse(const Operand& operand, int axis) {
-  const CallSite site(operand.where);
-  const Tensor x = graph::tensor_of(operand);
-  return graph::emit(Op::reverse, graph::type_of(x), {x},
-                     {.axes = {resolve_axis(axis, x.shape())}});
+Tensor reverse(const Operand& x, int axis) {
+  const CallSite site(x.where);
+  const Tensor value = graph::tensor_of(x);
+  return graph::emit(Op::reverse, graph::type_of(value), {value},
+                     {.axes = {resolve_axis(axis, value.shape())}});
 }
 
 Tensor concatenate(const std::vector<Tensor>& parts, int axis, Location where) {
@@ -146,14 +146,14 @@ Tensor concatenate(const std::vector<Tensor>& parts, int axis, Location where) {
                      {.axes = {axis}});
 }
 
-Tensor pad(const Operand& operand, int axis, std::int64_t before, std::int64_t after) {
-  const CallSite site(operand.where);
-  const Tensor x = graph::tensor_of(operand);
+Tensor pad(const Operand& x, int axis, std::int64_t before, std::int64_t after) {
+  const CallSite site(x.where);
+  const Tensor value = graph::tensor_of(x);
   if (before < 0 || after < 0) fail("cannot pad by {} and {}.\n  Use slice to cut.", before, after);
   std::vector<Tensor> parts;
-  if (before > 0) parts.push_back(full(x.shape().with(axis, before), 0, x.dtype()));
-  parts.push_back(x);
-  if (after > 0) parts.push_back(full(x.shape().with(axis, after), 0, x.dtype()));
+  if (before > 0) parts.push_back(full(value.shape().with(axis, before), 0, value.dtype()));
+  parts.push_back(value);
+  if (after > 0) parts.push_back(full(value.shape().with(axis, after), 0, value.dtype()));
   return concatenate(parts, axis);
 }
 

@@ -38,7 +38,7 @@ Tensor graph::positions(const Shape& shape) {
   if (shape.rank() == 0) return full({}, 0, i32);
   // The first axis keeps an iota of its own, which a replica can start at its first row.
   const Shape rows{shape[0], shape.row().elements()};
-  const Tensor starts = broadcast_in(iota({rows[0]}) * rows[1], shape, {0});
+  Tensor starts = broadcast_in(iota({rows[0]}) * rows[1], shape, {0});
   if (shape.rank() == 1) return starts;
   return starts + reshape(iota({rows[1]}), shape.row());
 }

@@ -134,6 +134,7 @@ class LoopBuilder {
 
   void merge_axes() {
     std::vector<std::vector<std::int64_t>*> strides;
+    strides.reserve(loop_.loads.size() + loop_.accumulators.size());
     for (auto& load : loop_.loads) strides.push_back(&load.layout.strides);
     for (auto& accumulator : loop_.accumulators) strides.push_back(&accumulator.layout.strides);
     std::vector<std::int64_t>& dims = loop_.dims = schedule_.stages[stage_].shape.dims();

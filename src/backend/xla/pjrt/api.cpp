@@ -15,18 +15,33 @@ namespace {
 constexpr const char* reinstall = "Install it again with scripts/setup --xla, or with pip.";
 
 // Any plugin that has these will do, whatever its minor version.
-#define LOCKSTEP_PJRT_CALLS(X)                                                             \
-  X(Error_Destroy)                                                                         \
-  X(Error_Message)                                                                         \
-  X(Error_GetCode) X(Plugin_Initialize) X(Event_Destroy) X(Event_Await) X(Client_Create)   \
-      X(Client_Devices) X(Client_AddressableDevices) X(Client_Compile)                     \
-          X(Client_BufferFromHostBuffer) X(DeviceDescription_Id) X(DeviceDescription_Kind) \
-              X(Device_GetDescription) X(Device_MemoryStats) X(Executable_Destroy)         \
-                  X(LoadedExecutable_Destroy) X(LoadedExecutable_GetExecutable)            \
-                      X(LoadedExecutable_Execute) X(Buffer_Destroy) X(Buffer_ToHostBuffer) \
-                          X(TopologyDescription_Create) X(TopologyDescription_Destroy)     \
-                              X(TopologyDescription_GetDeviceDescriptions) X(Compile)      \
-                                  X(Executable_GetCompiledMemoryStats)
+#define LOCKSTEP_PJRT_CALLS(X)                 \
+  X(Error_Destroy)                             \
+  X(Error_Message)                             \
+  X(Error_GetCode)                             \
+  X(Plugin_Initialize)                         \
+  X(Event_Destroy)                             \
+  X(Event_Await)                               \
+  X(Client_Create)                             \
+  X(Client_Devices)                            \
+  X(Client_AddressableDevices)                 \
+  X(Client_Compile)                            \
+  X(Client_BufferFromHostBuffer)               \
+  X(DeviceDescription_Id)                      \
+  X(DeviceDescription_Kind)                    \
+  X(Device_GetDescription)                     \
+  X(Device_MemoryStats)                        \
+  X(Executable_Destroy)                        \
+  X(LoadedExecutable_Destroy)                  \
+  X(LoadedExecutable_GetExecutable)            \
+  X(LoadedExecutable_Execute)                  \
+  X(Buffer_Destroy)                            \
+  X(Buffer_ToHostBuffer)                       \
+  X(TopologyDescription_Create)                \
+  X(TopologyDescription_Destroy)               \
+  X(TopologyDescription_GetDeviceDescriptions) \
+  X(Compile)                                   \
+  X(Executable_GetCompiledMemoryStats)
 
 /// The first call that the plugin's table is too short for, or has no function for; else null.
 const char* missing_call(const PJRT_Api& api) {
