@@ -101,7 +101,7 @@ bool is_score(const std::string& column) {
 std::vector<Findings> examine(const Job& job, const std::function<void()>& pause) {
   data::Dataset images = job.val.value_or(job.train.dataset);
   const std::int64_t most = job.val ? most_validation_images : most_training_images;
-  if (images.examples() > most) images = images.shuffle().take(most);
+  images = images.shard(0, static_cast<int>((images.examples() + most - 1) / most));
   return examine(job.model, images.map(image::decode("image", job.recipe.format)), job.recipe.batch,
                  pause);
 }

@@ -147,4 +147,11 @@ TEST_F(Cli, ClassAndFileNamesStayTextInTheReportAndInPredictions) {
 }
 
 }  // namespace
+TEST_F(Cli, TheReportOfALargeSetIsAboutASampleOfIt) {
+  write_text(dir / "a-images-idx3-ubyte", idx_bytes({1200, 2, 2}, std::string(4800, 'x')));
+  write_text(dir / "a-labels-idx1-ubyte", idx_bytes({1200}, std::string(1199, '\0') + '\1'));
+  ASSERT_TRUE(ends(train(at("a-images-idx3-ubyte")), 0));
+  EXPECT_NE(read_text(dir / "run/report.html").find("on 600 training images"), std::string::npos);
+}
+
 }  // namespace lockstep::test
