@@ -43,6 +43,8 @@ lockstep_tests(train)
 target_compile_definitions(train_tests PRIVATE
   LOCKSTEP_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 lockstep_tests(models)
+lockstep_tests(retrieval)
+lockstep_tests(tune)
 lockstep_tests(replicas)
 
 lockstep_tests(cluster)
