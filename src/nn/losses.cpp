@@ -2,6 +2,7 @@
 
 #include "graph/trace.hpp"
 #include "lockstep/activations.hpp"
+#include "lockstep/cosine.hpp"
 #include "lockstep/ops.hpp"
 #include "nn/keras_names.hpp"
 #include "nn/require.hpp"
@@ -39,6 +40,7 @@ Loss::Loss(const std::string& name, Location where) {
   static const Named<Loss> all = {{"cross_entropy", CrossEntropy()},
                                   {"sparse_categorical_crossentropy", CrossEntropy()},
                                   {"categorical_crossentropy", CrossEntropy()},
+                                  {"arcface", ArcFace()},
                                   {"focal", FocalCrossEntropy()},
                                   {"categorical_focal_crossentropy", FocalCrossEntropy()},
                                   {"binary_crossentropy", BinaryCrossEntropy()},

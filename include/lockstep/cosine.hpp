@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "lockstep/layer.hpp"
+#include "lockstep/losses.hpp"
+
+// Classifying by angle, which trains features to be compared by their cosine.
+namespace lockstep {
+
+/// `x` over its Euclidean length along one axis. A vector of zeros stays so.
+Tensor l2_normalize(const Operand& x, int axis = -1);
+
+struct CosineClassifierOptions {
+  /// The largest logit. Cosines alone are too close together for a softmax.
+  double scale = 32;
+  Initializer initializer = glorot_uniform();
+  std::string name{};
+};
+
+/// Logits: `scale` times the cosine between each row and each class's column of the kernel.
+struct CosineClassifier : Layer {
+  explicit CosineClassifier(std::int64_t classes, const CosineClassifierOptions& options = {},
+                            Location where = Location::current());
+};
+
+struct ArcFaceOptions {
+  /// In radians.
+  double margin = 0.1;
+};
+
+/// Cross-entropy, once `margin` has been added to the angle between each row and its own class,
+/// unless that would take the angle past pi. The output must be the direct result of a
+/// CosineClassifier. Metrics and predictions see no margin.
+Loss ArcFace(ArcFaceOptions options = {}, Location where = Location::current());
+
+}  // namespace lockstep

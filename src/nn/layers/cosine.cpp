@@ -1,0 +1,106 @@
+// The cosine classifier, and the ArcFace loss that takes its result apart again.
+#include "lockstep/cosine.hpp"
+
+#include <numbers>
+
+#include "lockstep/ops.hpp"
+#include "nn/built_in.hpp"
+#include "nn/require.hpp"
+#include "nn/targets.hpp"
+
+namespace lockstep {
+namespace {
+
+Tensor inverse_length(const Tensor& x, int axis) {
+  return 1 / sqrt(maximum(sum(square(x), axis, keep_dims), 1e-12));
+}
+
+/// A cosine classifier's result, as its two factors.
+struct ScaledCosines {
+  [[nodiscard]] Tensor logits() const { return clip(cosines, -1, 1) * scale; }
+
+  /// The inverse of `logits`. Reading the scale off the graph spares the user from giving it twice.
+  static ScaledCosines of(const Tensor& logits) {
+    graph::Trace& trace = graph::Trace::current();
+    const graph::Node& product = trace.graph[trace.id_of(logits)];
+    if (product.op != graph::Op::multiply ||
+        trace.graph[product.operands[0]].op != graph::Op::minimum) {
+      fail(
+          "ArcFace needs the direct result of a CosineClassifier.\n"
+          "  End the model in ls::CosineClassifier(classes), or use ls::CrossEntropy.");
+    }
+    return {trace.tensor(product.operands[0]), trace.tensor(product.operands[1])};
+  }
+
+  Tensor cosines;
+  Tensor scale;
+};
+
+class CosineModule : public BuiltIn {
+ public:
+  explicit CosineModule(std::int64_t classes = 1, CosineClassifierOptions options = {})
+      : classes_(classes), options_(std::move(options)) {}
+  LOCKSTEP_LAYER_KIND("cosine_classifier");
+
+  void settings(Settings& visit) override {
+    visit("outputs", classes_);
+    visit("scale", options_.scale);
+  }
+
+  void validate() const override {
+    if (classes_ < 1) fail("it needs at least one class, but got {}.", classes_);
+    require_positive("its scale", options_.scale);
+  }
+
+  Tensor call(const Tensor& x) override {
+    if (x.rank() != 2) {
+      fail("it needs [batch, features], but got {}.\n  Pool a feature map first.",
+           graph::describe(x));
+    }
+    const Tensor kernel = weight("kernel", {x.shape()[1], classes_}, options_.initializer).read();
+    // Dividing the product, and not the kernel, saves a copy of what may be the largest weight.
+    const Tensor cosines = matmul(l2_normalize(cast(x, f32)), kernel) * inverse_length(kernel, 0);
+    return ScaledCosines{cosines, full({}, options_.scale)}.logits();
+  }
+
+ private:
+  std::int64_t classes_;
+  CosineClassifierOptions options_;
+};
+
+const bool registered = register_layer<CosineModule>();
+
+/// cos(angle + margin), by the sum formula. At a cosine of 1 the sine's slope would be infinite.
+Tensor widened(const Tensor& cosines, double margin) {
+  const Tensor sines = sqrt(maximum((1 - cosines) * (1 + cosines), 1e-7));
+  return select(cosines >= -std::cos(margin), cosines * std::cos(margin) - sines * std::sin(margin),
+                cosines);
+}
+
+}  // namespace
+
+Tensor l2_normalize(const Operand& x, int axis) {
+  const CallSite site(x.where);
+  const Tensor value = graph::tensor_of(x);
+  graph::require_dtype("l2_normalize", value, {f32});
+  return value * inverse_length(value, axis);
+}
+
+CosineClassifier::CosineClassifier(std::int64_t classes, const CosineClassifierOptions& options,
+                                   Location where)
+    : Layer(CosineModule(classes, options), options.name, where) {}
+
+Loss ArcFace(ArcFaceOptions options, Location where) {
+  const CallSite site(where);
+  if (!(options.margin >= 0 && options.margin <= std::numbers::pi / 2)) {
+    fail("ArcFace's margin must be from 0 to pi / 2 radians, but is {}.", options.margin);
+  }
+  return [options](const Tensor& output, const Tensor& labels) {
+    const auto [cosines, scale] = ScaledCosines::of(output);
+    const Tensor target = target_distribution(output, labels);
+    const Tensor change = target * (widened(cosines, options.margin) - cosines);
+    return cross_entropy((cosines + change) * scale, target);
+  };
+}
+
+}  // namespace lockstep
