@@ -8,6 +8,9 @@
 namespace lockstep::models {
 namespace {
 
+/// A backbone whose input has this name gives both its maps, and not its usual output.
+const std::string for_feature_maps = "lockstep/for_feature_maps";
+
 using Maker = std::function<Layer(const BackboneOptions&, Location)>;
 
 const Named<Maker>& makers() {
@@ -44,8 +47,14 @@ void Backbone::settings(Settings& visit) {
 }
 
 Tensor Backbone::call(const Tensor& images) {
-  const Tensor x = features(scaled(images));
+  const Tensor x = features(scaled(images)).last;
   return include_top_ ? top_(mean(x, {1, 2})) : x;
+}
+
+Tensors Backbone::call_many(const Tensors& inputs) {
+  if (!inputs.contains(for_feature_maps)) return BuiltIn::call_many(inputs);
+  const auto [fine, last] = features(scaled(inputs[for_feature_maps]));
+  return {{"fine", fine}, {"last", last}};
 }
 
 Tensor Backbone::scaled(const Tensor& images) const {
@@ -62,6 +71,31 @@ Tensor Backbone::scaled(const Tensor& images) const {
   const Tensor center = 255 * constant(Array({3}, {0.485F, 0.456F, 0.406F}));
   const Tensor spread = 255 * constant(Array({3}, {0.229F, 0.224F, 0.225F}));
   return (pixels - center) * (1 / spread);
+}
+
+const Backbone* as_backbone(const Layer& layer) {
+  return dynamic_cast<const Backbone*>(layer.state().module.get());
+}
+
+Tensors call_aside(const Layer& layer, const Tensors& inputs, Mode mode) {
+  Named<Type> usual = layer.state().outputs;
+  Tensors outputs = call_layer(layer, inputs, mode);
+  layer.state().outputs = std::move(usual);
+  return outputs;
+}
+
+FeatureMaps feature_maps(const Layer& backbone, const Tensor& images) {
+  const Tensors maps = call_aside(backbone, {{for_feature_maps, images}}, Mode::inherit);
+  return {maps["fine"], maps["last"]};
+}
+
+FeatureMaps through_blocks(const std::vector<Layer>& blocks, std::size_t fine_blocks, Tensor x) {
+  Tensor fine;
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    if (i == fine_blocks) fine = x;
+    x = blocks[i](x);
+  }
+  return {fine, x};
 }
 
 Initializer he_for_fan(std::int64_t fan) {

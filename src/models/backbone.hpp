@@ -11,6 +11,15 @@ namespace lockstep::models {
 /// How a network's weights want pixels: by ImageNet's statistics, or from -1 to 1.
 enum class Scaling : std::uint8_t { imagenet, symmetric };
 
+/// The pixels from one cell of `FeatureMaps::fine` to the next.
+constexpr std::int64_t fine_stride = 16;
+
+struct FeatureMaps {
+  /// The last map before the image is halved for the fifth time: a ResNet's conv4.
+  Tensor fine;
+  Tensor last;
+};
+
 class Backbone : public BuiltIn {
  public:
   /// `classifier` is timm's name for the layer that `include_top` adds.
@@ -18,20 +27,36 @@ class Backbone : public BuiltIn {
 
   void settings(Settings& visit) override;
   Tensor call(const Tensor& images) final;
+  Tensors call_many(const Tensors& inputs) final;
 
   [[nodiscard]] virtual std::string timm_architecture() const { return std::string(kind()); }
   [[nodiscard]] const std::string& classifier() const { return top_.state().name; }
+  /// The pixel, on either axis, that the first cell of the fine map is centred on. It holds for
+  /// images whose sides are multiples of `fine_stride`.
+  [[nodiscard]] virtual int first_fine_center() const { return 0; }
 
  private:
   [[nodiscard]] virtual Scaling scaling() const { return Scaling::imagenet; }
-  /// The last feature map, from three scaled channels.
-  virtual Tensor features(const Tensor& images) = 0;
+  /// From three scaled channels.
+  virtual FeatureMaps features(const Tensor& images) = 0;
   [[nodiscard]] Tensor scaled(const Tensor& images) const;
 
   bool include_top_;
   bool normalized_;
   Dense top_;
 };
+
+/// Null for any other layer.
+const Backbone* as_backbone(const Layer& layer);
+
+/// Calls a layer for other than its usual outputs, which `Model::summary` goes on showing.
+Tensors call_aside(const Layer& layer, const Tensors& inputs, Mode mode);
+
+/// Inside a step: calls a backbone for both its maps.
+FeatureMaps feature_maps(const Layer& backbone, const Tensor& images);
+
+/// Calls the blocks in turn. The first `fine_blocks` of them lead up to the fine map.
+FeatureMaps through_blocks(const std::vector<Layer>& blocks, std::size_t fine_blocks, Tensor x);
 
 /// Uniform with variance 2 / `fan`. timm counts a convolution's outputs, and not its inputs.
 Initializer he_for_fan(std::int64_t fan);

@@ -143,17 +143,18 @@ class EfficientNet : public Backbone {
   [[nodiscard]] std::string timm_architecture() const override {
     return fmt::format("{}efficientnet_b{}", tf_style_ ? "tf_" : "", variant_);
   }
+  /// TensorFlow's padding moves the centre by one cell of the input at each of four halvings.
+  [[nodiscard]] int first_fine_center() const override { return tf_style_ ? 1 + 2 + 4 + 8 : 0; }
 
  private:
   [[nodiscard]] Scaling scaling() const override {
     return symmetric_scaling_ ? Scaling::symmetric : Scaling::imagenet;
   }
 
-  Tensor features(const Tensor& images) override {
+  FeatureMaps features(const Tensor& images) override {
     if (!stem_) make_layers();
-    Tensor x = swish((*stem_)(images));
-    for (const Layer& block : blocks_) x = block(x);
-    return swish((*head_)(x));
+    const auto [fine, last] = through_blocks(blocks_, fine_blocks_, swish((*stem_)(images)));
+    return {fine, swish((*head_)(last))};
   }
 
   /// Not in the constructor, since a saved model's settings are read after that.
@@ -166,6 +167,7 @@ class EfficientNet : public Backbone {
     for (std::size_t number = 0; number < stages_of_b0.size(); ++number) {
       Stage stage = stages_of_b0[number];
       stage.outputs = variant.widen(stage.outputs);
+      if (stage.stride > 1) fine_blocks_ = blocks_.size();
       for (int block = 0; block < variant.deepen(stage.blocks); ++block) {
         const double drop_rate = stochastic_depth_ * std::ssize(blocks_) / all_blocks;
         blocks_.emplace_back(Block(inputs, stage, drop_rate, tf_style_),
@@ -183,6 +185,7 @@ class EfficientNet : public Backbone {
   bool symmetric_scaling_;
   std::optional<ConvNorm> stem_;
   std::vector<Layer> blocks_;
+  std::size_t fine_blocks_ = 0;
   std::optional<ConvNorm> head_;
 };
 

@@ -50,7 +50,8 @@ class Block : public Module {
 class ResNet : public Backbone {
  public:
   ResNet(bool bottleneck, const std::array<int, 4>& depths, const BackboneOptions& options)
-      : Backbone(options.include_top, options.normalized, "fc") {
+      : Backbone(options.include_top, options.normalized, "fc"),
+        fine_blocks_(depths[0] + depths[1] + depths[2]) {
     std::int64_t inputs = 64;
     for (int stage = 0; stage < 4; ++stage) {
       const std::int64_t width = std::int64_t{64} << stage;
@@ -63,14 +64,14 @@ class ResNet : public Backbone {
   }
 
  private:
-  Tensor features(const Tensor& images) override {
-    Tensor x = max_pool2d(relu(stem_(images)), 3, {.stride = 2, .padding = 1});
-    for (const Layer& block : blocks_) x = block(x);
-    return x;
+  FeatureMaps features(const Tensor& images) override {
+    const Tensor x = max_pool2d(relu(stem_(images)), 3, {.stride = 2, .padding = 1});
+    return through_blocks(blocks_, fine_blocks_, x);
   }
 
   ConvNorm stem_ = conv_norm(64, 7, 2, "conv1", "bn1");
   std::vector<Layer> blocks_;
+  std::size_t fine_blocks_;
 };
 
 struct ResNet18 : ResNet {

@@ -48,10 +48,6 @@ Scaling scaling_in(const nlohmann::json& settings) {
       settings.at("mean").dump(), settings.at("std").dump());
 }
 
-const Backbone* as_backbone(const Layer& layer) {
-  return dynamic_cast<const Backbone*>(layer.state().module.get());
-}
-
 std::string timm_name(std::string path) {
   static const Named<std::string> leaves = {{"kernel", "weight"},
                                             {"gamma", "weight"},
@@ -102,8 +98,11 @@ struct TimmLayout {
   explicit TimmLayout(const Layer& model) {
     std::vector<std::string> backbones;
     std::vector<std::string> denses;
+    bool has_other_head = false;
     for_each_layer(model, [&](const std::string& path, const Layer& layer) {
-      if (layer.state().kind == "dense") denses.push_back(path);
+      const std::string& kind = layer.state().kind;
+      if (kind == "dense") denses.push_back(path);
+      has_other_head = has_other_head || kind == "cosine_classifier";
       if (as_backbone(layer) == nullptr) return;
       backbone = as_backbone(layer);
       backbones.push_back(path);
@@ -114,7 +113,8 @@ struct TimmLayout {
           "  Build it on a ResNet, Xception or an EfficientNet, or export one backbone's layer.",
           backbones.size());
     }
-    if (denses.size() == 1) prefixes.set(denses[0] + "/", backbone->classifier() + "/");
+    if (denses.size() == 1 && !has_other_head)
+      prefixes.set(denses[0] + "/", backbone->classifier() + "/");
     prefixes.set(backbones[0].empty() ? "" : backbones[0] + "/", "");
   }
 

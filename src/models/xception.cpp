@@ -78,16 +78,18 @@ class Xception : public Backbone {
   }
   LOCKSTEP_LAYER_KIND("xception");
   [[nodiscard]] std::string timm_architecture() const override { return "legacy_xception"; }
+  /// Its first two convolutions have no padding.
+  [[nodiscard]] int first_fine_center() const override { return 3; }
 
  private:
   [[nodiscard]] Scaling scaling() const override { return Scaling::symmetric; }
 
-  Tensor features(const Tensor& images) override {
+  FeatureMaps features(const Tensor& images) override {
     Tensor x = images;
     for (const ConvNorm& step : entry_) x = relu(step(x));
-    for (const Layer& block : blocks_) x = block(x);
-    for (const ConvNorm& step : exit_) x = relu(step(x));
-    return x;
+    FeatureMaps maps = through_blocks(blocks_, blocks_.size() - 1, x);
+    for (const ConvNorm& step : exit_) maps.last = relu(step(maps.last));
+    return maps;
   }
 
   std::vector<ConvNorm> entry_ = {{convolution(32, 3, 2, "conv1"), torch_batch_norm("bn1")},
