@@ -114,6 +114,13 @@ struct LayerNorm : Layer {
   explicit LayerNorm(const LayerNormOptions& options = {}, Location where = Location::current());
 };
 
+/// Standardises the last axis, by the mean and the standard deviation that each of its places has
+/// in `examples`. They are saved as weights, and never trained. A constant feature is only centred.
+struct Normalization : Layer {
+  explicit Normalization(const Array& examples, const LayerOptions& options = {},
+                         Location where = Location::current());
+};
+
 /// In training, zeroes each element with probability `rate` and scales up the rest.
 struct Dropout : Layer {
   explicit Dropout(double rate, const LayerOptions& options = {},

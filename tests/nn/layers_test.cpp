@@ -56,6 +56,16 @@ TEST(Pooling, TakesTheLargestOrTheMeanWithoutCountingPadding) {
             floats({1, 2}, {2, 20}));
 }
 
+TEST(Normalization, StandardisesByItsExamplesAndOnlyCentresAConstant) {
+  const Normalization layer(floats({2, 3}, {1, 0.1, -1e30, 5, 0.1, 1e30}));
+  EXPECT_TRUE(near(through(layer, floats({1, 3}, {9, 2.1, 5e29}), training),
+                   floats({1, 3}, {3, 2, 0.5}), 1e-6));
+  EXPECT_TRUE(layer.trainable_variables().empty());
+  EXPECT_TRUE(fails_with([&] { through(layer, floats({1, 2}, {1, 2})); }, {"3 features"}));
+  EXPECT_TRUE(
+      fails_with([] { Normalization(floats({1, 2}, {1, NAN})); }, {this_line(), "feature 1"}));
+}
+
 TEST(Activation, FollowsItsFormula) {
   const double x = std::log(3);
   const auto activated = [&](const char* name) {

@@ -1,3 +1,6 @@
+#include <cmath>
+
+#include "core/call_site.hpp"
 #include "lockstep/layers.hpp"
 #include "lockstep/ops.hpp"
 #include "nn/built_in.hpp"
@@ -77,7 +80,66 @@ class LayerNormModule : public BuiltIn {
   double epsilon_;
 };
 
-const bool registered = register_layer<BatchNormModule>() && register_layer<LayerNormModule>();
+class NormalizationModule : public BuiltIn {
+ public:
+  /// For `load`, which sets the weights itself.
+  NormalizationModule() = default;
+  NormalizationModule(const Array& examples, Location where) {
+    const CallSite site(where);
+    if (examples.shape().rank() < 2 || examples.elements() == 0) {
+      fail("Normalization needs examples as [rows, ..., features], but got {}.",
+           to_string(type_of(examples)));
+    }
+    measure(examples.cast(f32));
+  }
+  LOCKSTEP_LAYER_KIND("normalization");
+
+  Tensor call(const Tensor& x) override {
+    const Shape features = channels_of(x);
+    if (!means_.empty() && features[0] != std::ssize(means_)) {
+      fail("its examples had {} features, but it got {}.", means_.size(), graph::describe(x));
+    }
+    const auto statistic = [&](const char* name, const std::vector<float>& measured, float usual) {
+      const auto first = [measured](const Shape& shape, Random&) { return Array(shape, measured); };
+      return weight(name, features, measured.empty() ? filled_with(usual) : first,
+                    {.trainable = false});
+    };
+    const Tensor centred = cast(x, f32) - statistic("mean", means_, 0);
+    return centred / statistic("deviation", deviations_, 1);
+  }
+
+ private:
+  /// By Welford's method, under which a constant's deviation is exactly 0.
+  void measure(const Array& examples) {
+    const std::int64_t width = examples.shape()[-1];
+    const std::int64_t rows = examples.elements() / width;
+    std::vector<double> means(width);
+    std::vector<double> squares(width);
+    const float* value = examples.values().data();
+    for (std::int64_t row = 1; row <= rows; ++row) {
+      for (std::int64_t i = 0; i < width; ++i, ++value) {
+        const double gap = *value - means[i];
+        means[i] += gap / static_cast<double>(row);
+        squares[i] += gap * (*value - means[i]);
+      }
+    }
+    for (std::int64_t i = 0; i < width; ++i) {
+      if (!std::isfinite(squares[i])) {
+        fail("feature {} of Normalization's examples is not always finite.\n  Fill in its gaps.",
+             i);
+      }
+      const auto deviation = static_cast<float>(std::sqrt(squares[i] / static_cast<double>(rows)));
+      means_.push_back(static_cast<float>(means[i]));
+      deviations_.push_back(std::isnormal(deviation) ? deviation : 1);
+    }
+  }
+
+  std::vector<float> means_;
+  std::vector<float> deviations_;
+};
+
+const bool registered = register_layer<BatchNormModule>() && register_layer<LayerNormModule>() &&
+                        register_layer<NormalizationModule>();
 
 }  // namespace
 
@@ -86,5 +148,8 @@ BatchNorm::BatchNorm(const BatchNormOptions& options, Location where)
 
 LayerNorm::LayerNorm(const LayerNormOptions& options, Location where)
     : Layer(LayerNormModule(options.epsilon), options.name, where) {}
+
+Normalization::Normalization(const Array& examples, const LayerOptions& options, Location where)
+    : Layer(NormalizationModule(examples, where), options.name, where) {}
 
 }  // namespace lockstep
