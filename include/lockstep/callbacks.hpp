@@ -17,6 +17,8 @@ struct Monitor {
       : name(std::move(name)), better(better), min_delta(min_delta) {}
   Monitor(const char* name) : Monitor(std::string(name)) {}
 
+  [[nodiscard]] bool wants_lower() const;
+
   std::string name;
   Better better;
   /// A smaller gain does not count.

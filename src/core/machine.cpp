@@ -7,9 +7,13 @@
 #include <cmath>
 #include <filesystem>
 #include <fstream>
+#include <utility>
 
 namespace lockstep {
 namespace {
+
+/// 0 outside any CoreShare.
+thread_local int own_cores = 0;
 
 /// The quota in cores under cgroup v2 or v1; not positive where there is none.
 double cpu_quota() {
@@ -56,7 +60,11 @@ int available_cores() {
     const double quota = cpu_quota();
     return quota > 0 ? std::min(allowed, static_cast<int>(std::ceil(quota))) : allowed;
   }();
-  return cores;
+  return own_cores > 0 ? own_cores : cores;
 }
+
+CoreShare::CoreShare(int cores) : outer_(std::exchange(own_cores, cores)) {}
+
+CoreShare::~CoreShare() { own_cores = outer_; }
 
 }  // namespace lockstep

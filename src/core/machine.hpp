@@ -5,7 +5,21 @@
 namespace lockstep {
 
 /// The cores that this process may use: its affinity mask, cut to its container's CPU quota.
+/// A CoreShare on this thread overrides that.
 int available_cores();
+
+/// While it lives, work that this thread starts counts on so many cores: its share of a machine
+/// that other threads use too.
+class CoreShare {
+ public:
+  explicit CoreShare(int cores);
+  ~CoreShare();
+  CoreShare(const CoreShare&) = delete;
+  CoreShare& operator=(const CoreShare&) = delete;
+
+ private:
+  int outer_;
+};
 
 /// The bytes of memory that this process may use: the machine's, cut to its container's limit.
 std::int64_t available_memory();

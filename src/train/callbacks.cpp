@@ -23,11 +23,7 @@ int epochs_without_gain(const Monitor& monitor, FitProgress& progress) {
         "validation data.",
         monitor.name, quoted_list(progress.scores.names()));
   }
-  const bool is_loss = monitor.name.ends_with("loss") || monitor.name.ends_with("error");
-  const bool wants_lower = monitor.better == Monitor::Better::automatic
-                               ? is_loss
-                               : monitor.better == Monitor::Better::lower;
-  const auto merit = static_cast<float>(wants_lower ? -*score : *score);
+  const auto merit = static_cast<float>(monitor.wants_lower() ? -*score : *score);
   Arrays& memory = progress.memory;
   const auto recall = [&](const char* name, double usual) {
     return memory.contains(name) ? memory[name].item() : usual;
@@ -76,6 +72,11 @@ void log_epoch(const std::filesystem::path& file, FitProgress& progress) {
 }
 
 }  // namespace
+
+bool Monitor::wants_lower() const {
+  if (better != Better::automatic) return better == Better::lower;
+  return name.ends_with("loss") || name.ends_with("error");
+}
 
 Callback BestModel(const std::filesystem::path& folder, const Monitor& monitor) {
   return {.after_epoch = [=](FitProgress& progress) {

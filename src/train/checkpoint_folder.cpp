@@ -9,6 +9,7 @@
 #include "io/digest.hpp"
 #include "io/file.hpp"
 #include "strategy/ranks.hpp"
+#include "train/settings.hpp"
 #include "train/snapshot.hpp"
 
 namespace lockstep {
@@ -81,25 +82,6 @@ void CheckpointFolder::write(const std::function<Arrays()>& entries) const {
   });
 }
 
-void CheckpointFolder::require_same_settings(const Arrays& stored) const {
-  Named<std::string> then;
-  for (const auto& [name, value] : entries_under(stored, "settings/"))
-    then.set(name, to_text(value));
-  const Named<std::string>& now = options_.settings;
-  for (const Named<std::string>* side : {&now, &std::as_const(then)}) {
-    for (const std::string& name : side->names()) {
-      const auto shown = [&](const Named<std::string>& settings) {
-        return settings.contains(name) ? name + " " + settings[name] : "no " + name;
-      };
-      if (shown(then) == shown(now)) continue;
-      fail(
-          "the run in {} began with {}, and cannot go on with {}.\n"
-          "  Give what it began with, or start anew in another folder.",
-          path_.string(), shown(then), shown(now));
-    }
-  }
-}
-
 std::optional<CheckpointFolder::Contents> CheckpointFolder::read_on_chief() const {
   const std::map<std::int64_t, fs::path> files = list_files(path_);
   std::optional<Contents> found;
@@ -122,7 +104,10 @@ std::optional<CheckpointFolder::Contents> CheckpointFolder::read_on_chief() cons
     fail("{} has format version {}, and this Lockstep reads version {}.\n  Use a newer Lockstep.",
          found->file, version, format_version);
   }
-  require_same_settings(found->entries);
+  Named<std::string> then;
+  for (const auto& [name, value] : entries_under(found->entries, "settings/"))
+    then.set(name, to_text(value));
+  require_same_settings("the run in " + path_.string(), then, options_.settings);
   // So that they do not count among those that are kept.
   for (std::error_code ignored; const fs::path& file : damaged) {
     fs::rename(file, file.string() + ".damaged", ignored);

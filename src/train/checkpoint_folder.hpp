@@ -26,7 +26,6 @@ class CheckpointFolder {
 
  private:
   [[nodiscard]] std::optional<Contents> read_on_chief() const;
-  void require_same_settings(const Arrays& stored) const;
 
   Strategy strategy_;
   std::filesystem::path path_;
