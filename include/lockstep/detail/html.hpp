@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lockstep/named.hpp"
+
+// The parts of a page that needs no network and no script. The library's reports and the command
+// line's share them; like all of `detail`, they may change in any release.
+namespace lockstep::detail::html {
+
+/// Text as it has to stand in an element or a quoted attribute.
+std::string escaped(std::string_view text);
+
+std::string page(const std::string& title, const std::string& body);
+
+/// The first row is the header. The cells are text.
+std::string table(const std::vector<std::vector<std::string>>& rows);
+
+/// A row of large figures, each under its name.
+std::string headline(const Named<std::string>& figures);
+
+/// "4.2 s", "3.5 min" or "2.1 h".
+std::string as_time(double seconds);
+
+/// A JPEG file, held in the page itself.
+std::string picture(std::string_view jpeg, const std::string& description);
+
+struct Line {
+  std::string name;
+  std::vector<double> x;
+  std::vector<double> y;
+};
+
+/// Points that are not finite are left out.
+std::string chart(const std::string& title, const std::string& x_label,
+                  const std::vector<Line>& lines);
+
+struct Tick {
+  double x;
+  std::string label;
+};
+
+/// Up to three groups of points that are not joined. `x` goes from 0 to 1.
+std::string scatter(const std::string& title, const std::string& x_label,
+                    const std::vector<Tick>& ticks, const std::vector<Line>& groups);
+
+}  // namespace lockstep::detail::html

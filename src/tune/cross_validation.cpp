@@ -1,0 +1,109 @@
+#include <numeric>
+#include <unordered_map>
+
+#include "core/call_site.hpp"
+#include "core/fail.hpp"
+#include "data/examples.hpp"
+#include "lockstep/tune.hpp"
+
+namespace lockstep::tune {
+namespace {
+
+/// Travels with each example through `predict`, which leaves out those that are skipped as bad.
+constexpr const char* position_feature = "lockstep/position";
+
+/// Finds examples of a dataset's parts in the whole.
+class Positions {
+ public:
+  explicit Positions(const data::Dataset& whole) {
+    const data::SharedExamples examples = whole.state().open_pass(0);
+    for (std::int64_t i = 0; i < examples->size(); ++i) by_identity_[examples->identity(i)] = i;
+  }
+
+  [[nodiscard]] data::Dataset of(const data::Dataset& part) const {
+    const data::SharedExamples examples = part.state().open_pass(0);
+    std::vector<std::int64_t> found(examples->size());
+    for (std::int64_t i = 0; i < examples->size(); ++i) {
+      found[i] = by_identity_.at(examples->identity(i));
+    }
+    return data::arrays({{position_feature, Array({examples->size()}, found)}});
+  }
+
+ private:
+  std::unordered_map<std::uint64_t, std::int64_t> by_identity_;
+};
+
+Array reordered(const Array& array, const std::vector<std::int64_t>& order) {
+  std::vector<Array> rows;
+  rows.reserve(order.size());
+  for (const std::int64_t row : order) rows.push_back(array.rows(row, row + 1));
+  return concatenate(rows);
+}
+
+Arrays in_order(const std::vector<Arrays>& folds) {
+  Arrays joined;
+  for (const std::string& name : folds[0].names()) {
+    std::vector<Array> parts;
+    parts.reserve(folds.size());
+    for (const Arrays& fold : folds) parts.push_back(fold[name]);
+    joined.set(name, concatenate(parts));
+  }
+  const std::span<const std::int64_t> positions = joined[position_feature].values<std::int64_t>();
+  std::vector<std::int64_t> order(positions.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::int64_t row) { return positions[row]; });
+  Arrays sorted;
+  for (const auto& [name, array] : joined) {
+    if (name != position_feature) sorted.set(name, reordered(array, order));
+  }
+  return sorted;
+}
+
+Scores means_of(const std::vector<Scores>& folds) {
+  Scores means;
+  for (const std::string& name : folds[0].names()) {
+    double total = 0;
+    for (const Scores& scores : folds) total += scores[name];
+    means.set(name, total / static_cast<double>(folds.size()));
+  }
+  return means;
+}
+
+}  // namespace
+
+CrossValidation cross_validate(const data::Dataset& dataset, const FoldFunction& train,
+                               const CrossValidationOptions& options, Location where) {
+  const CallSite site(where);
+  if (!train) fail("cross-validation was given no function to train with.");
+  const std::vector<data::Split> splits = data::folds(dataset, options.folds, options.split);
+  const Positions positions(dataset);
+  PredictOptions wanted = options.predict;
+  wanted.keep.emplace_back(position_feature);
+
+  CrossValidation result;
+  std::vector<Arrays> predictions;
+  for (int fold = 1; fold <= options.folds; ++fold) {
+    const data::Split& split = splits[fold - 1];
+    const Model trained = train(split, fold);
+    const data::Dataset unseen =
+        options.prepare ? split.validation.map(options.prepare) : split.validation;
+    Scores& scores = result.folds.emplace_back();
+    for (const auto& [name, value] : trained.evaluate(unseen, {wanted.batch_size})) {
+      scores.set("val_" + name, value);
+    }
+    Arrays& own =
+        predictions.emplace_back(trained.predict(unseen.zip(positions.of(unseen)), wanted));
+    if (own.contains("fold")) {
+      fail(
+          "the predictions have a \"fold\" of their own.\n  Give that output or feature another "
+          "name.");
+    }
+    const std::int64_t rows = own[position_feature].elements();
+    own.set("fold", Array({rows}, std::vector<std::int32_t>(rows, fold)));
+  }
+  result.scores = means_of(result.folds);
+  result.predictions = in_order(predictions);
+  return result;
+}
+
+}  // namespace lockstep::tune
