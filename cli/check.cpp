@@ -7,14 +7,17 @@ namespace lockstep::cli {
 
 void run(const CheckCommand& command) {
   const Strategy target = make_strategy(command.training.running);
-  const Job job(command.training, Job::Weights::random);
+  const Job job(command.training, TrainingData::open(command.training), Job::Weights::random);
   const Recipe& recipe = job.recipe;
   // The step with all layers training needs the most, unless there is none.
   if (recipe.freeze_epochs == recipe.epochs) job.model.layer(backbone_name).set_trainable(false);
   job.compile(recipe.epochs);
-  note(fmt::format("Compiling the step of {} at {}x{}, for a batch of {} on {}",
-                   recipe.architecture->name, recipe.format.size.height, recipe.format.size.width,
-                   std::min(recipe.batch, job.batches.examples()), target.name()));
+  const std::string input =
+      recipe.is_table ? fmt::format("{} columns", job.data.columns.size())
+                      : fmt::format("{}x{}", recipe.format.size.height, recipe.format.size.width);
+  note(fmt::format("Compiling the step of {} at {}, for a batch of {} on {}",
+                   recipe.architecture->name, input, std::min(recipe.batch, job.batches.examples()),
+                   target.name()));
 
   const Footprint footprint = job.model.check(job.batches, target);
   const auto megabytes = [](std::int64_t size) { return static_cast<double>(size) / (1 << 20); };

@@ -12,7 +12,7 @@ constexpr std::int64_t largest_side = 8192;
 
 const std::vector<Architecture>& architectures() {
   static const std::vector<Architecture> all = [] {
-    std::vector<Architecture> known = {{"small-cnn", false, 64, 96}};
+    std::vector<Architecture> known = {{"small-cnn", false, 64, 96}, {mlp_name, false, 32, 64}};
     for (const std::string& name : models::backbone_names())
       known.push_back({name, true, 224, 256});
     return known;
@@ -24,6 +24,30 @@ Layer pooling_named(const std::string& name) {
   if (name == "gem") return GeM();
   if (name == "max") return GlobalMaxPool2D();
   return GlobalAveragePool2D();
+}
+
+Symbol input_for(const ClassifierOptions& options) {
+  if (options.rows) return input("features", {options.rows->shape()[1]});
+  const image::Format& format = options.format;
+  return input("image", {format.size.height, format.size.width, format.channels}, u8);
+}
+
+Symbol mlp(const Symbol& examples, const ClassifierOptions& options) {
+  Symbol x = options.rows ? Normalization(*options.rows, {"scaling"})(examples)
+                          : Flatten()(Rescaling(1.0 / 255)(examples));
+  for (const std::int64_t width : options.hidden) {
+    x = Dense(width, {.activation = options.activation})(x);
+  }
+  return x;
+}
+
+Symbol features_of(const Symbol& examples, const Architecture& architecture,
+                   const ClassifierOptions& options) {
+  if (architecture.name == mlp_name) return mlp(examples, options);
+  if (!architecture.has_backbone) return models::small_cnn()(examples);
+  const Layer backbone =
+      models::backbone(architecture.name, {.weights = options.weights, .name = backbone_name});
+  return pooling_named(options.pool)(backbone(examples));
 }
 
 /// 0 unless all of the text is a number.
@@ -49,22 +73,16 @@ const Architecture& find_architecture(const std::string& name) {
 
 Model build_classifier(const Architecture& architecture, const Heads& heads,
                        const ClassifierOptions& options) {
-  const image::Format& format = options.format;
-  const Symbol pixels =
-      input("image", {format.size.height, format.size.width, format.channels}, u8);
-  const Symbol features =
-      architecture.has_backbone
-          ? pooling_named(options.pool)(models::backbone(
-                architecture.name, {.weights = options.weights, .name = backbone_name})(pixels))
-          : models::small_cnn()(pixels);
+  const Symbol examples = input_for(options);
+  const Symbol features = features_of(examples, architecture, options);
   Named<Symbol> outputs;
   for (const auto& [head, classes] : heads) {
     std::string name = heads.size() == 1 ? "head" : "head." + head;
     std::ranges::replace(name, '/', '.');
     outputs.set(head, Dense(std::ssize(classes), {.name = name})(features));
   }
-  Model model(pixels, outputs,
-              {.seed = options.seed, .image_fit = format.fit, .name = architecture.name});
+  Model model(examples, outputs,
+              {.seed = options.seed, .image_fit = options.format.fit, .name = architecture.name});
   for (const auto& [head, classes] : heads) model.set_classes(classes, head);
   return model;
 }
@@ -80,6 +98,15 @@ void compile_classifier(const Model& model, CompileOptions options) {
   options.loss = loss != nullptr ? Loss(*loss) : CrossEntropy();
   options.metrics = {Accuracy(), MacroF1()};
   model.compile(options);
+}
+
+bool takes_images(const Model& model) {
+  try {
+    (void)model.image_format();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 image::Size parse_size(const std::string& text) {
@@ -99,7 +126,7 @@ Strategy make_strategy(const RunningOptions& options) {
   const auto wanted = options.precision == "bf16" ? MatrixPrecision::bf16 : MatrixPrecision::f32;
   Strategy strategy(options.strategy,
                     {.threads = options.threads, .precision = wanted, .profile = options.profile});
-  speak_for(strategy);
+  if (!strategy.is_chief()) keep_quiet();
   if (strategy.precision() != wanted) note("The CPU engine computes in f32, whatever --precision.");
   return strategy;
 }

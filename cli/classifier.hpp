@@ -21,6 +21,8 @@ const Architecture& find_architecture(const std::string& name);
 /// The layer of a classifier that `--freeze-epochs` freezes.
 inline const std::string backbone_name = "backbone";
 
+inline const std::string mlp_name = "mlp";
+
 /// Each head's class names. An only head is called "label".
 using Heads = Named<std::vector<std::string>>;
 
@@ -29,9 +31,14 @@ struct ClassifierOptions {
   image::Format format;
   std::string pool = "avg";
   std::uint64_t seed = 0;
+  /// Of `mlp`.
+  std::vector<std::int64_t> hidden = {128};
+  std::string activation = "relu";
+  /// A table's training rows, which decide the scaling. Without them, the input is an image.
+  std::optional<Array> rows{};
 };
 
-/// A model from the feature "image" to each head's logits.
+/// A model from the feature "image", or a table's "features", to each head's logits.
 Model build_classifier(const Architecture& architecture, const Heads& heads,
                        const ClassifierOptions& options);
 
@@ -39,6 +46,9 @@ Heads heads_of(const Model& model);
 
 /// Compiles with the metrics that every command reports, and the loss that the metadata names.
 void compile_classifier(const Model& model, CompileOptions options = {});
+
+/// False for a model of a table's rows.
+bool takes_images(const Model& model);
 
 /// Reads "224" or "137x236".
 image::Size parse_size(const std::string& text);

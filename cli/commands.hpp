@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "lockstep/named.hpp"
+
 // The commands, and their options as the user gave them. An empty option gets its default later,
 // from the model and the data.
 namespace lockstep::cli {
@@ -39,11 +41,16 @@ struct TrainCommand {
   std::string out;
   std::string val;
   std::optional<double> val_split;
+  /// 0 is none.
+  int folds = 0;
+  std::vector<std::string> columns;
   std::string size;
   std::vector<std::string> augment;
   std::string model;
   std::string weights;
   std::string pool;
+  std::vector<std::int64_t> hidden;
+  std::string activation;
   std::string class_weight = "none";
   std::optional<std::int64_t> batch;
   std::optional<int> epochs;
@@ -64,6 +71,20 @@ struct TrainCommand {
 struct CheckCommand {
   TrainCommand training;
   bool json = false;
+};
+
+struct ScanCommand {
+  /// What the trials share. Its `out` is the scan's folder.
+  TrainCommand training;
+  /// The options of `training` that were given and that decide the results, as "--lr".
+  Named<std::string> given;
+  /// What each `--try` gave after its option's name.
+  Named<std::string> tries;
+  std::string metric;
+  std::int64_t trials = 0;
+  double fraction = 0;
+  bool halving = false;
+  int parallel = 1;
 };
 
 /// What `evaluate` and `predict` share.
@@ -127,6 +148,7 @@ struct ExportCommand {
 struct DevicesCommand {};
 
 void run(const TrainCommand& command);
+void run(const ScanCommand& command);
 void run(const EvaluateCommand& command);
 void run(const PredictCommand& command);
 void run(const BenchCommand& command);
@@ -136,6 +158,9 @@ void run(const PackCommand& command);
 void run(const CheckCommand& command);
 void run(const ExportCommand& command);
 void run(const DevicesCommand& command);
+
+/// Sets options of `train` by name, as the command line would, but with + between a list's items.
+TrainCommand with_options(TrainCommand command, const Named<std::string>& options);
 
 /// What `--model` takes.
 std::vector<std::string> model_names();

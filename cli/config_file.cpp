@@ -41,6 +41,8 @@ std::string_view value_in(std::string_view text, const std::string& place) {
       0, std::min({text.find(" #"), text.find("\t#"), text.find(" ;"), text.find("\t;")})));
 }
 
+}  // namespace
+
 std::string option_name(std::string_view text) {
   std::string name(trimmed(text));
   name.erase(0, name.find_first_not_of('-'));
@@ -49,8 +51,6 @@ std::string option_name(std::string_view text) {
   }
   return name;
 }
-
-}  // namespace
 
 std::vector<ConfigLine> read_config_file(const std::string& path) {
   std::ifstream file(path);

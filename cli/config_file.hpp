@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace lockstep::cli {
@@ -12,6 +13,9 @@ struct ConfigLine {
   std::string name;
   std::string value;
 };
+
+/// An option's name as people write it, "--Freeze_Epochs", as the parser knows it.
+std::string option_name(std::string_view text);
 
 /// Reads lines of `NAME = VALUE`. Blank lines and comments, from # or ;, are passed over. It is not
 /// left to CLI11, whose reader gives no line numbers and takes a line that it cannot read as a

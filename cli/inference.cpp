@@ -2,22 +2,21 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "classifier.hpp"
 #include "output.hpp"
+#include "predictions.hpp"
 #include "sources.hpp"
 
 namespace lockstep::cli {
 namespace {
 
-/// The data, decoded as the model wants it. Features that `train` was told about stay chosen.
-data::Dataset open_for(const Model& model, const InferenceOptions& options, bool labelled) {
+/// Features that `train` was told about stay chosen.
+DataOptions source_for(const Model& model, DataOptions source, bool labelled) {
   const auto feature = [&](const std::string& given, const char* option) {
     const std::string* stored = model.metadata().find(option);
     return given.empty() && stored != nullptr ? *stored : given;
   };
-  DataOptions source = options.data;
   source.image = feature(source.image, "image");
   const Heads heads = heads_of(model);
   // Several heads are named after their labels, and an only head's is in the metadata.
@@ -26,29 +25,58 @@ data::Dataset open_for(const Model& model, const InferenceOptions& options, bool
     throw UsageError(fmt::format("--label does not fit the run's heads: {}.\n  Leave it out.",
                                  fmt::join(heads.names(), ", ")));
   }
-  source.labels = {labelled && heads.size() == 1
+  source.labels = {(labelled || !takes_images(model)) && heads.size() == 1
                        ? feature(source.labels.empty() ? "" : source.labels[0], "label")
                        : ""};
   source.id = feature(source.id, "id");
   source.raw_shape = feature(source.raw_shape, "raw-shape");
+  return source;
+}
+
+/// A model that a program saved may have its own name for its input.
+data::Dataset as_input_of(const Model& model, const data::Dataset& examples,
+                          const std::string& feature) {
+  const std::string input = model.input_names()[0];
+  if (input == feature) return examples;
+  return examples.map([input, feature](Arrays example) {
+    example.set(input, example[feature]);
+    example.erase(feature);
+    return example;
+  });
+}
+
+data::Dataset open_images(const Model& model, const DataOptions& source, bool labelled) {
   data::ImageOptions features = image_options(source);
   features.labelled = labelled;
-  fix_classes(features, heads);
-  data::Dataset images = data::images(options.data.path, features)
-                             .dataset.map(image::decode("image", model.image_format()));
-  // A model that a program saved may have its own name for its input.
-  if (const std::string input = model.input_names()[0]; input != "image") {
-    images = images.map([input](Arrays example) {
-      example.set(input, example["image"]);
-      example.erase("image");
-      return example;
-    });
+  fix_classes(features, heads_of(model));
+  const data::Dataset images = data::images(source.path, features).dataset;
+  return as_input_of(model, images.map(image::decode("image", model.image_format())), "image");
+}
+
+data::Dataset open_table(const Model& model, const DataOptions& source, bool labelled) {
+  if (data::layout_of(source.path) != data::Layout::table) {
+    throw Error(
+        fmt::format("the run takes no images, and {} is not a table of numbers.\n"
+                    "  Give a CSV file with the columns that it was trained on.",
+                    source.path));
   }
+  data::TableOptions options = table_options(source);
+  options.columns = columns_of(model);
+  options.labelled = labelled;
+  if (labelled) options.classes = model.classes();
+  return as_input_of(model, data::table(source.path, options).dataset, "features");
+}
+
+/// The data, as the model wants it.
+data::Dataset open_for(const Model& model, const InferenceOptions& options, bool labelled) {
+  const DataOptions source = source_for(model, options.data, labelled);
+  data::Dataset examples = takes_images(model) ? open_images(model, source, labelled)
+                                               : open_table(model, source, labelled);
   if (source.skip_bad_records) {
-    images = checked(images, false);
-    report_skipped(images);
+    examples = checked(examples, false);
+    report_skipped(examples);
   }
-  return images.batch(options.batch);
+  return examples.batch(options.batch);
 }
 
 /// A run's probabilities. Each run prepares the images in its own way.
@@ -57,35 +85,6 @@ Arrays predict_with(const Model& model, const PredictCommand& command) {
       {"none", Flips::none}, {"left-right", Flips::left_right}, {"all", Flips::all}};
   return model.predict(open_for(model, command, false),
                        {.keep = {"id"}, .probabilities = true, .flips = flips[command.flips]});
-}
-
-std::vector<std::vector<std::string>> tabulate(const Arrays& results, const Heads& heads,
-                                               bool with_probabilities) {
-  const std::span<const std::string> ids = results["id"].values<std::string>();
-  std::vector<std::vector<std::string>> rows = {{"id"}};
-  for (const std::string& id : ids) rows.push_back({id});
-  for (const auto& [head, classes] : heads) {
-    rows[0].push_back(heads.size() == 1 ? "label" : head);
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      const auto chances = results[head].values().subspan(i * classes.size(), classes.size());
-      if (std::isnan(chances[0])) {
-        throw Error(fmt::format(
-            "the model gives NaN for \"{}\".\n  Its weights are damaged: train again.", ids[i]));
-      }
-      rows[i + 1].push_back(classes[std::ranges::max_element(chances) - chances.begin()]);
-    }
-  }
-  if (!with_probabilities) return rows;
-  for (const auto& [head, classes] : heads) {
-    for (const std::string& name : classes) {
-      rows[0].push_back(heads.size() == 1 ? name : fmt::format("{}_{}", head, name));
-    }
-    std::size_t position = 0;
-    for (const float chance : results[head].values()) {
-      rows[1 + position++ / classes.size()].push_back(fmt::format("{}", chance));
-    }
-  }
-  return rows;
 }
 
 }  // namespace

@@ -19,62 +19,29 @@ std::vector<double> balanced_weights(const Array& labels, std::size_t classes) {
   return weights;
 }
 
-/// Tells one set of images from another, wherever each lies, by its size and a few of its examples.
-std::string identify(const data::Dataset& images) {
-  constexpr std::int64_t samples = 16;
-  Random hash(0);
-  for (std::int64_t i = 0; i < samples; ++i) {
-    for (const auto& [name, value] : images.example(i * images.examples() / samples)) {
-      if (name == "id") continue;
-      if (value.dtype() == bytes) {
-        for (const std::string& text : value.values<std::string>()) hash = hash.fork(text);
-      } else {
-        hash = hash.fork(
-            {reinterpret_cast<const char*>(value.memory().data()), value.memory().size()});
-      }
-    }
-  }
-  return fmt::format("{} images (sample {:08x})", images.examples(), hash.bits() >> 32);
+Model build_model(const TrainingData& data, const Recipe& recipe, Job::Weights weights) {
+  ClassifierOptions options{.weights = weights == Job::Weights::random ? "none" : recipe.weights,
+                            .format = recipe.format,
+                            .pool = recipe.pool,
+                            .seed = recipe.seed,
+                            .hidden = recipe.hidden,
+                            .activation = recipe.activation};
+  if (data.is_table()) options.rows = data.train.column("features");
+  return build_classifier(*recipe.architecture, data.heads, options);
 }
 
 }  // namespace
 
-struct Job::Sets {
-  explicit Sets(const TrainCommand& command)
-      : train(data::images(command.data.path, image_options(command.data))) {
-    for (const auto& [head, classes] : train.labels) {
-      if (classes.size() > 1) continue;
-      throw Error(
-          fmt::format("every image in {} has the {} \"{}\".\n  Training needs two classes or more.",
-                      command.data.path, head, classes[0]));
-    }
-    if (command.val_split) {
-      const data::Split parts =
-          data::split(train.dataset, *command.val_split, {.stratify = train.labels.names()[0]});
-      train.dataset = parts.train;
-      val = parts.validation;
-    } else if (!command.val.empty()) {
-      data::ImageOptions features = image_options(command.data);
-      fix_classes(features, train.labels);
-      val = data::images(command.val, features).dataset;
-    }
-  }
+Job::Job(const TrainCommand& command, const TrainingData& data, Weights weights)
+    : Job(command, data, Recipe(command, data.train, data.is_table()), weights) {}
 
-  data::ImageSet train;
-  std::optional<data::Dataset> val;
-};
-
-Job::Job(const TrainCommand& command, Weights weights) : Job(command, weights, Sets(command)) {}
-
-Job::Job(const TrainCommand& command, Weights weights, const Sets& sets)
-    : train(sets.train),
-      val(sets.val),
-      recipe(command, train.dataset),
-      batches(recipe.training_batches(train.dataset)),
-      model(build_classifier(*recipe.architecture, train.labels,
-                             {weights == Weights::random ? "none" : recipe.weights, recipe.format,
-                              recipe.pool, recipe.seed})) {
-  model.metadata() = {{"data", identify(train.dataset)}};
+Job::Job(const TrainCommand& command, const TrainingData& data, const Recipe& recipe,
+         Weights weights)
+    : data(data),
+      recipe(recipe),
+      batches(recipe.training_batches(data.train)),
+      model(build_model(data, recipe, weights)) {
+  model.metadata() = {{"data", data.identify(data.train)}};
   for (const auto& [name, value] : recipe.describe()) model.metadata().set(name, value);
   if (!command.val.empty()) model.metadata().set("val", "given");
   const DataOptions& source = command.data;
@@ -85,6 +52,11 @@ Job::Job(const TrainCommand& command, Weights weights, const Sets& sets)
                           {"raw-shape", source.raw_shape}}) {
     if (!feature.empty()) model.metadata().set(name, feature);
   }
+  if (data.is_table()) {
+    model.metadata().set("label", data.label_name);
+    model.metadata().set("columns", encode_columns(data.columns));
+  }
+  if (command.folds > 0) model.metadata().set("folds", std::to_string(command.folds));
   if (command.val_split) model.metadata().set("val-split", fmt::format("{}", *command.val_split));
   model.metadata().set("precision", precision_of(model.strategy()));
 }
@@ -93,9 +65,9 @@ void Job::compile(int epochs) const {
   CompileOptions options{.optimizer = recipe.make_optimizer(epochs * batches.batches()),
                          .mix = recipe.augmentation.mixer()};
   if (recipe.class_weight == "balanced") {
-    for (const auto& [head, classes] : train.labels) {
+    for (const auto& [head, classes] : data.heads) {
       options.outputs.set(
-          head, {.class_weights = balanced_weights(train.dataset.column(head), classes.size())});
+          head, {.class_weights = balanced_weights(data.train.column(head), classes.size())});
     }
   }
   compile_classifier(model, options);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "recipe.hpp"
+#include "training_data.hpp"
 
 namespace lockstep::cli {
 
@@ -8,22 +9,18 @@ namespace lockstep::cli {
 struct Job {
   enum class Weights : bool { random, as_asked };
 
-  Job(const TrainCommand& command, Weights weights);
+  Job(const TrainCommand& command, const TrainingData& data, Weights weights);
+  /// With a recipe that was settled on other data, as a fold's is on the whole.
+  Job(const TrainCommand& command, const TrainingData& data, const Recipe& recipe, Weights weights);
 
   /// Compiles the model for a phase of so many epochs, with a new optimizer and schedule.
   void compile(int epochs) const;
 
-  data::ImageSet train;
-  /// Not decoded.
-  std::optional<data::Dataset> val;
+  TrainingData data;
   Recipe recipe;
   data::Dataset batches;
   /// Its metadata holds the options.
   Model model;
-
- private:
-  struct Sets;
-  Job(const TrainCommand& command, Weights weights, const Sets& sets);
 };
 
 }  // namespace lockstep::cli

@@ -1,15 +1,11 @@
 // Parses the command line, and turns errors into messages and exit statuses.
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
-#include <charconv>
 #include <cstdio>
 #include <iostream>
 
-#include "commands.hpp"
-#include "config_file.hpp"
-#include "durations.hpp"
 #include "lockstep/training.hpp"
+#include "options.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -18,96 +14,11 @@ constexpr int failed = 1;
 constexpr int wrong_usage = 2;
 constexpr int resumable = 75;
 
-const char* const data_help =
-    "TFRecords (a file, a glob or a folder), a folder of images, a CSV file, or an IDX image file";
-
-/// Takes decimal numbers alone. By itself CLI11 reads 010 as 8, and lets NaN and overflow pass.
-template <class T>
-CLI::Validator number_between(T least, T most) {
-  const auto normalize = [=](std::string& text) -> std::string {
-    T value{};
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error != std::errc() || end != text.data() + text.size() ||
-        !(value >= least && value <= most)) {
-      return fmt::format("expected a {}number from {} to {}, but got \"{}\".",
-                         std::is_integral_v<T> ? "whole " : "", least, most, text);
-    }
-    text = fmt::format("{}", value);
-    return {};
-  };
-  return {normalize, ""};
-}
-
-template <class T>
-CLI::Option* add_count(CLI::App& app, const std::string& name, T& value, int least,
-                       const std::string& help) {
-  return app.add_option(name, value, help)
-      ->transform(number_between(least, 1000000))
-      ->type_name("N");
-}
-
-void add_features(CLI::App& app, DataOptions& data) {
-  app.add_option("DATA", data.path, data_help)->required();
-  app.add_option("--image", data.image,
-                 "The image's feature or column, if it is not found by itself");
-  app.add_option("--label", data.labels, "The label's, likewise; repeat it for several heads")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  app.add_option("--id", data.id, "The id's, likewise");
-  app.add_option("--raw-shape", data.raw_shape,
-                 "The shape of images that are stored as bare pixels")
-      ->type_name("HxW[xC]");
-}
-
-void add_data(CLI::App& app, DataOptions& data) {
-  add_features(app, data);
-  app.add_flag("--skip-bad-records", data.skip_bad_records, "Count them and go on");
-}
-
-void add_augment(CLI::App& app, std::vector<std::string>& kinds) {
-  app.add_option("--augment", kinds, "Random changes, comma-separated [flip for photos]")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->transform(CLI::IsMember(augmentation_names(), [](std::string kind) {
-        std::ranges::replace(kind, '_', '-');
-        return CLI::ignore_case(CLI::ignore_space(kind));
-      }));
-}
-
-void add_seed(CLI::App& app, std::uint64_t& seed, const std::string& help) {
-  app.add_option("--seed", seed, help)
-      ->transform(number_between<std::uint64_t>(0, UINT64_MAX))
-      ->capture_default_str();
-}
-
-void add_running(CLI::App& app, RunningOptions& running) {
-  app.add_option("--strategy", running.strategy,
-                 "Where to run: cpu, cpu:N, mpi, xla-cpu:N, gpu, tpu or auto")
-      ->capture_default_str();
-  add_count(app, "--threads", running.threads, 1, "Compute threads [one for each core]");
-  app.add_option("--precision", running.precision, "What matrices are multiplied in, on XLA")
-      ->transform(CLI::IsMember({"f32", "bf16"}, CLI::ignore_case))
-      ->capture_default_str();
-}
-
 void add_inference(CLI::App& app, InferenceOptions& options) {
   app.add_option("RUN", options.run, "A folder that train wrote")->required();
   add_data(app, options.data);
-  add_count(app, "--batch", options.batch, 1, "Images in a step")->capture_default_str();
+  add_count(app, "--batch", options.batch, 1, "Examples in a step")->capture_default_str();
   add_running(app, options.running);
-}
-
-void apply_config_file(CLI::App& app, const std::string& path) {
-  for (const auto& [place, name, value] : read_config_file(path)) {
-    CLI::Option* option =
-        name == "config" || name == "help" ? nullptr : app.get_option_no_throw("--" + name);
-    try {
-      if (option == nullptr) throw CLI::ValidationError("there is no option --" + name);
-      if (option->count() == 0) option->add_result(value)->run_callback();
-    } catch (const CLI::ParseError& error) {
-      throw CLI::ValidationError(place, error.what());
-    }
-  }
 }
 
 /// An empty value is mostly a shell variable that was not set. It must not pass for the default.
@@ -118,93 +29,24 @@ void refuse_empty_values(CLI::App& command) {
   }
 }
 
-void add_profile(CLI::App& app, RunningOptions& running) {
-  app.add_flag("--profile", running.profile, "Print the time of each layer and op at the end");
-}
-
-std::chrono::duration<double> as_time(const std::string& option, const std::string& text) {
-  if (const auto time = parse_duration(text)) return *time;
-  throw CLI::ValidationError(option,
-                             "expected a time such as 90s or 2h50m, but got \"" + text + "\".");
-}
-
-void add_resuming(CLI::App& app, TrainCommand& command) {
-  const auto set_interval = [&command](std::string text) {
-    const bool in_steps = number_between<std::int64_t>(1, INT64_MAX)(text).empty();
-    command.checkpoint_steps = in_steps ? std::stoll(text) : 0;
-    command.checkpoint_time =
-        in_steps ? std::chrono::seconds(0) : as_time("--checkpoint-every", text);
-  };
-  const auto set_limit = [&command](const std::string& text) {
-    command.time_limit = as_time("--time-limit", text);
-  };
-  app.add_option_function<std::string>("--checkpoint-every", set_interval,
-                                       "How often to save all that a kill would lose [5m]")
-      ->type_name("STEPS|TIME");
-  app.add_option_function<std::string>("--time-limit", set_limit,
-                                       "Save and exit with status 75 before this, such as 2h50m")
-      ->type_name("TIME");
-  app.add_flag("--overwrite", command.overwrite,
-               "Start anew, in the place of a run that is in RUN");
-}
-
-/// The options of `train`. Returns what completes them, once they have been parsed.
-std::function<void()> add_training(CLI::App& app, TrainCommand& command) {
-  const auto config = std::make_shared<std::string>();
-  add_data(app, command.data);
-  app.add_option("--out", command.out, "The folder to save the run in")->type_name("RUN");
-  app.add_option("--val", command.val, "Data to score after each epoch")->type_name("DATA");
-  app.add_option("--val-split", command.val_split,
-                 "Or the share of each class to set aside for that")
-      ->transform(number_between(0.001, 0.999))
-      ->type_name("FRACTION");
-  app.add_option("--size", command.size, "The size that images are brought to [from the data]")
-      ->type_name("N|HxW");
-  add_augment(app, command.augment);
-  app.add_option("--model", command.model, "The network [resnet18; small-cnn up to 64 pixels]")
-      ->transform(CLI::IsMember(model_names(), CLI::ignore_case));
-  app.add_option("--weights", command.weights,
-                 "A repository on huggingface.co, a safetensors file, or none [ImageNet's]");
-  app.add_option("--pool", command.pool, "How a backbone's last feature map is pooled [avg]")
-      ->transform(CLI::IsMember({"avg", "max", "gem"}, CLI::ignore_case));
-  add_count(app, "--batch", command.batch, 1, "Images in a step, over all replicas [32 or 128]");
-  add_count(app, "--epochs", command.epochs, 1, "Passes over the data [more for less data]");
-  add_count(app, "--freeze-epochs", command.freeze_epochs, 0,
-            "How many of the first epochs train the head alone [0]");
-  app.add_option("--optimizer", command.optimizer, "The optimizer; sgd has a momentum of 0.9")
-      ->transform(CLI::IsMember({"adam", "adamw", "nadam", "rmsprop", "sgd"}, CLI::ignore_case))
-      ->capture_default_str();
-  app.add_option("--lr", command.lr, "The peak learning rate [by model and optimizer]")
-      ->transform(number_between(0.0, 1e30));
-  app.add_option("--loss", command.loss, "The loss")
-      ->transform(CLI::IsMember({"cross_entropy", "focal", "sparse_categorical_crossentropy",
-                                 "categorical_crossentropy", "categorical_focal_crossentropy"},
-                                CLI::ignore_case, CLI::ignore_underscore))
-      ->capture_default_str();
-  app.add_option("--class-weight", command.class_weight,
-                 "balanced makes rare classes count for more")
-      ->transform(CLI::IsMember({"none", "balanced"}, CLI::ignore_case))
-      ->capture_default_str();
-  add_seed(app, command.seed, "Keys the first weights, the order and all other chance");
-  add_running(app, command.running);
-  add_resuming(app, command);
-  add_profile(app, command.running);
-  app.add_option("--config", *config, "Options as lines of NAME = VALUE; the command line wins")
-      ->type_name("FILE");
-  return [&app, &command, config] {
-    if (!config->empty()) apply_config_file(app, *config);
-    if (command.val_split && !command.val.empty()) {
-      throw UsageError("give --val or --val-split, not both.");
-    }
-  };
-}
-
 void add_train(CLI::App& parent) {
   static TrainCommand command;
-  CLI::App& app = *parent.add_subcommand("train", "Train an image classifier");
+  CLI::App& app =
+      *parent.add_subcommand("train", "Train a classifier of images or of a table's rows");
   app.callback([complete = add_training(app, command)] {
     complete();
     if (command.out.empty()) throw CLI::RequiredError("--out");
+    run(command);
+  });
+}
+
+void add_scan(CLI::App& parent) {
+  static ScanCommand command;
+  CLI::App& app =
+      *parent.add_subcommand("scan", "Try values of train's options, and keep the best");
+  app.callback([complete = add_scanning(app, command)] {
+    complete();
+    if (command.training.out.empty()) throw CLI::RequiredError("--out");
     run(command);
   });
 }
@@ -224,7 +66,7 @@ void add_check(CLI::App& parent) {
 
 void add_evaluate(CLI::App& parent) {
   static EvaluateCommand command;
-  CLI::App& app = *parent.add_subcommand("evaluate", "Score a run on labelled images");
+  CLI::App& app = *parent.add_subcommand("evaluate", "Score a run on labelled data");
   add_inference(app, command);
   app.add_flag("--json", command.json, "Print one JSON object");
   app.callback([] { run(command); });
@@ -232,7 +74,7 @@ void add_evaluate(CLI::App& parent) {
 
 void add_predict(CLI::App& parent) {
   static PredictCommand command;
-  CLI::App& app = *parent.add_subcommand("predict", "Write a run's labels for images as CSV");
+  CLI::App& app = *parent.add_subcommand("predict", "Write a run's labels for some data as CSV");
   add_inference(app, command);
   app.add_option("--out", command.out, "The CSV file to write")->required()->type_name("FILE");
   app.add_flag("--probabilities", command.probabilities, "Add a column for each class");
@@ -337,12 +179,13 @@ int report(std::string_view message, int status) {
 }
 
 int dispatch(int argc, char** argv) {
-  CLI::App app("Trains, scores and applies image classifiers.", "lockstep");
+  CLI::App app("Trains, scores and applies classifiers.", "lockstep");
   app.set_version_flag("--version", "lockstep " LOCKSTEP_VERSION);
   app.require_subcommand(0, 1);
   add_train(app);
   add_evaluate(app);
   add_predict(app);
+  add_scan(app);
   add_check(app);
   add_data_commands(app);
   add_export(app);

@@ -14,7 +14,7 @@ bool is_chief = true;
 
 }  // namespace
 
-void speak_for(const Strategy& strategy) { is_chief = strategy.is_chief(); }
+void keep_quiet() { is_chief = false; }
 
 void note(const std::string& line) {
   if (is_chief) fmt::print(stderr, "{}\n", line);

@@ -6,8 +6,9 @@
 
 namespace lockstep::cli {
 
-/// Of several processes, only the chief prints results and notes. Errors are printed by any.
-void speak_for(const Strategy& strategy);
+/// From now on this process prints no results or notes: of several, only the chief does. Errors are
+/// printed by any.
+void keep_quiet();
 
 /// Prints a line to standard error.
 void note(const std::string& line);

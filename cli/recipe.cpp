@@ -1,6 +1,6 @@
 #include "recipe.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -43,43 +43,81 @@ image::Size default_size(const Architecture& architecture, const Survey& survey)
   return {side, side};
 }
 
+bool wants_weights(const TrainCommand& command) {
+  return !command.weights.empty() && command.weights != "none";
+}
+
 }  // namespace
 
-Recipe::Recipe(const TrainCommand& command, const data::Dataset& images)
-    : weights(command.weights),
+Recipe::Recipe(const TrainCommand& command, const data::Dataset& examples, bool is_table)
+    : is_table(is_table),
+      weights(command.weights),
       pool(command.pool.empty() ? "avg" : command.pool),
+      hidden(command.hidden.empty() ? ClassifierOptions().hidden : command.hidden),
+      activation(command.activation.empty() ? ClassifierOptions().activation : command.activation),
       freeze_epochs(command.freeze_epochs),
       optimizer(command.optimizer),
       loss(command.loss),
       class_weight(command.class_weight),
       seed(command.seed) {
+  if (is_table) {
+    suit_table(command);
+  } else {
+    suit_images(command, examples);
+  }
+  require_fitting_options(command);
+  choose_pace(command, examples.examples());
+}
+
+void Recipe::suit_images(const TrainCommand& command, const data::Dataset& images) {
   const Survey survey(images);
   const bool are_thumbnails = survey.longest_side <= largest_thumbnail;
-  const bool wants_weights = !weights.empty() && weights != "none";
-  const char* const usual_model = are_thumbnails && !wants_weights ? "small-cnn" : "resnet18";
+  const char* const usual_model =
+      are_thumbnails && !wants_weights(command) ? "small-cnn" : "resnet18";
   architecture = &find_architecture(command.model.empty() ? usual_model : command.model);
-  const bool has_backbone = architecture->has_backbone;
-  const bool pretrained = has_backbone && weights != "none";
-  if (!has_backbone && wants_weights) {
-    throw UsageError(architecture->name + " has no pretrained weights: leave out --weights.");
-  }
-  if (!has_backbone && !command.pool.empty()) {
-    throw UsageError("--pool needs a backbone, such as --model resnet18.");
-  }
-  if (!pretrained && freeze_epochs > 0) {
-    throw UsageError("--freeze-epochs needs a pretrained backbone, such as --model resnet18.");
-  }
-
   format = {command.size.empty() ? default_size(*architecture, survey) : parse_size(command.size),
-            survey.grey && !has_backbone ? 1 : 3};
+            survey.grey && !architecture->has_backbone ? 1 : 3};
   const std::vector<std::string> usual_augment = {are_thumbnails ? "none" : "flip"};
   augmentation = Augmentation(command.augment.empty() ? usual_augment : command.augment);
-  const std::int64_t examples = images.examples();
+}
+
+void Recipe::suit_table(const TrainCommand& command) {
+  architecture = &find_architecture(mlp_name);
+  const auto refuse = [&](const std::string& option) {
+    throw UsageError(fmt::format("{} is for images, but {} is a table of numbers: leave it out.",
+                                 option, command.data.path));
+  };
+  if (!command.model.empty() && command.model != mlp_name) refuse("--model " + command.model);
+  if (!command.size.empty()) refuse("--size");
+  if (Augmentation(command.augment).describe() != "none") refuse("--augment");
+}
+
+void Recipe::require_fitting_options(const TrainCommand& command) const {
+  if (!architecture->has_backbone && wants_weights(command)) {
+    throw UsageError(architecture->name + " has no pretrained weights: leave out --weights.");
+  }
+  if (!architecture->has_backbone && !command.pool.empty()) {
+    throw UsageError("--pool needs a backbone, such as --model resnet18.");
+  }
+  if (!is_pretrained() && freeze_epochs > 0) {
+    throw UsageError("--freeze-epochs needs a pretrained backbone, such as --model resnet18.");
+  }
+  if (architecture->name != mlp_name && !(command.hidden.empty() && command.activation.empty())) {
+    throw UsageError("--hidden and --activation need --model mlp.");
+  }
+}
+
+void Recipe::choose_pace(const TrainCommand& command, std::int64_t examples) {
+  const bool pretrained = is_pretrained();
   batch = command.batch.value_or(!pretrained && examples >= 20000 ? 128 : 32);
-  // Enough epochs to show the network about this many images, within limits.
-  const std::int64_t wanted = pretrained ? 6000 : 240000;
-  const auto usual_epochs = static_cast<int>(
-      std::clamp<std::int64_t>((wanted + examples / 2) / examples, 3, pretrained ? 10 : 30));
+  // Enough epochs to show the network about so many examples, within limits.
+  const auto to_show = [&](std::int64_t wanted, int least, int most) {
+    return static_cast<int>(
+        std::clamp<std::int64_t>((wanted + examples / 2) / examples, least, most));
+  };
+  const int usual_epochs = pretrained ? to_show(6000, 3, 10)
+                           : is_table ? to_show(30000, 10, 100)
+                                      : to_show(240000, 3, 30);
   epochs = command.epochs.value_or(freeze_epochs + usual_epochs);
   if (freeze_epochs > epochs) {
     throw UsageError(
@@ -88,12 +126,23 @@ Recipe::Recipe(const TrainCommand& command, const data::Dataset& images)
   if (optimizer == "sgd") {
     lr = command.lr.value_or(pretrained ? 0.02 : 0.03);
   } else {
-    lr = command.lr.value_or(pretrained ? 1e-3 : 2e-3);
+    lr = command.lr.value_or(pretrained ? 1e-3 : is_table ? 1e-2 : 2e-3);
   }
 }
 
-data::Dataset Recipe::training_batches(const data::Dataset& images) const {
-  return augmentation.decode(images, format).shuffle().with_seed(seed).batch(batch);
+bool Recipe::is_pretrained() const { return architecture->has_backbone && weights != "none"; }
+
+data::Dataset Recipe::training_batches(const data::Dataset& examples) const {
+  const data::Dataset stream = is_table ? examples : augmentation.decode(examples, format);
+  return stream.shuffle().with_seed(seed).batch(batch);
+}
+
+data::Transform Recipe::preparation() const {
+  return is_table ? data::Transform() : image::decode("image", format);
+}
+
+data::Dataset Recipe::prepared(const data::Dataset& examples) const {
+  return is_table ? examples : examples.map(preparation());
 }
 
 std::vector<Recipe::Phase> Recipe::phases() const {
@@ -125,12 +174,26 @@ Named<std::string> Recipe::describe() const {
       {"optimizer", optimizer},
       {"lr", fmt::format("{}", lr)},
       {"seed", std::to_string(seed)}};
+  if (is_table) {
+    options.erase("size");
+    options.erase("augment");
+  }
+  if (architecture->name == mlp_name) {
+    options.set("hidden", fmt::format("{}", fmt::join(hidden, ",")));
+    options.set("activation", activation);
+  }
   if (!weights.empty()) options.set("weights", weights);
   if (pool != "avg") options.set("pool", pool);
   if (loss != "cross_entropy") options.set("loss", loss);
   if (class_weight != "none") options.set("class-weight", class_weight);
   if (freeze_epochs > 0) options.set("freeze-epochs", std::to_string(freeze_epochs));
   return options;
+}
+
+std::string Recipe::as_arguments() const {
+  std::string text;
+  for (const auto& [name, value] : describe()) text += fmt::format(" --{} {}", name, value);
+  return text;
 }
 
 }  // namespace lockstep::cli

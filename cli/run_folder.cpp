@@ -49,6 +49,10 @@ void remove_files_in(const fs::path& folder, bool (*is_wanted)(const std::string
 
 std::string as_option(const std::string& key) { return key == "data" ? "DATA of" : "--" + key; }
 
+RunFolder RunFolder::fold(int number) const {
+  return RunFolder(path_ / fmt::format("fold-{}", number));
+}
+
 void RunFolder::lock() {
   if (lock_) return;
   prepare_folder(path_);
@@ -62,8 +66,11 @@ bool RunFolder::can_resume() const {
   return std::ranges::any_of(files_in(checkpoints(), is_checkpoint), is_sound);
 }
 
-void RunFolder::require_unused() const {
-  if (std::ranges::any_of(run_files, [&](const char* file) { return is_there(path_ / file); })) {
+void RunFolder::require_unused(bool has_folds) const {
+  const auto holds = [&](const char* file) { return is_there(path_ / file); };
+  const bool has_begun_folds = is_there(fold(1).path());
+  if (std::ranges::any_of(run_files, holds) ||
+      (has_begun_folds ? !has_folds : is_there(folds()) || is_there(out_of_fold()))) {
     throw Error(fmt::format("{} holds a run already.\n  {}", path_.string(), way_out));
   }
 }
@@ -94,6 +101,14 @@ void RunFolder::remove_run() const {
   remove_checkpoints();
   for (const char* file : run_files) fs::remove(path_ / file);
   remove_files_in(logs(), is_log);
+  fs::remove(folds());
+  fs::remove(out_of_fold());
+  int count = 0;
+  while (is_there(fold(count + 1).path())) ++count;
+  for (std::error_code ignored; count > 0; --count) {
+    fold(count).remove_run();
+    fs::remove(fold(count).path(), ignored);
+  }
 }
 
 void RunFolder::remove_checkpoints() const { remove_files_in(checkpoints(), is_checkpoint); }

@@ -17,14 +17,18 @@ class RunFolder {
   [[nodiscard]] std::filesystem::path logs() const { return path_ / "logs"; }
   [[nodiscard]] std::filesystem::path history() const { return path_ / "history.csv"; }
   [[nodiscard]] std::filesystem::path report() const { return path_ / "report.html"; }
+  /// Of `--folds`: each fold's scores, the predictions of all, and each one's own run, from 1.
+  [[nodiscard]] std::filesystem::path folds() const { return path_ / "folds.csv"; }
+  [[nodiscard]] std::filesystem::path out_of_fold() const { return path_ / "out_of_fold.csv"; }
+  [[nodiscard]] RunFolder fold(int number) const;
 
   /// Makes the folder if need be, and keeps other processes out of it.
   void lock();
 
   [[nodiscard]] bool is_finished() const;
   [[nodiscard]] bool can_resume() const;
-  /// Fails if it holds files that a new run would replace.
-  void require_unused() const;
+  /// Fails if it holds files that a new run would replace. One with folds goes on from those there.
+  void require_unused(bool has_folds = false) const;
   /// Fails, naming the option, unless the finished run had this metadata.
   void require_finished_with(const Named<std::string>& metadata) const;
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <nlohmann/json.hpp>
 
 #include "output.hpp"
 
@@ -56,17 +57,45 @@ void fix_classes(data::ImageOptions& features, const Heads& heads) {
   }
 }
 
+bool is_table(const DataOptions& options) {
+  // A folder is never one, and may take long to list.
+  std::error_code ignored;
+  return options.image.empty() && std::filesystem::is_regular_file(options.path, ignored) &&
+         data::layout_of(options.path) == data::Layout::table;
+}
+
+data::TableOptions table_options(const DataOptions& options) {
+  if (options.labels.size() > 1) throw UsageError("a table of numbers takes one --label.");
+  return {.label = options.labels.empty() ? "" : options.labels[0],
+          .id = options.id,
+          .skip_bad_records = options.skip_bad_records};
+}
+
+std::string encode_columns(const std::vector<std::string>& columns) {
+  return nlohmann::json(columns).dump();
+}
+
+std::vector<std::string> columns_of(const Model& model) {
+  const std::string* text = model.metadata().find("columns");
+  try {
+    return text != nullptr ? nlohmann::json::parse(*text).get<std::vector<std::string>>()
+                           : std::vector<std::string>();
+  } catch (const nlohmann::json::exception&) {
+    throw Error(
+        "the \"columns\" in the run's config.json are not a list of names.\n  Copy the file "
+        "again.");
+  }
+}
+
 Source::Source(const DataOptions& options, const std::vector<std::string>& keep)
     : layout(data::layout_of(options.path)) {
   if (options.labels.size() > 1) throw UsageError("this command takes one --label at a time.");
   const auto open = [&](bool labelled) {
     if (layout == data::Layout::table && options.image.empty()) {
-      const data::TableSet set =
-          data::table(options.path, {.label = image_options(options).label,
-                                     .id = options.id,
-                                     .labelled = labelled,
-                                     .keep = keep,
-                                     .skip_bad_records = options.skip_bad_records});
+      data::TableOptions wanted = table_options(options);
+      wanted.labelled = labelled;
+      wanted.keep = keep;
+      const data::TableSet set = data::table(options.path, wanted);
       std::tie(dataset, classes, label_name, columns) =
           std::tie(set.dataset, set.classes, set.label_name, set.columns);
       return;

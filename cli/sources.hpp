@@ -10,6 +10,14 @@ data::ImageOptions image_options(const DataOptions& options);
 /// Makes a set number its classes as a model's heads do.
 void fix_classes(data::ImageOptions& features, const Heads& heads);
 
+/// Whether DATA is a CSV file of numbers.
+bool is_table(const DataOptions& options);
+/// For a labelled table.
+data::TableOptions table_options(const DataOptions& options);
+/// A table's columns as a run's metadata holds them, and back again: none for a run without any.
+std::string encode_columns(const std::vector<std::string>& columns);
+std::vector<std::string> columns_of(const Model& model);
+
 /// DATA of any layout, with its labels if it has any.
 struct Source {
   /// TFRecords that hold no images are left as they are.

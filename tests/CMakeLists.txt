@@ -85,7 +85,8 @@ endforeach()
 
 lockstep_tests(cli ZLIB::ZLIB)
 target_compile_definitions(cli_tests PRIVATE LOCKSTEP_PROGRAM="$<TARGET_FILE:lockstep_cli>"
-  LOCKSTEP_KILLER="$<TARGET_FILE:killer>")
+  LOCKSTEP_KILLER="$<TARGET_FILE:killer>" LOCKSTEP_EXAMPLES="${PROJECT_SOURCE_DIR}/examples"
+  LOCKSTEP_IRIS_SCAN="$<TARGET_FILE:example_iris_scan>")
 add_library(killer MODULE jobs/killer.cpp)
 target_link_libraries(killer PRIVATE ${CMAKE_DL_LIBS})
-add_dependencies(cli_tests lockstep_cli killer)
+add_dependencies(cli_tests lockstep_cli killer example_iris_scan)

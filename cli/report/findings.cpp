@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "html.hpp"
+#include "../classifier.hpp"
+#include "lockstep/detail/html.hpp"
 
 namespace lockstep::cli {
 namespace {
+
+namespace html = detail::html;
 
 constexpr std::size_t most_mistakes = 24;
 constexpr std::size_t most_in_matrix = 30;
@@ -33,8 +36,10 @@ void count(Findings& findings, const Array& probabilities, const Array& labels,
     const auto place =
         std::ranges::upper_bound(worst, *likeliest, std::greater(), &Findings::Mistake::confidence);
     if (guess == label || place - worst.begin() == most_mistakes) continue;
-    worst.insert(place, {features["id"].values<std::string>()[row], label, guess, *likeliest,
-                         thumbnail_of(features["image"].row(row))});
+    const Array* images = features.find("image");
+    worst.insert(
+        place, {features["id"].values<std::string>()[row], label, guess, *likeliest,
+                images != nullptr ? std::optional(thumbnail_of(images->row(row))) : std::nullopt});
     if (worst.size() > most_mistakes) worst.pop_back();
   }
 }
@@ -65,13 +70,14 @@ std::string heading(const std::string& title, std::size_t shown, std::size_t all
   return "<h3>" + title + "</h3>" + (shown < all ? part : "");
 }
 
-std::string class_table(const Findings& findings, const std::map<int, Tally>& tallies) {
+std::string class_table(const Findings& findings, const std::map<int, Tally>& tallies,
+                        const std::string& unit) {
   const auto share = [](std::int64_t part, std::int64_t whole) {
     return whole == 0
                ? "–"
                : fmt::format("{:.3f}", static_cast<double>(part) / static_cast<double>(whole));
   };
-  std::vector<std::vector<std::string>> rows = {{"class", "images", "precision", "recall", "F1"}};
+  std::vector<std::vector<std::string>> rows = {{"class", unit, "precision", "recall", "F1"}};
   for (const int number : chosen_classes(tallies, most_in_table)) {
     const auto& [hits, labelled, guessed] = tallies.at(number);
     rows.push_back({findings.classes[number], std::to_string(labelled), share(hits, guessed),
@@ -106,38 +112,50 @@ std::string matrix(const Findings& findings, const std::map<int, Tally>& tallies
          "</tr></table></div>\n";
 }
 
+std::string mistake_table(const Findings& findings) {
+  std::vector<std::vector<std::string>> rows = {{"id", "label", "taken for", "probability"}};
+  for (const Findings::Mistake& mistake : findings.worst) {
+    rows.push_back({mistake.id, findings.classes[mistake.label], findings.classes[mistake.guess],
+                    fmt::format("{:.0f}%", 100 * mistake.confidence)});
+  }
+  return html::table(rows);
+}
+
 std::string gallery(const Findings& findings) {
   std::string text = "<h3>The most confident mistakes</h3>";
   if (findings.worst.empty()) return text + "<p>There are none.</p>\n";
+  if (!findings.worst[0].thumbnail) return text + mistake_table(findings);
   text += "<div class=\"gallery\">\n";
   for (const auto& [id, label, guess, confidence, thumbnail] : findings.worst) {
     text += fmt::format(
         "<figure>{}<figcaption><b>{}</b> taken for <b>{}</b>, "
         "{:.0f}%<br>{}</figcaption></figure>\n",
-        html::picture(thumbnail, id), html::escaped(findings.classes[label]),
-        html::escaped(findings.classes[guess]), 100 * confidence, html::escaped(id));
+        html::picture(image::encode_jpeg(*thumbnail, 85), id),
+        html::escaped(findings.classes[label]), html::escaped(findings.classes[guess]),
+        100 * confidence, html::escaped(id));
   }
   return text + "</div>\n";
 }
 
 }  // namespace
 
-std::vector<Findings> examine(const Model& model, const data::Dataset& images, std::int64_t batch,
+std::vector<Findings> examine(const Model& model, const data::Dataset& examples, std::int64_t batch,
                               const std::function<void()>& pause) {
   std::vector<Findings> all;
   for (const std::string& head : model.output_names()) all.push_back({head, model.classes(head)});
   // A head's labels go by its name, which `predict` gives to the head's output.
   const auto renamed = [](const std::string& head) { return "true/" + head; };
-  std::vector<std::string> keep = {"id", "image"};
+  std::vector<std::string> keep = {"id"};
+  if (takes_images(model)) keep.emplace_back("image");
   for (const Findings& findings : all) keep.push_back(renamed(findings.head));
   const data::Dataset labelled =
-      images.map([heads = model.output_names(), renamed](Arrays example) {
+      examples.map([heads = model.output_names(), renamed](Arrays example) {
         for (const std::string& head : heads) example.set(renamed(head), example[head]);
         return example;
       });
   // A few batches at a time, since their pixels are kept.
   const std::int64_t chunk = 4 * batch;
-  for (std::int64_t first = 0; first < images.examples(); first += chunk) {
+  for (std::int64_t first = 0; first < examples.examples(); first += chunk) {
     pause();
     const Arrays results = model.predict(labelled.skip(first).take(chunk).batch(batch),
                                          {.keep = keep, .probabilities = true});
@@ -147,15 +165,16 @@ std::vector<Findings> examine(const Model& model, const data::Dataset& images, s
   return all;
 }
 
-std::string to_html(const Findings& findings) {
+std::string to_html(const Findings& findings, const std::string& unit) {
   std::map<int, Tally> tallies;
-  for (const auto& [cell, images] : findings.confusion) {
-    tallies[cell.first].labelled += images;
-    tallies[cell.second].guessed += images;
-    if (cell.first == cell.second) tallies[cell.first].hits += images;
+  for (const auto& [cell, examples] : findings.confusion) {
+    tallies[cell.first].labelled += examples;
+    tallies[cell.second].guessed += examples;
+    if (cell.first == cell.second) tallies[cell.first].hits += examples;
   }
   return fmt::format("<div class=\"columns\"><div>{}</div><div>{}</div></div>\n{}",
-                     class_table(findings, tallies), matrix(findings, tallies), gallery(findings));
+                     class_table(findings, tallies, unit), matrix(findings, tallies),
+                     gallery(findings));
 }
 
 }  // namespace lockstep::cli

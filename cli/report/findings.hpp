@@ -7,7 +7,7 @@
 
 namespace lockstep::cli {
 
-/// How one head of a classifier does on a set of images.
+/// How one head of a classifier does on a set of examples.
 struct Findings {
   struct Mistake {
     std::string id;
@@ -15,22 +15,24 @@ struct Findings {
     int guess;
     /// The probability that was given to the guess.
     float confidence;
-    Array thumbnail;
+    /// None for a table's row.
+    std::optional<Array> thumbnail;
   };
 
   std::string head;
   std::vector<std::string> classes;
-  /// The number of images, by label and guess.
+  /// The number of examples, by label and guess.
   std::map<std::pair<int, int>, std::int64_t> confusion{};
   /// The most confident first.
   std::vector<Mistake> worst{};
 };
 
-/// For each head. `images` are decoded and labelled. `pause` is called every few batches.
-std::vector<Findings> examine(const Model& model, const data::Dataset& images, std::int64_t batch,
+/// For each head. `examples` are decoded and labelled. `pause` is called every few batches.
+std::vector<Findings> examine(const Model& model, const data::Dataset& examples, std::int64_t batch,
                               const std::function<void()>& pause);
 
 /// A section of a page: scores for each class, the confusion matrix and the worst mistakes.
-std::string to_html(const Findings& findings);
+/// `unit` is what the examples are called.
+std::string to_html(const Findings& findings, const std::string& unit);
 
 }  // namespace lockstep::cli

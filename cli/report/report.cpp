@@ -5,15 +5,19 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "html.hpp"
+#include "lockstep/detail/html.hpp"
 
 namespace lockstep::cli {
 namespace {
 
+namespace html = detail::html;
+
 /// Enough to judge by, and soon done beside the training before it.
-constexpr std::int64_t most_validation_images = 10000;
-constexpr std::int64_t most_training_images = 1000;
+constexpr std::int64_t most_validation_examples = 10000;
+constexpr std::int64_t most_training_examples = 1000;
 constexpr std::int64_t points_of_a_schedule = 200;
+
+const std::string waiting_name = "waiting for input";
 
 using Columns = Named<std::vector<double>>;
 
@@ -32,27 +36,27 @@ double total(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
-std::string as_time(double seconds) {
-  if (seconds < 120) return fmt::format("{:.1f} s", seconds);
-  return seconds < 7200 ? fmt::format("{:.1f} min", seconds / 60)
-                        : fmt::format("{:.1f} h", seconds / 3600);
-}
-
 std::string headline(const Columns& columns) {
-  std::string text = "<dl>";
-  const auto add = [&](const std::string& name, const std::string& value) {
-    text += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>", html::escaped(name), value);
-  };
+  Named<std::string> figures;
   for (const auto& [name, values] : columns) {
     if (is_score(name) && !columns.contains("val_" + name))
-      add(name, fmt::format("{:.4f}", values.back()));
+      figures.set(name, fmt::format("{:.4f}", values.back()));
   }
   const double seconds = total(columns["seconds"]);
   const double waiting = total(columns["input_seconds"]);
-  add("training took", as_time(seconds));
-  add("waiting for input",
-      fmt::format("{}, {:.0f}%", as_time(waiting), seconds > 0 ? 100 * waiting / seconds : 0));
-  return text + "</dl>\n";
+  figures.set("training took", html::as_time(seconds));
+  figures.set(waiting_name, fmt::format("{}, {:.0f}%", html::as_time(waiting),
+                                        seconds > 0 ? 100 * waiting / seconds : 0));
+  return html::headline(figures);
+}
+
+std::string cross_validation(std::vector<std::vector<std::string>> rows) {
+  for (std::vector<std::string>& row : std::span(rows).subspan(1)) {
+    for (std::string& cell : std::span(row).subspan(1))
+      cell = fmt::format("{:.4f}", std::strtod(cell.c_str(), nullptr));
+  }
+  return "<h2>Cross-validation</h2>\n" + html::table(rows) +
+         "<p>The rest of this page is about the final model, which was trained on all folds.</p>\n";
 }
 
 html::Line learning_rate(const Job& job) {
@@ -75,7 +79,7 @@ html::Line learning_rate(const Job& job) {
 }
 
 std::string curves(const Job& job, const Columns& columns) {
-  const auto line = [&](const char* name, const std::string& column) {
+  const auto line = [&](const std::string& name, const std::string& column) {
     return html::Line{name, columns["epoch"], columns[column]};
   };
   std::string text = "<h2>Training</h2><div class=\"charts\">\n";
@@ -87,7 +91,7 @@ std::string curves(const Job& job, const Columns& columns) {
   }
   text += html::chart("learning rate", "step", {learning_rate(job)});
   text += html::chart("seconds", "epoch",
-                      {line("in all", "seconds"), line("waiting for input", "input_seconds")});
+                      {line("in all", "seconds"), line(waiting_name, "input_seconds")});
   return text + "</div>\n";
 }
 
@@ -99,32 +103,33 @@ bool is_score(const std::string& column) {
 }
 
 std::vector<Findings> examine(const Job& job, const std::function<void()>& pause) {
-  data::Dataset images = job.val.value_or(job.train.dataset);
-  const std::int64_t most = job.val ? most_validation_images : most_training_images;
-  images = images.shard(0, static_cast<int>((images.examples() + most - 1) / most));
-  return examine(job.model, images.map(image::decode("image", job.recipe.format)), job.recipe.batch,
-                 pause);
+  const data::Dataset all = job.data.val.value_or(job.data.train);
+  const std::int64_t most = job.data.val ? most_validation_examples : most_training_examples;
+  const data::Dataset sample = all.shard(0, static_cast<int>((all.examples() + most - 1) / most));
+  return examine(job.model, job.recipe.prepared(sample), job.recipe.batch, pause);
 }
 
 std::string make_report(const Job& job, const std::string& title,
                         const std::vector<std::vector<std::string>>& history,
+                        const std::vector<std::vector<std::string>>& folds,
                         const std::vector<Findings>& findings) {
   const Columns columns = as_columns(history);
-  std::string options;
-  for (const auto& [name, value] : job.recipe.describe())
-    options += fmt::format(" --{} {}", name, value);
-  std::string body = fmt::format("<p>{} images, with{}</p>\n", job.train.dataset.examples(),
-                                 html::escaped(options));
+  const char* const unit = job.recipe.unit();
+  std::string body = fmt::format("<p>{} {}, with{}</p>\n", job.data.train.examples(), unit,
+                                 html::escaped(job.recipe.as_arguments()));
+  if (!folds.empty()) body += cross_validation(folds);
   body += headline(columns) + curves(job, columns);
   for (const Findings& head : findings) {
-    std::int64_t images = 0;
-    for (const auto& [cell, count] : head.confusion) images += count;
-    body += fmt::format("<h2>{} on {} {} images</h2>\n",
-                        findings.size() > 1 ? html::escaped(head.head) : "Results", images,
-                        job.val ? "validation" : "training");
-    if (!job.val)
-      body += "<p>The model has seen these. Give --val or --val-split for a fair picture.</p>\n";
-    body += to_html(head);
+    std::int64_t examples = 0;
+    for (const auto& [cell, count] : head.confusion) examples += count;
+    body += fmt::format("<h2>{} on {} {} {}</h2>\n",
+                        findings.size() > 1 ? html::escaped(head.head) : "Results", examples,
+                        job.data.val ? "validation" : "training", unit);
+    if (!job.data.val) {
+      body += fmt::format("<p>The model has seen these. {} for a fair picture.</p>\n",
+                          folds.empty() ? "Give --val or --val-split" : "See the folds' reports");
+    }
+    body += to_html(head, unit);
   }
   return html::page(title, body);
 }

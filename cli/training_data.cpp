@@ -1,0 +1,75 @@
+#include "training_data.hpp"
+
+#include <fmt/core.h>
+
+#include "sources.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+TrainingData open_images(const TrainCommand& command) {
+  if (!command.columns.empty()) {
+    throw UsageError(
+        fmt::format("--columns is for a table of numbers, and {} is not one.", command.data.path));
+  }
+  data::ImageOptions features = image_options(command.data);
+  const data::ImageSet set = data::images(command.data.path, features);
+  TrainingData all{.train = set.dataset, .heads = set.labels};
+  fix_classes(features, set.labels);
+  if (!command.val.empty()) all.val = data::images(command.val, features).dataset;
+  return all;
+}
+
+TrainingData open_table(const TrainCommand& command) {
+  data::TableOptions options = table_options(command.data);
+  options.columns = command.columns;
+  const data::TableSet set = data::table(command.data.path, options);
+  TrainingData all{.train = set.dataset,
+                   .heads = {{"label", set.classes}},
+                   .columns = set.columns,
+                   .label_name = set.label_name};
+  std::tie(options.columns, options.label, options.classes) =
+      std::tie(set.columns, set.label_name, set.classes);
+  if (!command.val.empty()) all.val = data::table(command.val, options).dataset;
+  return all;
+}
+
+}  // namespace
+
+TrainingData TrainingData::open(const TrainCommand& command) {
+  TrainingData all = cli::is_table(command.data) ? open_table(command) : open_images(command);
+  for (const auto& [head, classes] : all.heads) {
+    if (classes.size() > 1) continue;
+    throw Error(
+        fmt::format("every {} in {} has the {} \"{}\".\n  Training needs two classes or more.",
+                    all.is_table() ? "row" : "image", command.data.path, head, classes[0]));
+  }
+  if (command.val_split) {
+    const data::Split parts =
+        data::split(all.train, *command.val_split, {.stratify = all.heads.names()[0]});
+    all.train = parts.train;
+    all.val = parts.validation;
+  }
+  return all;
+}
+
+std::string TrainingData::identify(const data::Dataset& examples) const {
+  // An image has to be read, but a table is in memory, and one of its cells is soon changed.
+  const std::int64_t samples = is_table() ? std::min<std::int64_t>(examples.examples(), 10000) : 16;
+  Random hash(0);
+  for (std::int64_t i = 0; i < samples; ++i) {
+    for (const auto& [name, value] : examples.example(i * examples.examples() / samples)) {
+      if (name == "id") continue;
+      if (value.dtype() == bytes) {
+        for (const std::string& text : value.values<std::string>()) hash = hash.fork(text);
+      } else {
+        hash = hash.fork(
+            {reinterpret_cast<const char*>(value.memory().data()), value.memory().size()});
+      }
+    }
+  }
+  return fmt::format("{} {} (sample {:08x})", examples.examples(), is_table() ? "rows" : "images",
+                     hash.bits() >> 32);
+}
+
+}  // namespace lockstep::cli

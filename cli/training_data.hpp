@@ -1,0 +1,24 @@
+#pragma once
+
+#include "classifier.hpp"
+
+namespace lockstep::cli {
+
+/// Labelled images, not decoded yet, or the rows of a table.
+struct TrainingData {
+  /// Opens DATA and `--val`, or sets `--val-split` aside.
+  static TrainingData open(const TrainCommand& command);
+
+  [[nodiscard]] bool is_table() const { return !columns.empty(); }
+  /// Tells `train` or `val` from other data, wherever each lies, by its size and some examples.
+  [[nodiscard]] std::string identify(const data::Dataset& examples) const;
+
+  data::Dataset train;
+  Heads heads;
+  std::optional<data::Dataset> val{};
+  /// A table's, as it spells them.
+  std::vector<std::string> columns{};
+  std::string label_name{};
+};
+
+}  // namespace lockstep::cli
