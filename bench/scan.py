@@ -1,0 +1,51 @@
+"""Times the full iris grid of 40 trials in Lockstep and in Keras, each as a whole process."""
+
+import argparse
+import csv
+import statistics
+import subprocess
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from peers.measure import ROOT, Figures, in_turn
+
+
+def scan(program: list[str], more: list[str]) -> Figures:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "scan")
+        command = [*program, str(ROOT / "examples/iris.csv"), str(folder), *more]
+        start = time.perf_counter()
+        outcome = subprocess.run(command, capture_output=True, text=True, check=False)
+        seconds = time.perf_counter() - start
+        if outcome.returncode != 0:
+            raise SystemExit(outcome.stderr)
+        with (folder / "trials.csv").open(newline="") as file:
+            losses = [float(row["val_loss"]) for row in csv.DictReader(file)]
+    return {"seconds": seconds, "trials": len(losses), "loss": statistics.median(losses)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+
+    build = ["cmake", "--build", str(ROOT / "build"), "--target", "example_iris_scan"]
+    subprocess.run(build, stdout=subprocess.DEVNULL, check=True)
+    python = subprocess.check_output([ROOT / "scripts/peer", "tensorflow"], text=True).strip()
+    sides = {
+        "Lockstep": partial(scan, [str(ROOT / "build/examples/iris_scan")], ["cpu", "1"]),
+        "Keras": partial(scan, [python, str(ROOT / "bench/peers/keras_scan.py")], []),
+    }
+    results = in_turn(sides, options.rounds)
+
+    print("| side | trials | median val_loss | seconds | Lockstep's speed |\n|---|---|---|---|---|")
+    for name, side in results.items():
+        speed = side["seconds"] / results["Lockstep"]["seconds"]
+        cells = f"{side['trials']:.0f} | {side['loss']:.3f} | {side['seconds']:.2f} | {speed:.0f}x"
+        print(f"| {name} | {cells} |")
+
+
+if __name__ == "__main__":
+    main()
