@@ -7,6 +7,8 @@
 namespace lockstep::cli {
 namespace {
 
+constexpr std::int64_t most_unquestioned_classes = 20;
+
 TrainingData open_images(const TrainCommand& command) {
   if (!command.columns.empty()) {
     throw UsageError(
@@ -24,6 +26,13 @@ TrainingData open_table(const TrainCommand& command) {
   data::TableOptions options = table_options(command.data);
   options.columns = command.columns;
   const data::TableSet set = data::table(command.data.path, options);
+  if (const auto classes = std::ssize(set.classes);
+      classes > most_unquestioned_classes && 2 * classes > set.dataset.examples()) {
+    throw Error(fmt::format(
+        "\"{}\" in {} has {} values in {} rows, so it is a quantity or an id, and not a class.\n"
+        "  Choose another column with --label NAME. Regression goes through the library.",
+        set.label_name, command.data.path, classes, set.dataset.examples()));
+  }
   TrainingData all{.train = set.dataset,
                    .heads = {{"label", set.classes}},
                    .columns = set.columns,

@@ -63,6 +63,10 @@ TEST_F(Tables, OptionsForTheOtherKindOfDataAndBadCellsAreRefused) {
   }
   EXPECT_TRUE(ends(train(images, {"--hidden", "8"}), 2, {"--model mlp"}));
   EXPECT_TRUE(ends(train(images, {"--columns", "a"}), 2, {"--columns"}));
+  std::string prices = "area,target\n";
+  for (int i = 0; i < 30; ++i) prices += fmt::format("{0},{0}.5\n", i);
+  write_text(dir / "prices.csv", prices);
+  EXPECT_TRUE(ends(train(at("prices.csv")), 1, {"30 values in 30 rows", "Regression"}));
   write_text(table, read_text(table) + "r12,n/a,0.001,low\n");
   EXPECT_TRUE(ends(train(table), 1, {"line 14", "n/a", "income"}));
   EXPECT_FALSE(fs::exists(run));
