@@ -20,8 +20,6 @@ namespace {
 /// Far above a step's lists of names and shapes, and far below the tensors of these tests.
 constexpr std::size_t large = 16 << 10;
 std::atomic<int> large_allocations = 0;
-/// Those of them that asked for whole pages, as oneDNN's SGEMM does to pack its operands.
-std::atomic<int> packing_buffers = 0;
 
 void note_allocation(std::size_t size) {
   if (size >= large) ++large_allocations;
@@ -31,14 +29,12 @@ void note_allocation(std::size_t size) {
 
 #if defined(__SANITIZE_ADDRESS__) || defined(LOCKSTEP_ASAN)
 constexpr bool heap_is_watched = true;
-constexpr bool alignment_is_seen = false;
 
 extern "C" void __sanitizer_malloc_hook(const volatile void* /*memory*/, std::size_t size) {
   note_allocation(size);
 }
 #elif defined(__GLIBC__)
 constexpr bool heap_is_watched = true;
-constexpr bool alignment_is_seen = true;
 
 extern "C" {
 void* __libc_malloc(std::size_t size);
@@ -55,14 +51,12 @@ void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
 }
 
 int posix_memalign(void** memptr, std::size_t alignment, std::size_t size) noexcept {
-  if (size >= large && alignment >= 4096) ++packing_buffers;
   *memptr = aligned_alloc(alignment, size);
   return *memptr != nullptr ? 0 : ENOMEM;
 }
 }
 #else
 constexpr bool heap_is_watched = false;
-constexpr bool alignment_is_seen = false;
 #endif
 
 namespace lockstep::test {
@@ -86,17 +80,13 @@ int steady_allocations(std::int64_t channels) {
     return large_allocations - before;
   };
   EXPECT_GT(allocations_in(1), 0) << "the arena itself went unnoticed";
-  packing_buffers = 0;
   return allocations_in(3);
 }
 
 TEST(Allocation, ASteadyStepAsksTheHeapForNoTensor) {
   LOCKSTEP_NEEDS(heap_is_watched, "glibc or AddressSanitizer");
   EXPECT_EQ(steady_allocations(16), 0);
-  if (!alignment_is_seen) return;
-  // With more channels the convolution goes through SGEMM, whose own buffers are all there is.
-  const int allocations = steady_allocations(32);
-  EXPECT_EQ(allocations, packing_buffers);
+  EXPECT_EQ(steady_allocations(32), 0) << "with Winograd's algorithm";
 }
 
 }  // namespace

@@ -5,6 +5,9 @@
 
 namespace lockstep::test {
 
+/// Makes the engine treat the small values of a test as it does large ones.
+constexpr backend::cpu::BandSizes smallest_bands{.large_value = 1, .pixels = 1};
+
 /// A graph compiled for the CPU engine, with its own copy of a traced step's variables.
 class OnEngine {
  public:

@@ -1,4 +1,5 @@
 #include "backend/cpu/program.hpp"
+#include "backend/cpu/simd/gemm.hpp"
 #include "lockstep/ops.hpp"
 #include "strategy/compile.hpp"
 #include "support/testing.hpp"
@@ -11,6 +12,7 @@ using backend::cpu::MemoryPlan;
 
 const Shape square_matrix = {256, 256};
 constexpr std::size_t matrix_size = sizeof(float) * 256 * 256;
+constexpr std::size_t workspace = sizeof(float) * backend::cpu::simd::product_workspace;
 
 MemoryPlan plan_of(const StepBody& body) {
   const graph::Graph graph = prepare(trace(body, {{"x", Array(f32, square_matrix)}}).graph);
@@ -23,13 +25,13 @@ TEST(MemoryPlan, AChainOfAnyLengthNeedsRoomForTwoOfItsValues) {
     for (int layer = 0; layer < 20; ++layer) y = tanh(matmul(y, in["x"]));
     return {{"y", y}};
   });
-  EXPECT_LT(plan.arena_size, 2.5 * matrix_size);
+  EXPECT_LT(plan.arena.size, 2.5 * matrix_size + workspace);
 }
 
 TEST(MemoryPlan, AnElementwiseOpWritesOverAnOperandThatNothingElseNeeds) {
   const MemoryPlan plan =
       plan_of([](const Tensors& in) -> Tensors { return {{"y", tanh(matmul(in["x"], in["x"]))}}; });
-  EXPECT_LT(plan.arena_size, 1.5 * matrix_size);
+  EXPECT_LT(plan.arena.size, 1.5 * matrix_size + workspace);
 }
 
 TEST(MemoryPlan, AdamUpdatesItsWeightsAndMomentsInPlace) {
@@ -48,7 +50,7 @@ TEST(MemoryPlan, AdamUpdatesItsWeightsAndMomentsInPlace) {
   });
   EXPECT_EQ(plan.in_place.size(), 4);
   EXPECT_TRUE(plan.copied.empty());
-  EXPECT_LT(plan.arena_size, 2.5 * matrix_size) << "only the product and g need memory";
+  EXPECT_LT(plan.arena.size, 2.5 * matrix_size + workspace) << "only the product and g need memory";
 }
 
 TEST(MemoryPlan, AnUpdateIsCopiedWhereTheOldValueIsStillNeeded) {

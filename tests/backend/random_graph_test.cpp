@@ -47,6 +47,9 @@ void compare_settings(std::uint64_t first_seed, int count, std::int64_t rows) {
     ASSERT_TRUE(agree(run(plain, {}), expected)) << "with fusion";
     ASSERT_TRUE(agree(run(simple, {.fuse = false}), expected)) << "with simplification";
     ASSERT_TRUE(agree(run(simple, {}), expected)) << "with both";
+    ASSERT_TRUE(agree(run(simple, {.bands = smallest_bands}), expected)) << "in bands";
+    ASSERT_TRUE(agree(run(simple, {.threads = 2, .bands = smallest_bands}), expected))
+        << "in bands on two threads";
     const std::vector<Array> threaded = run(simple, {.threads = 3});
     ASSERT_TRUE(agree(threaded, expected)) << "on three threads";
     ASSERT_TRUE(run(simple, {.threads = 3}) == threaded) << "a rerun gave other bits";

@@ -57,6 +57,10 @@ Case matmul_case() {
   add({7, 19}, {19, 1});
   add({7, 1}, {1, 19});
   add({131, 97}, {97, 70});
+  // Deeper and wider than a block of the CPU engine's, and so deep that threads share each sum.
+  add({13, 391}, {391, 345});
+  add({391, 55}, {23, 391}, true, true);
+  add({5003, 9}, {5003, 19}, true, false);
   add({2, 3, 5, 7}, {7, 4});
   add({2, 3, 5, 7}, {2, 3, 7, 4});
   add({7, 5}, {7, 19}, true, false);
@@ -160,7 +164,9 @@ std::vector<Case> product_cases() {
                             {{2, 8, 9, 3}, {3, 3, 3, 5}, {.stride = 2, .padding = same}},
                             {{2, 9, 11, 3}, {2, 2, 3, 5}, {.stride = {3, 1}}},
                             {{2, 18, 17, 3}, {7, 7, 3, 32}, {.stride = 2, .padding = 3}},
-                            {{3, 10, 9, 32}, {3, 3, 32, 48}, {.stride = 2, .padding = 1}}}),
+                            {{3, 10, 9, 32}, {3, 3, 32, 48}, {.stride = 2, .padding = 1}},
+                            {{3, 1, 1, 4}, {3, 3, 4, 5}, {.stride = 2, .padding = 2}},
+                            {{5, 37, 41, 24}, {3, 3, 24, 3}, {.stride = 2, .padding = 1}}}),
       conv_case("dilated",
                 {{{2, 9, 8, 3}, {3, 3, 3, 5}, {.dilation = 2}},
                  {{2, 9, 8, 16}, {3, 3, 16, 16}, {.padding = same, .dilation = {3, 2}}},
@@ -174,6 +180,16 @@ std::vector<Case> product_cases() {
                  {{2, 7, 6, 8}, {3, 3, 1, 8}, {.padding = 2, .dilation = 2, .groups = 8}},
                  {{2, 7, 6, 4}, {3, 3, 1, 8}, {.groups = 4}},
                  {{5, 17, 17, 48}, {3, 3, 1, 48}, {.padding = 1, .groups = 48}}}),
+      // The CPU engine cuts rows into strips of 8 or 4 pixels, and a stride into phases.
+      conv_case("depthwise_strips",
+                {{{2, 4, 4, 16}, {5, 5, 1, 16}, {.padding = 2, .groups = 16}},
+                 {{1, 6, 21, 17}, {5, 5, 1, 17}, {.groups = 17}},
+                 {{2, 8, 22, 24}, {3, 3, 1, 24}, {.stride = 2, .padding = same, .groups = 24}},
+                 {{1, 7, 19, 16}, {3, 3, 1, 16}, {.stride = 2, .padding = 1, .groups = 16}},
+                 {{1, 9, 20, 16}, {5, 5, 1, 16}, {.stride = 2, .padding = 2, .groups = 16}},
+                 {{2, 9, 6, 16}, {2, 3, 1, 16}, {.stride = {3, 2}, .groups = 16}},
+                 {{2, 1, 1, 16}, {3, 3, 1, 16}, {.stride = 2, .padding = 2, .groups = 16}},
+                 {{1, 8, 8, 16}, {7, 7, 1, 16}, {.padding = 3, .groups = 16}}}),
       conv_case("1x1", {{{2, 5, 7, 3}, {1, 1, 3, 19}},
                         {{5, 1, 1, 24}, {1, 1, 24, 6}},
                         {{2, 7, 8, 16}, {1, 1, 16, 32}, {.stride = 2}},

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "backend/cpu/program.hpp"
+#include "backend/cpu/simd/simd.hpp"
 #include "core/fail.hpp"
 #include "core/machine.hpp"
 
@@ -101,6 +102,7 @@ class CpuBackend : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> make_backend(const Options& options) {
+  simd::limit_instruction_set();
   return std::make_unique<CpuBackend>(options);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <utility>
@@ -22,6 +23,8 @@ struct Memory {
   std::byte* scratch;
   /// The number of the replica that these are the values of.
   std::int32_t replica = 0;
+  /// If set, a kernel of several stages adds the time of each here.
+  double* stage_seconds = nullptr;
 
   [[nodiscard]] float* floats(Id id) const { return reinterpret_cast<float*>(values[id]); }
 };
@@ -45,6 +48,19 @@ class Kernel {
   Kernel(const Graph& graph, Id id);
 };
 
+using Kernels = std::vector<std::unique_ptr<Kernel>>;
+
+template <class T>
+bool contains(const std::vector<T>& set, const T& member) {
+  return std::ranges::find(set, member) != set.end();
+}
+
+inline void add_all(std::vector<Id>& set, const std::vector<Id>& more) {
+  for (const Id id : more) {
+    if (!contains(set, id)) set.push_back(id);
+  }
+}
+
 /// The node whose memory holds a value. A reshape has none of its own.
 inline Id owner_of(const Graph& graph, Id id) {
   while (graph[id].op == Op::reshape) id = graph[id].operands[0];
@@ -60,9 +76,9 @@ constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b 
 /// Rounds up to whole cache lines.
 constexpr std::size_t aligned(std::size_t size) { return (size + 63) / 64 * 64; }
 
-std::unique_ptr<Kernel> make_matmul(const Graph& graph, Id id);
-std::unique_ptr<Kernel> make_conv(const Graph& graph, Id id, int threads);
-std::unique_ptr<Kernel> make_pool(const Graph& graph, Id id, int threads);
+std::unique_ptr<Kernel> make_matmul(const Graph& graph, Id id, int threads);
+/// For the first `images` of the batch.
+std::unique_ptr<Kernel> make_pool(const Graph& graph, Id id, std::int64_t images, int threads);
 std::unique_ptr<Kernel> make_concatenate(const Graph& graph, Id id, int threads);
 std::unique_ptr<Kernel> make_collective(const Graph& graph, Id id);
 

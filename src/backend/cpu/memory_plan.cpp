@@ -1,7 +1,8 @@
 #include "backend/cpu/memory_plan.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <map>
+#include <unordered_map>
 
 namespace lockstep::backend::cpu {
 namespace {
@@ -36,91 +37,85 @@ std::size_t place(std::vector<Block>& blocks) {
   return end;
 }
 
-class Planner {
- public:
-  Planner(const Graph& graph, const std::vector<std::unique_ptr<Kernel>>& kernels)
-      : graph_(graph),
-        kernels_(kernels),
-        writer_(graph.size(), -1),
-        last_read_(graph.size(), -1),
-        in_variable_(graph.size(), false) {
+/// The kernel that writes each value and the last that reads it.
+struct Lifetimes {
+  Lifetimes(const Kernels& kernels, const std::vector<Id>& results) {
     const int count = static_cast<int>(kernels.size());
     for (int i = 0; i < count; ++i) {
-      for (const Id id : kernels[i]->writes) writer_[id] = last_read_[id] = i;
-      for (const Id id : kernels[i]->reads) last_read_[id] = i;
+      for (const Id id : kernels[i]->writes) writer[id] = last_read[id] = i;
+      for (const Id id : kernels[i]->reads) last_read[id] = i;
     }
-    for (const Id id : graph::results_of(graph)) last_read_[owner_of(graph, id)] = count;
+    for (const Id id : results) last_read[id] = count;
   }
 
-  MemoryPlan plan() && {
-    plan_updates();
-    std::vector<Block> blocks;
-    blocks.reserve(2 * kernels_.size());
-    std::vector<int> block_of(graph_.size(), -1);
-    for (int i = 0; i < std::ssize(kernels_); ++i) {
-      blocks.push_back({aligned(kernels_[i]->scratch_size), i, i});
-    }
-    for (int i = 0; i < std::ssize(kernels_); ++i) {
-      std::vector<Id> overwritten;
-      for (const Id id : kernels_[i]->writes) {
-        if (in_variable_[id]) continue;
-        for (const auto& [written, read] : kernels_[i]->may_overwrite) {
-          if (written == id && block_of[read] >= 0 && last_read_[read] == i &&
-              std::ranges::find(overwritten, read) == overwritten.end()) {
-            block_of[id] = block_of[read];
-            overwritten.push_back(read);
-            break;
-          }
-        }
-        if (block_of[id] < 0) {
-          block_of[id] = static_cast<int>(blocks.size());
-          blocks.push_back({aligned(graph_[id].type.byte_size()), i, i});
-        }
-        blocks[block_of[id]].last = last_read_[id];
-      }
-    }
-    plan_.arena_size = place(blocks);
-    for (std::size_t i = 0; i < kernels_.size(); ++i) plan_.scratch.push_back(blocks[i].offset);
-    for (Id id = 0; id < graph_.size(); ++id) {
-      if (block_of[id] >= 0) plan_.in_arena.push_back({id, blocks[block_of[id]].offset});
-    }
-    return std::move(plan_);
-  }
-
- private:
-  void plan_updates() {
-    std::vector<Id> old_values(graph_.parameters.size(), -1);
-    for (Id id = 0; id < graph_.size(); ++id) {
-      if (graph_[id].op == Op::parameter) old_values[graph_[id].attributes.number] = id;
-    }
-    for (const auto& update : graph_.updates) {
-      const Id value = owner_of(graph_, update.value);
-      const bool in_place = writer_[value] >= 0 && !in_variable_[value] &&
-                            can_replace(old_values[update.parameter], value);
-      (in_place ? plan_.in_place : plan_.copied).push_back({update.parameter, value});
-      if (in_place) in_variable_[value] = true;
-    }
-  }
-
-  [[nodiscard]] bool can_replace(Id old_value, Id value) const {
-    if (old_value < 0 || last_read_[old_value] < writer_[value]) return true;
-    const auto& allowed = kernels_[writer_[value]]->may_overwrite;
-    return last_read_[old_value] == writer_[value] &&
-           std::ranges::find(allowed, std::pair(value, old_value)) != allowed.end();
-  }
-
-  const Graph& graph_;
-  const std::vector<std::unique_ptr<Kernel>>& kernels_;
-  std::vector<int> writer_;
-  std::vector<int> last_read_;
-  std::vector<bool> in_variable_;
-  MemoryPlan plan_;
+  std::unordered_map<Id, int> writer;
+  std::unordered_map<Id, int> last_read;
 };
+
+bool can_replace(const Kernels& kernels, const Lifetimes& lives, Id old_value, Id value) {
+  if (!lives.last_read.contains(old_value)) return true;
+  const int writer = lives.writer.at(value);
+  const int last_read = lives.last_read.at(old_value);
+  return last_read < writer ||
+         (last_read == writer && contains(kernels[writer]->may_overwrite, {value, old_value}));
+}
 
 }  // namespace
 
-MemoryPlan plan_memory(const Graph& graph, const std::vector<std::unique_ptr<Kernel>>& kernels) {
-  return Planner(graph, kernels).plan();
+Arrangement arrange(const Kernels& kernels, const std::function<std::size_t(Id)>& size_of,
+                    const std::vector<Id>& results) {
+  const Lifetimes lives(kernels, results);
+  std::vector<Block> blocks;
+  blocks.reserve(2 * kernels.size());
+  for (int i = 0; i < std::ssize(kernels); ++i) {
+    blocks.push_back({aligned(kernels[i]->scratch_size), i, i});
+  }
+  std::map<Id, std::size_t> block_of;
+  for (int i = 0; i < std::ssize(kernels); ++i) {
+    std::vector<Id> overwritten;
+    for (const Id id : kernels[i]->writes) {
+      if (size_of(id) == 0) continue;
+      const auto& allowed = kernels[i]->may_overwrite;
+      const auto spent = std::ranges::find_if(allowed, [&](const std::pair<Id, Id>& pair) {
+        return pair.first == id && block_of.contains(pair.second) &&
+               lives.last_read.at(pair.second) == i && !contains(overwritten, pair.second);
+      });
+      if (spent == allowed.end()) {
+        block_of[id] = blocks.size();
+        blocks.push_back({aligned(size_of(id)), i, i});
+      } else {
+        block_of[id] = block_of[spent->second];
+        overwritten.push_back(spent->second);
+      }
+      blocks[block_of[id]].last = lives.last_read.at(id);
+    }
+  }
+  Arrangement result{place(blocks), {}, {}};
+  for (std::size_t i = 0; i < kernels.size(); ++i) result.scratch.push_back(blocks[i].offset);
+  for (const auto& [id, block] : block_of) result.values.push_back({id, blocks[block].offset});
+  return result;
+}
+
+MemoryPlan plan_memory(const Graph& graph, const Kernels& kernels) {
+  std::vector<Id> results = graph::results_of(graph);
+  for (Id& id : results) id = owner_of(graph, id);
+  const Lifetimes lives(kernels, results);
+  std::vector<Id> old_values(graph.parameters.size(), -1);
+  for (Id id = 0; id < graph.size(); ++id) {
+    if (graph[id].op == Op::parameter) old_values[graph[id].attributes.number] = id;
+  }
+  MemoryPlan plan;
+  std::vector<bool> in_variable(graph.size(), false);
+  for (const auto& update : graph.updates) {
+    const Id value = owner_of(graph, update.value);
+    const bool in_place = lives.writer.contains(value) && !in_variable[value] &&
+                          can_replace(kernels, lives, old_values[update.parameter], value);
+    (in_place ? plan.in_place : plan.copied).push_back({update.parameter, value});
+    if (in_place) in_variable[value] = true;
+  }
+  plan.arena = arrange(
+      kernels, [&](Id id) { return in_variable[id] ? 0 : graph[id].type.byte_size(); }, results);
+  return plan;
 }
 
 }  // namespace lockstep::backend::cpu

@@ -8,13 +8,13 @@ namespace {
 /// Pooling and its gradients, with the images shared among the threads.
 class PoolKernel : public Kernel {
  public:
-  PoolKernel(const Graph& graph, Id id, int threads)
+  PoolKernel(const Graph& graph, Id id, std::int64_t images, int threads)
       : Kernel(graph, id),
         op_(graph[id].op),
         backward_(op_ == Op::max_pool_grad || op_ == Op::sum_pool_grad),
         window_(*graph[id].attributes.window),
-        input_(graph[backward_ ? id : graph[id].operands.front()].type.shape),
-        output_(graph[backward_ ? graph[id].operands.back() : id].type.shape),
+        input_(graph[backward_ ? id : graph[id].operands.front()].type.shape.with(0, images)),
+        output_(graph[backward_ ? graph[id].operands.back() : id].type.shape.with(0, images)),
         parts_(parts_for(input_[0], input_.elements(), threads)) {}
 
   void run(const Memory& memory) override {
@@ -46,8 +46,8 @@ class PoolKernel : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_pool(const Graph& graph, Id id, int threads) {
-  return std::make_unique<PoolKernel>(graph, id, threads);
+std::unique_ptr<Kernel> make_pool(const Graph& graph, Id id, std::int64_t images, int threads) {
+  return std::make_unique<PoolKernel>(graph, id, images, threads);
 }
 
 }  // namespace lockstep::backend::cpu

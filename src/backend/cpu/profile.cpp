@@ -1,8 +1,9 @@
 #include "backend/cpu/profile.hpp"
 
 #include <algorithm>
+#include <numeric>
 
-#include "backend/cpu/onednn.hpp"
+#include "backend/cpu/conv/conv.hpp"
 
 namespace lockstep::backend::cpu {
 namespace {
@@ -13,8 +14,8 @@ double flops_of(const Graph& graph, Id id) {
   const Node& node = graph[id];
   const auto elements = [](const Shape& shape) { return static_cast<double>(shape.elements()); };
   if (graph::family_of(node.op) == Family::conv) {
-    const auto [input, kernel, output] = conv_shapes(graph, id);
-    return 2 * elements(output) * elements(kernel.with(3, 1));
+    const Conv conv(graph, id);
+    return 2 * elements(conv.output) * elements(conv.kernel.with(3, 1));
   }
   if (node.op != Op::matmul) return 0;
   return 2 * elements(graph[node.operands[0]].type.shape) *
@@ -23,8 +24,11 @@ double flops_of(const Graph& graph, Id id) {
 
 }  // namespace
 
-ProfileRow describe_kernel(const Graph& graph, const Stage& stage, const Kernel& kernel,
-                           std::size_t ops_in_loop) {
+ProfileRow describe_kernel(const Stages& stages, int number, const Kernel& kernel) {
+  const Graph& graph = stages.graph;
+  const Stage& stage = stages[number];
+  const std::size_t ops_in_loop =
+      stages.loop(number).instructions.size() + stages.loop(number).accumulators.size();
   // A loop may hold the work of several layers, and goes to the first of them.
   const Node& node = graph[stage.nodes[0]];
   ProfileRow row{.layer = node.origin.layer ? *node.origin.layer : "",
@@ -36,6 +40,13 @@ ProfileRow describe_kernel(const Graph& graph, const Stage& stage, const Kernel&
     for (const Id id : *values) row.bytes += static_cast<double>(graph[id].type.byte_size());
   }
   return row;
+}
+
+void Profile::add(const std::vector<ProfileRow>& stages, const std::vector<double>& shares,
+                  double seconds) {
+  if (stages.size() == 1) return add(stages[0], seconds);
+  const double total = std::reduce(shares.begin(), shares.end());
+  for (std::size_t i = 0; i < stages.size(); ++i) add(stages[i], seconds * shares[i] / total);
 }
 
 void Profile::add(const ProfileRow& kernel, double seconds) {

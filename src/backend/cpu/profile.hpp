@@ -3,23 +3,26 @@
 #include <map>
 #include <tuple>
 
-#include "backend/cpu/schedule.hpp"
+#include "backend/cpu/stages.hpp"
 #include "lockstep/strategy.hpp"
 
 namespace lockstep::backend::cpu {
 
-/// What one run of a kernel does, with no time yet. `ops_in_loop` is 0 unless it is a fused loop.
-ProfileRow describe_kernel(const Graph& graph, const Stage& stage, const Kernel& kernel,
-                           std::size_t ops_in_loop);
+/// What one run of a stage's kernel does, with no time yet.
+ProfileRow describe_kernel(const Stages& stages, int number, const Kernel& kernel);
 
 /// The totals of the kernels that have run.
 class Profile {
  public:
-  void add(const ProfileRow& kernel, double seconds);
+  /// Divides a kernel's time among its stages, in the proportions of `shares`.
+  void add(const std::vector<ProfileRow>& stages, const std::vector<double>& shares,
+           double seconds);
   /// The slowest first.
   [[nodiscard]] std::vector<ProfileRow> rows() const;
 
  private:
+  void add(const ProfileRow& kernel, double seconds);
+
   std::map<std::tuple<std::string, std::string, bool>, ProfileRow> rows_;
 };
 

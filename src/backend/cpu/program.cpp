@@ -3,7 +3,8 @@
 #include <chrono>
 #include <cstring>
 
-#include "backend/cpu/loop/loop.hpp"
+#include "backend/cpu/bands/bands.hpp"
+#include "backend/cpu/recompute.hpp"
 #include "backend/cpu/team.hpp"
 
 namespace lockstep::backend::cpu {
@@ -25,14 +26,25 @@ bool is_small(const Graph& graph) {
   });
 }
 
-std::unique_ptr<Kernel> make_heavy_kernel(const Graph& graph, Id id, int threads) {
-  switch (graph::family_of(graph[id].op)) {
-    case graph::Family::matmul: return make_matmul(graph, id);
-    case graph::Family::conv: return make_conv(graph, id, threads);
-    case graph::Family::pool: return make_pool(graph, id, threads);
-    case graph::Family::collective: return make_collective(graph, id);
-    default: return make_concatenate(graph, id, threads);
+Graph prepared(Graph graph, const Options& options) {
+  if (options.fuse) graph = recompute_in_backward_pass(graph, options.bands.large_value);
+  return with_updates_detached(std::move(graph));
+}
+
+/// For each node, whether it is a result, or is read by a chain other than the one that makes it.
+std::vector<bool> find_shared_values(const Graph& graph, const std::vector<Chain>& chains,
+                                     const Kernels& kernels) {
+  std::vector<bool> is_shared(graph.size(), false);
+  std::vector<const Chain*> makers(graph.size(), nullptr);
+  for (const Chain& chain : chains) {
+    for (const int stage : chain.stages) {
+      for (const Id id : kernels[stage]->writes) makers[id] = &chain;
+      for (const Id id : kernels[stage]->reads)
+        is_shared[id] = is_shared[id] || makers[id] != &chain;
+    }
   }
+  for (const Id id : graph::results_of(graph)) is_shared[owner_of(graph, id)] = true;
+  return is_shared;
 }
 
 /// Kernels only read inputs and constants, but one table holds every address.
@@ -41,23 +53,12 @@ std::byte* address_of(const Array& array) { return const_cast<std::byte*>(array.
 }  // namespace
 
 CpuProgram::CpuProgram(Graph graph, const Options& options)
-    : graph_(with_updates_detached(std::move(graph))),
+    : graph_(prepared(std::move(graph), options)),
       threads_(is_small(graph_) ? 1 : options.threads),
       addresses_(options.transport->local_replicas(), std::vector<std::byte*>(graph_.size())),
       exchanged_(addresses_.size()) {
   const TeamSize team(threads_);
-  const Schedule stages = schedule(graph_, options.fuse);
-  for (int i = 0; i < std::ssize(stages.stages); ++i) {
-    const Stage& stage = stages.stages[i];
-    const Op op = graph_[stage.nodes[0]].op;
-    if (op == Op::all_reduce || op == Op::all_gather) meetings_.push_back(i);
-    Loop loop = stage.is_loop ? build_loop(graph_, stages, i) : Loop();
-    const std::size_t ops = loop.instructions.size() + loop.accumulators.size();
-    kernels_.push_back(stage.is_loop ? make_loop_kernel(std::move(loop), threads_)
-                                     : make_heavy_kernel(graph_, stage.nodes[0], threads_));
-    descriptions_.push_back(describe_kernel(graph_, stage, *kernels_.back(), ops));
-  }
-  meetings_.push_back(kernels_.size());
+  make_kernels(options);
   plan_ = plan_memory(graph_, kernels_);
   for (Id id = 0; id < graph_.size(); ++id) {
     if (graph_[id].op == Op::parameter) parameters_.push_back(id);
@@ -66,8 +67,31 @@ CpuProgram::CpuProgram(Graph graph, const Options& options)
   }
 }
 
+void CpuProgram::make_kernels(const Options& options) {
+  const Stages stages(graph_, options.fuse);
+  Kernels whole;
+  std::vector<Chain> chains;
+  for (int i = 0; i < stages.size(); ++i) {
+    whole.push_back(stages.kernel(i, threads_));
+    chains.push_back({.stages = {i}});
+  }
+  if (options.fuse) chains = find_chains(stages, whole, threads_, options.bands);
+  const std::vector<bool> is_shared = find_shared_values(graph_, chains, whole);
+  for (const Chain& chain : chains) {
+    std::vector<ProfileRow>& rows = descriptions_.emplace_back();
+    for (const int i : chain.stages) rows.push_back(describe_kernel(stages, i, *whole[i]));
+    const int first = chain.stages[0];
+    if (stages.op(first) == Op::all_reduce || stages.op(first) == Op::all_gather) {
+      meetings_.push_back(kernels_.size());
+    }
+    kernels_.push_back(chain.band > 0 ? make_band_kernel(stages, chain, is_shared, threads_)
+                                      : std::move(whole[first]));
+  }
+  meetings_.push_back(kernels_.size());
+}
+
 std::int64_t CpuProgram::bytes_per_device() const {
-  std::size_t size = plan_.arena_size;
+  std::size_t size = plan_.arena.size;
   for (const Type& type : graph_.parameters) size += type.byte_size();
   for (const Id id : graph_.outputs) size += graph_[id].type.byte_size();
   return static_cast<std::int64_t>(size);
@@ -90,7 +114,7 @@ void CpuProgram::bind(int replica, std::span<const Array> inputs,
       addresses[id] = address_of(inputs[number]) + (is_cut ? replica * type.byte_size() : 0);
     }
   }
-  for (const auto& [value, offset] : plan_.in_arena) addresses[value] = arena + offset;
+  for (const auto& [value, offset] : plan_.arena.values) addresses[value] = arena + offset;
 }
 
 void CpuProgram::exchange(Id id, Transport& transport) {
@@ -105,11 +129,12 @@ void CpuProgram::exchange(Id id, Transport& transport) {
 
 void CpuProgram::run_kernels(std::byte* arena, Transport& transport, Profile* profile) {
   const auto timed = [&](std::size_t kernel, const auto& action) {
-    if (profile == nullptr) return action();
+    if (profile == nullptr) return action(nullptr);
+    std::vector<double> shares(descriptions_[kernel].size(), 0);
     const auto start = std::chrono::steady_clock::now();
-    action();
+    action(shares.data());
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    profile->add(descriptions_[kernel], elapsed.count());
+    profile->add(descriptions_[kernel], shares, elapsed.count());
   };
   const TeamSize team(threads_);
   const FlushDenormals flush(threads_);
@@ -118,14 +143,15 @@ void CpuProgram::run_kernels(std::byte* arena, Transport& transport, Profile* pr
     const std::size_t end = std::min(meeting + 1, kernels_.size());
     for (int replica = 0; replica < std::ssize(addresses_); ++replica) {
       for (std::size_t i = begin; i < end; ++i) {
-        const Memory memory{addresses_[replica].data(),
-                            arena + replica * plan_.arena_size + plan_.scratch[i],
-                            transport.first_replica() + replica};
-        timed(i, [&] { kernels_[i]->run(memory); });
+        timed(i, [&](double* stage_seconds) {
+          kernels_[i]->run({addresses_[replica].data(),
+                            arena + replica * plan_.arena.size + plan_.arena.scratch[i],
+                            transport.first_replica() + replica, stage_seconds});
+        });
       }
     }
     if (meeting < kernels_.size())
-      timed(meeting, [&] { exchange(kernels_[meeting]->writes[0], transport); });
+      timed(meeting, [&](double*) { exchange(kernels_[meeting]->writes[0], transport); });
     begin = end;
   }
 }
@@ -135,7 +161,7 @@ std::vector<Array> CpuProgram::run(std::span<const Array> inputs,
                                    Transport& transport, Profile* profile) {
   const std::scoped_lock lock(running_);
   const int replicas = static_cast<int>(addresses_.size());
-  for (int i = 0; i < replicas; ++i) bind(i, inputs, variables, arena + i * plan_.arena_size);
+  for (int i = 0; i < replicas; ++i) bind(i, inputs, variables, arena + i * plan_.arena.size);
   run_kernels(arena, transport, profile);
   const auto copy = [&](int replica, Id value, Array& to) {
     const auto memory = to.mutable_memory();

@@ -18,7 +18,7 @@ class CpuProgram : public Program {
 
   [[nodiscard]] std::int64_t bytes_per_device() const override;
   /// For one replica.
-  [[nodiscard]] std::size_t arena_size() const { return plan_.arena_size; }
+  [[nodiscard]] std::size_t arena_size() const { return plan_.arena.size; }
   [[nodiscard]] std::size_t kernel_count() const { return kernels_.size(); }
   [[nodiscard]] const MemoryPlan& plan() const { return plan_; }
 
@@ -28,6 +28,7 @@ class CpuProgram : public Program {
                          std::byte* arena, Transport& transport, Profile* profile);
 
  private:
+  void make_kernels(const Options& options);
   void bind(int replica, std::span<const Array> inputs, std::span<Copies* const> variables,
             std::byte* arena);
   void run_kernels(std::byte* arena, Transport& transport, Profile* profile);
@@ -36,8 +37,9 @@ class CpuProgram : public Program {
   Graph graph_;
   /// 1 where the whole graph is too small to be worth waking another thread for.
   int threads_;
-  std::vector<std::unique_ptr<Kernel>> kernels_;
-  std::vector<ProfileRow> descriptions_;
+  Kernels kernels_;
+  /// By kernel, a row for each of its stages.
+  std::vector<std::vector<ProfileRow>> descriptions_;
   /// The kernels after which replicas exchange a value, and at the end the number of kernels.
   std::vector<std::size_t> meetings_;
   MemoryPlan plan_;

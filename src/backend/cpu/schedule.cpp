@@ -21,33 +21,6 @@ bool is_elementwise(Op op) { return family_of(op) == Family::elementwise; }
 bool is_reduction(Op op) { return family_of(op) == Family::reduce; }
 bool is_in_memory(Op op) { return op == Op::parameter || op == Op::constant || op == Op::reshape; }
 
-bool runs_in_a_loop(Op op) {
-  return is_elementwise(op) || is_reduction(op) || is_view(op) || op == Op::iota;
-}
-
-int cost_of(Op op) {
-  switch (op) {
-    case Op::divide:
-    case Op::sqrt: return 3;
-    case Op::exp:
-    case Op::expm1:
-    case Op::log:
-    case Op::log1p:
-    case Op::sin:
-    case Op::cos:
-    case Op::tanh:
-    case Op::sigmoid:
-    case Op::pow: return 10;
-    default: return 1;
-  }
-}
-
-void add_all(std::vector<Id>& set, const std::vector<Id>& more) {
-  for (const Id id : more) {
-    if (std::ranges::find(set, id) == set.end()) set.push_back(id);
-  }
-}
-
 /// What it takes to compute a node inside a loop.
 struct Recipe {
   /// Values of the loop's own shape, read element for element.
@@ -63,7 +36,10 @@ class Scheduler {
       : graph_(graph), fuse_(fuse), users_(graph.size(), 0), recipes_(graph.size()) {
     result_.stage_of.assign(graph.size(), -1);
     result_.stored.assign(graph.size(), !fuse);
-    for (const Id id : graph::results_of(graph)) result_.stored[id] = true;
+    for (const Id id : graph::results_of(graph)) {
+      result_.stored[id] = true;
+      ++users_[id];
+    }
     for (const Node& node : graph.nodes) {
       std::vector<Id> distinct;
       add_all(distinct, node.operands);
@@ -115,8 +91,13 @@ class Scheduler {
   [[nodiscard]] bool worth_keeping(Id id) const {
     if (users_[id] < 2 || !is_elementwise(graph_[id].op)) return false;
     // A mask takes a quarter of the memory of what it was made from.
-    return graph_[id].type.dtype == boolean || recipes_[id].cost > most_recomputed_cost ||
-           recipes_[id].streams.size() > most_recomputed_reads;
+    if (graph_[id].type.dtype == boolean) return true;
+    const auto& [streams, lookups, cost] = recipes_[id];
+    // It can be written over a value that nothing else needs, and then spares its users a read.
+    const bool takes_over = streams.size() > 1 && std::ranges::any_of(streams, [&](Id stream) {
+                              return users_[stream] == 1 && !is_in_memory(graph_[stream].op);
+                            });
+    return takes_over || cost > most_recomputed_cost || streams.size() > most_recomputed_reads;
   }
 
   void place_in_loop(Id id) {
@@ -178,6 +159,27 @@ class Scheduler {
 
 bool is_view(Op op) {
   return op == Op::broadcast || op == Op::transpose || op == Op::slice || op == Op::reverse;
+}
+
+bool runs_in_a_loop(Op op) {
+  return is_elementwise(op) || is_reduction(op) || is_view(op) || op == Op::iota;
+}
+
+int cost_of(Op op) {
+  switch (op) {
+    case Op::divide:
+    case Op::sqrt: return 3;
+    case Op::exp:
+    case Op::expm1:
+    case Op::log:
+    case Op::log1p:
+    case Op::sin:
+    case Op::cos:
+    case Op::tanh:
+    case Op::sigmoid:
+    case Op::pow: return 10;
+    default: return 1;
+  }
 }
 
 Schedule schedule(const Graph& graph, bool fuse) { return Scheduler(graph, fuse).run(); }

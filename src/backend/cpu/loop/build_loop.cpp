@@ -50,7 +50,8 @@ class LoopBuilder {
       }
       slots_[id] = slot;
     }
-    merge_axes();
+    pair_instructions();
+    loop_.dims = schedule_.stages[stage_].shape.dims();
     return std::move(loop_);
   }
 
@@ -73,9 +74,11 @@ class LoopBuilder {
     std::array<Slot, 3> operands{};
     operands.fill(slot_of(node.operands[0]));
     for (std::size_t i = 1; i < node.operands.size(); ++i) operands[i] = slot_of(node.operands[i]);
-    return instruct(
-        simd::find_map(node.op, graph_[node.operands.back()].type.dtype, node.type.dtype), operands,
-        static_cast<int>(node.attributes.number));
+    const Slot result =
+        instruct(simd::find_map(node.op, graph_[node.operands.back()].type.dtype, node.type.dtype),
+                 operands, static_cast<int>(node.attributes.number));
+    if (node.type.dtype == f32 && node.operands.size() == 2) loop_.instructions.back().op = node.op;
+    return result;
   }
 
   Slot instruct(simd::Map map, const std::array<Slot, 3>& operands, int immediate) {
@@ -132,30 +135,30 @@ class LoopBuilder {
          node.op == Op::reduce_deviation ? accumulator(simd::Total::squares) : -1});
   }
 
-  void merge_axes() {
-    std::vector<std::vector<std::int64_t>*> strides;
-    strides.reserve(loop_.loads.size() + loop_.accumulators.size());
-    for (auto& load : loop_.loads) strides.push_back(&load.layout.strides);
-    for (auto& accumulator : loop_.accumulators) strides.push_back(&accumulator.layout.strides);
-    std::vector<std::int64_t>& dims = loop_.dims = schedule_.stages[stage_].shape.dims();
-    const auto erase = [&](int axis) {
-      dims.erase(dims.begin() + axis);
-      for (auto* each : strides) each->erase(each->begin() + axis);
-    };
-    for (int axis = static_cast<int>(dims.size()) - 1; axis >= 0; --axis) {
-      if (dims[axis] == 1) {
-        erase(axis);
-      } else if (axis + 1 < std::ssize(dims) && std::ranges::all_of(strides, [&](const auto* each) {
-                   return (*each)[axis] == (*each)[axis + 1] * dims[axis + 1];
-                 })) {
-        dims[axis + 1] *= dims[axis];
-        erase(axis);
+  /// Joins an op with the one before it where nothing else needs what lies between them.
+  void pair_instructions() {
+    std::vector<int> uses(loop_.slots, 0);
+    std::vector<Loop::Instruction*> makers(loop_.slots, nullptr);
+    for (const auto& store : loop_.stores) ++uses[store.slot];
+    for (const auto& accumulator : loop_.accumulators) ++uses[accumulator.slot];
+    for (auto& each : loop_.instructions) {
+      makers[each.result] = &each;
+      for (int i = 0; i < (each.op ? 2 : 3); ++i) ++uses[each.operands[i]];
+    }
+    for (auto& outer : loop_.instructions) {
+      for (int side = 0; side < 2 && outer.op; ++side) {
+        Loop::Instruction* inner = makers[outer.operands[side]];
+        if (inner == nullptr || !inner->op || uses[inner->result] > 1) continue;
+        const simd::Map pair = simd::find_pair(*inner->op, *outer.op, side == 0);
+        if (pair == nullptr) continue;
+        outer = {pair,
+                 outer.result,
+                 {inner->operands[0], inner->operands[1], outer.operands[1 - side]},
+                 0};
+        inner->map = nullptr;
       }
     }
-    while (dims.size() < 2) {
-      dims.insert(dims.begin(), 1);
-      for (auto* each : strides) each->insert(each->begin(), 0);
-    }
+    std::erase_if(loop_.instructions, [](const auto& each) { return each.map == nullptr; });
   }
 
   const Graph& graph_;
@@ -169,6 +172,45 @@ class LoopBuilder {
 
 Loop build_loop(const Graph& graph, const Schedule& schedule, int stage) {
   return LoopBuilder(graph, schedule, stage).build();
+}
+
+Loop with_axes_merged(Loop loop) {
+  std::vector<std::vector<std::int64_t>*> strides;
+  strides.reserve(loop.loads.size() + loop.accumulators.size());
+  for (auto& load : loop.loads) strides.push_back(&load.layout.strides);
+  for (auto& accumulator : loop.accumulators) strides.push_back(&accumulator.layout.strides);
+  std::vector<std::int64_t>& dims = loop.dims;
+  const auto erase = [&](int axis) {
+    dims.erase(dims.begin() + axis);
+    for (auto* each : strides) each->erase(each->begin() + axis);
+  };
+  for (int axis = static_cast<int>(dims.size()) - 1; axis >= 0; --axis) {
+    if (dims[axis] == 1) {
+      erase(axis);
+    } else if (axis + 1 < std::ssize(dims) && std::ranges::all_of(strides, [&](const auto* each) {
+                 return (*each)[axis] == (*each)[axis + 1] * dims[axis + 1];
+               })) {
+      dims[axis + 1] *= dims[axis];
+      erase(axis);
+    }
+  }
+  while (dims.size() < 2) {
+    dims.insert(dims.begin(), 1);
+    for (auto* each : strides) each->insert(each->begin(), 0);
+  }
+  return loop;
+}
+
+Loop for_band(Loop loop, std::int64_t images) {
+  for (Loop::Reduction& reduction : loop.reductions) {
+    reduction.is_partial = loop.accumulators[reduction.accumulator].layout.strides[0] == 0;
+  }
+  for (Loop::Accumulator& accumulator : loop.accumulators) {
+    if (accumulator.layout.strides[0] != 0)
+      accumulator.count = accumulator.count / loop.dims[0] * images;
+  }
+  loop.dims[0] = images;
+  return loop;
 }
 
 }  // namespace lockstep::backend::cpu

@@ -36,6 +36,8 @@ struct Loop {
     /// An op with fewer operands repeats its first.
     std::array<Slot, 3> operands;
     int immediate;
+    /// Set for an op on floats that `simd::find_pair` may join with another.
+    std::optional<Op> op{};
   };
   struct Store {
     Slot slot;
@@ -55,9 +57,10 @@ struct Loop {
     int accumulator;
     /// For a deviation, the accumulator of the squares; else -1.
     int squares;
+    /// Whether it is one band's share, which is added to doubles: the sums, then any squares.
+    bool is_partial = false;
   };
 
-  /// At least two axes. Axes that every layout walks as one have been merged.
   std::vector<std::int64_t> dims;
   int slots = 0;
   std::vector<Load> loads;
@@ -69,6 +72,18 @@ struct Loop {
 
 /// Translates one stage of a schedule.
 Loop build_loop(const Graph& graph, const Schedule& schedule, int stage);
+
+/// Merges the axes that every layout walks as one, and leaves at least two.
+Loop with_axes_merged(Loop loop);
+
+/// The same loop over the first `images` of its first axis.
+Loop for_band(Loop loop, std::int64_t images);
+
+/// The sum of squared distances from the mean. Doubles have 29 bits more than the data, which this
+/// cancellation may use up.
+inline double deviation(double sum, double squares, std::int64_t terms) {
+  return std::max(squares - sum * sum / static_cast<double>(terms), 0.0);
+}
 
 std::unique_ptr<Kernel> make_loop_kernel(Loop loop, int threads);
 

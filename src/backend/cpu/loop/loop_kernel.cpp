@@ -12,6 +12,9 @@ using simd::Lane;
 using simd::Total;
 using Walk = Tiling::Walk;
 
+constexpr std::int64_t cached_elements = 16 << 10;
+constexpr std::int64_t line_lanes = 16;
+
 bool is_narrow(DType dtype) { return dtype == u8 || dtype == boolean; }
 
 /// Copies `count` elements that lie `stride` apart, from `position` on, into lanes.
@@ -64,6 +67,7 @@ class LoopKernel : public Kernel {
            walk, totals_count_});
       totals_count_ += ceil_div(accumulator.count, 8) * 8;
     }
+    if (elements_ > cached_elements) find_streams();
     const std::vector<int> last_use = find_last_uses();
     assign_buffers(last_use);
     find_overwrites(last_use);
@@ -108,6 +112,19 @@ class LoopKernel : public Kernel {
     std::int64_t rows = 0;
     std::int64_t columns = 0;
   };
+
+  void find_streams() {
+    for (std::size_t i = 0; i < loop_.loads.size(); ++i) {
+      const Loop::Load& load = loop_.loads[i];
+      if (load.value >= 0 && !is_narrow(load.dtype) &&
+          load.layout.strides == row_major_strides(loop_.dims)) {
+        streams_.push_back(load.slot);
+      }
+    }
+    for (const auto& store : loop_.stores) {
+      if (!is_narrow(store.dtype)) streams_.push_back(store.slot);
+    }
+  }
 
   /// The last instruction that reads each slot; one past the end for what is read after them all.
   [[nodiscard]] std::vector<int> find_last_uses() const {
@@ -214,7 +231,7 @@ class LoopKernel : public Kernel {
   void run_tile(const Memory& memory, const Cursor& cursor, double* totals) const {
     const std::int64_t count = cursor.rows * cursor.columns;
     // Vector functions would run past the end of a ragged tile, so that goes through buffers.
-    const bool in_place = count % simd::widest == 0;
+    const bool in_place = (count & (vector_lanes_ - 1)) == 0;
     const std::int64_t position = row_major_.at(cursor.tile);
     void** const slots = cursor.slots;
     for (std::size_t i = 0; i < loop_.loads.size(); ++i) load_tile(memory, cursor, i, in_place);
@@ -223,12 +240,26 @@ class LoopKernel : public Kernel {
                               ? static_cast<void*>(memory.floats(store.value) + position)
                               : buffer(cursor, store.slot);
     }
-    for (const auto& [map, result, operands, immediate] : loop_.instructions) {
+    // Each op asks for a share of the next tile, so that memory is busy while the ops are.
+    const auto passes = static_cast<std::int64_t>(loop_.instructions.size() + totals_.size());
+    const std::int64_t share = in_place ? ceil_div(count, passes * line_lanes) * line_lanes : 0;
+    std::int64_t fetched = 0;
+    const auto look_ahead = [&] {
+      const std::int64_t end = std::min(fetched + share, count);
+      for (const Slot slot : streams_) {
+        const Lane* next = static_cast<const Lane*>(slots[slot]) + count;
+        for (std::int64_t i = fetched; i < end; i += line_lanes) __builtin_prefetch(next + i, 0, 2);
+      }
+      fetched += share;
+    };
+    for (const auto& [map, result, operands, immediate, op] : loop_.instructions) {
+      look_ahead();
       map(slots[result], slots[operands[0]], slots[operands[1]], slots[operands[2]], count,
           immediate);
     }
     for (std::size_t i = 0; i < totals_.size(); ++i) {
       const auto& [accumulate, walk, start] = totals_[i];
+      look_ahead();
       accumulate(totals + start + walk.at(cursor.tile), walk.row_stride,
                  slots[loop_.accumulators[i].slot], cursor.rows, cursor.columns);
     }
@@ -280,13 +311,16 @@ class LoopKernel : public Kernel {
     };
     for (const auto& reduction : loop_.reductions) {
       const Loop::Accumulator& accumulator = loop_.accumulators[reduction.accumulator];
-      const double terms = static_cast<double>(elements_) / static_cast<double>(accumulator.count);
+      const std::int64_t terms = elements_ / accumulator.count;
       for (std::int64_t i = 0; i < accumulator.count; ++i) {
         double value = merged(reduction.accumulator, i);
-        if (reduction.squares >= 0) {
-          // Doubles have 29 bits more than the data, which this cancellation may use up.
-          value = std::max(merged(reduction.squares, i) - value * value / terms, 0.0);
+        if (reduction.is_partial) {
+          double* const sum = reinterpret_cast<double*>(memory.values[reduction.value]) + i;
+          *sum += value;
+          if (reduction.squares >= 0) sum[accumulator.count] += merged(reduction.squares, i);
+          continue;
         }
+        if (reduction.squares >= 0) value = deviation(value, merged(reduction.squares, i), terms);
         if (accumulator.dtype == f32) {
           memory.floats(reduction.value)[i] = static_cast<float>(value);
         } else {
@@ -300,7 +334,10 @@ class LoopKernel : public Kernel {
   Loop loop_;
   Tiling tiling_;
   std::int64_t elements_;
+  std::int64_t vector_lanes_ = simd::vector_lanes();
   Walk row_major_;
+  /// The slots whose tiles follow one another in memory, and are too many to be in the L2 cache.
+  std::vector<Slot> streams_;
   std::vector<Walk> load_walks_;
   std::vector<Totals> totals_;
   std::int64_t totals_count_ = 0;
@@ -316,7 +353,7 @@ class LoopKernel : public Kernel {
 }  // namespace
 
 std::unique_ptr<Kernel> make_loop_kernel(Loop loop, int threads) {
-  return std::make_unique<LoopKernel>(std::move(loop), threads);
+  return std::make_unique<LoopKernel>(with_axes_merged(std::move(loop)), threads);
 }
 
 }  // namespace lockstep::backend::cpu

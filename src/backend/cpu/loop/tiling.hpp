@@ -16,10 +16,12 @@ struct Tiling {
       : all_rows(dims[dims.size() - 2]),
         all_columns(dims.back()),
         rows(std::clamp<std::int64_t>(tile_lanes / all_columns, 1, all_rows)),
-        columns(std::min(all_columns, tile_lanes)),
+        columns(std::min(all_columns,
+                         ceil_div(all_columns, ceil_div(all_columns, tile_lanes) * simd::widest) *
+                             simd::widest)),
         grid(dims) {
     // A tile of whole vectors can be read and written where it lies.
-    const std::int64_t whole = simd::widest / std::gcd(simd::widest, columns);
+    const std::int64_t whole = simd::vector_lanes() / std::gcd(simd::vector_lanes(), columns);
     if (rows > whole && rows < all_rows) rows -= rows % whole;
     grid[grid.size() - 2] = ceil_div(all_rows, rows);
     grid.back() = ceil_div(all_columns, columns);

@@ -30,15 +30,22 @@ HWY_INLINE V include(V so_far, V x) {
   if constexpr (total == Total::min) return smaller(so_far, x);
 }
 
-/// One vector of columns, down `rows` rows.
-template <Total total, class D, class T>
+/// Some vectors of columns, down `rows` rows. Several hide the latency of an addition.
+template <Total total, int vectors = 1, class D, class T>
 HWY_INLINE void down_columns(D d, double* totals, const T* tile, std::int64_t rows,
                              std::int64_t columns) {
-  auto so_far = hn::LoadU(d, totals);
-  for (std::int64_t row = 0; row < rows; ++row) {
-    so_far = include<total>(so_far, load_doubles(d, tile + row * columns));
+  const std::size_t lanes = hn::Lanes(d);
+  hn::Vec<D> so_far[vectors];
+#pragma GCC unroll 4
+  for (int i = 0; i < vectors; ++i) so_far[i] = hn::LoadU(d, totals + i * lanes);
+  for (std::int64_t row = 0; row < rows; ++row, tile += columns) {
+#pragma GCC unroll 4
+    for (int i = 0; i < vectors; ++i) {
+      so_far[i] = include<total>(so_far[i], load_doubles(d, tile + i * lanes));
+    }
   }
-  hn::StoreU(so_far, d, totals);
+#pragma GCC unroll 4
+  for (int i = 0; i < vectors; ++i) hn::StoreU(so_far[i], d, totals + i * lanes);
 }
 
 template <Total total, class T>
@@ -50,6 +57,9 @@ void by_column(double* totals, std::int64_t row_stride, const void* tile, std::i
     const T* x = static_cast<const T*>(tile) + row * columns;
     double* out = totals + row * row_stride;
     std::int64_t i = 0;
+    for (; i + 4 * lanes <= columns; i += 4 * lanes) {
+      down_columns<total, 4>(Wide(), out + i, x + i, together, columns);
+    }
     for (; i + lanes <= columns; i += lanes) {
       down_columns<total>(Wide(), out + i, x + i, together, columns);
     }

@@ -82,12 +82,22 @@ HWY_INLINE void store(V v, void* tile, std::size_t i) {
   hn::StoreU(as_lanes(v), Tag<Lane>(), static_cast<Lane*>(tile) + i);
 }
 
-// Defines a Map whose element `i` is `expression`.
-#define LOCKSTEP_MAP(name, expression)                                                           \
-  void name(void* out, const void* a, [[maybe_unused]] const void* b,                            \
-            [[maybe_unused]] const void* c, std::size_t count, [[maybe_unused]] int immediate) { \
-    for (std::size_t i = 0; i < count; i += hn::Lanes(Tag<Lane>())) store(expression, out, i);   \
+struct Operands {
+  const void* a;
+  const void* b;
+  const void* c;
+  std::size_t i;
+  int immediate;
+};
+
+/// The Map whose element `i` is what `element` gives for the operands at `i`.
+template <auto element>
+void map(void* out, const void* a, const void* b, const void* c, std::size_t count, int immediate) {
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count; i += hn::Lanes(Tag<Lane>())) {
+    store(element({a, b, c, i, immediate}), out, i);
   }
+}
 
 HWY_INLINE auto signed_of(Floats x) {
   return hn::ConvertTo(Tag<Int>(), hn::IfThenElseZero(hn::Eq(x, x), x));
@@ -109,26 +119,53 @@ HWY_INLINE Floats float_of(hn::Vec<Tag<Lane>> x) {
 }
 
 template <Op op, class T>
-LOCKSTEP_MAP(map_unary, unary<op>(load<T>(a, i), immediate))
+HWY_INLINE auto of_one(Operands x) {
+  return unary<op>(load<T>(x.a, x.i), x.immediate);
+}
 template <Op op, class T>
-LOCKSTEP_MAP(map_binary, binary<op>(load<T>(a, i), load<T>(b, i)))
+HWY_INLINE auto of_two(Operands x) {
+  return binary<op>(load<T>(x.a, x.i), load<T>(x.b, x.i));
+}
+template <Op inner, Op outer, bool inner_is_first>
+HWY_INLINE auto of_three(Operands x) {
+  // A value must have the same bits in every loop that computes it. A compiler would join a plain
+  // product with the sum after it; one that already has a term of -0 stays rounded.
+  const Floats between = inner == Op::multiply
+                             ? hn::MulAdd(load<float>(x.a, x.i), load<float>(x.b, x.i), splat(-0.F))
+                             : of_two<inner, float>(x);
+  const Floats other = load<float>(x.c, x.i);
+  return inner_is_first ? binary<outer>(between, other) : binary<outer>(other, between);
+}
 template <class T>
-LOCKSTEP_MAP(to_boolean, binary<Op::not_equal>(load<T>(a, i), hn::Zero(Tag<T>())))
-LOCKSTEP_MAP(map_select, hn::IfThenElse(hn::Eq(load<Lane>(a, i), hn::Zero(Tag<Lane>())),
-                                        load<Lane>(c, i), load<Lane>(b, i)))
-    LOCKSTEP_MAP(float_to_signed, signed_of(load<float>(a, i)))
-        LOCKSTEP_MAP(float_to_unsigned, unsigned_of(load<float>(a, i)))
-            LOCKSTEP_MAP(float_to_byte,
-                         hn::Min(unsigned_of(load<float>(a, i)), hn::Set(Tag<Lane>(), 255)))
-                LOCKSTEP_MAP(signed_to_float, hn::ConvertTo(Tag<float>(), load<Int>(a, i)))
-                    LOCKSTEP_MAP(unsigned_to_float, float_of(load<Lane>(a, i)))
-                        LOCKSTEP_MAP(low_byte, hn::And(load<Lane>(a, i), hn::Set(Tag<Lane>(), 255)))
-#undef LOCKSTEP_MAP
+HWY_INLINE auto to_boolean(Operands x) {
+  return binary<Op::not_equal>(load<T>(x.a, x.i), hn::Zero(Tag<T>()));
+}
+HWY_INLINE auto selected(Operands x) {
+  return hn::IfThenElse(hn::Eq(load<Lane>(x.a, x.i), hn::Zero(Tag<Lane>())), load<Lane>(x.c, x.i),
+                        load<Lane>(x.b, x.i));
+}
+HWY_INLINE auto float_to_signed(Operands x) { return signed_of(load<float>(x.a, x.i)); }
+HWY_INLINE auto float_to_unsigned(Operands x) { return unsigned_of(load<float>(x.a, x.i)); }
+HWY_INLINE auto float_to_byte(Operands x) {
+  return hn::Min(float_to_unsigned(x), hn::Set(Tag<Lane>(), 255));
+}
+HWY_INLINE auto signed_to_float(Operands x) {
+  return hn::ConvertTo(Tag<float>(), load<Int>(x.a, x.i));
+}
+HWY_INLINE auto unsigned_to_float(Operands x) { return float_of(load<Lane>(x.a, x.i)); }
+HWY_INLINE auto low_byte(Operands x) {
+  return hn::And(load<Lane>(x.a, x.i), hn::Set(Tag<Lane>(), 255));
+}
 
-    /// Highway's sine holds up to 39,000; the rare larger angle goes to the C library.
-    template <Op op>
-    void map_angle(void* out, const void* a, const void* /*b*/, const void* /*c*/,
-                   std::size_t count, int /*immediate*/) {
+template <Op op, class T>
+constexpr Map map_unary = map<of_one<op, T>>;
+template <Op op, class T>
+constexpr Map map_binary = map<of_two<op, T>>;
+
+/// Highway's sine holds up to 39,000; the rare larger angle goes to the C library.
+template <Op op>
+void map_angle(void* out, const void* a, const void* /*b*/, const void* /*c*/, std::size_t count,
+               int /*immediate*/) {
   constexpr float limit = 39000;
   const Tag<float> d;
   for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
@@ -148,11 +185,11 @@ LOCKSTEP_MAP(map_select, hn::IfThenElse(hn::Eq(load<Lane>(a, i), hn::Zero(Tag<La
 
 Map find_conversion(DType from, DType to) {
   if (from == to) return map_unary<Op::convert, Lane>;
-  if (to == boolean) return from == f32 ? to_boolean<float> : to_boolean<Lane>;
-  if (to == f32) return from == u32 ? unsigned_to_float : signed_to_float;
-  if (from != f32) return to == u8 ? low_byte : map_unary<Op::convert, Lane>;
-  if (to == u8) return float_to_byte;
-  return to == i32 ? float_to_signed : float_to_unsigned;
+  if (to == boolean) return from == f32 ? map<to_boolean<float>> : map<to_boolean<Lane>>;
+  if (to == f32) return from == u32 ? map<unsigned_to_float> : map<signed_to_float>;
+  if (from != f32) return to == u8 ? map<low_byte> : map_unary<Op::convert, Lane>;
+  if (to == u8) return map<float_to_byte>;
+  return to == i32 ? map<float_to_signed> : map<float_to_unsigned>;
 }
 
 template <Op op>
@@ -165,7 +202,31 @@ Map for_dtype(DType dtype) {
   return map_binary<op, Lane>;
 }
 
+template <Op inner>
+Map pair_with(Op outer, bool inner_is_first) {
+  switch (outer) {
+    case Op::add: return map<of_three<inner, Op::add, true>>;
+    case Op::multiply: return map<of_three<inner, Op::multiply, true>>;
+    case Op::subtract:
+      return inner_is_first ? map<of_three<inner, Op::subtract, true>>
+                            : map<of_three<inner, Op::subtract, false>>;
+    case Op::maximum: return inner_is_first ? map<of_three<inner, Op::maximum, true>> : nullptr;
+    default: return nullptr;
+  }
+}
+
 }  // namespace
+
+Map find_pair(Op inner, Op outer, bool inner_is_first) {
+  switch (inner) {
+    case Op::add: return pair_with<Op::add>(outer, inner_is_first);
+    case Op::subtract: return pair_with<Op::subtract>(outer, inner_is_first);
+    case Op::multiply: return pair_with<Op::multiply>(outer, inner_is_first);
+    default: return nullptr;
+  }
+}
+
+std::int64_t vector_lanes() { return static_cast<std::int64_t>(hn::Lanes(Tag<Lane>())); }
 
 Map find_map(Op op, DType operand, DType result) {
   const bool is_float = operand == f32;
@@ -200,7 +261,7 @@ Map find_map(Op op, DType operand, DType result) {
     case Op::bit_and: return map_binary<Op::bit_and, Lane>;
     case Op::bit_or: return map_binary<Op::bit_or, Lane>;
     case Op::bit_xor: return map_binary<Op::bit_xor, Lane>;
-    case Op::select: return map_select;
+    case Op::select: return map<selected>;
     default: return nullptr;
   }
 }
@@ -234,6 +295,14 @@ void fill(Lane* out, Lane first, Lane step, std::size_t count) {
   for (; i < count; ++i) out[i] = first + step * static_cast<Lane>(i);
 }
 
+void add_to(float* out, const float* terms, std::size_t count) {
+  std::size_t i = 0;
+  for (; i + hn::Lanes(Tag<float>()) <= count; i += hn::Lanes(Tag<float>())) {
+    store(hn::Add(load<float>(out, i), load<float>(terms, i)), out, i);
+  }
+  for (; i < count; ++i) out[i] += terms[i];
+}
+
 }  // namespace lockstep::backend::cpu::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -241,15 +310,24 @@ HWY_AFTER_NAMESPACE();
 namespace lockstep::backend::cpu::simd {
 
 HWY_EXPORT(find_map);
+HWY_EXPORT(find_pair);
+HWY_EXPORT(vector_lanes);
 HWY_EXPORT(widen);
 HWY_EXPORT(narrow);
 HWY_EXPORT(fill);
+HWY_EXPORT(add_to);
 
 Map find_map(graph::Op op, DType operand, DType result) {
   const Map map = HWY_DYNAMIC_DISPATCH(find_map)(op, operand, result);
   if (map == nullptr) fail("the CPU engine has no kernel for {}.", graph::name_of(op));
   return map;
 }
+
+Map find_pair(graph::Op inner, graph::Op outer, bool inner_is_first) {
+  return HWY_DYNAMIC_DISPATCH(find_pair)(inner, outer, inner_is_first);
+}
+
+std::int64_t vector_lanes() { return HWY_DYNAMIC_DISPATCH(vector_lanes)(); }
 
 void widen(Lane* out, const std::uint8_t* bytes, std::size_t count) {
   HWY_DYNAMIC_DISPATCH(widen)(out, bytes, count);
@@ -261,6 +339,10 @@ void narrow(std::uint8_t* out, const Lane* lanes, std::size_t count) {
 
 void fill(Lane* out, Lane first, Lane step, std::size_t count) {
   HWY_DYNAMIC_DISPATCH(fill)(out, first, step, count);
+}
+
+void add_to(float* out, const float* terms, std::size_t count) {
+  HWY_DYNAMIC_DISPATCH(add_to)(out, terms, count);
 }
 
 }  // namespace lockstep::backend::cpu::simd

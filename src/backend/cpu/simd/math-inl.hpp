@@ -11,6 +11,7 @@
 #include <hwy/highway.h>
 
 #include <limits>
+#include <numbers>
 
 HWY_BEFORE_NAMESPACE();
 namespace lockstep::backend::cpu::simd::HWY_NAMESPACE {
@@ -75,8 +76,27 @@ HWY_INLINE Floats log1p(Floats x) {
 
 HWY_INLINE Floats tanh(Floats x) { return keep_nan(x, hn::Tanh(Tag<float>(), clamp(x, -20, 20))); }
 
+/// It is in every swish, so it has an exponential of its own with a third of the steps: 2^n times a
+/// polynomial in what is left of the exponent, which is at most ln(2) / 2.
 HWY_INLINE Floats sigmoid(Floats x) {
-  return hn::Div(splat(1), hn::Add(splat(1), exp(hn::Neg(x))));
+  // Adding this leaves the nearest integer in the lowest bits, with the bias of an exponent.
+  const Floats shifter = splat(0x1.8p23F + 127);
+  const Floats power = clamp(hn::Neg(x), -87, 88.5F);
+  const Floats shifted = hn::MulAdd(power, splat(std::numbers::log2e_v<float>), shifter);
+  const Floats n = hn::Sub(shifted, shifter);
+  constexpr float ln2_high = 0x1.63p-1F;
+  constexpr auto ln2_low = static_cast<float>(std::numbers::ln2 - ln2_high);
+  const Floats r = hn::NegMulAdd(n, splat(ln2_low), hn::NegMulAdd(n, splat(ln2_high), power));
+  // The polynomial that meets e^r at Chebyshev's seven points, and is within 3e-9 between them.
+  Floats series = hn::MulAdd(splat(1.39411085e-3F), r, splat(8.375126e-3F));
+  series = hn::MulAdd(series, r, splat(4.166635e-2F));
+  series = hn::MulAdd(series, r, splat(1.6666415e-1F));
+  series = hn::MulAdd(series, r, splat(0.5F));
+  series = hn::MulAdd(series, r, splat(1.00000004F));
+  series = hn::MulAdd(series, r, splat(1));
+  const Floats scale =
+      hn::BitCast(Tag<float>(), hn::ShiftLeft<23>(hn::BitCast(Tag<std::uint32_t>(), shifted)));
+  return keep_nan(x, hn::Div(splat(1), hn::MulAdd(series, scale, splat(1))));
 }
 
 HWY_INLINE Floats pow(Floats x, Floats p) {

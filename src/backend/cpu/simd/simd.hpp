@@ -13,8 +13,13 @@ namespace lockstep::backend::cpu::simd {
 /// Every element is a 32-bit lane inside a loop: `u8` is widened, and `boolean` is 0 or 1.
 using Lane = std::uint32_t;
 
-/// The widest vector in use. Elementwise functions work on whole multiples of it.
+/// The lanes of the widest vector on any processor, and on this one. Elementwise functions work on
+/// whole vectors.
 constexpr std::int64_t widest = 16;
+std::int64_t vector_lanes();
+
+/// Keeps to the instruction set that LOCKSTEP_MAX_ISA names, if it is set.
+void limit_instruction_set();
 
 /// out[i] = op(a[i], b[i], c[i]) for i below `count`. `out` may be any of the operands.
 using Map = void (*)(void* out, const void* a, const void* b, const void* c, std::size_t count,
@@ -23,10 +28,17 @@ using Map = void (*)(void* out, const void* a, const void* b, const void* c, std
 /// The function for an elementwise op, given the dtypes of its last operand and its result.
 Map find_map(graph::Op op, DType operand, DType result);
 
+/// `outer(inner(a, b), c)` or `outer(c, inner(a, b))` on floats, rounded as the two ops would be
+/// one after the other. Null for a pair that has no function.
+Map find_pair(graph::Op inner, graph::Op outer, bool inner_is_first);
+
 void widen(Lane* out, const std::uint8_t* bytes, std::size_t count);
 void narrow(std::uint8_t* out, const Lane* lanes, std::size_t count);
 /// out[i] = first + i * step.
 void fill(Lane* out, Lane first, Lane step, std::size_t count);
+
+/// out[i] += terms[i], for any `count`.
+void add_to(float* out, const float* terms, std::size_t count);
 
 enum class Total : std::uint8_t { sum, squares, max, min };
 

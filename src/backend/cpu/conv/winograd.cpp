@@ -1,13 +1,11 @@
 // 3x3 convolutions of stride 1, and both their gradients, by Winograd's algorithm: tiles are
 // transformed, multiplied as one matrix product for each position in a tile, and transformed back.
-// Tiles go through in chunks that fit the last-level cache, so it runs against SGEMM's peak.
-//
-// The forward pass uses 2x2 outputs to a tile: 2.25 times fewer multiplications, and rounding like
-// the direct sum's. Gradients use 4x4, for 4 times fewer. Their larger rounding is harmless, while
-// in the forward pass it would flip ReLUs.
+// Tiles go through in chunks that fit the last-level cache, so it runs against the product's peak.
+// Tiles of 2x2 outputs need 2.25 times fewer multiplications, and those of 4x4 four times fewer.
 #include <array>
 
-#include "backend/cpu/onednn.hpp"
+#include "backend/cpu/conv/conv.hpp"
+#include "backend/cpu/simd/gemm.hpp"
 #include "backend/cpu/simd/winograd.hpp"
 #include "backend/cpu/team.hpp"
 
@@ -17,12 +15,9 @@ namespace {
 using simd::Transform;
 
 constexpr int most_positions = 36;
-constexpr std::int64_t chunk_bytes = 3 << 20;
+constexpr std::int64_t chunk_bytes = 3 << 19;
 /// Fewer rows than this, and a product spends its time on reading the kernel.
 constexpr std::int64_t least_chunk = 256;
-/// Below these, the transforms cost more than the products save.
-constexpr std::int64_t least_channels = 32;
-constexpr std::int64_t least_pixels = 512;
 
 /// Images, as tiles of `size` pixels square whose corners lie `border` pixels before each step.
 struct Tiled {
@@ -43,26 +38,25 @@ struct Stack {
 
 class WinogradConv : public Kernel {
  public:
-  WinogradConv(const Graph& graph, Id id, int threads)
-      : Kernel(graph, id),
-        op_(graph[id].op),
-        m_(op_ == Op::conv ? 2 : 4),
+  WinogradConv(const Conv& conv, int threads, int tile)
+      : Kernel(conv.graph, conv.id),
+        op_(conv.op),
+        m_(tile),
         positions_((m_ + 2) * (m_ + 2)),
         threads_(threads) {
-    const auto [input, kernel, output] = conv_shapes(graph, id);
-    const Padding& padding = graph[id].attributes.window->padding;
+    const Padding& padding = conv.window.padding;
     // The input's gradient is a convolution of the output's, with the kernel turned around.
     const bool turned = op_ == Op::conv_input_grad;
     from_ = {
-        turned ? output : input, m_ + 2,
+        turned ? conv.output : conv.input, m_ + 2,
         turned ? Extent{2 - padding.top, 2 - padding.left} : Extent{padding.top, padding.left}};
-    to_ = {turned ? input : output, m_, 0};
+    to_ = {turned ? conv.input : conv.output, m_, 0};
     in_ = from_.shape[3];
     out_ = to_.shape[3];
     grid_ = {ceil_div(to_.shape[1], m_), ceil_div(to_.shape[2], m_)};
     tiles_ = to_.shape[0] * grid_.height * grid_.width;
     const std::int64_t fitting =
-        std::max(least_chunk, chunk_bytes / (positions_ * (in_ + out_) * 4));
+        std::max(least_chunk, threads * chunk_bytes / (positions_ * (in_ + out_) * 4));
     chunk_ = ceil_div(tiles_, ceil_div(tiles_, fitting));
 
     kernels_ = reserve(positions_, in_ * out_);
@@ -70,6 +64,7 @@ class WinogradConv : public Kernel {
     products_ = reserve(positions_, chunk_ * out_);
     zeros_ = reserve(1, std::max(in_, out_));
     discarded_ = reserve(threads_, out_);
+    workspaces_ = reserve(threads_, simd::product_workspace);
   }
 
   void run(const Memory& memory) override {
@@ -83,8 +78,9 @@ class WinogradConv : public Kernel {
         if (!makes_kernel) return;
         read_tiles(memory, reads[1], to_, Transform::output_adjoint, products_, first, begin, end);
       });
-      for_each_part(threads_, positions_, [&](int, std::int64_t begin, std::int64_t end) {
-        for (std::int64_t i = begin; i < end; ++i) multiply(memory, i, count, first > 0);
+      for_each_part(threads_, positions_, [&](int part, std::int64_t begin, std::int64_t end) {
+        for (std::int64_t i = begin; i < end; ++i)
+          simd::multiply(product_at(memory, i, count, first > 0), workspaces_.at(memory, part));
       });
       if (makes_kernel) continue;
       for_each_part(threads_, count, [&](int part, std::int64_t begin, std::int64_t end) {
@@ -143,16 +139,16 @@ class WinogradConv : public Kernel {
     }
   }
 
-  void multiply(const Memory& memory, std::int64_t position, std::int64_t rows, bool again) const {
+  [[nodiscard]] simd::Product product_at(const Memory& memory, std::int64_t position,
+                                         std::int64_t rows, bool again) const {
     const float* inputs = inputs_.at(memory, position);
     float* kernel = kernels_.at(memory, position);
     float* products = products_.at(memory, position);
     if (op_ == Op::conv_kernel_grad) {
-      gemm(in_, out_, rows, {inputs, in_, true}, {products, out_}, kernel, out_, again);
-    } else {
-      const bool turned = op_ == Op::conv_input_grad;
-      gemm(rows, out_, in_, {inputs, in_}, {kernel, turned ? in_ : out_, turned}, products, out_);
+      return {in_, out_, rows, {inputs, in_, true}, {products, out_}, kernel, out_, again};
     }
+    const bool turned = op_ == Op::conv_input_grad;
+    return {rows, out_, in_, {inputs, in_}, {kernel, turned ? in_ : out_, turned}, products, out_};
   }
 
   /// From the 3x3 kernel to its transform; for the kernel's gradient, the other way.
@@ -191,21 +187,13 @@ class WinogradConv : public Kernel {
   Stack products_;
   Stack zeros_;
   Stack discarded_;
+  Stack workspaces_;
 };
-
-bool suits_winograd(const Graph& graph, Id id) {
-  const graph::Window& window = *graph[id].attributes.window;
-  const auto [input, kernel, output] = conv_shapes(graph, id);
-  return window.size == 3 && window.stride == 1 && window.dilation == 1 && window.groups == 1 &&
-         std::min(kernel[2], kernel[3]) >= least_channels && std::min(output[1], output[2]) >= 3 &&
-         output.elements() / output[3] >= least_pixels;
-}
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_conv(const Graph& graph, Id id, int threads) {
-  if (!suits_winograd(graph, id)) return make_direct_conv(graph, id);
-  return std::make_unique<WinogradConv>(graph, id, threads);
+std::unique_ptr<Kernel> make_winograd_conv(const Conv& conv, int threads, int tile) {
+  return std::make_unique<WinogradConv>(conv, threads, tile);
 }
 
 }  // namespace lockstep::backend::cpu

@@ -1,7 +1,8 @@
-#include "backend/cpu/onednn.hpp"
-
+// All that the engine uses of oneDNN, whose 2.x and 3.x interfaces both work.
 #include <oneapi/dnnl/dnnl.hpp>
 
+#include "backend/cpu/conv/conv.hpp"
+#include "backend/cpu/onednn.hpp"
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
 
@@ -31,13 +32,14 @@ dnnl::memory unbound(const Description& description) {
 /// or from the blocked layout that oneDNN asks for, in scratch memory.
 class DirectConv : public Kernel {
  public:
-  DirectConv(const Graph& graph, Id id) : Kernel(graph, id), op_(graph[id].op), stream_(engine()) {
-    const auto [input, kernel, output] = conv_shapes(graph, id);
-    const graph::Window& window = *graph[id].attributes.window;
+  explicit DirectConv(const Conv& conv)
+      : Kernel(conv.graph, conv.id), op_(conv.op), stream_(engine()) {
+    const Shape& kernel = conv.kernel;
+    const graph::Window& window = conv.window;
     Dims dims = {kernel[3] / window.groups, kernel[2], kernel[0], kernel[1]};
     if (window.groups > 1) dims.insert(dims.begin(), window.groups);
-    const Description x = images(input);
-    const Description y = images(output);
+    const Description x = images(conv.input);
+    const Description y = images(conv.output);
     const auto chosen = create(x, {dims, floats, Tag::any}, y, window);
 
     const bool makes_kernel = op_ == Op::conv_kernel_grad;
@@ -118,34 +120,6 @@ class DirectConv : public Kernel {
   std::unordered_map<int, dnnl::memory> arguments_;
 };
 
-class Matmul : public Kernel {
- public:
-  Matmul(const Graph& graph, Id id) : Kernel(graph, id) {
-    const Node& node = graph[id];
-    for (const int side : node.attributes.axes) transposed_[side] = true;
-    m_ = node.type.shape[-2];
-    n_ = node.type.shape[-1];
-    k_ = graph[node.operands[0]].type.shape[transposed_[0] ? -2 : -1];
-    count_ = node.type.shape.elements() / (m_ * n_);
-  }
-
-  void run(const Memory& memory) override {
-    for (std::int64_t i = 0; i < count_; ++i) {
-      gemm(m_, n_, k_,
-           {memory.floats(reads[0]) + i * m_ * k_, transposed_[0] ? m_ : k_, transposed_[0]},
-           {memory.floats(reads[1]) + i * k_ * n_, transposed_[1] ? k_ : n_, transposed_[1]},
-           memory.floats(writes[0]) + i * m_ * n_, n_);
-    }
-  }
-
- private:
-  bool transposed_[2] = {false, false};
-  std::int64_t m_;
-  std::int64_t n_;
-  std::int64_t k_;
-  std::int64_t count_;
-};
-
 }  // namespace
 
 void gemm(std::int64_t m, std::int64_t n, std::int64_t k, Matrix a, Matrix b, float* out,
@@ -159,28 +133,14 @@ void gemm(std::int64_t m, std::int64_t n, std::int64_t k, Matrix a, Matrix b, fl
   }
 }
 
-ConvShapes conv_shapes(const Graph& graph, Id id) {
-  const Node& node = graph[id];
-  const Shape& first = graph[node.operands[0]].type.shape;
-  const Shape& second = graph[node.operands[1]].type.shape;
-  if (node.op == Op::conv) return {first, second, node.type.shape};
-  if (node.op == Op::conv_input_grad) return {node.type.shape, second, first};
-  return {first, node.type.shape, second};
-}
-
-std::unique_ptr<Kernel> make_direct_conv(const Graph& graph, Id id) {
+std::unique_ptr<Kernel> make_onednn_conv(const Conv& conv) {
   try {
-    return std::make_unique<DirectConv>(graph, id);
+    return std::make_unique<DirectConv>(conv);
   } catch (const dnnl::error& error) {
-    const CallSite site(graph[id].origin.where);
-    const ConvShapes shapes = conv_shapes(graph, id);
-    fail("oneDNN cannot convolve {} with a {} kernel: {}.", to_string(shapes.input),
-         to_string(shapes.kernel), error.what());
+    const CallSite site(conv.graph[conv.id].origin.where);
+    fail("oneDNN cannot convolve {} with a {} kernel: {}.", to_string(conv.input),
+         to_string(conv.kernel), error.what());
   }
-}
-
-std::unique_ptr<Kernel> make_matmul(const Graph& graph, Id id) {
-  return std::make_unique<Matmul>(graph, id);
 }
 
 }  // namespace lockstep::backend::cpu

@@ -1,0 +1,207 @@
+// Runs a chain. Each stage has a kernel that was made for one band and one thread, and each thread
+// points it at one band after another. Sums over the images are kept by thread, and added at the
+// end.
+#include <chrono>
+#include <cstring>
+#include <unordered_map>
+
+#include "backend/cpu/bands/bands.hpp"
+#include "backend/cpu/memory_plan.hpp"
+#include "backend/cpu/team.hpp"
+
+namespace lockstep::backend::cpu {
+namespace {
+
+class BandKernel : public Kernel {
+ public:
+  BandKernel(const Stages& stages, const Chain& chain, const std::vector<bool>& is_read_outside,
+             int threads)
+      : bands_(chain.cuttings[0].images / chain.band), parts_(threads) {
+    const Graph& graph = stages.graph;
+    std::unordered_map<Id, std::size_t> own_sizes;
+    for (std::size_t i = 0; i < chain.stages.size(); ++i) {
+      const Kernel& kernel =
+          *kernels_.emplace_back(stages.band_kernel(chain.stages[i], chain.band));
+      for (const Id id : kernel.reads) {
+        if (!own_sizes.contains(id)) add_all(reads, {id});
+      }
+      for (const Id id : kernel.writes) {
+        const bool is_cut = chain.cuttings[i].is_cut(id);
+        const bool stays_inside = is_cut && !is_read_outside[id];
+        if (!stays_inside) writes.push_back(id);
+        if (!is_cut) sums_.push_back(sum_for(graph, id, i));
+        const std::size_t size = graph[id].type.byte_size();
+        own_sizes[id] =
+            stays_inside ? size / bands_ : (is_cut || sums_.back().terms > 0 ? 0 : size);
+      }
+    }
+    const Arrangement inside = arrange(kernels_, [&](Id id) { return own_sizes[id]; }, {});
+    inside_start_ = sums_size_ + aligned(graph.size() * sizeof(std::byte*));
+    part_size_ = inside_start_ + inside.size;
+    scratch_size = parts_ * part_size_;
+    bind_all(graph, chain, inside);
+    find_overwrites(graph, chain);
+  }
+
+  void run(const Memory& memory) override {
+    for_each_part(parts_, bands_, [&](int part, std::int64_t begin, std::int64_t end) {
+      std::byte* const own = memory.scratch + part * part_size_;
+      std::memset(own, 0, sums_size_);
+      for (std::int64_t band = begin; band < end; ++band) {
+        run_band(memory, own, band, part == 0 ? memory.stage_seconds : nullptr);
+      }
+    });
+    for (const Sum& sum : sums_) {
+      const int parts = parts_for(sum.count, sum.count * parts_, parts_);
+      for_each_part(parts, sum.count, [&](int, std::int64_t begin, std::int64_t end) {
+        finish(memory, sum, begin, end);
+      });
+    }
+  }
+
+ private:
+  /// A result that is summed over the images. A loop adds doubles to it: the sums, and for a
+  /// deviation the squares after them. A convolution writes floats, which are added here.
+  struct Sum {
+    Id value;
+    std::size_t step;
+    std::int64_t count;
+    /// For a loop's result, the terms in each sum; else 0.
+    std::int64_t terms;
+    bool has_squares;
+    /// In a thread's own memory.
+    std::size_t offset;
+  };
+
+  /// Where a kernel finds a value: in the thread's own memory, or `offset` on for each band.
+  struct Binding {
+    Id value;
+    bool is_own;
+    std::size_t offset;
+  };
+
+  struct Step {
+    std::vector<Binding> bindings;
+    std::size_t scratch;
+  };
+
+  Sum sum_for(const Graph& graph, Id id, std::size_t step) {
+    const Node& node = graph[id];
+    const std::int64_t count = node.type.shape.elements();
+    const bool in_loop = graph::family_of(node.op) == graph::Family::reduce;
+    const std::int64_t terms = in_loop ? graph[node.operands[0]].type.shape.elements() / count : 0;
+    const Sum sum{id, step, count, terms, node.op == Op::reduce_deviation, sums_size_};
+    sums_size_ +=
+        aligned(count * (in_loop ? sizeof(double) : sizeof(float)) * (sum.has_squares ? 2 : 1));
+    return sum;
+  }
+
+  void bind_all(const Graph& graph, const Chain& chain, const Arrangement& inside) {
+    std::unordered_map<Id, std::size_t> own;
+    for (const Sum& sum : sums_) own[sum.value] = sum.offset;
+    for (const auto& [value, offset] : inside.values) own[value] = inside_start_ + offset;
+    for (std::size_t i = 0; i < kernels_.size(); ++i) {
+      Step& step = steps_.emplace_back(Step{{}, inside_start_ + inside.scratch[i]});
+      for (const std::vector<Id>* values : {&kernels_[i]->reads, &kernels_[i]->writes}) {
+        for (const Id id : *values) {
+          const std::size_t size = chain.cuttings[i].is_cut(id) ? graph[id].type.byte_size() : 0;
+          const bool is_own = own.contains(id);
+          step.bindings.push_back({id, is_own, is_own ? own[id] : size / bands_});
+        }
+      }
+    }
+  }
+
+  /// A band of a result may lie where the same band of an operand did, once that has been read. The
+  /// operand that was read last comes first, since its memory is still in the cache.
+  void find_overwrites(const Graph& graph, const Chain& chain) {
+    std::vector<std::pair<Id, std::size_t>> last_readers;
+    std::vector<Id> seen;
+    for (std::size_t i = kernels_.size(); i-- > 0;) {
+      for (const Id id : kernels_[i]->reads) {
+        if (!chain.cuttings[i].is_cut(id)) {
+          std::erase_if(last_readers, [&](const auto& each) { return each.first == id; });
+        } else if (!contains(seen, id) && contains(reads, id)) {
+          last_readers.emplace_back(id, i);
+        }
+        add_all(seen, {id});
+      }
+    }
+    for (std::size_t i = 0; i < kernels_.size(); ++i) {
+      for (const Id id : kernels_[i]->writes) {
+        if (!chain.cuttings[i].is_cut(id) || !contains(writes, id)) continue;
+        for (const auto& [read, reader] : last_readers) {
+          const bool is_spent =
+              reader < i || (reader == i && contains(kernels_[i]->may_overwrite, {id, read}));
+          if (is_spent && graph[id].type.byte_size() == graph[read].type.byte_size()) {
+            may_overwrite.emplace_back(id, read);
+          }
+        }
+      }
+    }
+  }
+
+  void run_band(const Memory& memory, std::byte* own, std::int64_t band, double* seconds) const {
+    using Clock = std::chrono::steady_clock;
+    auto** const values = reinterpret_cast<std::byte**>(own + sums_size_);
+    auto sum = sums_.begin();
+    for (std::size_t i = 0; i < steps_.size(); ++i) {
+      const Clock::time_point start = seconds != nullptr ? Clock::now() : Clock::time_point();
+      for (const auto& [value, is_own, offset] : steps_[i].bindings) {
+        values[value] = is_own ? own + offset : memory.values[value] + band * offset;
+      }
+      const Memory inside{values, own + steps_[i].scratch, memory.replica};
+      kernels_[i]->run(inside);
+      for (; sum != sums_.end() && sum->step == i; ++sum) {
+        if (sum->terms > 0) continue;
+        simd::add_to(reinterpret_cast<float*>(own + sum->offset), inside.floats(sum->value),
+                     sum->count);
+      }
+      if (seconds != nullptr)
+        seconds[i] += std::chrono::duration<double>(Clock::now() - start).count();
+    }
+  }
+
+  void finish(const Memory& memory, const Sum& sum, std::int64_t begin, std::int64_t end) const {
+    float* const result = memory.floats(sum.value);
+    const auto of_part = [&](int part) { return memory.scratch + part * part_size_ + sum.offset; };
+    if (sum.terms == 0) {
+      std::copy_n(reinterpret_cast<float*>(of_part(0)) + begin, end - begin, result + begin);
+      for (int part = 1; part < parts_; ++part) {
+        simd::add_to(result + begin, reinterpret_cast<float*>(of_part(part)) + begin, end - begin);
+      }
+      return;
+    }
+    const auto total_at = [&](std::int64_t i) {
+      double total = 0;
+      for (int part = 0; part < parts_; ++part)
+        total += reinterpret_cast<double*>(of_part(part))[i];
+      return total;
+    };
+    for (std::int64_t i = begin; i < end; ++i) {
+      result[i] = static_cast<float>(
+          sum.has_squares ? deviation(total_at(i), total_at(sum.count + i), sum.terms)
+                          : total_at(i));
+    }
+  }
+
+  std::int64_t bands_;
+  int parts_;
+  Kernels kernels_;
+  std::vector<Step> steps_;
+  /// In the order of their steps.
+  std::vector<Sum> sums_;
+  /// A thread's own memory holds its sums, its table of addresses, and what stays inside the chain.
+  std::size_t sums_size_ = 0;
+  std::size_t inside_start_;
+  std::size_t part_size_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_band_kernel(const Stages& stages, const Chain& chain,
+                                         const std::vector<bool>& is_read_outside, int threads) {
+  return std::make_unique<BandKernel>(stages, chain, is_read_outside, threads);
+}
+
+}  // namespace lockstep::backend::cpu

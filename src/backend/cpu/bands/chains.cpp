@@ -1,0 +1,124 @@
+// Gathers neighbouring stages into chains. A stage that cannot join, such as one that works out a
+// BatchNorm's scale, moves in front of the chain or behind it where its operands allow.
+#include <unordered_set>
+
+#include "backend/cpu/bands/bands.hpp"
+
+namespace lockstep::backend::cpu {
+namespace {
+
+class Chainer {
+ public:
+  Chainer(const Stages& stages, const Kernels& kernels, int threads, const BandSizes& sizes)
+      : stages_(stages), kernels_(kernels), threads_(threads), sizes_(sizes) {}
+
+  std::vector<Chain> run() && {
+    for (int stage = 0; stage < stages_.size(); ++stage) {
+      // Replicas must meet in one order, however many threads each has.
+      if (graph::family_of(stages_.op(stage)) == graph::Family::collective) close();
+      std::optional<Cutting> cutting = cutting_of(stages_, stage, sizes_);
+      if (cutting && band_for(cutting->images, cutting->least_band) == 0) cutting.reset();
+      if (cutting && !can_join(stage, *cutting)) {
+        if (image_bytes(*cutting) * cutting->images >= sizes_.large_value) {
+          close();
+        } else {
+          cutting.reset();
+        }
+      }
+      if (cutting) {
+        join(stage, *std::move(cutting));
+      } else {
+        pass_over(stage);
+      }
+    }
+    close();
+    return std::move(done_);
+  }
+
+ private:
+  /// The smallest band from `least` on that gives each thread several, and all about as many; or 0.
+  [[nodiscard]] std::int64_t band_for(std::int64_t images, std::int64_t least) const {
+    for (std::int64_t band = least; 2 * band * threads_ <= images; ++band) {
+      const std::int64_t bands = images / band;
+      if (images % band == 0 && 8 * ceil_div(bands, threads_) * threads_ <= 9 * bands) return band;
+    }
+    return 0;
+  }
+
+  [[nodiscard]] std::size_t image_bytes(const Cutting& cutting) const {
+    std::size_t most = 0;
+    for (const Id id : cutting.cut) most = std::max(most, stages_.graph[id].type.byte_size());
+    return most / cutting.images;
+  }
+
+  [[nodiscard]] bool can_join(int stage, const Cutting& cutting) const {
+    if (open_.stages.empty() || cutting.images != open_.cuttings[0].images) return false;
+    for (const Id id : kernels_[stage]->reads) {
+      if (ready_later_.contains(id) || (in_bands_.contains(id) && !cutting.is_cut(id)))
+        return false;
+    }
+    const std::size_t own = image_bytes(cutting);
+    const std::int64_t own_band = band_for(cutting.images, cutting.least_band);
+    return std::max(open_.band, own_band) * std::max(image_bytes_, own) <=
+           std::max({sizes_.band_bytes, open_.band * image_bytes_, own_band * own});
+  }
+
+  void join(int stage, Cutting cutting) {
+    for (const Id id : kernels_[stage]->writes) {
+      (cutting.is_cut(id) ? in_bands_ : ready_later_).insert(id);
+    }
+    open_.band = std::max(open_.band, band_for(cutting.images, cutting.least_band));
+    image_bytes_ = std::max(image_bytes_, image_bytes(cutting));
+    open_.stages.push_back(stage);
+    open_.cuttings.push_back(std::move(cutting));
+  }
+
+  void pass_over(int stage) {
+    const Kernel& kernel = *kernels_[stage];
+    if (std::ranges::none_of(kernel.reads, [&](Id id) {
+          return in_bands_.contains(id) || ready_later_.contains(id);
+        })) {
+      done_.push_back({.stages = {stage}});
+      return;
+    }
+    behind_.push_back(stage);
+    ready_later_.insert(kernel.writes.begin(), kernel.writes.end());
+  }
+
+  void close() {
+    if (open_.stages.size() > 1) {
+      done_.push_back(std::move(open_));
+    } else if (!open_.stages.empty()) {
+      done_.push_back({.stages = open_.stages});
+    }
+    for (const int stage : behind_) done_.push_back({.stages = {stage}});
+    open_ = {};
+    image_bytes_ = 0;
+    behind_.clear();
+    in_bands_.clear();
+    ready_later_.clear();
+  }
+
+  const Stages& stages_;
+  const Kernels& kernels_;
+  int threads_;
+  BandSizes sizes_;
+  std::vector<Chain> done_;
+  Chain open_;
+  /// Of the largest value that the open chain cuts.
+  std::size_t image_bytes_ = 0;
+  /// The stages that wait for it.
+  std::vector<int> behind_;
+  /// What it makes band by band, and what is there only once it has ended.
+  std::unordered_set<Id> in_bands_;
+  std::unordered_set<Id> ready_later_;
+};
+
+}  // namespace
+
+std::vector<Chain> find_chains(const Stages& stages, const Kernels& kernels, int threads,
+                               const BandSizes& sizes) {
+  return Chainer(stages, kernels, threads, sizes).run();
+}
+
+}  // namespace lockstep::backend::cpu

@@ -1,0 +1,67 @@
+// Chooses how a convolution is computed.
+#include "backend/cpu/conv/conv.hpp"
+
+#include "backend/cpu/simd/depthwise.hpp"
+#include "backend/cpu/simd/simd.hpp"
+
+namespace lockstep::backend::cpu {
+namespace {
+
+bool suits_winograd(const Conv& conv) {
+  // Below these, the transforms cost more than the products save.
+  constexpr std::int64_t least_channels = 32;
+  constexpr std::int64_t least_pixels = 512;
+  const graph::Window& window = conv.window;
+  return window.size == 3 && window.stride == 1 && window.dilation == 1 &&
+         std::min(conv.kernel[2], conv.kernel[3]) >= least_channels &&
+         std::min(conv.output[1], conv.output[2]) >= 3 && conv.output_pixels() >= least_pixels;
+}
+
+bool suits_strips(const Conv& conv) {
+  const Shape& kernel = conv.kernel;
+  return kernel[2] == 1 && kernel[3] == conv.window.groups && kernel[3] >= simd::widest &&
+         conv.window.dilation == 1 && kernel[0] <= simd::Strip::most_taps &&
+         (kernel[1] == 3 || kernel[1] == 5) && conv.window.stride.width <= simd::Strip::most_stride;
+}
+
+}  // namespace
+
+Conv::Conv(const Graph& graph, Id id)
+    : graph(graph),
+      id(id),
+      op(graph[id].op),
+      window(*graph[id].attributes.window),
+      input(graph[op == Op::conv_input_grad ? id : graph[id].operands[0]].type.shape),
+      kernel(graph[op == Op::conv_kernel_grad ? id : graph[id].operands[1]].type.shape),
+      output(graph[op == Op::conv ? id : graph[id].operands[op == Op::conv_kernel_grad ? 1 : 0]]
+                 .type.shape) {}
+
+Conv Conv::for_images(std::int64_t count) const {
+  Conv band = *this;
+  band.input = input.with(0, count);
+  band.output = output.with(0, count);
+  return band;
+}
+
+ConvMethod method_for(const Conv& conv) {
+  if (conv.window.groups > 1)
+    return suits_strips(conv) ? ConvMethod::depthwise : ConvMethod::onednn;
+  if (suits_winograd(conv)) return ConvMethod::winograd;
+  const bool is_pointwise = conv.window.size == 1 && conv.window.stride == 1;
+  return is_pointwise ? ConvMethod::pointwise : ConvMethod::patches;
+}
+
+std::unique_ptr<Kernel> make_conv(const Conv& conv, int threads, bool is_trained) {
+  switch (method_for(conv)) {
+    case ConvMethod::pointwise: return make_pointwise_conv(conv, threads);
+    case ConvMethod::patches: return make_patch_conv(conv, threads);
+    case ConvMethod::depthwise: return make_depthwise_conv(conv, threads);
+    // Tiles of 4x4 round about ten times as much as a direct sum, and those of 2x2 no more than it.
+    // That is harmless except in a training step's forward pass, where it would flip ReLUs.
+    case ConvMethod::winograd:
+      return make_winograd_conv(conv, threads, conv.op == Op::conv && is_trained ? 2 : 4);
+    default: return make_onednn_conv(conv);
+  }
+}
+
+}  // namespace lockstep::backend::cpu

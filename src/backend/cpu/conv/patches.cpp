@@ -1,0 +1,173 @@
+// Dense convolutions as matrix products, in which a row is the patch under one output pixel. Those
+// of a 1x1 kernel are the images themselves. Others are copied, a chunk that fits the L2 caches at
+// a time, so all of them run against the product's own peak.
+#include <cstring>
+
+#include "backend/cpu/conv/conv.hpp"
+#include "backend/cpu/product.hpp"
+#include "backend/cpu/simd/simd.hpp"
+#include "backend/cpu/team.hpp"
+
+namespace lockstep::backend::cpu {
+namespace {
+
+/// Both for each thread. With fewer rows, a product spends its time on packing the kernel.
+constexpr std::int64_t chunk_floats = 48 << 10;
+constexpr std::int64_t least_chunk = 384;
+
+std::int64_t chunk_for(std::int64_t pixels, std::int64_t patch, int threads) {
+  const std::int64_t most = threads * std::max(least_chunk, chunk_floats / patch);
+  return ceil_div(pixels, std::max<std::int64_t>(pixels / most, 1));
+}
+
+SharedProduct plan_product(Op op, std::int64_t rows, std::int64_t patch, std::int64_t filters,
+                           int threads) {
+  if (op == Op::conv) return {rows, filters, patch, threads};
+  if (op == Op::conv_input_grad) return {rows, patch, filters, threads};
+  return {patch, filters, rows, threads};
+}
+
+class PatchConv : public Kernel {
+ public:
+  PatchConv(const Conv& conv, int threads)
+      : Kernel(conv.graph, conv.id),
+        op_(conv.op),
+        window_(conv.window),
+        input_{conv.input[1], conv.input[2]},
+        output_{conv.output[1], conv.output[2]},
+        input_floats_(conv.input.elements()),
+        channels_(conv.kernel[2]),
+        filters_(conv.kernel[3]),
+        patch_(conv.kernel.elements() / filters_),
+        pixels_(conv.output_pixels()),
+        chunk_(chunk_for(pixels_, patch_, threads)),
+        parts_(parts_for(chunk_, chunk_ * patch_, threads)),
+        product_(plan_product(op_, chunk_, patch_, filters_, threads)) {
+    scratch_size = product_.scratch_size() + chunk_ * patch_ * sizeof(float);
+  }
+
+  void run(const Memory& memory) override {
+    auto* const patches = reinterpret_cast<float*>(memory.scratch + product_.scratch_size());
+    const float* const left = memory.floats(reads[0]);
+    const float* const right = memory.floats(reads[1]);
+    float* const result = memory.floats(writes[0]);
+    if (op_ == Op::conv_input_grad) {
+      for_each_part(parts_, input_floats_, [&](int, std::int64_t begin, std::int64_t end) {
+        std::fill(result + begin, result + end, 0.F);
+      });
+    }
+    for (std::int64_t first = 0; first < pixels_; first += chunk_) {
+      const std::int64_t rows = std::min(chunk_, pixels_ - first);
+      const std::int64_t at = first * filters_;
+      if (op_ == Op::conv_input_grad) {
+        product_.run({rows, patch_, filters_, Matrix{left + at, filters_},
+                      Matrix{right, filters_, true}, patches, patch_},
+                     memory.scratch);
+        scatter(patches, first, rows, result);
+        continue;
+      }
+      gather(left, first, rows, patches);
+      product_.run(op_ == Op::conv
+                       ? Product{rows, filters_, patch_, Matrix{patches, patch_},
+                                 Matrix{right, filters_}, result + at, filters_}
+                       : Product{patch_, filters_, rows, Matrix{patches, patch_, true},
+                                 Matrix{right + at, filters_}, result, filters_, first > 0},
+                   memory.scratch);
+    }
+  }
+
+ private:
+  /// Calls `visit(in_patches, in_images, taps)` for each run of neighbouring taps that lie inside
+  /// the image, with offsets in floats, and `skip(in_patches, floats)` for those outside.
+  template <class Visit, class Skip>
+  void for_each_run(std::int64_t first, std::int64_t begin, std::int64_t end, const Visit& visit,
+                    const Skip& skip) const {
+    const std::int64_t run = window_.dilation.width == 1 ? window_.size.width : 1;
+    std::int64_t line = (first + begin) / output_.width;
+    std::int64_t column = (first + begin) % output_.width;
+    for (std::int64_t at = begin * patch_; at < end * patch_; ++line, column = 0) {
+      const std::int64_t image_top = line / output_.height * input_.height;
+      const std::int64_t top = line % output_.height * window_.stride.height - window_.padding.top;
+      for (; column < output_.width && at < end * patch_; ++column) {
+        const std::int64_t left = column * window_.stride.width - window_.padding.left;
+        for (std::int64_t i = 0; i < window_.size.height; ++i) {
+          const std::int64_t y = top + i * window_.dilation.height;
+          for (std::int64_t j = 0; j < window_.size.width; j += run, at += run * channels_) {
+            const std::int64_t x = left + j * window_.dilation.width;
+            const std::int64_t from = std::max<std::int64_t>(x, 0);
+            const std::int64_t taps =
+                y < 0 || y >= input_.height ? 0 : std::min(x + run, input_.width) - from;
+            if (taps < run) skip(at, run * channels_);
+            if (taps <= 0) continue;
+            visit(at + (from - x) * channels_, ((image_top + y) * input_.width + from) * channels_,
+                  taps);
+          }
+        }
+      }
+    }
+  }
+
+  void gather(const float* images, std::int64_t first, std::int64_t rows, float* patches) const {
+    for_each_part(parts_, rows, [&](int, std::int64_t begin, std::int64_t end) {
+      for_each_run(
+          first, begin, end,
+          [&](std::int64_t to, std::int64_t from, std::int64_t taps) {
+            std::memcpy(patches + to, images + from, taps * channels_ * sizeof(float));
+          },
+          [&](std::int64_t to, std::int64_t floats) { std::fill_n(patches + to, floats, 0.F); });
+    });
+  }
+
+  /// Patches overlap, so each thread takes some channels of them all.
+  void scatter(const float* patches, std::int64_t first, std::int64_t rows, float* images) const {
+    const std::int64_t vectors = ceil_div(channels_, simd::widest);
+    const int parts = static_cast<int>(std::min<std::int64_t>(parts_, vectors));
+    for_each_part(parts, vectors, [&](int, std::int64_t begin, std::int64_t end) {
+      const std::int64_t channel = begin * simd::widest;
+      const std::int64_t count = std::min(end * simd::widest, channels_) - channel;
+      for_each_run(
+          first, 0, rows,
+          [&](std::int64_t from, std::int64_t to, std::int64_t taps) {
+            if (parts == 1) return simd::add_to(images + to, patches + from, taps * channels_);
+            for (std::int64_t i = channel; i < taps * channels_; i += channels_) {
+              simd::add_to(images + to + i, patches + from + i, count);
+            }
+          },
+          [](std::int64_t, std::int64_t) {});
+    });
+  }
+
+  Op op_;
+  graph::Window window_;
+  Extent input_;
+  Extent output_;
+  std::int64_t input_floats_;
+  std::int64_t channels_;
+  std::int64_t filters_;
+  /// The floats in a patch.
+  std::int64_t patch_;
+  std::int64_t pixels_;
+  std::int64_t chunk_;
+  int parts_;
+  SharedProduct product_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_patch_conv(const Conv& conv, int threads) {
+  return std::make_unique<PatchConv>(conv, threads);
+}
+
+std::unique_ptr<Kernel> make_pointwise_conv(const Conv& conv, int threads) {
+  const std::int64_t pixels = conv.output_pixels();
+  const std::int64_t in = conv.kernel[2];
+  const std::int64_t out = conv.kernel[3];
+  const auto product = [&](const Shape& sizes, Factor a, Factor b) {
+    return make_product(conv.graph, conv.id, sizes, a, b, threads);
+  };
+  if (conv.op == Op::conv) return product({1, pixels, out, in}, {0}, {1});
+  if (conv.op == Op::conv_input_grad) return product({1, pixels, in, out}, {0}, {1, true});
+  return product({1, in, out, pixels}, {0, true}, {1});
+}
+
+}  // namespace lockstep::backend::cpu
