@@ -67,7 +67,8 @@ class Trial {
   /// The epochs to train up to, where a whole training has `full`: fewer in halving's early rounds.
   [[nodiscard]] int epochs(int full) const;
   /// For `FitOptions::checkpoints`, so that a later round or a restart goes on where training
-  /// stopped. Folders named "checkpoints" in the trial's own are removed once it has ended.
+  /// stopped. The nth call gives the nth fit a folder of its own, so folds may each ask. Folders
+  /// named "checkpoints" in the trial's own are removed once it has ended.
   [[nodiscard]] FitCheckpoints checkpoints() const;
   /// For files of your own. The best trial's is copied to the scan's folder, as "best".
   [[nodiscard]] std::filesystem::path folder() const;

@@ -43,8 +43,9 @@ int Trial::epochs(int full) const {
 
 FitCheckpoints Trial::checkpoints() const {
   // The start and the end are saved in any case, and a short trial needs no more.
-  return {
-      .folder = state_->folder / checkpoints_folder, .every = std::chrono::minutes(1), .keep = 2};
+  return {.folder = state_->folder / checkpoints_folder / std::to_string(++state_->fits),
+          .every = std::chrono::minutes(1),
+          .keep = 2};
 }
 
 std::filesystem::path Trial::folder() const {

@@ -10,6 +10,8 @@ struct Trial::State {
   std::filesystem::path folder;
   /// This round trains for one in so many of the epochs.
   std::int64_t divisor;
+  /// How many have asked for checkpoints in this round.
+  mutable int fits = 0;
 };
 
 /// A mistake in the trial function, rather than a point that does not work. It ends the scan.

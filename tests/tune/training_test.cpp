@@ -71,6 +71,24 @@ TEST_F(Scan, UnderHalvingATrialGoesOnFromItsCheckpointAndEndsAsAnUnbrokenOne) {
   }
 }
 
+TEST_F(Scan, TheFoldsOfATrialNeverResumeFromEachOthersCheckpoints) {
+  const auto scores_with = [&](bool has_checkpoints) {
+    const auto trial = [&](const Trial& trial) {
+      const auto train_fold = [&](const data::Split& split, int /*fold*/) {
+        const Model model = small_network();
+        model.fit(split.train,
+                  {.epochs = trial.epochs(4),
+                   .verbose = false,
+                   .checkpoints = has_checkpoints ? trial.checkpoints() : FitCheckpoints()});
+        return model;
+      };
+      return tune::cross_validate(data::arrays(halves()), train_fold, {.folds = 2}).scores;
+    };
+    return scan({{"x", {1, 2}}}, trial, {.halving = 2, .overwrite = true}).best().scores;
+  };
+  EXPECT_EQ(scores_with(true), scores_with(false));
+}
+
 TEST_F(Scan, ASuspendedTrialEndsTheScanUnrecordedAndGoesOnAtARestart) {
   scan(two_by_two, train_plainly);
   const std::string unbroken = read_text(folder / "trials.csv");
@@ -95,7 +113,9 @@ TEST_F(Scan, MemoryAfter500TrialsIsWithinATenthOfThatAfter50) {
   scan({{"lr", tune::steps(0.01, 0.06, 50)}, {"width", tune::steps(1, 11, 10)}},
        [&](const Trial& trial) {
          const Scope scope = Strategy("cpu:8").scope();
-         const Scores scores = train(trial);
+         const Scores scores = small_network(trial.integer("width"), trial.real("lr"))
+                                   .fit(halves(), {.validation = halves(), .verbose = false})
+                                   .back();
          double all = 0;
          std::ifstream("/proc/self/statm") >> all >> pages.emplace_back();
          return scores;
