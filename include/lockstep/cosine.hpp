@@ -14,7 +14,9 @@ Tensor l2_normalize(const Operand& x, int axis = -1);
 struct CosineClassifierOptions {
   /// The largest logit. Cosines alone are too close together for a softmax.
   double scale = 32;
-  Initializer initializer = glorot_uniform();
+  /// Only a column's direction counts. Short ones turn to their classes within a few steps, where
+  /// long ones would drag pretrained features to wherever they happen to point.
+  Initializer initializer = normal(0.002);
   std::string name{};
 };
 
