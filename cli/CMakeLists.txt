@@ -6,5 +6,5 @@ target_compile_definitions(lockstep_cli PRIVATE LOCKSTEP_VERSION="${PROJECT_VERS
 target_precompile_headers(lockstep_cli PRIVATE ${LOCKSTEP_COMMON_HEADERS})
 lockstep_warnings(lockstep_cli)
 # These run once, and optimising CLI11 and the JSON library would take longer than any other file.
-set_source_files_properties(main.cpp options.cpp data_inspect.cpp
+set_source_files_properties(main.cpp options.cpp data_inspect.cpp retrieve.cpp
   PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "lockstep/cosine.hpp"
+#include "lockstep/delf.hpp"
 #include "output.hpp"
 
 namespace lockstep::cli {
@@ -15,6 +17,7 @@ const std::vector<Architecture>& architectures() {
     std::vector<Architecture> known = {{"small-cnn", false, 64, 96}, {mlp_name, false, 32, 64}};
     for (const std::string& name : models::backbone_names())
       known.push_back({name, true, 224, 256});
+    known.push_back({delf_name, true, 321, 321});
     return known;
   }();
   return all;
@@ -50,6 +53,33 @@ Symbol features_of(const Symbol& examples, const Architecture& architecture,
   return pooling_named(options.pool)(backbone(examples));
 }
 
+Layer head_for(const ClassifierOptions& options, std::int64_t classes, const std::string& name) {
+  if (options.head == "cosine") return CosineClassifier(classes, {.name = name});
+  return Dense(classes, {.name = name});
+}
+
+Model build_delf(const Heads& heads, const ClassifierOptions& options, const ModelOptions& common) {
+  if (heads.size() > 1) throw UsageError("--model delf takes one --label.");
+  models::DelfOptions chosen{.weights = options.weights};
+  if (!options.backbone.empty()) chosen.backbone = options.backbone;
+  if (!options.pool.empty()) chosen.pool = options.pool;
+  if (!options.head.empty()) chosen.head = options.head;
+  return models::Delf(input_for(options), std::ssize(heads.begin()->second), chosen, common);
+}
+
+Model build_with_heads(const Architecture& architecture, const Heads& heads,
+                       const ClassifierOptions& options, const ModelOptions& common) {
+  const Symbol examples = input_for(options);
+  const Symbol features = features_of(examples, architecture, options);
+  Named<Symbol> outputs;
+  for (const auto& [head, classes] : heads) {
+    std::string name = heads.size() == 1 ? "head" : "head." + head;
+    std::ranges::replace(name, '/', '.');
+    outputs.set(head, head_for(options, std::ssize(classes), name)(features));
+  }
+  return {examples, outputs, common};
+}
+
 /// 0 unless all of the text is a number.
 std::int64_t parse_side(std::string_view text) {
   std::int64_t side = 0;
@@ -73,16 +103,11 @@ const Architecture& find_architecture(const std::string& name) {
 
 Model build_classifier(const Architecture& architecture, const Heads& heads,
                        const ClassifierOptions& options) {
-  const Symbol examples = input_for(options);
-  const Symbol features = features_of(examples, architecture, options);
-  Named<Symbol> outputs;
-  for (const auto& [head, classes] : heads) {
-    std::string name = heads.size() == 1 ? "head" : "head." + head;
-    std::ranges::replace(name, '/', '.');
-    outputs.set(head, Dense(std::ssize(classes), {.name = name})(features));
-  }
-  Model model(examples, outputs,
-              {.seed = options.seed, .image_fit = options.format.fit, .name = architecture.name});
+  const ModelOptions common{
+      .seed = options.seed, .image_fit = options.format.fit, .name = architecture.name};
+  Model model = architecture.name == delf_name
+                    ? build_delf(heads, options, common)
+                    : build_with_heads(architecture, heads, options, common);
   for (const auto& [head, classes] : heads) model.set_classes(classes, head);
   return model;
 }
@@ -95,8 +120,12 @@ Heads heads_of(const Model& model) {
 
 void compile_classifier(const Model& model, CompileOptions options) {
   const std::string* loss = model.metadata().find("loss");
-  options.loss = loss != nullptr ? Loss(*loss) : CrossEntropy();
+  if (loss != nullptr) options.loss = Loss(*loss);
   options.metrics = {Accuracy(), MacroF1()};
+  if (models::Delf::is(model)) {
+    return models::Delf(model).compile(options.optimizer, {options.loss}, options.metrics);
+  }
+  if (!options.loss) options.loss = CrossEntropy();
   model.compile(options);
 }
 

@@ -22,6 +22,7 @@ const Architecture& find_architecture(const std::string& name);
 inline const std::string backbone_name = "backbone";
 
 inline const std::string mlp_name = "mlp";
+inline const std::string delf_name = "delf";
 
 /// Each head's class names. An only head is called "label".
 using Heads = Named<std::vector<std::string>>;
@@ -29,7 +30,10 @@ using Heads = Named<std::vector<std::string>>;
 struct ClassifierOptions {
   std::string weights;
   image::Format format;
-  std::string pool = "avg";
+  /// Left empty, these three are the architecture's usual ones. The last is DELF's alone.
+  std::string pool{};
+  std::string head{};
+  std::string backbone{};
   std::uint64_t seed = 0;
   /// Of `mlp`.
   std::vector<std::int64_t> hidden = {128};

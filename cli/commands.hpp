@@ -48,7 +48,9 @@ struct TrainCommand {
   std::vector<std::string> augment;
   std::string model;
   std::string weights;
+  std::string backbone;
   std::string pool;
+  std::string head;
   std::vector<std::int64_t> hidden;
   std::string activation;
   std::string class_weight = "none";
@@ -57,7 +59,7 @@ struct TrainCommand {
   int freeze_epochs = 0;
   std::string optimizer = "adam";
   std::optional<double> lr;
-  std::string loss = "cross_entropy";
+  std::string loss;
   std::uint64_t seed = 0;
   bool overwrite = false;
   /// One of these two is 0.
@@ -107,6 +109,19 @@ struct PredictCommand : InferenceOptions {
   std::vector<std::string> with;
 };
 
+struct RetrieveCommand : InferenceOptions {
+  /// These two take the place of `data.path`.
+  std::string index;
+  std::string queries;
+  std::int64_t top = 100;
+  bool rerank = false;
+  std::int64_t shortlist = 100;
+  std::string out;
+  std::string save_index;
+  std::string picture;
+  bool json = false;
+};
+
 struct BenchCommand {
   RunningOptions running;
   std::string model = "resnet18";
@@ -151,6 +166,7 @@ void run(const TrainCommand& command);
 void run(const ScanCommand& command);
 void run(const EvaluateCommand& command);
 void run(const PredictCommand& command);
+void run(const RetrieveCommand& command);
 void run(const BenchCommand& command);
 void run(const InspectCommand& command);
 void run(const VerifyCommand& command);

@@ -13,11 +13,7 @@ namespace {
 
 /// Features that `train` was told about stay chosen.
 DataOptions source_for(const Model& model, DataOptions source, bool labelled) {
-  const auto feature = [&](const std::string& given, const char* option) {
-    const std::string* stored = model.metadata().find(option);
-    return given.empty() && stored != nullptr ? *stored : given;
-  };
-  source.image = feature(source.image, "image");
+  source = remembered_features(model, source);
   const Heads heads = heads_of(model);
   // Several heads are named after their labels, and an only head's is in the metadata.
   const auto is_head = [&](const std::string& name) { return heads.contains(name); };
@@ -25,11 +21,10 @@ DataOptions source_for(const Model& model, DataOptions source, bool labelled) {
     throw UsageError(fmt::format("--label does not fit the run's heads: {}.\n  Leave it out.",
                                  fmt::join(heads.names(), ", ")));
   }
-  source.labels = {(labelled || !takes_images(model)) && heads.size() == 1
-                       ? feature(source.labels.empty() ? "" : source.labels[0], "label")
-                       : ""};
-  source.id = feature(source.id, "id");
-  source.raw_shape = feature(source.raw_shape, "raw-shape");
+  source.labels = {
+      (labelled || !takes_images(model)) && heads.size() == 1
+          ? given_or_remembered(model, source.labels.empty() ? "" : source.labels[0], "label")
+          : ""};
   return source;
 }
 
@@ -111,17 +106,11 @@ void run(const PredictCommand& command) {
                     "the same labels.",
                     other, command.run));
   }
-  if (std::error_code ignored;
-      command.out.ends_with('/') || std::filesystem::is_directory(command.out, ignored)) {
-    throw UsageError(fmt::format(
-        "--out takes the name of a file, such as predictions.csv, but got \"{}\".", command.out));
-  }
-  const bool writes = scope.strategy().is_chief();
-  if (writes) prepare_folder(std::filesystem::absolute(command.out).parent_path());
+  prepare_file("--out", command.out);
   std::vector<Arrays> predictions;
   predictions.reserve(runs.size());
   for (const Model& model : runs) predictions.push_back(predict_with(model, command));
-  if (!writes) return;
+  if (!scope.strategy().is_chief()) return;
 
   const auto rows = tabulate(average_predictions(predictions), heads, command.probabilities);
   write_csv(command.out, rows);

@@ -23,6 +23,8 @@ Model build_model(const TrainingData& data, const Recipe& recipe, Job::Weights w
   ClassifierOptions options{.weights = weights == Job::Weights::random ? "none" : recipe.weights,
                             .format = recipe.format,
                             .pool = recipe.pool,
+                            .head = recipe.head,
+                            .backbone = recipe.backbone,
                             .seed = recipe.seed,
                             .hidden = recipe.hidden,
                             .activation = recipe.activation};

@@ -87,6 +87,31 @@ void add_predict(CLI::App& parent) {
   app.callback([] { run(command); });
 }
 
+void add_retrieve(CLI::App& parent) {
+  static RetrieveCommand command;
+  CLI::App& app = *parent.add_subcommand("retrieve", "Rank an index's images for each query");
+  add_inference(app, command);
+  app.remove_option(app.get_option("DATA"));
+  app.add_option("--queries", command.queries, data_help)->required()->type_name("DATA");
+  app.add_option("--index", command.index, "Likewise, or a file from --save-index")
+      ->required()
+      ->type_name("DATA");
+  add_count(app, "--top", command.top, 1, "Matches for each query")->capture_default_str();
+  CLI::Option* rerank =
+      app.add_flag("--rerank", command.rerank, "Favour matches whose local features fit a warp");
+  add_count(app, "--shortlist", command.shortlist, 1, "Matches to re-rank for each query")
+      ->capture_default_str()
+      ->needs(rerank);
+  app.add_option("--out", command.out, "A CSV file for the matches [print them]")
+      ->type_name("FILE");
+  app.add_option("--save-index", command.save_index, "Keep the index's descriptors")
+      ->type_name("FILE.safetensors");
+  app.add_option("--picture", command.picture, "Draw the first query beside its best match")
+      ->type_name("FILE.png|jpg");
+  app.add_flag("--json", command.json, "Print one JSON object");
+  app.callback([] { run(command); });
+}
+
 void add_bench(CLI::App& parent) {
   static BenchCommand command;
   CLI::App& app = *parent.add_subcommand("bench", "Time training steps on random images");
@@ -185,6 +210,7 @@ int dispatch(int argc, char** argv) {
   add_train(app);
   add_evaluate(app);
   add_predict(app);
+  add_retrieve(app);
   add_scan(app);
   add_check(app);
   add_data_commands(app);

@@ -8,9 +8,6 @@
 namespace lockstep::cli {
 namespace {
 
-const char* const data_help =
-    "TFRecords (a file, a glob or a folder), a folder of images, a CSV file, or an IDX image file";
-
 template <class T>
 CLI::Option* add_list(CLI::App& app, const std::string& name, std::vector<T>& values,
                       const std::string& help) {
@@ -96,6 +93,9 @@ void add_try(const std::string& text, CLI::App& app, ScanCommand& command) {
 
 }  // namespace
 
+const char* const data_help =
+    "TFRecords (a file, a glob or a folder), a folder of images, a CSV file, or an IDX image file";
+
 void add_features(CLI::App& app, DataOptions& data) {
   app.add_option("DATA", data.path, data_help)->required();
   app.add_option("--image", data.image,
@@ -160,8 +160,12 @@ std::function<void()> add_training(CLI::App& app, TrainCommand& command) {
       ->transform(CLI::IsMember(model_names(), CLI::ignore_case));
   app.add_option("--weights", command.weights,
                  "A repository on huggingface.co, a safetensors file, or none [ImageNet's]");
-  app.add_option("--pool", command.pool, "How a backbone's last feature map is pooled [avg]")
+  app.add_option("--backbone", command.backbone, "The network inside delf [resnet50]")
+      ->transform(CLI::IsMember({"resnet18", "resnet50"}, CLI::ignore_case));
+  app.add_option("--pool", command.pool, "How a backbone's last map is pooled [avg; gem for delf]")
       ->transform(CLI::IsMember({"avg", "max", "gem"}, CLI::ignore_case));
+  app.add_option("--head", command.head, "The classifier [dense; cosine for delf and arcface]")
+      ->transform(CLI::IsMember({"dense", "cosine"}, CLI::ignore_case));
   add_list(app, "--hidden", command.hidden, "The widths of mlp's layers, comma-separated [128]")
       ->transform(number_between(1, most_counted))
       ->type_name("N");
@@ -178,11 +182,11 @@ std::function<void()> add_training(CLI::App& app, TrainCommand& command) {
       ->capture_default_str();
   app.add_option("--lr", command.lr, "The peak learning rate [by model and optimizer]")
       ->transform(number_between(0.0, 1e30));
-  app.add_option("--loss", command.loss, "The loss")
-      ->transform(CLI::IsMember({"cross_entropy", "focal", "sparse_categorical_crossentropy",
-                                 "categorical_crossentropy", "categorical_focal_crossentropy"},
-                                CLI::ignore_case, CLI::ignore_underscore))
-      ->capture_default_str();
+  app.add_option("--loss", command.loss, "The loss [cross_entropy; arcface for delf]")
+      ->transform(
+          CLI::IsMember({"cross_entropy", "focal", "arcface", "sparse_categorical_crossentropy",
+                         "categorical_crossentropy", "categorical_focal_crossentropy"},
+                        CLI::ignore_case, CLI::ignore_underscore));
   app.add_option("--class-weight", command.class_weight,
                  "balanced makes rare classes count for more")
       ->transform(CLI::IsMember({"none", "balanced"}, CLI::ignore_case))

@@ -37,6 +37,9 @@ CLI::Option* add_count(CLI::App& app, const std::string& name, T& value, int lea
       ->type_name("N");
 }
 
+/// What a DATA may be.
+extern const char* const data_help;
+
 /// DATA, and the options that name its features.
 void add_features(CLI::App& app, DataOptions& data);
 /// Those, and `--skip-bad-records`.

@@ -7,6 +7,8 @@
 #include <cerrno>
 #include <cmath>
 
+#include "commands.hpp"
+
 namespace lockstep::cli {
 namespace {
 
@@ -22,8 +24,8 @@ void note(const std::string& line) {
 
 void print_results(const Scores& results, bool json) {
   if (!is_chief) return;
-  constexpr std::string_view counts[] = {"examples", "records",  "bad",        "shards",
-                                         "skipped",  "replicas", "collectives"};
+  constexpr std::string_view counts[] = {"examples", "records",     "bad",   "shards", "skipped",
+                                         "replicas", "collectives", "index", "queries"};
   std::string text;
   for (const auto& [name, value] : results) {
     if (json) {
@@ -45,6 +47,14 @@ void prepare_folder(const std::filesystem::path& folder) {
     throw Error(fmt::format("cannot write in the folder {}: {}.\n  Choose another place for --out.",
                             folder.string(), error.message()));
   }
+}
+
+void prepare_file(const std::string& option, const std::string& file) {
+  if (std::error_code ignored;
+      file.ends_with('/') || std::filesystem::is_directory(file, ignored)) {
+    throw UsageError(fmt::format("{} takes the name of a file, but got \"{}\".", option, file));
+  }
+  if (is_chief) prepare_folder(std::filesystem::absolute(file).parent_path());
 }
 
 }  // namespace lockstep::cli

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "lockstep/delf.hpp"
+
 namespace lockstep::cli {
 namespace {
 
@@ -52,12 +54,10 @@ bool wants_weights(const TrainCommand& command) {
 Recipe::Recipe(const TrainCommand& command, const data::Dataset& examples, bool is_table)
     : is_table(is_table),
       weights(command.weights),
-      pool(command.pool.empty() ? "avg" : command.pool),
       hidden(command.hidden.empty() ? ClassifierOptions().hidden : command.hidden),
       activation(command.activation.empty() ? ClassifierOptions().activation : command.activation),
       freeze_epochs(command.freeze_epochs),
       optimizer(command.optimizer),
-      loss(command.loss),
       class_weight(command.class_weight),
       seed(command.seed) {
   if (is_table) {
@@ -65,6 +65,7 @@ Recipe::Recipe(const TrainCommand& command, const data::Dataset& examples, bool 
   } else {
     suit_images(command, examples);
   }
+  choose_head(command);
   require_fitting_options(command);
   choose_pace(command, examples.examples());
 }
@@ -77,7 +78,9 @@ void Recipe::suit_images(const TrainCommand& command, const data::Dataset& image
   architecture = &find_architecture(command.model.empty() ? usual_model : command.model);
   format = {command.size.empty() ? default_size(*architecture, survey) : parse_size(command.size),
             survey.grey && !architecture->has_backbone ? 1 : 3};
-  const std::vector<std::string> usual_augment = {are_thumbnails ? "none" : "flip"};
+  std::vector<std::string> usual_augment = {are_thumbnails ? "none" : "flip"};
+  // A mirror image is another scene, as far as local features go.
+  if (is_delf() && !are_thumbnails) usual_augment = {"resized-crop", "color"};
   augmentation = Augmentation(command.augment.empty() ? usual_augment : command.augment);
 }
 
@@ -92,7 +95,26 @@ void Recipe::suit_table(const TrainCommand& command) {
   if (Augmentation(command.augment).describe() != "none") refuse("--augment");
 }
 
+void Recipe::choose_head(const TrainCommand& command) {
+  const auto given_or = [](const std::string& given, const std::string& usual) {
+    return given.empty() ? usual : given;
+  };
+  const models::DelfOptions delf;
+  backbone = given_or(command.backbone, is_delf() ? delf.backbone : "");
+  pool = given_or(command.pool, is_delf() ? delf.pool : "avg");
+  head = given_or(command.head, is_delf() || command.loss == "arcface" ? "cosine" : "dense");
+  loss = given_or(command.loss, is_delf() && head == "cosine" ? "arcface" : "cross_entropy");
+}
+
 void Recipe::require_fitting_options(const TrainCommand& command) const {
+  if (loss == "arcface" && head != "cosine")
+    throw UsageError("--loss arcface needs --head cosine.");
+  if (!is_delf() && !backbone.empty()) {
+    throw UsageError("--backbone needs --model delf. For a classifier, name it with --model.");
+  }
+  if (is_delf() && (augmentation.mixer() || class_weight != "none")) {
+    throw UsageError("--model delf takes no --class-weight, mixup or cutmix: leave them out.");
+  }
   if (!architecture->has_backbone && wants_weights(command)) {
     throw UsageError(architecture->name + " has no pretrained weights: leave out --weights.");
   }
@@ -125,6 +147,9 @@ void Recipe::choose_pace(const TrainCommand& command, std::int64_t examples) {
   }
   if (optimizer == "sgd") {
     lr = command.lr.value_or(pretrained ? 0.02 : 0.03);
+  } else if (pretrained && is_delf()) {
+    // Its features must serve classes that it has not seen, which a higher rate trains away.
+    lr = command.lr.value_or(3e-4);
   } else {
     lr = command.lr.value_or(pretrained ? 1e-3 : is_table ? 1e-2 : 2e-3);
   }
@@ -183,8 +208,10 @@ Named<std::string> Recipe::describe() const {
     options.set("activation", activation);
   }
   if (!weights.empty()) options.set("weights", weights);
-  if (pool != "avg") options.set("pool", pool);
-  if (loss != "cross_entropy") options.set("loss", loss);
+  if (is_delf()) options.set("backbone", backbone);
+  if (is_delf() || pool != "avg") options.set("pool", pool);
+  if (is_delf() || head != "dense") options.set("head", head);
+  if (is_delf() || loss != "cross_entropy") options.set("loss", loss);
   if (class_weight != "none") options.set("class-weight", class_weight);
   if (freeze_epochs > 0) options.set("freeze-epochs", std::to_string(freeze_epochs));
   return options;

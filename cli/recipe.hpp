@@ -35,7 +35,10 @@ struct Recipe {
   bool is_table;
   const Architecture* architecture = nullptr;
   std::string weights;
+  /// Empty for all but DELF.
+  std::string backbone;
   std::string pool;
+  std::string head;
   std::vector<std::int64_t> hidden;
   std::string activation;
   image::Format format;
@@ -52,9 +55,11 @@ struct Recipe {
  private:
   void suit_images(const TrainCommand& command, const data::Dataset& images);
   void suit_table(const TrainCommand& command);
+  void choose_head(const TrainCommand& command);
   void require_fitting_options(const TrainCommand& command) const;
   void choose_pace(const TrainCommand& command, std::int64_t examples);
   [[nodiscard]] bool is_pretrained() const;
+  [[nodiscard]] bool is_delf() const { return architecture->name == delf_name; }
 };
 
 }  // namespace lockstep::cli

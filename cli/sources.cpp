@@ -57,6 +57,18 @@ void fix_classes(data::ImageOptions& features, const Heads& heads) {
   }
 }
 
+std::string given_or_remembered(const Model& model, const std::string& given, const char* option) {
+  const std::string* stored = model.metadata().find(option);
+  return given.empty() && stored != nullptr ? *stored : given;
+}
+
+DataOptions remembered_features(const Model& model, DataOptions given) {
+  given.image = given_or_remembered(model, given.image, "image");
+  given.id = given_or_remembered(model, given.id, "id");
+  given.raw_shape = given_or_remembered(model, given.raw_shape, "raw-shape");
+  return given;
+}
+
 bool is_table(const DataOptions& options) {
   // A folder is never one, and may take long to list.
   std::error_code ignored;

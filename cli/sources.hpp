@@ -10,6 +10,11 @@ data::ImageOptions image_options(const DataOptions& options);
 /// Makes a set number its classes as a model's heads do.
 void fix_classes(data::ImageOptions& features, const Heads& heads);
 
+/// `given`, or if that is empty what the run's training was given for this option.
+std::string given_or_remembered(const Model& model, const std::string& given, const char* option);
+/// The same for `--image`, `--id` and `--raw-shape`.
+DataOptions remembered_features(const Model& model, DataOptions given);
+
 /// Whether DATA is a CSV file of numbers.
 bool is_table(const DataOptions& options);
 /// For a labelled table.
