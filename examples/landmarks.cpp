@@ -39,9 +39,11 @@ int main(int argc, char** argv) try {
   const ls::models::Delf model(ls::input("image", {size, size, 3}, ls::u8),
                                std::ssize(landmarks.classes), {.backbone = backbone});
   model.set_classes(landmarks.classes);
+  const ls::Schedule rise = ls::warmup(200);
+  const ls::Schedule fall = ls::cosine_decay(std::max<std::int64_t>(steps, 1));
   const ls::SGD optimizer({.learning_rate = 0.01,
                            .momentum = 0.9,
-                           .schedule = ls::cosine_decay(std::max<std::int64_t>(steps, 1)),
+                           .schedule = [=](const ls::Tensor& at) { return rise(at) * fall(at); },
                            .clip = {.global_norm = 10}});
 
   const ls::Function step = strategy.function([&](const ls::Tensors& batch) -> ls::Tensors {

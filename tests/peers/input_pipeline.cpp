@@ -2,25 +2,12 @@
 #include <chrono>
 #include <cstdio>
 #include <ctime>
-#include <fstream>
 #include <string>
 
 #include "lockstep/augment.hpp"
+#include "peak_memory.hpp"
 
 namespace ls = lockstep;
-
-namespace {
-
-/// Unlike getrusage's figure, this starts afresh at exec, and so leaves out the parent's memory.
-double peak_rss_mb() {
-  std::ifstream status("/proc/self/status");
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with("VmHWM:")) return std::stod(line.substr(6)) / 1024;
-  }
-  return 0;
-}
-
-}  // namespace
 
 int main(int argc, char** argv) {
   if (argc != 4) return 2;
