@@ -1,8 +1,11 @@
 // Times the steps of `fit`, on the model, loss and metrics that `train` uses, with random pixels.
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
+#include <fstream>
+#include <sstream>
 
 #include "classifier.hpp"
 #include "output.hpp"
@@ -34,10 +37,26 @@ double peak_megabytes() {
   return static_cast<double>(usage.ru_maxrss) / 1024;
 }
 
+/// With the time that loading the program took. The system counts it in hundredths of a second.
+Clock::time_point start_of_process() {
+  std::string status;
+  std::getline(std::ifstream("/proc/self/stat"), status);
+  std::istringstream fields(status.substr(status.rfind(')') + 1));
+  std::string skipped;
+  for (int i = 0; i < 19; ++i) fields >> skipped;
+  double ticks = 0;
+  timespec now{};
+  if (!(fields >> ticks) || clock_gettime(CLOCK_BOOTTIME, &now) != 0) return Clock::now();
+  const std::chrono::duration<double> age(static_cast<double>(now.tv_sec) +
+                                          1e-9 * static_cast<double>(now.tv_nsec) -
+                                          ticks / static_cast<double>(sysconf(_SC_CLK_TCK)));
+  return Clock::now() - std::chrono::duration_cast<Clock::duration>(age);
+}
+
 }  // namespace
 
 void run(const BenchCommand& command) {
-  Clock::time_point last = Clock::now();
+  Clock::time_point last = start_of_process();
   const image::Size size = parse_size(command.size);
   const Scope scope = make_strategy(command.running).scope();
   const Model model = build_classifier(find_architecture(command.model),

@@ -1,6 +1,6 @@
 """PyTorch's side of the training benchmarks. It prints what `lockstep bench --json` prints.
 
-The step is channels-last with fused Adam, on random pixels and 104 classes. Under torchrun it is
+The step has fused Adam, and runs on random inputs that are already in memory. Under torchrun it is
 DistributedDataParallel on gloo, and the batch is the global one.
 """
 
@@ -10,12 +10,51 @@ import os
 import resource
 import statistics
 import time
+import warnings
+from pathlib import Path
+from typing import Any
 
-import timm
 import torch
 import torch.nn.functional as F
+from pytorch_models import IMAGE_CLASSES, TABLE_CLASSES, make_model
 
-CLASSES = 104
+SETUPS = ["channels-last", "contiguous", "compiled", "frozen"]
+"""Compiled is channels-last under torch.compile. Frozen, for predictions, folds BatchNorm."""
+
+
+def age_of_process() -> float:
+    ticks = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19])
+    return time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK")
+
+
+def make_step(options: argparse.Namespace, ranks: int) -> Any:
+    model, rows = make_model(options.model), options.batch // ranks
+    if options.model == "mlp":
+        inputs, labels = torch.rand(rows, 4), torch.randint(TABLE_CLASSES, (rows,))
+    else:
+        layout = torch.contiguous_format if options.setup == "contiguous" else torch.channels_last
+        model = model.to(memory_format=layout)
+        inputs = torch.rand(rows, 3, options.size, options.size).to(memory_format=layout)
+        labels = torch.randint(IMAGE_CLASSES, (rows,))
+    model.train(not options.predict)
+    if options.setup == "compiled":
+        model = torch.compile(model)
+    if options.setup == "frozen":
+        warnings.simplefilter("ignore")
+        with torch.no_grad():
+            model = torch.jit.freeze(torch.jit.trace(model, inputs[:1], check_trace=False))
+    if options.predict:
+        return torch.inference_mode()(lambda: model(inputs))
+    if ranks > 1:
+        model = torch.nn.parallel.DistributedDataParallel(model)
+    optimizer = torch.optim.Adam(model.parameters(), fused=True)
+
+    def step() -> None:
+        optimizer.zero_grad()
+        F.cross_entropy(model(inputs), labels).backward()
+        optimizer.step()
+
+    return step
 
 
 def main() -> None:
@@ -25,33 +64,28 @@ def main() -> None:
     parser.add_argument("--batch", type=int, required=True)
     parser.add_argument("--steps", type=int, default=5)
     parser.add_argument("--threads", type=int)
+    parser.add_argument("--setup", choices=SETUPS, default=SETUPS[0])
+    parser.add_argument("--predict", action="store_true")
     options = parser.parse_args()
     if options.threads:
         torch.set_num_threads(options.threads)
-
     ranks = int(os.environ.get("WORLD_SIZE", "1"))
-    model = timm.create_model(options.model, num_classes=CLASSES)
-    model = model.to(memory_format=torch.channels_last)
     if ranks > 1:
         torch.distributed.init_process_group("gloo")
-        model = torch.nn.parallel.DistributedDataParallel(model)
-    optimizer = torch.optim.Adam(model.parameters(), fused=True)
-    rows = options.batch // ranks
-    images = torch.rand(rows, options.size, options.size, 3).permute(0, 3, 1, 2)
-    labels = torch.randint(CLASSES, (rows,))
 
+    step = make_step(options, ranks)
+    step()
+    first_step_s = age_of_process()
     seconds = []
-    for _ in range(options.steps + 1):
+    for _ in range(options.steps):
         start = time.perf_counter()
-        optimizer.zero_grad()
-        F.cross_entropy(model(images), labels).backward()
-        optimizer.step()
+        step()
         seconds.append(time.perf_counter() - start)
 
     if os.environ.get("RANK", "0") == "0":
         results = {
-            "step_ms": 1000 * statistics.median(seconds[1:]),
-            "first_step_s": seconds[0],
+            "step_ms": 1000 * statistics.median(seconds),
+            "first_step_s": first_step_s,
             "peak_rss_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
         }
         print(json.dumps(results))

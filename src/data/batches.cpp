@@ -77,6 +77,13 @@ Arrays stack(const Examples& examples, std::int64_t begin, std::span<const Array
 Arrays gather(const Examples& examples, Rows rows) {
   std::vector<std::int64_t> sources(rows.size());
   for (std::int64_t i = 0; i < rows.size(); ++i) sources[i] = examples.table_row(rows.begin + i);
+  // Shuffled rows of a large table are in no cache. Asked for together, they arrive together.
+  for (const auto& [name, column] : *examples.table()) {
+    if (column.dtype() == bytes) continue;
+    const std::span<const std::byte> memory = column.memory();
+    const std::size_t size = memory.size() / column.shape()[0];
+    for (const std::int64_t source : sources) __builtin_prefetch(memory.data() + source * size);
+  }
   Arrays batch;
   for (const auto& feature : *examples.table()) {
     const Array& column = feature.second;

@@ -34,7 +34,8 @@ const std::vector<Geometry> geometries = {{{}, {}},
                                           {{4, 1, 19}, {1}},
                                           {{3, 7, 5, 24}, {0, 1, 2}},
                                           {{3, 7, 5, 24}, {1, 2}},
-                                          {{3, 7, 5, 24}, {1, 3}}};
+                                          {{3, 7, 5, 24}, {1, 3}},
+                                          {{2, 17, 5, 3}, {1, 3}}};
 // Threads either own different totals, or each hold a part of all of them.
 const std::vector<Geometry> large_geometries = {
     {{67, 1031}, {0}}, {{67, 1031}, {1}}, {{67, 1031}, {0, 1}}, {{2, 1500, 24}, {1}}};

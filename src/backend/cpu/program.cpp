@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backend/cpu/bands/bands.hpp"
+#include "backend/cpu/long_rows.hpp"
 #include "backend/cpu/recompute.hpp"
 #include "backend/cpu/team.hpp"
 
@@ -27,7 +28,8 @@ bool is_small(const Graph& graph) {
 }
 
 Graph prepared(Graph graph, const Options& options) {
-  if (options.fuse) graph = recompute_in_backward_pass(graph, options.bands.large_value);
+  if (options.fuse)
+    graph = recompute_in_backward_pass(with_long_rows(graph), options.bands.large_value);
   return with_updates_detached(std::move(graph));
 }
 

@@ -12,6 +12,9 @@ using simd::Lane;
 using simd::Total;
 using Walk = Tiling::Walk;
 
+/// With room for what a `Spread` writes past its end.
+constexpr std::int64_t buffer_lanes = tile_lanes + simd::widest;
+/// Larger loops fetch their streams ahead.
 constexpr std::int64_t cached_elements = 16 << 10;
 constexpr std::int64_t line_lanes = 16;
 
@@ -56,6 +59,8 @@ class LoopKernel : public Kernel {
         row_major_(tiling_.walk({0, row_major_strides(loop_.dims)})) {
     for (const auto& load : loop_.loads) {
       load_walks_.push_back(tiling_.walk(load.layout));
+      const bool has_lanes = load.value >= 0 && !is_narrow(load.dtype);
+      spreads_.push_back(has_lanes ? simd::find_spread(load_walks_.back().column_stride) : nullptr);
       if (load.value >= 0) reads.push_back(load.value);
     }
     for (const auto& store : loop_.stores) writes.push_back(store.value);
@@ -72,7 +77,7 @@ class LoopKernel : public Kernel {
     assign_buffers(last_use);
     find_overwrites(last_use);
     share_out(threads);
-    part_size_ = aligned(buffers_ * tile_lanes * sizeof(Lane) + loop_.slots * sizeof(void*) +
+    part_size_ = aligned(buffers_ * buffer_lanes * sizeof(Lane) + loop_.slots * sizeof(void*) +
                          (2 * loop_.loads.size() + loop_.dims.size()) * sizeof(std::int64_t));
     scratch_size = parts_ * part_size_ + copies_ * totals_count_ * sizeof(double);
   }
@@ -204,13 +209,14 @@ class LoopKernel : public Kernel {
                  std::int64_t end) const {
     Cursor cursor{};
     cursor.buffers = reinterpret_cast<Lane*>(scratch);
-    cursor.slots = reinterpret_cast<void**>(cursor.buffers + buffers_ * tile_lanes);
+    cursor.slots = reinterpret_cast<void**>(cursor.buffers + buffers_ * buffer_lanes);
     cursor.held = reinterpret_cast<std::int64_t*>(cursor.slots + loop_.slots);
     cursor.tile = cursor.held + 2 * loop_.loads.size();
     for (Slot slot = 0; slot < loop_.slots; ++slot) cursor.slots[slot] = buffer(cursor, slot);
     std::fill(cursor.held, cursor.tile, -1);
     const int last = static_cast<int>(tiling_.grid.size()) - 1;
-    for (std::int64_t axis = last, rest = begin; axis >= 0; rest /= tiling_.grid[axis--]) {
+    std::fill_n(cursor.tile, last + 1, 0);
+    for (std::int64_t axis = last, rest = begin; rest > 0; rest /= tiling_.grid[axis--]) {
       cursor.tile[axis] = rest % tiling_.grid[axis];
     }
     for (std::int64_t number = begin; number < end; ++number) {
@@ -225,7 +231,7 @@ class LoopKernel : public Kernel {
   }
 
   [[nodiscard]] Lane* buffer(const Cursor& cursor, Slot slot) const {
-    return cursor.buffers + buffer_of_[slot] * tile_lanes;
+    return cursor.buffers + buffer_of_[slot] * buffer_lanes;
   }
 
   void run_tile(const Memory& memory, const Cursor& cursor, double* totals) const {
@@ -242,7 +248,8 @@ class LoopKernel : public Kernel {
     }
     // Each op asks for a share of the next tile, so that memory is busy while the ops are.
     const auto passes = static_cast<std::int64_t>(loop_.instructions.size() + totals_.size());
-    const std::int64_t share = in_place ? ceil_div(count, passes * line_lanes) * line_lanes : 0;
+    const std::int64_t share =
+        in_place && !streams_.empty() ? ceil_div(count, passes * line_lanes) * line_lanes : 0;
     std::int64_t fetched = 0;
     const auto look_ahead = [&] {
       const std::int64_t end = std::min(fetched + share, count);
@@ -291,12 +298,16 @@ class LoopKernel : public Kernel {
     held[0] = position;
     held[1] = count;
     const std::byte* source = load.value < 0 ? nullptr : memory.values[load.value];
-    if (walk.row_stride == walk.column_stride * cursor.columns) {
-      return gather(out, load, source, position, walk.column_stride, count);
+    const bool is_one_run = walk.row_stride == walk.column_stride * cursor.columns;
+    const std::int64_t rows = is_one_run ? 1 : cursor.rows;
+    const std::int64_t columns = is_one_run ? count : cursor.columns;
+    if (const simd::Spread spread = spreads_[index]) {
+      return spread(out, reinterpret_cast<const Lane*>(source) + position, walk.row_stride, rows,
+                    columns);
     }
-    for (std::int64_t row = 0; row < cursor.rows; ++row) {
-      gather(out + row * cursor.columns, load, source, position + row * walk.row_stride,
-             walk.column_stride, cursor.columns);
+    for (std::int64_t row = 0; row < rows; ++row) {
+      gather(out + row * columns, load, source, position + row * walk.row_stride,
+             walk.column_stride, columns);
     }
   }
 
@@ -339,6 +350,8 @@ class LoopKernel : public Kernel {
   /// The slots whose tiles follow one another in memory, and are too many to be in the L2 cache.
   std::vector<Slot> streams_;
   std::vector<Walk> load_walks_;
+  /// By load; null for one that goes through `gather`.
+  std::vector<simd::Spread> spreads_;
   std::vector<Totals> totals_;
   std::int64_t totals_count_ = 0;
   std::vector<int> buffer_of_;

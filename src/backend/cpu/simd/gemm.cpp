@@ -28,14 +28,19 @@ constexpr Count panel_width = panel_vectors * lanes;
 constexpr Count line = 16;
 constexpr int unrolled = 4;
 
-constexpr Count most_depth = 384;
-constexpr Count block_floats = 64 << 10;
-/// The rows of a transposed A that are packed at once: three cache lines of each stored row.
+/// The most values of k, and the most floats, in a block of B.
+struct Blocking {
+  Count depth;
+  Count floats;
+};
+constexpr Blocking plain_blocks{384, 64 << 10};
+/// A transposed A is packed anew for each block across, and shares the cache with it.
+constexpr Blocking transposed_blocks{192, 48 << 10};
+/// The rows of it that are packed at once: three cache lines of each stored row.
 constexpr Count packed_rows = 8 * tile_rows;
-/// Its six floats for each k are copied as eight.
-constexpr Count packed_step = 8;
-static_assert(block_floats + packed_rows / tile_rows * packed_step * most_depth <=
-              product_workspace);
+static_assert(plain_blocks.floats <= product_workspace &&
+              transposed_blocks.floats + packed_rows * transposed_blocks.depth <=
+                  product_workspace);
 
 Count round_up(Count count, Count unit) { return (count + unit - 1) / unit * unit; }
 
@@ -48,6 +53,16 @@ Count block_size(Count count, Count most, Count unit) {
 /// A panel is `depth` rows of whole vectors. Only the last of a block may be narrower.
 Count width_of_panel(Count columns_left) {
   return std::min(panel_width, round_up(columns_left, lanes));
+}
+
+/// Fewer than `most` floats, for which neither a loop nor a call pays.
+template <Count most = lanes>
+HWY_INLINE void copy_few(const float* from, Count count, float* to) {
+#pragma GCC unroll 15
+  for (Count i = 0; i < most - 1; ++i) {
+    if (i == count) return;
+    to[i] = from[i];
+  }
 }
 
 void pack_rows(const Matrix& b, Count depth, Count columns, float* HWY_RESTRICT panels) {
@@ -69,7 +84,9 @@ void pack_rows(const Matrix& b, Count depth, Count columns, float* HWY_RESTRICT 
     for (; whole + i + lanes <= columns; i += lanes) {
       hn::StoreU(hn::LoadU(d, row + whole + i), d, to + i);
     }
-    for (; i < last_width; ++i) to[i] = whole + i < columns ? row[whole + i] : 0;
+    if (i == last_width) continue;
+    hn::StoreU(hn::Zero(d), d, to + i);
+    copy_few(row + whole + i, columns - whole - i, to + i);
   }
 }
 
@@ -115,15 +132,12 @@ void pack_strips(const Matrix& a, Count rows, Count depth, float* HWY_RESTRICT s
   for (Count k = 0; k < depth; ++k) {
     const float* from = a.data + k * a.stride;
     for (Count i = 0; i < rows; i += line) __builtin_prefetch(from + 8 * a.stride + i);
-    float* to = strips + k * packed_step;
+    float* to = strips + k * tile_rows;
     Count first = 0;
-    for (; first + packed_step <= rows; first += tile_rows, to += depth * packed_step) {
-      std::memcpy(to, from + first, packed_step * sizeof(float));
-    }
-    for (; first + tile_rows <= rows; first += tile_rows, to += depth * packed_step) {
+    for (; first + tile_rows <= rows; first += tile_rows, to += depth * tile_rows) {
       std::memcpy(to, from + first, tile_rows * sizeof(float));
     }
-    for (Count i = 0; first + i < rows; ++i) to[i] = from[first + i];
+    copy_few<tile_rows>(from + first, rows - first, to);
   }
 }
 
@@ -149,11 +163,17 @@ struct Tile {
 
 /// For a tile at an edge, whose sums have been spilled.
 HWY_NOINLINE void store_part(const Tile& tile, const float* sums, Count width) {
+  const Tag<float> d;
   for (Count row = 0; row < tile.rows; ++row) {
     float* out = tile.out + row * tile.out_stride;
-    for (Count i = 0; i < tile.columns; ++i) {
-      out[i] = tile.accumulate ? out[i] + sums[row * width + i] : sums[row * width + i];
+    const float* from = sums + row * width;
+    Count i = 0;
+    for (; i + lanes <= tile.columns; i += lanes) {
+      const Floats sum = hn::LoadU(d, from + i);
+      hn::StoreU(tile.accumulate ? hn::Add(hn::LoadU(d, out + i), sum) : sum, d, out + i);
     }
+    if (!tile.accumulate) copy_few(from + i, tile.columns - i, out + i);
+    for (; tile.accumulate && i < tile.columns; ++i) out[i] += from[i];
   }
 }
 
@@ -191,7 +211,7 @@ HWY_NOINLINE void multiply_tile(const Tile& tile) {
   };
   auto [in_a, in_b] = *tile.ahead;
   for (const Count end = tile.depth / unrolled * unrolled * k_step; k < end;) {
-    if constexpr (k_step == packed_step) {
+    if constexpr (k_step == tile_rows) {
       __builtin_prefetch(in_a.next += in_a.step, 0, 2);
       __builtin_prefetch(in_b.next += in_b.step, 0, 2);
     }
@@ -199,7 +219,7 @@ HWY_NOINLINE void multiply_tile(const Tile& tile) {
     for (int i = 0; i < unrolled; ++i) add_next();
   }
   while (k < tile.depth * k_step) add_next();
-  if constexpr (k_step == packed_step) *tile.ahead = {in_a, in_b};
+  if constexpr (k_step == tile_rows) *tile.ahead = {in_a, in_b};
   const bool whole = tile.rows == tile_rows && tile.columns == width;
   float spilled[tile_rows * width];
   float* out = whole ? tile.out : spilled;
@@ -257,8 +277,8 @@ void multiply_block(const Product& block, const float* panels, float* strips,
       if (row % packed_rows == 0) {
         pack_strips(a.from(row, 0), std::min(packed_rows, block.m - row), block.k, strips);
       }
-      tile.a = strips + row % packed_rows / tile_rows * packed_step * block.k;
-      multiply_strip<packed_step>(tile, block.n);
+      tile.a = strips + row % packed_rows / tile_rows * tile_rows * block.k;
+      multiply_strip<tile_rows>(tile, block.n);
     } else {
       tile.a = a.from(row, 0).data;
       tile.row_step = a.stride;
@@ -279,9 +299,10 @@ Lookahead look_ahead(const Product& product, const Matrix& present, Count used, 
 }  // namespace
 
 void multiply(const Product& product, float* workspace) {
-  const Count depth = block_size(product.k, most_depth, 1);
+  const Blocking most = product.a.transposed ? transposed_blocks : plain_blocks;
+  const Count depth = block_size(product.k, most.depth, 1);
   const Count width =
-      block_size(product.n, block_floats / depth / panel_width * panel_width, panel_width);
+      block_size(product.n, most.floats / depth / panel_width * panel_width, panel_width);
   for (Count k = 0; k < product.k; k += depth) {
     std::array ahead = {look_ahead(product, product.a.from(0, k), product.m, depth),
                         look_ahead(product, product.b.from(k, 0), product.n, depth)};
@@ -295,7 +316,7 @@ void multiply(const Product& product, float* workspace) {
                           product.out_stride,
                           product.accumulate || k > 0};
       (block.b.transposed ? pack_columns : pack_rows)(block.b, block.k, block.n, workspace);
-      multiply_block(block, workspace, workspace + block_floats, ahead);
+      multiply_block(block, workspace, workspace + most.floats, ahead);
     }
   }
 }

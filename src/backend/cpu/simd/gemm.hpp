@@ -30,9 +30,9 @@ struct Product {
 };
 
 /// The floats that `multiply` packs its operands into.
-constexpr std::int64_t product_workspace = 96 << 10;
+constexpr std::int64_t product_workspace = 64 << 10;
 
-/// Runs on the calling thread. An element's bits depend on `k` alone, not on its row or column.
+/// Runs on the calling thread. An element's bits do not depend on its row or column.
 void multiply(const Product& product, float* workspace);
 
 }  // namespace lockstep::backend::cpu::simd

@@ -1,6 +1,7 @@
 // Elementwise ops on a tile that sits in the L1 cache. Cheap ops run against the limit of one
 // vector store a cycle.
 #include <cmath>
+#include <cstring>
 
 #include "backend/cpu/simd/simd.hpp"
 #include "core/fail.hpp"
@@ -215,7 +216,40 @@ Map pair_with(Op outer, bool inner_is_first) {
   }
 }
 
+void spread_each(Lane* out, const Lane* from, std::int64_t row_stride, std::int64_t rows,
+                 std::int64_t columns) {
+  const Tag<Lane> d;
+  for (std::int64_t row = 0; row < rows; ++row, out += columns) {
+    Lane lane = 0;
+    std::memcpy(&lane, from + row * row_stride, sizeof lane);
+    for (std::int64_t i = 0; i < columns; i += hn::MaxLanes(d)) store(hn::Set(d, lane), out, i);
+  }
+}
+
+void copy_rows(Lane* out, const Lane* from, std::int64_t row_stride, std::int64_t rows,
+               std::int64_t columns) {
+  constexpr std::int64_t lanes = hn::MaxLanes(Tag<Lane>());
+  for (std::int64_t row = 0; row < rows; ++row, out += columns) {
+    const Lane* first = from + row * row_stride;
+    if (columns >= lanes) {
+      // The last vector overlaps the one before it.
+      for (std::int64_t i = 0; i < columns - lanes; i += lanes) store(load<Lane>(first, i), out, i);
+      store(load<Lane>(first, columns - lanes), out, columns - lanes);
+    } else {
+#pragma GCC unroll 15
+      for (std::int64_t i = 0; i < lanes - 1; ++i) {
+        if (i < columns) std::memcpy(out + i, first + i, sizeof(Lane));
+      }
+    }
+  }
+}
+
 }  // namespace
+
+Spread find_spread(std::int64_t column_stride) {
+  if (column_stride == 0) return spread_each;
+  return column_stride == 1 ? copy_rows : nullptr;
+}
 
 Map find_pair(Op inner, Op outer, bool inner_is_first) {
   switch (inner) {
@@ -315,6 +349,7 @@ HWY_EXPORT(vector_lanes);
 HWY_EXPORT(widen);
 HWY_EXPORT(narrow);
 HWY_EXPORT(fill);
+HWY_EXPORT(find_spread);
 HWY_EXPORT(add_to);
 
 Map find_map(graph::Op op, DType operand, DType result) {
@@ -325,6 +360,10 @@ Map find_map(graph::Op op, DType operand, DType result) {
 
 Map find_pair(graph::Op inner, graph::Op outer, bool inner_is_first) {
   return HWY_DYNAMIC_DISPATCH(find_pair)(inner, outer, inner_is_first);
+}
+
+Spread find_spread(std::int64_t column_stride) {
+  return HWY_DYNAMIC_DISPATCH(find_spread)(column_stride);
 }
 
 std::int64_t vector_lanes() { return HWY_DYNAMIC_DISPATCH(vector_lanes)(); }

@@ -37,6 +37,13 @@ void narrow(std::uint8_t* out, const Lane* lanes, std::size_t count);
 /// out[i] = first + i * step.
 void fill(Lane* out, Lane first, Lane step, std::size_t count);
 
+/// Copies rows of lanes from memory in which the columns are 0 or 1 lanes apart, and the rows
+/// `row_stride`. It may write up to a vector past the last of them.
+using Spread = void (*)(Lane* out, const Lane* from, std::int64_t row_stride, std::int64_t rows,
+                        std::int64_t columns);
+/// Null for any other stride.
+Spread find_spread(std::int64_t column_stride);
+
 /// out[i] += terms[i], for any `count`.
 void add_to(float* out, const float* terms, std::size_t count);
 
