@@ -62,7 +62,30 @@ def csv_seeds() -> list[bytes]:
     return [text.encode(encoding) for text in texts for encoding in ("utf-8", "utf-16", "cp1252")]
 
 
-for seeds in (tfrecord_seeds, idx_seeds, safetensors_seeds, csv_seeds):
+def jpeg_seeds() -> list[bytes]:
+    def segment(marker: int, contents: bytes) -> bytes:
+        return struct.pack(">BBH", 0xFF, marker, len(contents) + 2) + contents
+
+    # A code of each length: 0, 10, 110 and so on. The first of the second table ends a block.
+    tables = b"\0" + 16 * b"\1" + bytes(range(16))
+    tables += b"\x10" + 16 * b"\1" + b"\0\1\x12\xf0" + bytes(range(0x23, 0x2F))
+    unit = b"\xab\x4d\x31\xff\0\x5c" + bytes(12)
+    seeds = []
+    for components in (1, 3):
+        ids = range(1, components + 1)
+        frame = struct.pack(">BHHB", 8, 8, 16, components) + b"".join(
+            bytes([i, 17, 0]) for i in ids
+        )
+        scan = bytes([components]) + b"".join(bytes([i, 0]) for i in ids) + b"\0\x3f\0"
+        start = b"\xff\xd8" + segment(0xDB, b"\0" + 64 * b"\2") + segment(0xC0, frame)
+        start += segment(0xC4, tables)
+        seeds.append(start + segment(0xDA, scan) + unit + b"\xff\xd9")
+        start += segment(0xDD, b"\0\1") + segment(0xDA, scan)
+        seeds.append(start + unit + b"\xff\xd0" + unit + b"\xff\xd9")
+    return seeds
+
+
+for seeds in (tfrecord_seeds, idx_seeds, safetensors_seeds, csv_seeds, jpeg_seeds):
     folder = Path(sys.argv[1], seeds.__name__.removesuffix("_seeds"))
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds()):

@@ -3,6 +3,7 @@
 #include <csetjmp>
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 
 // This needs FILE to have been declared.
 #include <jpeglib.h>

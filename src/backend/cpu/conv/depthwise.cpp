@@ -1,5 +1,7 @@
 // Depthwise convolutions and both their gradients, cut into strips of output pixels.
 #include "backend/cpu/simd/depthwise.hpp"
+#include <array>
+
 #include "backend/cpu/conv/conv.hpp"
 #include "backend/cpu/simd/simd.hpp"
 #include "backend/cpu/team.hpp"
