@@ -8,9 +8,9 @@
 
 #include "lockstep/tune.hpp"
 #include "output.hpp"
+#include "recipe.hpp"
 #include "sources.hpp"
 #include "train.hpp"
-#include "training_data.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -160,12 +160,32 @@ class Alarms {
   std::vector<Callback> alarms_;
 };
 
+/// Where a round of halving trains for fewer epochs than the trial's whole run.
+std::filesystem::path short_run(const tune::Trial& trial, int epochs) {
+  return trial.folder() / fmt::format("epochs-{}", epochs);
+}
+
+/// An early round is a whole run of fewer epochs, and not the start of the long one: scores taken
+/// before the rate has decayed are noisy, and biased against small batches and high rates.
+Scores train_round(TrainCommand training, const tune::Trial& trial, const Callback& supervisor) {
+  const TrainingData data = TrainingData::open(training);
+  const int full = Recipe(training, data.train, data.is_table()).epochs;
+  const int epochs = trial.epochs(full);
+  training.out = epochs < full ? short_run(trial, epochs) : trial.folder();
+  training.epochs = epochs;
+  training.freeze_epochs = static_cast<int>(std::int64_t{training.freeze_epochs} * epochs / full);
+  Scores scores = train_trial(training, data, supervisor);
+  int in_all = epochs;
+  for (int earlier = 1; earlier < epochs; ++earlier) {
+    if (exists(short_run(trial, earlier))) in_all += earlier;
+  }
+  scores.set("epochs_trained", in_all);
+  return scores;
+}
+
 Scores run_trial(const ScanCommand& command, const tune::Trial& trial, Alarms& alarms) {
   Named<std::string> values;
   for (const std::string& name : command.tries.names()) values.set(name, trial.text(name));
-  TrainCommand training = command_for(command, values);
-  training.out = trial.folder();
-
   Clock::time_point last_line = Clock::now();
   const auto show_progress = [&](const FitProgress& progress) {
     if (Clock::now() - last_line < between_progress_lines) return;
@@ -174,9 +194,9 @@ Scores run_trial(const ScanCommand& command, const tune::Trial& trial, Alarms& a
                      progress.steps, progress.epoch + 1, progress.epochs));
   };
   try {
-    return train_trial(
-        training, {{.after_step = show_progress, .should_suspend = [&] { return alarms.ring(); }},
-                   [&](int epochs) { return trial.epochs(epochs); }});
+    return train_round(
+        command_for(command, values), trial,
+        {.after_step = show_progress, .should_suspend = [&] { return alarms.ring(); }});
   } catch (const Suspended&) {
     throw;
   } catch (const Error& error) {

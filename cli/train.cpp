@@ -38,15 +38,16 @@ Scores last_scores(const std::filesystem::path& file) {
 
 class Trainer {
  public:
-  /// `supervision` is null for a run by itself.
-  Trainer(const TrainCommand& command, const Supervision* supervision)
-      : command_(command), supervision_(supervision), alarms_(first_alarms()) {}
+  explicit Trainer(const TrainCommand& command) : command_(command), alarms_(own_alarms()) {}
+  Trainer(const TrainCommand& command, const TrainingData& data, const Callback& supervisor)
+      : command_(command), trial_data_(&data), alarms_{supervisor} {}
 
   /// Only the chief gets the scores.
   Scores run() && {
     RunFolder folder(command_.out);
     const Start start = claim(folder, command_.folds > 0);
-    const Job job(command_, TrainingData::open(command_), weights_for(start));
+    const Job job(command_, is_trial() ? *trial_data_ : TrainingData::open(command_),
+                  weights_for(start));
     if (start == Start::finished) {
       confirm(job, folder);
       say(fmt::format("The run in {} is finished already.", command_.out));
@@ -55,35 +56,27 @@ class Trainer {
       say(announcement(job));
       // The final model has a checkpoint only once the folds are done.
       if (command_.folds > 0 && start == Start::fresh) train_folds(job, folder);
-      if (command_.folds == 0 || !is_cut_short(job)) train(job, folder);
-      if (supervision_ == nullptr) sum_up(job, folder);
+      train(job, folder);
+      if (!is_trial()) sum_up(job, folder);
     }
     if (!is_chief()) return {};
-    Scores scores = last_scores(command_.folds > 0 ? folder.folds() : folder.history());
-    if (supervision_ != nullptr) scores.set("epochs_trained", last_epoch(job));
-    return scores;
+    return last_scores(command_.folds > 0 ? folder.folds() : folder.history());
   }
 
  private:
   enum class Start : std::uint8_t { fresh, resumed, finished };
 
-  [[nodiscard]] std::vector<Callback> first_alarms() const {
-    if (supervision_ != nullptr) return {supervision_->callback};
+  [[nodiscard]] std::vector<Callback> own_alarms() const {
     if (command_.time_limit.count() > 0) return {TimeLimit(command_.time_limit)};
     return {};
   }
   [[nodiscard]] bool is_chief() const { return scope_.strategy().is_chief(); }
-  [[nodiscard]] int last_epoch(const Job& job) const {
-    return supervision_ != nullptr ? supervision_->epochs(job.recipe.epochs) : job.recipe.epochs;
-  }
-  [[nodiscard]] bool is_cut_short(const Job& job) const {
-    return last_epoch(job) < job.recipe.epochs;
-  }
+  [[nodiscard]] bool is_trial() const { return trial_data_ != nullptr; }
   static Job::Weights weights_for(Start start) {
     return start == Start::fresh ? Job::Weights::as_asked : Job::Weights::random;
   }
   void say(const std::string& line) const {
-    if (supervision_ == nullptr) note(line);
+    if (!is_trial()) note(line);
   }
 
   /// Finds how far the run in a folder has got. It makes nothing, as the data may yet be bad.
@@ -92,8 +85,7 @@ class Trainer {
     if (std::error_code ignored; is_chief() && exists(folder.path(), ignored)) folder.lock();
     if (command_.overwrite) return Start::fresh;
     if (folder.can_resume()) return Start::resumed;
-    // A trial that halving has stopped keeps its history, but not its checkpoints.
-    if (is_chief() && supervision_ == nullptr) folder.require_unused(has_folds);
+    if (is_chief()) folder.require_unused(has_folds);
     return Start::fresh;
   }
 
@@ -140,7 +132,7 @@ class Trainer {
     if (job.data.val) options.validation = job.recipe.prepared(*job.data.val);
     options.callbacks = {CsvLog(folder.history())};
     options.callbacks.insert(options.callbacks.end(), alarms_.begin(), alarms_.end());
-    options.verbose = supervision_ == nullptr;
+    options.verbose = !is_trial();
     options.checkpoints = {.folder = folder.checkpoints(),
                            .every_steps = command_.checkpoint_steps,
                            .every = command_.checkpoint_time};
@@ -155,21 +147,19 @@ class Trainer {
   void train(const Job& job, const RunFolder& folder) const {
     FitOptions options = fit_options(job, folder);
     for (const auto [first, end, is_frozen] : job.recipe.phases()) {
-      if (first >= last_epoch(job)) break;
       job.model.set_trainable(true);
       if (is_frozen) job.model.layer(backbone_name).set_trainable(false);
       if (job.recipe.freeze_epochs > 0) {
         say(fmt::format("Training {} up to epoch {}", is_frozen ? "the head alone" : "all layers",
                         end));
       }
-      // The schedule spans the whole phase, so a run that is cut short goes on as an unbroken one.
       job.compile(end - first);
       options.initial_epoch = first;
-      options.epochs = std::min(end, last_epoch(job));
+      options.epochs = end;
       job.model.fit(job.batches, options);
     }
     job.model.set_trainable(true);
-    if (!is_cut_short(job)) finish(job, folder);
+    finish(job, folder);
   }
 
   void finish(const Job& job, const RunFolder& folder) const {
@@ -202,7 +192,8 @@ class Trainer {
   }
 
   const TrainCommand& command_;
-  const Supervision* supervision_;
+  /// Null for a run by itself, which opens its data once its folder is known to be free.
+  const TrainingData* trial_data_ = nullptr;
   /// Before the strategy, since opening that counts towards a time limit.
   std::vector<Callback> alarms_;
   const Scope scope_ = make_strategy(command_.running).scope();
@@ -211,8 +202,9 @@ class Trainer {
 
 }  // namespace
 
-Scores train_trial(const TrainCommand& command, const Supervision& supervision) {
-  return Trainer(command, &supervision).run();
+Scores train_trial(const TrainCommand& command, const TrainingData& data,
+                   const Callback& supervisor) {
+  return Trainer(command, data, supervisor).run();
 }
 
 Suspended with_advice(const std::string& what_happened, bool overwrite) {
@@ -222,7 +214,7 @@ Suspended with_advice(const std::string& what_happened, bool overwrite) {
 
 void run(const TrainCommand& command) {
   try {
-    print_results(Trainer(command, nullptr).run(), false);
+    print_results(Trainer(command).run(), false);
   } catch (const Suspended& suspended) {
     throw with_advice(suspended.message(), command.overwrite);
   }

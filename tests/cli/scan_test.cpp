@@ -46,7 +46,8 @@ TEST_F(Scanning, KilledAtManyMomentsItEndsWithTheTableOfAnUnbrokenOne) {
                          "3",          "--optimizer",        "sgd"};
   ASSERT_TRUE(ends(scan(options), 0));
   EXPECT_EQ(std::ranges::count(column("status"), "failed"), 2);
-  EXPECT_EQ(std::ranges::count(column("epochs_trained"), "3"), 2);
+  EXPECT_EQ(std::ranges::count(column("epochs_trained"), "4"), 2);  // 1, and then 3
+  EXPECT_EQ(column_of(out + "/best/epochs-1/history.csv", "epoch"), Words{"1"});
   const std::string unbroken = table();
   const std::string best = read_text(out + "/best/weights.safetensors");
   fs::remove_all(out);
