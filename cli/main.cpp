@@ -92,6 +92,7 @@ void add_retrieve(CLI::App& parent) {
   CLI::App& app = *parent.add_subcommand("retrieve", "Rank an index's images for each query");
   add_inference(app, command);
   app.remove_option(app.get_option("DATA"));
+  app.get_option("--label")->description("The label's, likewise, to score by");
   app.add_option("--queries", command.queries, data_help)->required()->type_name("DATA");
   app.add_option("--index", command.index, "Likewise, or a file from --save-index")
       ->required()
