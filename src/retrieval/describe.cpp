@@ -14,7 +14,7 @@ const std::string descriptor_name = "descriptor";
 
 Network::Source descriptor_source(const Network& network) {
   if (const Network::Source* named = network.outputs.find(descriptor_name)) return *named;
-  const Network::Source output = network.outputs.begin()->second;
+  const Network::Source& output = network.outputs.begin()->second;
   for (Network::Source source = output; source.call >= 0;) {
     const Network::Call& call = network.calls[source.call];
     const std::string& kind = call.layer.state().kind;

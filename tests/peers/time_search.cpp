@@ -23,5 +23,6 @@ int main(int argc, char** argv) {
   for (const ls::retrieval::Ranking& ranking : rankings) {
     for (const ls::retrieval::Neighbor& result : ranking) positions.push_back(result.position);
   }
-  ls::write_safetensors(argv[2], {{"positions", ls::Array({std::ssize(rankings), 100}, positions)}});
+  ls::write_safetensors(argv[2],
+                        {{"positions", ls::Array({std::ssize(rankings), 100}, positions)}});
 }
