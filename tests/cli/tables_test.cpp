@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "cli/cli.hpp"
 
 namespace lockstep::test {

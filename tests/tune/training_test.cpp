@@ -75,7 +75,7 @@ TEST_F(Scan, TheFoldsOfATrialNeverResumeFromEachOthersCheckpoints) {
   const auto scores_with = [&](bool has_checkpoints) {
     const auto trial = [&](const Trial& trial) {
       const auto train_fold = [&](const data::Split& split, int /*fold*/) {
-        const Model model = small_network();
+        Model model = small_network();
         model.fit(split.train,
                   {.epochs = trial.epochs(4),
                    .verbose = false,
@@ -130,7 +130,7 @@ Model summing_model(const data::Split& split, int /*fold*/) {
   const Array seen = split.train.column("x");
   double total = 0;
   for (const float x : seen.values()) total += x;
-  const Sequential model(input("x", {1}), {Rescaling(0, {.offset = total})});
+  Sequential model(input("x", {1}), {Rescaling(0, {.offset = total})});
   model.compile({.loss = MeanAbsoluteError()});
   return model;
 }
