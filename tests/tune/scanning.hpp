@@ -26,7 +26,7 @@ inline Arrays halves() {
 /// A compiled network for `halves`, with dropout, so that it has every kind of state.
 inline Model small_network(std::int64_t width = 4, double learning_rate = 0.05) {
   Sequential model(input("point", {2}),
-                         {Dense(width, {.activation = "tanh"}), Dropout(0.1), Dense(2)});
+                   {Dense(width, {.activation = "tanh"}), Dropout(0.1), Dense(2)});
   model.compile({.optimizer = Adam({.learning_rate = learning_rate}), .loss = CrossEntropy()});
   return model;
 }
