@@ -1,6 +1,6 @@
 add_library(lockstep SHARED)
 add_library(lockstep::lockstep ALIAS lockstep)
-target_include_directories(lockstep PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(lockstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(lockstep PUBLIC cxx_std_20)
 
 # A folder uses only those above it.

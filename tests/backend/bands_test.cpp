@@ -1,3 +1,6 @@
+#include <cmath>
+#include <future>
+
 #include "backend/cpu/program.hpp"
 #include "backend/engine.hpp"
 #include "lockstep/ops.hpp"
@@ -90,6 +93,26 @@ void expect_agreement(bool trains) {
 TEST(Bands, GiveTheGradientsThatWholeKernelsGive) { expect_agreement(true); }
 
 TEST(Bands, GiveThePredictionsThatWholeKernelsGive) { expect_agreement(false); }
+
+// Trials side by side do that, where they differ only in a rate or a seed.
+TEST(Programs, MayBeRunByTwoEnginesAtOnce) {
+  const Traced step = Network(1).traced(4, true);
+  const graph::Graph graph = prepare(step.graph);
+  const auto program = backend::cpu::make_backend({})->compile(graph);
+  const auto agrees_with_a_run_alone = [&](std::uint64_t seed) {
+    Traced own = step;
+    own.inputs = {uniform(step.inputs[0].shape(), seed)};
+    const std::vector<Array> expected = OnEngine(graph, own, {}).run();
+    OnEngine engine(program, own, {});
+    for (int i = 0; i < 20; ++i) {
+      if (engine.run() != expected) return false;
+    }
+    return true;
+  };
+  std::future<bool> other = std::async(std::launch::async, agrees_with_a_run_alone, 2);
+  EXPECT_TRUE(agrees_with_a_run_alone(3));
+  EXPECT_TRUE(other.get());
+}
 
 /// How much the arena grows for one more block, in activations.
 double memory_for_a_block(const BandSizes& sizes) {

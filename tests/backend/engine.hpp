@@ -12,8 +12,12 @@ constexpr backend::cpu::BandSizes smallest_bands{.large_value = 1, .pixels = 1};
 class OnEngine {
  public:
   OnEngine(const graph::Graph& graph, const Traced& step, const backend::cpu::Options& options)
+      : OnEngine(backend::cpu::make_backend(options)->compile(graph), step, options) {}
+
+  OnEngine(std::shared_ptr<backend::Program> program, const Traced& step,
+           const backend::cpu::Options& options)
       : engine_(backend::cpu::make_backend(options)),
-        program_(engine_->compile(graph)),
+        program_(std::move(program)),
         inputs_(step.inputs) {
     for (const Array& value : step.variables) {
       buffers_.push_back(owned_.emplace_back(engine_->upload(value)).get());

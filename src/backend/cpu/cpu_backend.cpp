@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <mutex>
+
 #include "backend/cpu/program.hpp"
 #include "backend/cpu/simd/simd.hpp"
 #include "core/fail.hpp"
@@ -80,8 +82,8 @@ class CpuBackend : public Backend {
     for (Buffer* buffer : variables) values_.push_back(&static_cast<HostBuffer*>(buffer)->copies);
     Transport& transport = *options_.transport;
     try {
-      std::byte* arena = arena_.reserve(transport.local_replicas() * compiled.arena_size());
-      return compiled.run(inputs, values_, arena, transport,
+      frame_.arena = arena_.reserve(transport.local_replicas() * compiled.arena_size());
+      return compiled.run(inputs, values_, frame_, transport,
                           options_.profile ? &profile_ : nullptr);
     } catch (const std::exception& error) {
       transport.abandon(error.what());
@@ -96,6 +98,7 @@ class CpuBackend : public Backend {
   Profile profile_;
   std::mutex running_;
   Arena arena_;
+  CpuProgram::Frame frame_;
   std::vector<CpuProgram::Copies*> values_;
 };
 

@@ -29,7 +29,8 @@ struct Memory {
   [[nodiscard]] float* floats(Id id) const { return reinterpret_cast<float*>(values[id]); }
 };
 
-/// One stage of a program. All planning happens when it is made; `run` only computes.
+/// One stage of a program. All planning happens when it is made; `run` only computes, and
+/// several threads may call it at once, each on memory of its own.
 class Kernel {
  public:
   virtual ~Kernel() = default;

@@ -56,16 +56,14 @@ std::byte* address_of(const Array& array) { return const_cast<std::byte*>(array.
 
 CpuProgram::CpuProgram(Graph graph, const Options& options)
     : graph_(prepared(std::move(graph), options)),
-      threads_(is_small(graph_) ? 1 : options.threads),
-      addresses_(options.transport->local_replicas(), std::vector<std::byte*>(graph_.size())),
-      exchanged_(addresses_.size()) {
+      threads_(is_small(graph_) ? 1 : options.threads) {
   const TeamSize team(threads_);
   make_kernels(options);
   plan_ = plan_memory(graph_, kernels_);
   for (Id id = 0; id < graph_.size(); ++id) {
     if (graph_[id].op == Op::parameter) parameters_.push_back(id);
-    if (graph_[id].op != Op::constant) continue;
-    for (auto& addresses : addresses_) addresses[id] = address_of(*graph_[id].attributes.value);
+    if (graph_[id].op == Op::constant)
+      constants_.emplace_back(id, address_of(*graph_[id].attributes.value));
   }
 }
 
@@ -100,8 +98,10 @@ std::int64_t CpuProgram::bytes_per_device() const {
 }
 
 void CpuProgram::bind(int replica, std::span<const Array> inputs,
-                      std::span<Copies* const> variables, std::byte* arena) {
-  std::vector<std::byte*>& addresses = addresses_[replica];
+                      std::span<Copies* const> variables, Frame& frame) const {
+  std::vector<std::byte*>& addresses = frame.addresses[replica];
+  if (std::ssize(addresses) < graph_.size()) addresses.resize(graph_.size());
+  for (const auto& [id, address] : constants_) addresses[id] = address;
   // First, since writing may move a variable whose memory a caller's Array still shares.
   for (const auto& [parameter, value] : plan_.in_place) {
     addresses[value] = (*variables[parameter - graph_.inputs])[replica].mutable_memory().data();
@@ -116,20 +116,22 @@ void CpuProgram::bind(int replica, std::span<const Array> inputs,
       addresses[id] = address_of(inputs[number]) + (is_cut ? replica * type.byte_size() : 0);
     }
   }
+  std::byte* const arena = frame.arena + replica * plan_.arena.size;
   for (const auto& [value, offset] : plan_.arena.values) addresses[value] = arena + offset;
 }
 
-void CpuProgram::exchange(Id id, Transport& transport) {
-  for (std::size_t i = 0; i < addresses_.size(); ++i) exchanged_[i] = addresses_[i][id];
+void CpuProgram::exchange(Id id, Frame& frame, Transport& transport) const {
+  frame.exchanged.clear();
+  for (const auto& addresses : frame.addresses) frame.exchanged.push_back(addresses[id]);
   const Node& node = graph_[id];
   if (node.op == Op::all_reduce) {
-    transport.all_reduce(exchanged_, node.type, static_cast<Op>(node.attributes.number));
+    transport.all_reduce(frame.exchanged, node.type, static_cast<Op>(node.attributes.number));
   } else {
-    transport.all_gather(exchanged_, node.type.byte_size() / graph_.replicas);
+    transport.all_gather(frame.exchanged, node.type.byte_size() / graph_.replicas);
   }
 }
 
-void CpuProgram::run_kernels(std::byte* arena, Transport& transport, Profile* profile) {
+void CpuProgram::run_kernels(Frame& frame, Transport& transport, Profile* profile) const {
   const auto timed = [&](std::size_t kernel, const auto& action) {
     if (profile == nullptr) return action(nullptr);
     std::vector<double> shares(descriptions_[kernel].size(), 0);
@@ -143,31 +145,31 @@ void CpuProgram::run_kernels(std::byte* arena, Transport& transport, Profile* pr
   std::size_t begin = 0;
   for (const std::size_t meeting : meetings_) {
     const std::size_t end = std::min(meeting + 1, kernels_.size());
-    for (int replica = 0; replica < std::ssize(addresses_); ++replica) {
+    for (int replica = 0; replica < std::ssize(frame.addresses); ++replica) {
       for (std::size_t i = begin; i < end; ++i) {
         timed(i, [&](double* stage_seconds) {
-          kernels_[i]->run({addresses_[replica].data(),
-                            arena + replica * plan_.arena.size + plan_.arena.scratch[i],
+          kernels_[i]->run({frame.addresses[replica].data(),
+                            frame.arena + replica * plan_.arena.size + plan_.arena.scratch[i],
                             transport.first_replica() + replica, stage_seconds});
         });
       }
     }
     if (meeting < kernels_.size())
-      timed(meeting, [&](double*) { exchange(kernels_[meeting]->writes[0], transport); });
+      timed(meeting, [&](double*) { exchange(kernels_[meeting]->writes[0], frame, transport); });
     begin = end;
   }
 }
 
 std::vector<Array> CpuProgram::run(std::span<const Array> inputs,
-                                   std::span<Copies* const> variables, std::byte* arena,
-                                   Transport& transport, Profile* profile) {
-  const std::scoped_lock lock(running_);
-  const int replicas = static_cast<int>(addresses_.size());
-  for (int i = 0; i < replicas; ++i) bind(i, inputs, variables, arena + i * plan_.arena.size);
-  run_kernels(arena, transport, profile);
+                                   std::span<Copies* const> variables, Frame& frame,
+                                   Transport& transport, Profile* profile) const {
+  const int replicas = transport.local_replicas();
+  frame.addresses.resize(replicas);
+  for (int i = 0; i < replicas; ++i) bind(i, inputs, variables, frame);
+  run_kernels(frame, transport, profile);
   const auto copy = [&](int replica, Id value, Array& to) {
     const auto memory = to.mutable_memory();
-    std::memcpy(memory.data(), addresses_[replica][owner_of(graph_, value)], memory.size());
+    std::memcpy(memory.data(), frame.addresses[replica][owner_of(graph_, value)], memory.size());
   };
   std::vector<Array> outputs;
   outputs.reserve(graph_.outputs.size());

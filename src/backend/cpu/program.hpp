@@ -1,18 +1,25 @@
 #pragma once
 
-#include <mutex>
-
 #include "backend/cpu/cpu_backend.hpp"
 #include "backend/cpu/memory_plan.hpp"
 #include "backend/cpu/profile.hpp"
 
 namespace lockstep::backend::cpu {
 
-/// A graph as a list of kernels and a plan of their memory.
+/// A graph as a list of kernels and a plan of their memory. Several strategies may run it at once.
 class CpuProgram : public Program {
  public:
   /// A variable's value for each replica of this process.
   using Copies = std::vector<Array>;
+
+  /// What a run works in. Its vectors only spare the next run their allocation.
+  struct Frame {
+    /// `arena_size` bytes for each replica of this process.
+    std::byte* arena = nullptr;
+    /// By replica, and then by node.
+    std::vector<std::vector<std::byte*>> addresses;
+    std::vector<std::byte*> exchanged;
+  };
 
   CpuProgram(Graph graph, const Options& options);
 
@@ -23,16 +30,16 @@ class CpuProgram : public Program {
   [[nodiscard]] const MemoryPlan& plan() const { return plan_; }
 
   /// Runs this process's replicas in turn, from one collective to the next. `variables` are updated
-  /// in place, and `arena` has `arena_size` bytes for each replica. `profile` may be null.
+  /// in place, and `profile` may be null.
   std::vector<Array> run(std::span<const Array> inputs, std::span<Copies* const> variables,
-                         std::byte* arena, Transport& transport, Profile* profile);
+                         Frame& frame, Transport& transport, Profile* profile) const;
 
  private:
   void make_kernels(const Options& options);
   void bind(int replica, std::span<const Array> inputs, std::span<Copies* const> variables,
-            std::byte* arena);
-  void run_kernels(std::byte* arena, Transport& transport, Profile* profile);
-  void exchange(Id id, Transport& transport);
+            Frame& frame) const;
+  void run_kernels(Frame& frame, Transport& transport, Profile* profile) const;
+  void exchange(Id id, Frame& frame, Transport& transport) const;
 
   Graph graph_;
   /// 1 where the whole graph is too small to be worth waking another thread for.
@@ -44,11 +51,7 @@ class CpuProgram : public Program {
   std::vector<std::size_t> meetings_;
   MemoryPlan plan_;
   std::vector<Id> parameters_;
-  /// Guards the addresses and the kernels' own handles: strategies share programs.
-  std::mutex running_;
-  /// By replica of this process, and then by node.
-  std::vector<std::vector<std::byte*>> addresses_;
-  std::vector<std::byte*> exchanged_;
+  std::vector<std::pair<Id, std::byte*>> constants_;
 };
 
 }  // namespace lockstep::backend::cpu

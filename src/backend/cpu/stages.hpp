@@ -17,7 +17,7 @@ class Stages {
   [[nodiscard]] const Loop& loop(int stage) const { return loops_[stage]; }
 
   [[nodiscard]] std::unique_ptr<Kernel> kernel(int stage, int threads) const;
-  /// For the first `images` alone, on one thread. Several threads may run it at once.
+  /// For the first `images` alone, on one thread.
   [[nodiscard]] std::unique_ptr<Kernel> band_kernel(int stage, std::int64_t images) const;
 
   const Graph& graph;

@@ -1,4 +1,5 @@
 // All that the engine uses of oneDNN, whose 2.x and 3.x interfaces both work.
+#include <mutex>
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "backend/cpu/conv/conv.hpp"
@@ -61,6 +62,7 @@ class DirectConv : public Kernel {
   }
 
   void run(const Memory& memory) override {
+    const std::scoped_lock lock(running_);
     const bool makes_kernel = op_ == Op::conv_kernel_grad;
     const Id output = op_ == Op::conv ? writes[0] : reads[makes_kernel ? 1 : 0];
     output_.set_data_handle(memory.values[output]);
@@ -107,6 +109,8 @@ class DirectConv : public Kernel {
   }
 
   Op op_;
+  /// Guards the addresses that the handles hold.
+  std::mutex running_;
   dnnl::stream stream_;
   dnnl::memory input_;
   dnnl::memory output_;
