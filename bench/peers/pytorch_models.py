@@ -1,4 +1,4 @@
-"""The networks of the training benchmarks in PyTorch. tests/peers/timed_model.cpp has Lockstep's."""
+"""The benchmarks' networks in PyTorch. tests/peers/timed_model.cpp has Lockstep's."""
 
 from typing import Any
 

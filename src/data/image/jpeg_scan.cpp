@@ -173,9 +173,11 @@ inline bool ScanReader::read_block(int component, JCOEF* block) {
     return true;
   };
   // A refill leaves 56 bits or more, and a short code with its value has at most 25.
-  do {
+  while (true) {
     input.refill();
-  } while (read_inner() && read_inner());
+    if (!read_inner()) break;
+    if (!read_inner()) break;
+  }
   if (k == last) block[last] = value;
   input_ = input;
   return code != nullptr && (k == last || code->run == end_of_block);

@@ -119,8 +119,7 @@ class LoopKernel : public Kernel {
   };
 
   void find_streams() {
-    for (std::size_t i = 0; i < loop_.loads.size(); ++i) {
-      const Loop::Load& load = loop_.loads[i];
+    for (const Loop::Load& load : loop_.loads) {
       if (load.value >= 0 && !is_narrow(load.dtype) &&
           load.layout.strides == row_major_strides(loop_.dims)) {
         streams_.push_back(load.slot);

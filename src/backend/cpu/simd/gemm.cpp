@@ -210,7 +210,7 @@ HWY_NOINLINE void multiply_tile(const Tile& tile) {
     panel += width;
   };
   auto [in_a, in_b] = *tile.ahead;
-  for (const Count end = tile.depth / unrolled * unrolled * k_step; k < end;) {
+  for (Count rounds = tile.depth / unrolled; rounds > 0; --rounds) {
     if constexpr (k_step == tile_rows) {
       __builtin_prefetch(in_a.next += in_a.step, 0, 2);
       __builtin_prefetch(in_b.next += in_b.step, 0, 2);
@@ -218,7 +218,7 @@ HWY_NOINLINE void multiply_tile(const Tile& tile) {
 #pragma GCC unroll 4
     for (int i = 0; i < unrolled; ++i) add_next();
   }
-  while (k < tile.depth * k_step) add_next();
+  for (Count rest = tile.depth % unrolled; rest > 0; --rest) add_next();
   if constexpr (k_step == tile_rows) *tile.ahead = {in_a, in_b};
   const bool whole = tile.rows == tile_rows && tile.columns == width;
   float spilled[tile_rows * width];
