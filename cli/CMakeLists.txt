@@ -1,3 +1,4 @@
+find_package(CLI11 REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(lockstep_cli ${sources})
 set_target_properties(lockstep_cli PROPERTIES OUTPUT_NAME lockstep)

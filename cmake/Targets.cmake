@@ -24,6 +24,8 @@ function(lockstep_folder folder)
   target_include_directories(${target} PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  # A project that names no build type would else get kernels that are many times slower.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
   target_link_libraries(${target} PRIVATE fmt::fmt ${ARGN})
   lockstep_warnings(${target})
   target_link_libraries(lockstep PRIVATE ${target})

@@ -64,6 +64,14 @@ file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_library(fuzz_targets OBJECT ${fuzz_sources})
 target_link_libraries(fuzz_targets PRIVATE lockstep_test_options)
 
+# The C++ in the docs is compiled, and not run.
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+add_custom_command(OUTPUT snippets.cpp DEPENDS docs/snippets.cmake ${pages} VERBATIM
+  COMMAND ${CMAKE_COMMAND} "-DPAGES=${pages}" -DOUT=snippets.cpp
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/docs/snippets.cmake)
+add_library(doc_snippets OBJECT ${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp)
+target_link_libraries(doc_snippets PRIVATE lockstep_test_options)
+
 lockstep_tests(xla ${CMAKE_DL_LIBS})
 add_dependencies(xla_tests lockstep_cli)
 target_compile_definitions(xla_tests PRIVATE LOCKSTEP_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
