@@ -32,7 +32,7 @@ class Workload:
         return f"{self.model}, {pixels}, batch {self.batch}"
 
     def words(self, steps: int) -> list[str]:
-        return workload(self.model, self.size, self.batch, 5000 if self.model == "mlp" else steps)
+        return workload(self.model, self.size, self.batch, 20000 if self.model == "mlp" else steps)
 
 
 MAIN = [

@@ -1,5 +1,4 @@
 // Times the steps of `fit`, on the model, loss and metrics that `train` uses, with random pixels.
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -31,10 +30,15 @@ data::Dataset random_images(const image::Size& size, std::int64_t count) {
   });
 }
 
+/// Unlike getrusage's figure, this leaves out the memory of the process that started this one.
 double peak_megabytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<double>(usage.ru_maxrss) / 1024;
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") {
+  }
+  double kilobytes = 0;
+  status >> kilobytes;
+  return kilobytes / 1024;
 }
 
 /// With the time that loading the program took. The system counts it in hundredths of a second.

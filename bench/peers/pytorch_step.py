@@ -7,7 +7,6 @@ DistributedDataParallel on gloo, and the batch is the global one.
 import argparse
 import json
 import os
-import resource
 import statistics
 import time
 import warnings
@@ -25,6 +24,10 @@ SETUPS = ["channels-last", "contiguous", "compiled", "frozen"]
 def age_of_process() -> float:
     ticks = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19])
     return time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK")
+
+
+def peak_rss_mb() -> float:
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def make_step(options: argparse.Namespace, ranks: int) -> Any:
@@ -86,7 +89,7 @@ def main() -> None:
         results = {
             "step_ms": 1000 * statistics.median(seconds),
             "first_step_s": first_step_s,
-            "peak_rss_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+            "peak_rss_mb": peak_rss_mb(),
         }
         print(json.dumps(results))
     if ranks > 1:

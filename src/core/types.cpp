@@ -44,8 +44,10 @@ std::string to_string(const Type& type) {
 }
 
 std::shared_ptr<void> allocate(std::size_t size) {
+  // Asked for no more than its own alignment, the C library takes its fast path.
+  const std::size_t alignment = size < 1024 ? alignof(std::max_align_t) : 64;
   void* memory = nullptr;
-  if (posix_memalign(&memory, 64, std::max<std::size_t>(size, 1)) != 0) {
+  if (posix_memalign(&memory, alignment, std::max<std::size_t>(size, 1)) != 0) {
     fail("there is not enough memory for {} bytes.\n  Use a smaller batch or smaller images.",
          with_commas(static_cast<long long>(size)));
   }

@@ -35,7 +35,7 @@ int resolve_axis(int axis, const Shape& shape);
 /// The distance in elements between neighbours on each axis of a row-major array.
 std::vector<std::int64_t> row_major_strides(const Shape& shape);
 
-/// Uninitialised memory on a cache line's boundary. Running out is an Error.
+/// Uninitialised memory, from 1 KiB on at a cache line's boundary. Running out is an Error.
 std::shared_ptr<void> allocate(std::size_t size);
 
 }  // namespace lockstep

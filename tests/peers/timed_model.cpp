@@ -1,13 +1,12 @@
 // Lockstep's side of what bench/training.py times and `lockstep bench` does not: predictions, a
 // tiny network, and layers of a user's own. It takes the arguments of bench/peers/pytorch_step.py.
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <map>
 
 #include "lockstep/lockstep.hpp"
+#include "peak_memory.hpp"
 
 namespace ls = lockstep;
 
@@ -74,7 +73,8 @@ int main(int argc, char** argv) {
   const std::int64_t steps = std::stoll(options.at("--steps"));
   const bool is_table = options.at("--model") == "mlp";
   const ls::Model model = make_model(options.at("--model"), size);
-  const std::int64_t rows = options.contains("--predict") ? batch : batch * (steps + 1);
+  const std::int64_t batches = std::min<std::int64_t>(steps + 1, 100);
+  const std::int64_t rows = options.contains("--predict") ? batch : batch * batches;
   const ls::Array x = is_table ? random_array(ls::f32, {rows, 4}, 4)
                                : random_array(ls::u8, {rows, size, size, 3}, 256);
 
@@ -91,14 +91,13 @@ int main(int argc, char** argv) {
   } else {
     model.compile({.loss = ls::CrossEntropy(), .metrics = {ls::Accuracy()}});
     model.fit(x, random_array(ls::i32, {rows}, is_table ? 3 : image_classes),
-              {.batch_size = batch,
+              {.epochs = static_cast<int>((steps + batches) / batches),
+               .batch_size = batch,
                .callbacks = {{.after_step = [&](const ls::FitProgress&) { lap(); }}},
                .verbose = false});
   }
+  seconds.resize(steps + 1);
   std::sort(seconds.begin() + 1, seconds.end());
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
   std::printf("{\"step_ms\": %.5f, \"peak_rss_mb\": %.1f}\n",
-              500 * (seconds[(steps + 1) / 2] + seconds[steps / 2 + 1]),
-              static_cast<double>(usage.ru_maxrss) / 1024);
+              500 * (seconds[(steps + 1) / 2] + seconds[steps / 2 + 1]), peak_rss_mb());
 }

@@ -91,6 +91,7 @@ std::size_t SharedProduct::scratch_size() const {
 }
 
 void SharedProduct::run(const Product& product, std::byte* scratch) const {
+  if (parts() == 1) return simd::multiply(product, reinterpret_cast<float*>(scratch));
   auto* const partial = reinterpret_cast<float*>(scratch + parts() * workspace_size);
   const int k_parts = static_cast<int>(std::min<std::int64_t>(k_parts_, product.k));
   const int parts = m_parts_ * n_parts_ * k_parts;

@@ -24,7 +24,10 @@ bool is_narrow(DType dtype) { return dtype == u8 || dtype == boolean; }
 void gather(Lane* out, const Loop::Load& load, const std::byte* memory, std::int64_t position,
             std::int64_t stride, std::int64_t count) {
   if (load.value < 0) {
-    return simd::fill(out, static_cast<Lane>(position), static_cast<Lane>(stride), count);
+    if (count >= simd::widest)
+      return simd::fill(out, static_cast<Lane>(position), static_cast<Lane>(stride), count);
+    for (std::int64_t i = 0; i < count; ++i) out[i] = static_cast<Lane>(position + i * stride);
+    return;
   }
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(memory);
   const bool narrow = is_narrow(load.dtype);

@@ -46,6 +46,7 @@ Count round_up(Count count, Count unit) { return (count + unit - 1) / unit * uni
 
 /// The size of the fewest equal blocks of at most `most`, in whole units.
 Count block_size(Count count, Count most, Count unit) {
+  if (count <= most) return count;
   const Count blocks = (count + most - 1) / most;
   return round_up((count + blocks - 1) / blocks, unit);
 }
@@ -248,7 +249,10 @@ HWY_INLINE void multiply_narrowest(const Tile& tile) {
 /// One strip of rows times a packed block. Between tiles, it asks for the strip that comes next.
 template <Count k_step>
 void multiply_strip(Tile tile, Count columns) {
-  const Count share = round_up(tile.depth * panel_width / round_up(columns, panel_width) + 1, line);
+  const Count share =
+      columns <= panel_width
+          ? tile.depth
+          : round_up(tile.depth * panel_width / round_up(columns, panel_width) + 1, line);
   for (Count first = 0, fetched = 0; first < columns; first += panel_width) {
     if constexpr (k_step == 1) {
       for (const Count end = std::min(fetched + share, tile.depth); fetched < end;
@@ -289,6 +293,8 @@ void multiply_block(const Product& block, const float* panels, float* strips,
 
 /// The `depth` stored rows after the present ones, spread over the tiles of a whole product.
 Lookahead look_ahead(const Product& product, const Matrix& present, Count used, Count depth) {
+  if (!product.a.transposed || depth == product.k)
+    return {reinterpret_cast<const char*>(present.data), 0};
   const Count tiles =
       round_up(product.m, tile_rows) / tile_rows * round_up(product.n, panel_width) / panel_width;
   const Count step = std::min<Count>(present.stride * unrolled * sizeof(float) / tiles + 1, 64);
