@@ -8,6 +8,7 @@
 
 #include "classifier.hpp"
 #include "output.hpp"
+#include "peak_memory.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -16,7 +17,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::int64_t classes = 104;
 
-data::Dataset random_images(const image::Size& size, std::int64_t count) {
+data::Dataset random_images(const Extent& size, std::int64_t count) {
   return data::arrays({{"label", Array(i32, {count})}}).map([size](const Arrays&, Random& random) {
     Array pixels(u8, {size.height, size.width, 3});
     std::uint64_t bits = 0;
@@ -28,17 +29,6 @@ data::Dataset random_images(const image::Size& size, std::int64_t count) {
     const auto label = static_cast<std::int32_t>(random.below(classes));
     return Arrays{{"image", pixels}, {"label", Array::scalar(label)}};
   });
-}
-
-/// Unlike getrusage's figure, this leaves out the memory of the process that started this one.
-double peak_megabytes() {
-  std::ifstream status("/proc/self/status");
-  std::string word;
-  while (status >> word && word != "VmHWM:") {
-  }
-  double kilobytes = 0;
-  status >> kilobytes;
-  return kilobytes / 1024;
 }
 
 /// With the time that loading the program took. The system counts it in hundredths of a second.
@@ -61,7 +51,7 @@ Clock::time_point start_of_process() {
 
 void run(const BenchCommand& command) {
   Clock::time_point last = start_of_process();
-  const image::Size size = parse_size(command.size);
+  const Extent size = parse_size(command.size);
   const Scope scope = make_strategy(command.running).scope();
   const Model model = build_classifier(find_architecture(command.model),
                                        {{"label", std::vector<std::string>(classes)}},
@@ -80,7 +70,7 @@ void run(const BenchCommand& command) {
   std::sort(seconds.begin() + 1, seconds.end());
   const double median = (seconds[(command.steps + 1) / 2] + seconds[command.steps / 2 + 1]) / 2;
   print_results(
-      {{"step_ms", 1000 * median}, {"first_step_s", seconds[0]}, {"peak_rss_mb", peak_megabytes()}},
+      {{"step_ms", 1000 * median}, {"first_step_s", seconds[0]}, {"peak_rss_mb", peak_rss_mb()}},
       command.json);
 }
 

@@ -23,14 +23,13 @@ void run(const CheckCommand& command) {
   const auto megabytes = [](std::int64_t size) { return static_cast<double>(size) / (1 << 20); };
   Scores results = {{"replicas", target.replicas()},
                     {"memory_per_device_mb", megabytes(footprint.bytes_per_device)}};
-  if (footprint.device_bytes > 0)
-    results.set("device_memory_mb", megabytes(footprint.device_bytes));
+  if (footprint.capacity_bytes > 0) results.set("capacity_mb", megabytes(footprint.capacity_bytes));
   results.set("collectives", static_cast<double>(footprint.collectives));
   results.set("collective_mb", megabytes(footprint.collective_bytes));
   print_results(results, command.json);
   if (!footprint.fits()) throw Error("the step does not fit.\n  Use a smaller --batch or --size.");
-  note(footprint.device_bytes > 0 ? "It fits."
-                                  : "The devices do not say how much memory they have.");
+  note(footprint.capacity_bytes > 0 ? "It fits."
+                                    : "The devices do not say how much memory they have.");
 }
 
 }  // namespace lockstep::cli

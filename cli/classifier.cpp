@@ -138,12 +138,11 @@ bool takes_images(const Model& model) {
   }
 }
 
-image::Size parse_size(const std::string& text) {
+Extent parse_size(const std::string& text) {
   const std::string_view both = text;
   const std::size_t cross = both.find_first_of("xX");
-  const image::Size size{
-      parse_side(both.substr(0, cross)),
-      parse_side(cross == std::string_view::npos ? both : both.substr(cross + 1))};
+  const Extent size{parse_side(both.substr(0, cross)),
+                    parse_side(cross == std::string_view::npos ? both : both.substr(cross + 1))};
   if (std::min(size.height, size.width) < 1 || std::max(size.height, size.width) > largest_side) {
     throw UsageError("--size takes N or HxW, such as 224 or 137x236, with sides from 1 to " +
                      std::to_string(largest_side) + ", but got \"" + text + "\".");

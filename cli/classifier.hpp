@@ -55,7 +55,7 @@ void compile_classifier(const Model& model, CompileOptions options = {});
 bool takes_images(const Model& model);
 
 /// Reads "224" or "137x236".
-image::Size parse_size(const std::string& text);
+Extent parse_size(const std::string& text);
 
 Strategy make_strategy(const RunningOptions& options);
 /// As `--precision` spells it.

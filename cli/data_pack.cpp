@@ -29,17 +29,17 @@ std::vector<Array> stored_labels(const std::vector<std::string>& classes) {
 }
 
 /// An image file: the one given, unless it must be resized or is bare pixels.
-Array stored_image(const Array& given, image::Size size) {
+Array stored_image(const Array& given, Extent size) {
   const bool is_file = given.dtype() == bytes;
-  const bool as_it_is = is_file && size == image::Size{};
-  const Array pixels = image::convert(given, {as_it_is ? image::Size{1, 1} : size, 0});
+  const bool as_it_is = is_file && size == Extent{};
+  const Array pixels = image::convert(given, {as_it_is ? Extent{1, 1} : size, 0});
   if (as_it_is) return given;
   const bool is_jpeg = is_file && given.values<std::string>()[0].starts_with("\xff\xd8");
   return Array::scalar(is_jpeg ? image::encode_jpeg(pixels) : image::encode_png(pixels));
 }
 
 data::Dataset as_records(const Source& source, const PackCommand& command) {
-  const image::Size size = command.size.empty() ? image::Size{} : parse_size(command.size);
+  const Extent size = command.size.empty() ? Extent{} : parse_size(command.size);
   data::Dataset examples = *source.dataset;
   if (command.data.skip_bad_records) examples = checked(examples, source.has_images);
   // Other readers shuffle through a buffer, which cannot mix shards that are sorted by class.

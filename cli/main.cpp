@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <iostream>
 
+#include "help.hpp"
 #include "lockstep/training.hpp"
 #include "options.hpp"
 
@@ -62,6 +63,7 @@ void add_check(CLI::App& parent) {
     if (!target.empty()) command.training.running.strategy = target;
     run(command);
   });
+  app.get_option("--out")->description("Ignored, so that train's own line can be checked");
 }
 
 void add_evaluate(CLI::App& parent) {
@@ -76,10 +78,11 @@ void add_predict(CLI::App& parent) {
   static PredictCommand command;
   CLI::App& app = *parent.add_subcommand("predict", "Write a run's labels for some data as CSV");
   add_inference(app, command);
+  app.get_option("--label")->description("A column of labels, to be passed over");
   app.add_option("--out", command.out, "The CSV file to write")->required()->type_name("FILE");
   app.add_flag("--probabilities", command.probabilities, "Add a column for each class");
   app.add_option("--flips", command.flips, "Mirror images to average over as well")
-      ->transform(CLI::IsMember({"none", "left-right", "all"}, CLI::ignore_case))
+      ->transform(one_of({"none", "left-right", "all"}))
       ->capture_default_str();
   app.add_option("--with", command.with, "Another run to average with; it may be repeated")
       ->allow_extra_args(false)
@@ -92,15 +95,19 @@ void add_retrieve(CLI::App& parent) {
   CLI::App& app = *parent.add_subcommand("retrieve", "Rank an index's images for each query");
   add_inference(app, command);
   app.remove_option(app.get_option("DATA"));
-  app.get_option("--label")->description("The label's, likewise, to score by");
-  app.add_option("--queries", command.queries, data_help)->required()->type_name("DATA");
-  app.add_option("--index", command.index, "Likewise, or a file from --save-index")
+  app.get_option("--label")->description("The label's feature or column, to score by");
+  app.add_option("--queries", command.queries,
+                 std::string("The images to search for: ") + data_help)
+      ->required()
+      ->type_name("DATA");
+  app.add_option("--index", command.index,
+                 "The images to search among, or a file from --save-index")
       ->required()
       ->type_name("DATA");
   add_count(app, "--top", command.top, 1, "Matches for each query")->capture_default_str();
   CLI::Option* rerank =
       app.add_flag("--rerank", command.rerank, "Favour matches whose local features fit a warp");
-  add_count(app, "--shortlist", command.shortlist, 1, "Matches to re-rank for each query")
+  add_count(app, "--shortlist", command.shortlist, 1, "Matches that --rerank checks for each query")
       ->capture_default_str()
       ->needs(rerank);
   app.add_option("--out", command.out, "A CSV file for the matches [print them]")
@@ -117,7 +124,7 @@ void add_bench(CLI::App& parent) {
   static BenchCommand command;
   CLI::App& app = *parent.add_subcommand("bench", "Time training steps on random images");
   app.add_option("--model", command.model, "The network")
-      ->transform(CLI::IsMember(model_names(), CLI::ignore_case))
+      ->transform(one_of(model_names()))
       ->capture_default_str();
   app.add_option("--size", command.size, "The images' size")
       ->type_name("N|HxW")
@@ -137,7 +144,8 @@ void add_inspect(CLI::App& parent) {
   add_data(app, command.data);
   app.add_option("--preview", command.preview, "Write a sheet of images as train would see them")
       ->type_name("FILE.png|jpg");
-  app.add_option("--size", command.size, "Their size, as for train")->type_name("N|HxW");
+  app.add_option("--size", command.size, "The size of the images on that sheet, as for train")
+      ->type_name("N|HxW");
   add_augment(app, command.augment);
   add_seed(app, command.seed, "Keys the choice and the changes");
   app.add_flag("--json", command.json, "Print one JSON object");
@@ -185,7 +193,7 @@ void add_export(CLI::App& parent) {
   app.add_option("RUN", command.run, "A folder that train wrote")->required();
   app.add_option("--format", command.format, "The format")
       ->required()
-      ->transform(CLI::IsMember({"stablehlo", "timm"}, CLI::ignore_case));
+      ->transform(one_of({"stablehlo", "timm"}));
   app.add_option("--out", command.out, "The file to write")->required()->type_name("FILE");
   add_count(app, "--batch", command.batch, 1, "The images that a StableHLO program takes")
       ->capture_default_str();
@@ -208,6 +216,7 @@ int dispatch(int argc, char** argv) {
   CLI::App app("Trains, scores and applies classifiers.", "lockstep");
   app.set_version_flag("--version", "lockstep " LOCKSTEP_VERSION);
   app.require_subcommand(0, 1);
+  format_help(app);
   add_train(app);
   add_evaluate(app);
   add_predict(app);
@@ -218,6 +227,9 @@ int dispatch(int argc, char** argv) {
   add_export(app);
   add_bench(app);
   add_devices(app);
+  app.footer(
+      "To begin: lockstep train FOLDER_OF_CLASS_FOLDERS --val-split 0.2 --out run\n"
+      "Exit status: 0 done, 1 failed, 2 wrong usage, 75 stopped early and resumable.");
   for (CLI::App* command : app.get_subcommands({})) refuse_empty_values(*command);
   try {
     app.parse(argc, argv);

@@ -96,12 +96,19 @@ void add_try(const std::string& text, CLI::App& app, ScanCommand& command) {
 const char* const data_help =
     "TFRecords (a file, a glob or a folder), a folder of images, a CSV file, or an IDX image file";
 
+CLI::Validator one_of(const std::vector<std::string>& names) {
+  return CLI::IsMember(names, [](std::string name) {
+    std::ranges::replace(name, '_', '-');
+    return CLI::ignore_case(CLI::ignore_space(name));
+  });
+}
+
 void add_features(CLI::App& app, DataOptions& data) {
   app.add_option("DATA", data.path, data_help)->required();
   app.add_option("--image", data.image,
                  "The image's feature or column, if it is not found by itself");
-  add_list(app, "--label", data.labels, "The label's, likewise; repeat it for several heads");
-  app.add_option("--id", data.id, "The id's, likewise");
+  add_list(app, "--label", data.labels, "The label's feature or column");
+  app.add_option("--id", data.id, "The id's feature or column");
   app.add_option("--raw-shape", data.raw_shape,
                  "The shape of images that are stored as bare pixels")
       ->type_name("HxW[xC]");
@@ -109,20 +116,19 @@ void add_features(CLI::App& app, DataOptions& data) {
 
 void add_data(CLI::App& app, DataOptions& data) {
   add_features(app, data);
-  app.add_flag("--skip-bad-records", data.skip_bad_records, "Count them and go on");
+  app.add_flag("--skip-bad-records", data.skip_bad_records,
+               "Count the examples that cannot be read, and go on");
 }
 
 void add_augment(CLI::App& app, std::vector<std::string>& kinds) {
   add_list(app, "--augment", kinds, "Random changes, comma-separated [flip for photos]")
-      ->transform(CLI::IsMember(augmentation_names(), [](std::string kind) {
-        std::ranges::replace(kind, '_', '-');
-        return CLI::ignore_case(CLI::ignore_space(kind));
-      }));
+      ->transform(one_of(augmentation_names()));
 }
 
 void add_seed(CLI::App& app, std::uint64_t& seed, const std::string& help) {
   app.add_option("--seed", seed, help)
       ->transform(number_between<std::uint64_t>(0, UINT64_MAX))
+      ->type_name("N")
       ->capture_default_str();
 }
 
@@ -132,7 +138,7 @@ void add_running(CLI::App& app, RunningOptions& running) {
       ->capture_default_str();
   add_count(app, "--threads", running.threads, 1, "Compute threads [one for each core]");
   app.add_option("--precision", running.precision, "What matrices are multiplied in, on XLA")
-      ->transform(CLI::IsMember({"f32", "bf16"}, CLI::ignore_case))
+      ->transform(one_of({"f32", "bf16"}))
       ->capture_default_str();
 }
 
@@ -142,46 +148,60 @@ void add_profile(CLI::App& app, RunningOptions& running) {
 
 std::function<void()> add_training(CLI::App& app, TrainCommand& command) {
   const auto config = std::make_shared<std::string>();
+  app.add_option("--out", command.out, "The folder to save the run in (required)")
+      ->type_name("RUN");
+  app.add_option("--config", *config, "Options as lines of NAME = VALUE; the command line wins")
+      ->type_name("FILE");
+
+  app.option_defaults()->group("Data");
   add_data(app, command.data);
-  app.add_option("--out", command.out, "The folder to save the run in")->type_name("RUN");
+  app.get_option("--label")->description(
+      "The label's feature or column; repeat it for several heads");
   app.add_option("--val", command.val, "Data to score after each epoch")->type_name("DATA");
   app.add_option("--val-split", command.val_split,
-                 "Or the share of each class to set aside for that")
+                 "The share of each class to set aside, in the place of --val")
       ->transform(number_between(0.001, 0.999))
       ->type_name("FRACTION");
-  add_count(app, "--folds", command.folds, 2, "Or score by k-fold cross-validation");
+  add_count(app, "--folds", command.folds, 2,
+            "Score by k-fold cross-validation, in the place of --val");
   add_list(app, "--columns", command.columns, "A table's columns to learn from [all]")
       ->type_name("NAME");
   app.add_option("--size", command.size, "The size that images are brought to [from the data]")
       ->type_name("N|HxW");
   add_augment(app, command.augment);
+
+  app.option_defaults()->group("Model");
   app.add_option("--model", command.model,
                  "The network [resnet18; small-cnn up to 64 pixels; mlp for a table]")
-      ->transform(CLI::IsMember(model_names(), CLI::ignore_case));
+      ->transform(one_of(model_names()));
   app.add_option("--weights", command.weights,
-                 "A repository on huggingface.co, a safetensors file, or none [ImageNet's]");
+                 "A repository on huggingface.co, a safetensors file, or none [ImageNet's]")
+      ->type_name("NAME|FILE");
   app.add_option("--backbone", command.backbone, "The network inside delf [resnet50]")
-      ->transform(CLI::IsMember({"resnet18", "resnet50"}, CLI::ignore_case));
+      ->transform(one_of({"resnet18", "resnet50"}));
   app.add_option("--pool", command.pool, "How a backbone's last map is pooled [avg; gem for delf]")
-      ->transform(CLI::IsMember({"avg", "max", "gem"}, CLI::ignore_case));
+      ->transform(one_of({"avg", "max", "gem"}));
   app.add_option("--head", command.head, "The classifier [dense; cosine for delf and arcface]")
-      ->transform(CLI::IsMember({"dense", "cosine"}, CLI::ignore_case));
+      ->transform(one_of({"dense", "cosine"}));
   add_list(app, "--hidden", command.hidden, "The widths of mlp's layers, comma-separated [128]")
       ->transform(number_between(1, most_counted))
       ->type_name("N");
-  app.add_option("--activation", command.activation, "What follows each of those [relu]")
-      ->transform(CLI::IsMember(
-          {"relu", "elu", "selu", "gelu", "swish", "silu", "sigmoid", "tanh", "softplus", "linear"},
-          CLI::ignore_case));
-  add_count(app, "--batch", command.batch, 1, "Examples in a step, over all replicas [32 or 128]");
+  app.add_option("--activation", command.activation, "What follows each of mlp's layers [relu]")
+      ->transform(one_of({"relu", "elu", "selu", "gelu", "swish", "silu", "sigmoid", "tanh",
+                          "softplus", "linear"}));
+
+  app.option_defaults()->group("Training");
+  add_count(app, "--batch", command.batch, 1,
+            "Examples in a step, over all replicas [32; 128 from scratch on 20,000 or more]");
   add_count(app, "--epochs", command.epochs, 1, "Passes over the data [more for less data]");
   add_count(app, "--freeze-epochs", command.freeze_epochs, 0,
             "How many of the first epochs train the head alone [0]");
   app.add_option("--optimizer", command.optimizer, "The optimizer; sgd has a momentum of 0.9")
-      ->transform(CLI::IsMember({"adam", "adamw", "nadam", "rmsprop", "sgd"}, CLI::ignore_case))
+      ->transform(one_of({"adam", "adamw", "nadam", "rmsprop", "sgd"}))
       ->capture_default_str();
   app.add_option("--lr", command.lr, "The peak learning rate [by model and optimizer]")
-      ->transform(number_between(0.0, 1e30));
+      ->transform(number_between(0.0, 1e30))
+      ->type_name("RATE");
   app.add_option("--loss", command.loss, "The loss [cross_entropy; arcface for delf]")
       ->transform(
           CLI::IsMember({"cross_entropy", "focal", "arcface", "sparse_categorical_crossentropy",
@@ -189,14 +209,14 @@ std::function<void()> add_training(CLI::App& app, TrainCommand& command) {
                         CLI::ignore_case, CLI::ignore_underscore));
   app.add_option("--class-weight", command.class_weight,
                  "balanced makes rare classes count for more")
-      ->transform(CLI::IsMember({"none", "balanced"}, CLI::ignore_case))
+      ->transform(one_of({"none", "balanced"}))
       ->capture_default_str();
   add_seed(app, command.seed, "Keys the first weights, the order and all other chance");
+
+  app.option_defaults()->group("Running");
   add_running(app, command.running);
   add_resuming(app, command);
   add_profile(app, command.running);
-  app.add_option("--config", *config, "Options as lines of NAME = VALUE; the command line wins")
-      ->type_name("FILE");
   return [&app, &command, config] {
     if (!config->empty()) apply_config_file(app, *config);
     require_one_validation(command);
@@ -205,13 +225,16 @@ std::function<void()> add_training(CLI::App& app, TrainCommand& command) {
 
 std::function<void()> add_scanning(CLI::App& app, ScanCommand& command) {
   const std::function<void()> complete = add_training(app, command.training);
-  app.get_option("--out")->description("The folder to keep the scan in")->type_name("DIR");
+  app.get_option("--out")
+      ->description("The folder to keep the scan in (required)")
+      ->type_name("DIR");
   app.get_option("--overwrite")->description("Start anew, in the place of a scan that is in DIR");
   app.get_option("--threads")
       ->description("Compute threads for each trial [its share of the cores]");
   app.remove_option(app.get_option("--profile"));
   const std::vector<CLI::Option*> of_training = app.get_options();
 
+  app.option_defaults()->group("Trials");
   const auto tries = std::make_shared<std::vector<std::string>>();
   app.add_option("--try", *tries,
                  "An option and its values; or steps:FIRST:END:COUNT, uniform:LOW:HIGH or "
@@ -219,9 +242,10 @@ std::function<void()> add_scanning(CLI::App& app, ScanCommand& command) {
       ->required()
       ->allow_extra_args(false)
       ->type_name("OPTION=A,B,C");
-  app.add_option("--metric", command.metric, "What ranks the trials [val_accuracy]");
+  app.add_option("--metric", command.metric,
+                 "What ranks the trials [val_accuracy; val_loss for several heads]");
   add_count(app, "--trials", command.trials, 1, "Try so many points, at random [the whole grid]");
-  app.add_option("--fraction", command.fraction, "Or this share of the grid")
+  app.add_option("--fraction", command.fraction, "Try this share of the grid, at random")
       ->transform(number_between(1e-9, 1.0))
       ->type_name("FRACTION");
   app.add_flag("--halving", command.halving, "Stop two trials in three early, round after round");

@@ -37,6 +37,9 @@ CLI::Option* add_count(CLI::App& app, const std::string& name, T& value, int lea
       ->type_name("N");
 }
 
+/// Takes any letter case, and `-` or `_` alike, and gives the spelling in `names`.
+CLI::Validator one_of(const std::vector<std::string>& names);
+
 /// What a DATA may be.
 extern const char* const data_help;
 

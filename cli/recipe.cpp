@@ -20,7 +20,7 @@ struct Survey {
     const std::int64_t count = std::min<std::int64_t>(images.examples(), 64);
     for (std::int64_t i = 0; i < count; ++i) {
       const Shape shape = decoded.example(i * images.examples() / count)["image"].shape();
-      const image::Size own{shape[0], shape[1]};
+      const Extent own{shape[0], shape[1]};
       same_size = same_size && (i == 0 || own == size);
       size = own;
       longest_side = std::max({longest_side, own.height, own.width});
@@ -28,13 +28,13 @@ struct Survey {
     }
   }
 
-  image::Size size;
+  Extent size;
   bool same_size = true;
   std::int64_t longest_side = 0;
   bool grey = true;
 };
 
-image::Size default_size(const Architecture& architecture, const Survey& survey) {
+Extent default_size(const Architecture& architecture, const Survey& survey) {
   const bool are_thumbnails = survey.longest_side <= largest_thumbnail;
   // A backbone halves an image five times, so it gets at least 64 pixels.
   if (survey.same_size && survey.longest_side <= architecture.largest_kept_size &&

@@ -130,7 +130,7 @@ class Trainer {
   [[nodiscard]] FitOptions fit_options(const Job& job, const RunFolder& folder) const {
     FitOptions options;
     if (job.data.val) options.validation = job.recipe.prepared(*job.data.val);
-    options.callbacks = {CsvLog(folder.history())};
+    options.callbacks = {CSVLogger(folder.history())};
     options.callbacks.insert(options.callbacks.end(), alarms_.begin(), alarms_.end());
     options.verbose = !is_trial();
     options.checkpoints = {.folder = folder.checkpoints(),

@@ -36,7 +36,8 @@ def faults() -> Iterator[str]:
             yield f"{place}: a public header may use only others and the standard library"
     for user in ("cli", "examples"):
         for place, header, is_quoted in includes(ROOT / user):
-            if is_quoted and ((ROOT / "src" / header).exists() or "src/" in header):
+            is_private = is_quoted and ((ROOT / "src" / header).exists() or "src/" in header)
+            if is_private and (user, header) != ("cli", "html/html.hpp"):
                 yield f"{place}: {user} may use only the public headers"
 
 

@@ -2,9 +2,15 @@ add_library(lockstep SHARED)
 add_library(lockstep::lockstep ALIAS lockstep)
 target_include_directories(lockstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(lockstep PUBLIC cxx_std_20)
+# Releases keep programs compiling, and do not keep the binary interface: each has its own SONAME.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(lockstep PROPERTIES VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} LINK_DEPENDS ${exports})
+target_link_options(lockstep PRIVATE LINKER:--version-script=${exports})
 
 # A folder uses only those above it.
 lockstep_folder(core)
+lockstep_folder(html)
 lockstep_folder(io nlohmann_json::nlohmann_json protobuf::libprotobuf-lite PkgConfig::isal
   PkgConfig::utf8proc ZLIB::ZLIB CURL::libcurl OpenSSL::Crypto)
 lockstep_protobuf(io example)

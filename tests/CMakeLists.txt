@@ -1,13 +1,16 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-# Tests may reach into src/. They are not optimised: compiling them is what takes the time.
+# Tests may reach into src/, so they link the library's objects, and not the library, which hides
+# those symbols. They are not optimised: compiling them is what takes the time.
+get_property(library_objects GLOBAL PROPERTY LOCKSTEP_FOLDERS)
 add_library(lockstep_test_options INTERFACE)
-target_include_directories(lockstep_test_options INTERFACE ${PROJECT_SOURCE_DIR}/src .)
+target_include_directories(lockstep_test_options INTERFACE
+  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src .)
 target_compile_options(lockstep_test_options INTERFACE -O0)
 target_compile_definitions(lockstep_test_options INTERFACE
   LOCKSTEP_HAS_XLA=$<BOOL:${LOCKSTEP_HAS_XLA}>)
-target_link_libraries(lockstep_test_options INTERFACE lockstep fmt::fmt GTest::gtest)
+target_link_libraries(lockstep_test_options INTERFACE fmt::fmt GTest::gtest)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(lockstep_test_support STATIC ${support_sources})
@@ -17,11 +20,9 @@ target_precompile_headers(lockstep_test_support PRIVATE ${LOCKSTEP_COMMON_HEADER
 # Makes tests/FOLDER into the program FOLDER_tests. Further arguments are libraries that it needs.
 function(lockstep_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(NOT sources)
-    return()
-  endif()
   add_executable(${folder}_tests ${sources})
-  target_link_libraries(${folder}_tests PRIVATE lockstep_test_support GTest::gtest_main ${ARGN})
+  target_link_libraries(${folder}_tests PRIVATE
+    lockstep_test_support ${library_objects} GTest::gtest_main ${ARGN})
   target_precompile_headers(${folder}_tests REUSE_FROM lockstep_test_support)
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
     PROPERTIES TIMEOUT 300)
@@ -50,14 +51,14 @@ lockstep_tests(replicas)
 lockstep_tests(cluster)
 # The ranks that those tests start.
 add_executable(cluster_job jobs/cluster_job.cpp)
-target_link_libraries(cluster_job PRIVATE lockstep_test_support)
+target_link_libraries(cluster_job PRIVATE lockstep_test_support ${library_objects})
 add_dependencies(cluster_tests cluster_job conformance_tests replicas_tests lockstep_cli
   example_custom_loop)
 target_compile_definitions(cluster_tests PRIVATE LOCKSTEP_HAS_MPI=$<BOOL:${MPI_CXX_FOUND}>
   LOCKSTEP_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" LOCKSTEP_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 
 add_executable(grapheme_job EXCLUDE_FROM_ALL jobs/grapheme_job.cpp)
-target_link_libraries(grapheme_job PRIVATE lockstep_test_support)
+target_link_libraries(grapheme_job PRIVATE lockstep_test_support ${library_objects})
 
 # The fuzzers are linked by scripts/checks/fuzz. Compiling them here keeps them in step.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
@@ -89,11 +90,18 @@ foreach(source ${peer_sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} EXCLUDE_FROM_ALL ${source})
   target_link_libraries(${name} PRIVATE lockstep)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/cli)
 endforeach()
+
+lockstep_tests(api)
+target_compile_definitions(api_tests PRIVATE LOCKSTEP_ROOT="${PROJECT_SOURCE_DIR}"
+  LOCKSTEP_PROGRAM="$<TARGET_FILE:lockstep_cli>" LOCKSTEP_LIBRARY="$<TARGET_FILE:lockstep>")
+add_dependencies(api_tests lockstep_cli)
 
 lockstep_tests(cli ZLIB::ZLIB)
 target_compile_definitions(cli_tests PRIVATE LOCKSTEP_PROGRAM="$<TARGET_FILE:lockstep_cli>"
   LOCKSTEP_KILLER="$<TARGET_FILE:killer>" LOCKSTEP_EXAMPLES="${PROJECT_SOURCE_DIR}/examples"
+  LOCKSTEP_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
   LOCKSTEP_IRIS_SCAN="$<TARGET_FILE:example_iris_scan>")
 add_library(killer MODULE jobs/killer.cpp)
 target_link_libraries(killer PRIVATE ${CMAKE_DL_LIBS})

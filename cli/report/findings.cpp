@@ -6,12 +6,10 @@
 #include <cmath>
 
 #include "../classifier.hpp"
-#include "lockstep/detail/html.hpp"
+#include "html/html.hpp"
 
 namespace lockstep::cli {
 namespace {
-
-namespace html = detail::html;
 
 constexpr std::size_t most_mistakes = 24;
 constexpr std::size_t most_in_matrix = 30;

@@ -5,12 +5,10 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "lockstep/detail/html.hpp"
+#include "html/html.hpp"
 
 namespace lockstep::cli {
 namespace {
-
-namespace html = detail::html;
 
 /// Enough to judge by, and soon done beside the training before it.
 constexpr std::int64_t most_validation_examples = 10000;

@@ -2,6 +2,8 @@
 
 #include "lockstep/tensor.hpp"
 
+#pragma GCC visibility push(default)
+
 // Activations of `f32` values, beside ops.hpp's relu, swish, sigmoid, tanh and softmax.
 namespace lockstep {
 
@@ -15,3 +17,5 @@ Tensor gelu(const Operand& x);
 Tensor softplus(const Operand& x);
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

@@ -15,8 +15,12 @@
 #include "lockstep/shape.hpp"
 
 namespace lockstep {
-
 class LateElements;
+}
+
+#pragma GCC visibility push(default)
+
+namespace lockstep {
 
 /// Data on the host, in row-major order. Copies are cheap, and share their elements until one of
 /// them is written to.
@@ -43,6 +47,7 @@ class Array {
     return result;
   }
 
+  /// The type of its elements, its shape, and their number.
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] std::int64_t elements() const { return elements_; }
@@ -107,3 +112,5 @@ Array concatenate(const std::vector<Array>& parts, Location where = Location::cu
 std::ostream& operator<<(std::ostream& out, const Array& array);
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

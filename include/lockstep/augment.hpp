@@ -5,10 +5,13 @@
 
 #include "lockstep/image.hpp"
 
+#pragma GCC visibility push(default)
+
 // Stages for `Dataset::map` that change an image at random. Each draws anew for every example and
 // pass. Except for `random_resized_crop`, they come after `image::decode`.
 namespace lockstep::image {
 
+/// For `random_flip`.
 struct FlipOptions {
   bool horizontal = true;
   bool vertical = false;
@@ -17,9 +20,10 @@ struct FlipOptions {
 /// Mirrors half of the images, on each axis that is asked for.
 data::RandomTransform random_flip(std::string feature, FlipOptions options = {});
 
+/// For `random_crop`.
 struct CropOptions {
   /// `{0, 0}` is the image's own size.
-  Size size{};
+  Extent size{};
   /// Black pixels added on each side first.
   std::int64_t padding = 0;
 };
@@ -28,9 +32,10 @@ struct CropOptions {
 data::RandomTransform random_crop(std::string feature, const CropOptions& options,
                                   Location where = Location::current());
 
+/// For `random_resized_crop`.
 struct ResizedCropOptions {
   /// The result's size, which must be given.
-  Size size{};
+  Extent size{};
   /// As in Format.
   int channels = 3;
   /// The window covers from this share of the image up to all of it.
@@ -68,6 +73,7 @@ struct AffineOptions {
 data::RandomTransform random_affine(std::string feature, const AffineOptions& options,
                                     Location where = Location::current());
 
+/// For `random_color`.
 struct ColorOptions {
   /// Each is scaled by a factor from 1 - limit to 1 + limit, in this order.
   double brightness = 0;
@@ -81,11 +87,13 @@ struct ColorOptions {
 data::RandomTransform random_color(std::string feature, const ColorOptions& options,
                                    Location where = Location::current());
 
+/// For `random_cutout`.
 struct CutoutOptions {
   /// The hole's sides, as a share of the image's.
   double size = 0.5;
   /// The share of images that get one.
   double probability = 1;
+  /// From black at 0 to white at 255.
   std::uint8_t level = 128;
 };
 
@@ -94,3 +102,5 @@ data::RandomTransform random_cutout(std::string feature, const CutoutOptions& op
                                     Location where = Location::current());
 
 }  // namespace lockstep::image
+
+#pragma GCC visibility pop

@@ -5,19 +5,20 @@
 
 #include "lockstep/training.hpp"
 
+#pragma GCC visibility push(default)
+
 // The built-in callbacks of `fit`. What they remember is in checkpoints.
 namespace lockstep {
 
 /// The score that a callback watches.
 struct Monitor {
-  /// With `automatic`, lower is better for a name that ends in "loss" or "error", and else higher.
+  /// With `automatic`, lower is better for a name that ends in "loss", "error", "mae", "mse" or
+  /// "entropy", in any letter case, and else higher.
   enum class Better : std::uint8_t { automatic, lower, higher };
 
   Monitor(std::string name = "val_loss", Better better = Better::automatic, double min_delta = 0)
       : name(std::move(name)), better(better), min_delta(min_delta) {}
   Monitor(const char* name) : Monitor(std::string(name)) {}
-
-  [[nodiscard]] bool wants_lower() const;
 
   std::string name;
   Better better;
@@ -28,6 +29,7 @@ struct Monitor {
 /// Saves the model into a folder, in the place of the last, whenever the score is the best so far.
 Callback BestModel(const std::filesystem::path& folder, const Monitor& monitor = {});
 
+/// For `EarlyStopping`.
 struct EarlyStoppingOptions {
   Monitor monitor{};
   /// Training stops once this many epochs in a row have brought no gain.
@@ -36,10 +38,12 @@ struct EarlyStoppingOptions {
   bool restore_best_weights = false;
 };
 
+/// Ends training once the score has stopped getting better.
 Callback EarlyStopping(const EarlyStoppingOptions& options = {},
                        Location where = Location::current());
 
-struct ReduceOnPlateauOptions {
+/// For `ReduceLROnPlateau`.
+struct ReduceLROnPlateauOptions {
   Monitor monitor{};
   /// The rate is multiplied by `factor` each time that this many epochs in a row bring no gain.
   int patience = 10;
@@ -47,20 +51,21 @@ struct ReduceOnPlateauOptions {
   double min_learning_rate = 0;
 };
 
-Callback ReduceOnPlateau(const ReduceOnPlateauOptions& options = {},
-                         Location where = Location::current());
+/// Cuts the learning rate whenever the score has stopped getting better.
+Callback ReduceLROnPlateau(const ReduceLROnPlateauOptions& options = {},
+                           Location where = Location::current());
 
 /// Sets the rate before each epoch, from the epoch's number (from 0) and the rate so far. For a
 /// rate that changes with each step, give the optimizer a schedule.
-Callback LearningRateSchedule(std::function<double(int epoch, double rate)> schedule);
+Callback LearningRateScheduler(std::function<double(int epoch, double rate)> schedule);
 
 /// Keeps a CSV file with a row for each epoch: its number (from 1), its scores, and the
 /// `learning_rate`, `seconds` and `input_seconds` of FitProgress.
-Callback CsvLog(const std::filesystem::path& file);
+Callback CSVLogger(const std::filesystem::path& file);
 
 /// Stops once any of an epoch's scores is not finite. A training loss that is not finite needs no
 /// callback: it is an error at its step.
-Callback StopOnNaN();
+Callback TerminateOnNaN();
 
 /// Suspends training in time to be done before `limit` has passed, counted from this call.
 Callback TimeLimit(std::chrono::duration<double> limit);
@@ -70,3 +75,5 @@ Callback TimeLimit(std::chrono::duration<double> limit);
 Callback SuspendOnSignal();
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

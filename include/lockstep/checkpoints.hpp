@@ -9,12 +9,15 @@
 #include "lockstep/optimizers.hpp"
 #include "lockstep/strategy.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace lockstep {
 
 /// What a checkpoint can hold. A model is a layer: its weights, what is frozen, and its dropout's
 /// place. An optimizer needs the variables that it updates to be tracked too.
 using Tracked = std::variant<Layer, Optimizer, Metric, Variable, RandomStream>;
 
+/// For `Checkpoints`.
 struct CheckpointOptions {
   /// How many of the latest stay on disk.
   int keep = 3;
@@ -27,6 +30,7 @@ struct CheckpointOptions {
 /// needs the folder.
 class Checkpoints {
  public:
+  /// The names in `tracked` must be the same when restoring.
   Checkpoints(const Strategy& strategy, const std::filesystem::path& folder, Named<Tracked> tracked,
               const CheckpointOptions& options = {}, Location where = Location::current());
 
@@ -43,3 +47,5 @@ class Checkpoints {
 };
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

@@ -5,12 +5,15 @@
 #include "lockstep/layer.hpp"
 #include "lockstep/losses.hpp"
 
+#pragma GCC visibility push(default)
+
 // Classifying by angle, which trains features to be compared by their cosine.
 namespace lockstep {
 
 /// `x` over its Euclidean length along one axis. A vector of zeros stays so.
 Tensor l2_normalize(const Operand& x, int axis = -1);
 
+/// For `CosineClassifier`.
 struct CosineClassifierOptions {
   /// The largest logit. Cosines alone are too close together for a softmax.
   double scale = 32;
@@ -26,6 +29,7 @@ struct CosineClassifier : Layer {
                             Location where = Location::current());
 };
 
+/// For `ArcFace`.
 struct ArcFaceOptions {
   /// In radians.
   double margin = 0.1;
@@ -37,3 +41,5 @@ struct ArcFaceOptions {
 Loss ArcFace(ArcFaceOptions options = {}, Location where = Location::current());
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

@@ -12,6 +12,8 @@
 #include "lockstep/array.hpp"
 #include "lockstep/random.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace lockstep::data {
 
 /// A stage that makes one example from another. Several threads call it at once.
@@ -27,9 +29,6 @@ inline constexpr std::int64_t endless = std::numeric_limits<std::int64_t>::max()
 /// A handle to the rows of one step. Nothing is decoded until it is read.
 class Batch {
  public:
-  struct State;
-  explicit Batch(std::shared_ptr<State> state) : state_(std::move(state)) {}
-
   /// The rows in the whole batch.
   [[nodiscard]] std::int64_t rows() const;
   /// Every feature, stacked along a new first axis.
@@ -42,20 +41,25 @@ class Batch {
   /// bad example that was replaced keeps its own name.
   [[nodiscard]] std::string describe(std::int64_t row) const;
 
+  /// Opaque.
+  struct State;
+
  private:
+  friend struct detail::Access;
+  explicit Batch(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
   std::shared_ptr<State> state_;
 };
 
 /// One trip through a batched dataset. Worker threads decode ahead for as long as it lives.
 class Pass {
  public:
-  struct State;
-  explicit Pass(std::shared_ptr<State> state) : state_(std::move(state)) {}
-
   /// The number of batches, or `endless`.
   [[nodiscard]] std::int64_t size() const;
+  /// Any batch, counted from 0: to resume, start in the middle.
   Batch operator[](std::int64_t position) const;
 
+  /// For a range-based `for`.
   class Iterator {
    public:
     Iterator(const Pass& pass, std::int64_t position) : pass_(&pass), position_(position) {}
@@ -73,21 +77,30 @@ class Pass {
   [[nodiscard]] Iterator begin() const { return {*this, 0}; }
   [[nodiscard]] Iterator end() const { return {*this, size()}; }
 
+  /// Opaque.
+  struct State;
+
  private:
+  friend struct detail::Access;
+  explicit Pass(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
   std::shared_ptr<State> state_;
 };
 
+/// For `Dataset::shuffle`.
 struct ShuffleOptions {
   /// With a size, each example is drawn from that many of those next in line, as in tf.data. That
   /// keeps reads close together, but leaves sorted data nearly sorted. 0 shuffles all examples.
   std::int64_t buffer = 0;
 };
 
+/// For `Dataset::batch`.
 struct BatchOptions {
   /// Leave out a last batch that is short.
   bool drop_remainder = false;
 };
 
+/// For `Dataset::prefetch`.
 struct PrefetchOptions {
   /// Batches decoded ahead of the one in use. With 0, none are.
   int batches = 2;
@@ -99,9 +112,6 @@ struct PrefetchOptions {
 /// stream depends on the seed and the pass's number alone, never on threads or processes.
 class Dataset {
  public:
-  struct State;
-  explicit Dataset(std::shared_ptr<const State> state) : state_(std::move(state)) {}
-
   /// Applies a function to each example, when it is read and in parallel.
   [[nodiscard]] Dataset map(Transform transform, Location where = Location::current()) const;
   [[nodiscard]] Dataset map(RandomTransform transform, Location where = Location::current()) const;
@@ -158,15 +168,20 @@ class Dataset {
   /// skipped so far.
   [[nodiscard]] std::vector<std::string> skipped() const;
 
-  [[nodiscard]] const State& state() const { return *state_; }
+  /// Opaque.
+  struct State;
 
  private:
+  friend struct detail::Access;
+  explicit Dataset(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
   std::shared_ptr<const State> state_;
 };
 
 /// An example for each row of the arrays, which must have equally many.
 Dataset arrays(Arrays features, Location where = Location::current());
 
+/// For `tfrecords` and `from_function`.
 struct SourceOptions {
   /// Go on past an example that cannot be read, or that a later `map` fails on, and count it in
   /// `Dataset::skipped`. In a batch another example stands in for it; `filter`, `evaluate` and
@@ -189,6 +204,7 @@ Dataset tfrecords(const std::string& pattern, SourceOptions options = {},
 Transform decode_raw(std::string feature, DType dtype, Shape shape,
                      Location where = Location::current());
 
+/// For `images`.
 struct ImageOptions {
   /// The features of a record, or columns of a CSV file, that hold these. Each is found by itself
   /// where that is unambiguous. Folders and IDX files have none to choose from, and ignore them.
@@ -235,3 +251,5 @@ enum class Layout : std::uint8_t { tfrecords, image_files, image_list, idx, tabl
 Layout layout_of(const std::string& path, Location where = Location::current());
 
 }  // namespace lockstep::data
+
+#pragma GCC visibility pop

@@ -4,8 +4,11 @@
 
 #include "lockstep/model.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace lockstep::models {
 
+/// For `Delf`.
 struct DelfOptions {
   /// "resnet50" or "resnet18".
   std::string backbone = "resnet50";
@@ -40,6 +43,7 @@ struct DelfOutputs {
   Tensor attention_logits;
 };
 
+/// For `Delf::losses` and `Delf::compile`.
 struct DelfLossOptions {
   /// Left empty, it is ArcFace for a cosine head, and else cross-entropy.
   Loss global{};
@@ -48,6 +52,7 @@ struct DelfLossOptions {
   double reconstruction_weight = 10;
 };
 
+/// What `Delf::losses` gives.
 struct DelfLosses {
   /// Each is `f32[batch]`. Without an autoencoder the last is 0.
   Tensor global;
@@ -61,6 +66,7 @@ struct DelfLosses {
 /// global loss reaches the backbone. As a Model it is a classifier with the one output "label".
 class Delf : public Model {
  public:
+  /// A new one, for an input of images.
   Delf(const Symbol& image, std::int64_t classes, const DelfOptions& options = {},
        const ModelOptions& model_options = {}, Location where = Location::current());
   /// The same model again, such as one from `load`. Any other kind of model is an error.
@@ -84,3 +90,5 @@ class Delf : public Model {
 };
 
 }  // namespace lockstep::models
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <type_traits>
 
+#pragma GCC visibility push(default)
+
 namespace lockstep {
 
 /// An element type. `i64` and `bytes` exist on the host alone: a step sees `i64` as `i32`, and
@@ -38,3 +40,5 @@ consteval DType dtype_of() {
 }
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

@@ -4,6 +4,12 @@
 #include <stdexcept>
 #include <string>
 
+namespace lockstep::detail {
+struct Access;
+}
+
+#pragma GCC visibility push(default)
+
 namespace lockstep {
 
 /// A line of the user's program. Calls take one as a last, defaulted argument; leave it out.
@@ -24,3 +30,5 @@ class Error : public std::runtime_error {
 };
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

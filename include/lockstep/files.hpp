@@ -8,6 +8,8 @@
 
 #include "lockstep/array.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace lockstep {
 
 /// Writes a file that appears whole or not at all, like every file that Lockstep writes.
@@ -46,11 +48,13 @@ void write_csv(const std::filesystem::path& path, const std::vector<std::vector<
 /// Writes `tf.train.Example` records to a TFRecord file, which appears at `close` or not at all.
 class RecordWriter {
  public:
+  /// Nothing is at `path` until `close`.
   explicit RecordWriter(const std::filesystem::path& path, Location where = Location::current());
 
   /// The format has flat lists alone: a `u8` array is stored as one string of its bytes, and other
   /// integers as `i64`. `data::decode_raw` gives the dtype and shape back.
   void write(const Arrays& example, Location where = Location::current());
+  /// Puts the file in its place.
   void close(Location where = Location::current());
 
  private:
@@ -59,3 +63,5 @@ class RecordWriter {
 };
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

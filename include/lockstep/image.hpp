@@ -8,14 +8,10 @@
 #include "lockstep/array.hpp"
 #include "lockstep/data.hpp"
 
+#pragma GCC visibility push(default)
+
 /// An image is a `u8[height, width, channels]` array, grey or RGB.
 namespace lockstep::image {
-
-struct Size {
-  std::int64_t height = 0;
-  std::int64_t width = 0;
-  bool operator==(const Size&) const = default;
-};
 
 /// How an image is brought to a size of other proportions.
 enum class Fit : std::uint8_t {
@@ -27,7 +23,7 @@ enum class Fit : std::uint8_t {
 /// The form in which a model wants its images.
 struct Format {
   /// `{0, 0}` keeps the image's own size. Resizing is bilinear and antialiased.
-  Size size{};
+  Extent size{};
   /// 1 for grey, 3 for RGB, 0 for whichever the image is. Alpha is dropped.
   int channels = 3;
   Fit fit = Fit::crop;
@@ -46,7 +42,7 @@ data::Transform decode(std::string feature, const Format& format = {},
                        Location where = Location::current());
 
 /// The window whose corner is at (`top`, `left`). Where it reaches past the image, it is black.
-Array crop(const Array& image, std::int64_t top, std::int64_t left, Size size,
+Array crop(const Array& image, std::int64_t top, std::int64_t left, Extent size,
            Location where = Location::current());
 
 /// The contents of a file that holds these pixels. JPEG's quality goes from 1 to 100.
@@ -58,3 +54,5 @@ void write(const std::filesystem::path& path, const Array& image,
            Location where = Location::current());
 
 }  // namespace lockstep::image
+
+#pragma GCC visibility pop

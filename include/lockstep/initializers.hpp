@@ -6,12 +6,15 @@
 #include "lockstep/array.hpp"
 #include "lockstep/random.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace lockstep {
 
 /// Makes a weight's first value, as `f32`. `random` is keyed by the model's seed and the weight's
 /// path. A weight's last axis counts as its outputs, and the one before as its inputs.
 using Initializer = std::function<Array(const Shape& shape, Random& random)>;
 
+/// One value, everywhere.
 Initializer filled_with(float value);
 inline Initializer zeros() { return filled_with(0); }
 inline Initializer ones() { return filled_with(1); }
@@ -43,3 +46,5 @@ Initializer orthogonal(double gain = 1);
 Initializer initializer_named(const std::string& name, Location where = Location::current());
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

@@ -9,6 +9,8 @@
 #include "lockstep/tensor.hpp"
 #include "lockstep/variable.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace lockstep {
 
 /// Whether a call trains: it decides on dropout and on BatchNorm's statistics. A layer called by
@@ -20,15 +22,17 @@ inline constexpr Mode training = Mode::training;
 /// A value in a model that is being wired up. Calling a layer on it records the call.
 class Symbol {
  public:
-  struct State;
-  explicit Symbol(std::shared_ptr<const State> state) : state_(std::move(state)) {}
-
   [[nodiscard]] DType dtype() const;
   /// The shape of one example: there is no batch axis.
   [[nodiscard]] Shape shape() const;
-  [[nodiscard]] const State& state() const { return *state_; }
+
+  /// Opaque.
+  struct State;
 
  private:
+  friend struct detail::Access;
+  explicit Symbol(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
   std::shared_ptr<const State> state_;
 };
 
@@ -42,6 +46,7 @@ struct Penalty {
   double l2 = 0;
 };
 
+/// For `Module::weight`.
 struct WeightOptions {
   /// False for state that gradients never change, such as running statistics.
   bool trainable = true;
@@ -66,6 +71,7 @@ class Module {
   static Variable weight(const std::string& name, const Shape& shape,
                          const Initializer& initializer, const WeightOptions& options = {},
                          Location where = Location::current());
+  /// Whether this call is in `Mode::training`.
   static bool training(Location where = Location::current());
   /// False while this layer is frozen.
   static bool trainable(Location where = Location::current());
@@ -77,8 +83,6 @@ class Module {
 /// A handle to a layer and its weights, which are made at its first call. A copy is the same layer.
 class Layer {
  public:
-  struct State;
-  explicit Layer(std::shared_ptr<State> state) : state_(std::move(state)) {}
   /// Takes a copy of a module. With no name, a layer gets one from its kind and its place.
   template <std::derived_from<Module> M>
   Layer(M module, std::string name = {}, Location where = Location::current())
@@ -109,16 +113,23 @@ class Layer {
   [[nodiscard]] Layer layer(const std::string& path, Location where = Location::current()) const;
   /// Every weight, by its path from this layer: "dense/kernel".
   [[nodiscard]] Named<Variable> weights() const;
+  /// The weights that are neither frozen nor mere state, for `gradients`.
   [[nodiscard]] std::vector<Variable> trainable_variables() const;
   /// Inside a step: the sum of the trainable weights' penalties, to be added to the loss.
   [[nodiscard]] Tensor penalty(Location where = Location::current()) const;
 
-  [[nodiscard]] State& state() const { return *state_; }
+  /// Opaque.
+  struct State;
 
  private:
+  friend struct detail::Access;
+  explicit Layer(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
   Layer(std::unique_ptr<Module> module, std::string name, Location where);
 
   std::shared_ptr<State> state_;
 };
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

@@ -7,15 +7,20 @@
 #include "lockstep/layer.hpp"
 #include "lockstep/window.hpp"
 
+#pragma GCC visibility push(default)
+
 // The built-in layers, with Keras's defaults. Those that compute take any numeric dtype and give
 // `f32`. An activation is "linear", "relu", "elu", "selu", "gelu", "swish" or "silu", "sigmoid",
 // "tanh", "softplus" or "softmax", in any letter case.
 namespace lockstep {
 
+/// For layers that have no other settings.
 struct LayerOptions {
+  /// Its part in the paths of weights. Left empty, it comes from the kind and the place: "dense_1".
   std::string name{};
 };
 
+/// For `Dense`.
 struct DenseOptions {
   std::string activation = "linear";
   bool use_bias = true;
@@ -31,6 +36,7 @@ struct Dense : Layer {
                  Location where = Location::current());
 };
 
+/// For `Conv2D`. The first four are as in ConvOptions.
 struct Conv2DOptions {
   Extent stride = 1;
   Padding padding = valid;
@@ -50,6 +56,7 @@ struct Conv2D : Layer {
          Location where = Location::current());
 };
 
+/// For `DepthwiseConv2D` and `SeparableConv2D`.
 struct DepthwiseOptions {
   Extent stride = 1;
   Padding padding = valid;
@@ -76,6 +83,7 @@ struct SeparableConv2D : Layer {
                   Location where = Location::current());
 };
 
+/// For `Embedding`.
 struct EmbeddingOptions {
   Initializer initializer = uniform_within(0.05);
   Penalty penalty{};
@@ -89,9 +97,11 @@ struct Embedding : Layer {
             Location where = Location::current());
 };
 
+/// For `BatchNorm`.
 struct BatchNormOptions {
   /// The share of the stored statistics that a step keeps. PyTorch's 0.1 is 0.9 here.
   double momentum = 0.99;
+  /// Added to the variance.
   double epsilon = 1e-3;
   /// Store the variance times n / (n - 1), as PyTorch does.
   bool unbiased = false;
@@ -104,7 +114,9 @@ struct BatchNorm : Layer {
   explicit BatchNorm(const BatchNormOptions& options = {}, Location where = Location::current());
 };
 
+/// For `LayerNorm`.
 struct LayerNormOptions {
+  /// Added to the variance.
   double epsilon = 1e-3;
   std::string name{};
 };
@@ -133,11 +145,13 @@ struct StochasticDepth : Layer {
                            Location where = Location::current());
 };
 
+/// An activation, as a layer of its own.
 struct Activation : Layer {
   explicit Activation(const std::string& activation, const LayerOptions& options = {},
                       Location where = Location::current());
 };
 
+/// For `MaxPool2D` and `AveragePool2D`.
 struct Pool2DOptions {
   /// 0 is the window's own size.
   Extent stride = 0;
@@ -145,11 +159,13 @@ struct Pool2DOptions {
   std::string name{};
 };
 
+/// The largest value in each window, channel by channel.
 struct MaxPool2D : Layer {
   explicit MaxPool2D(Extent window = 2, const Pool2DOptions& options = {},
                      Location where = Location::current());
 };
 
+/// The mean of each window, without its padding.
 struct AveragePool2D : Layer {
   explicit AveragePool2D(Extent window = 2, const Pool2DOptions& options = {},
                          Location where = Location::current());
@@ -166,6 +182,7 @@ struct GlobalMaxPool2D : Layer {
   explicit GlobalMaxPool2D(const LayerOptions& options = {}, Location where = Location::current());
 };
 
+/// For `GeM`.
 struct GeMOptions {
   /// The exponent's first value: 1 is the mean, and a large one nears the maximum.
   double p = 3;
@@ -201,6 +218,7 @@ struct Multiply : Layer {
   explicit Multiply(const LayerOptions& options = {}, Location where = Location::current());
 };
 
+/// For `Concatenate`.
 struct ConcatenateOptions {
   /// The batch is axis 0, and cannot be chosen.
   int axis = -1;
@@ -220,6 +238,7 @@ struct Lambda : Layer {
                   Location where = Location::current());
 };
 
+/// For `Rescaling`.
 struct RescalingOptions {
   double offset = 0;
   std::string name{};
@@ -232,3 +251,5 @@ struct Rescaling : Layer {
 };
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

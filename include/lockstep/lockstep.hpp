@@ -1,6 +1,6 @@
 #pragma once
 
-// The whole library.
+// The whole library. What is in `detail`, and each `State`, is not part of its interface.
 #include "lockstep/augment.hpp"
 #include "lockstep/callbacks.hpp"
 #include "lockstep/checkpoints.hpp"

@@ -8,6 +8,8 @@
 
 #include "lockstep/tensor.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace lockstep {
 
 /// Gives each example's loss, as `f32[batch]`. `fit` takes the mean, over any further axes too.
@@ -27,6 +29,7 @@ class Loss {
   /// Inside a step.
   Tensor operator()(const Tensor& output, const Tensor& target,
                     Location where = Location::current()) const;
+  /// False for `Loss()`.
   explicit operator bool() const { return static_cast<bool>(function_); }
 
  private:
@@ -37,6 +40,7 @@ class Loss {
 // works too, and is as stable. Labels are class numbers, or rows of probabilities. A class number
 // out of range makes the step fail.
 
+/// For `CrossEntropy` and `BinaryCrossEntropy`.
 struct CrossEntropyOptions {
   /// The share of each target that is spread evenly over all classes.
   double label_smoothing = 0;
@@ -48,9 +52,11 @@ Loss CrossEntropy(CrossEntropyOptions options = {}, Location where = Location::c
 Tensor cross_entropy(const Tensor& output, const Tensor& labels, CrossEntropyOptions options = {},
                      Location where = Location::current());
 
+/// For `FocalCrossEntropy`.
 struct FocalOptions {
   /// A factor on the whole loss.
   double alpha = 0.25;
+  /// At 0, easy examples count in full.
   double gamma = 2;
   double label_smoothing = 0;
 };
@@ -61,8 +67,10 @@ Loss FocalCrossEntropy(FocalOptions options = {}, Location where = Location::cur
 // A yes or no in each element. The output holds logits, or is the direct result of a sigmoid.
 // Targets have its shape, and lie from 0 to 1. An example's loss is the mean over its elements.
 
+/// For two classes, or for several labels at once.
 Loss BinaryCrossEntropy(CrossEntropyOptions options = {}, Location where = Location::current());
 
+/// For `BinaryFocalCrossEntropy`.
 struct BinaryFocalOptions {
   /// If set, a yes weighs this much, and a no 1 - alpha.
   std::optional<double> alpha{};
@@ -70,15 +78,20 @@ struct BinaryFocalOptions {
   double label_smoothing = 0;
 };
 
+/// Binary cross-entropy times (1 - p)^gamma, where p is the probability of the right answer.
 Loss BinaryFocalCrossEntropy(BinaryFocalOptions options = {}, Location where = Location::current());
 
 // Regression. Targets have the output's shape, and may lack a last axis of size 1. An example's
 // loss is the mean over its elements.
 
+/// The square, and the magnitude, of output - target.
 Loss MeanSquaredError();
 Loss MeanAbsoluteError();
 /// Half the squared error up to `delta`, and a straight line beyond.
 Loss Huber(double delta = 1, Location where = Location::current());
+/// log(cosh(output - target)), without overflow.
 Loss LogCosh();
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

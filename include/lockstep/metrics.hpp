@@ -8,6 +8,8 @@
 
 #include "lockstep/losses.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace lockstep {
 
 /// A score over many steps. It is worked out from sums, so it depends neither on the batch size nor
@@ -22,24 +24,28 @@ class Metric {
   /// The score, from the sums.
   using Finish = std::function<double(const Sums& sums)>;
 
-  struct State;
   /// By its Keras name, in any letter case: "accuracy", "AUC", "mae".
   Metric(const std::string& name, Location where = Location::current());
   Metric(const char* name, Location where = Location::current())
       : Metric(std::string(name), where) {}
+  /// Your own metric.
   Metric(std::string name, Tally tally, Finish finish);
 
+  /// What its score is called.
   [[nodiscard]] const std::string& name() const;
   /// Inside a step: counts a batch. Without weights each row counts once.
   void update(const Tensor& output, const Tensor& target = {}, const Tensor& weights = {},
               Location where = Location::current()) const;
   /// Outside a step: the score since the last reset, or 0 if nothing has been counted.
   [[nodiscard]] double result(Location where = Location::current()) const;
+  /// Outside a step: forgets what has been counted.
   void reset(Location where = Location::current()) const;
 
-  [[nodiscard]] State& state() const { return *state_; }
+  /// Opaque.
+  struct State;
 
  private:
+  friend struct detail::Access;
   std::shared_ptr<State> state_;
 };
 
@@ -84,13 +90,13 @@ class ConfusionMatrix : private Metric {
   /// Empty if nothing has been counted.
   [[nodiscard]] Counts result(Location where = Location::current()) const;
   using Metric::reset;
-  using Metric::state;
   using Metric::update;
 };
 
 // A yes or no in each element. The direct result of a sigmoid or a softmax holds probabilities. Any
 // other output holds logits: of a softmax if the labels are class numbers, and else of a sigmoid.
 
+/// For `BinaryAccuracy`, `Precision` and `Recall`.
 struct ThresholdOptions {
   /// A probability above this is a yes.
   double threshold = 0.5;
@@ -115,6 +121,7 @@ struct Recall : Metric {
   explicit Recall(const ThresholdOptions& options = {}, Location where = Location::current());
 };
 
+/// For `AUC`.
 struct AUCOptions {
   /// The points on the curve, at probabilities spread evenly from 0 to 1.
   int thresholds = 200;
@@ -129,3 +136,5 @@ struct AUC : Metric {
 };
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

@@ -4,11 +4,14 @@
 
 #include "lockstep/tensor.hpp"
 
+#pragma GCC visibility push(default)
+
 // MixUp and CutMix, inside a step. Each row is mixed with its partner in `reverse(images, 0)`, by
 // one weight for the whole batch. For every head, the loss is then
 //   weight * loss(output, target) + (1 - weight) * loss(output, reverse(target, 0)).
 namespace lockstep {
 
+/// What a Mixer makes of a batch.
 struct Mixed {
   /// Of the dtype that was given: `u8` is rounded.
   Tensor images;
@@ -29,3 +32,5 @@ Mixer MixUp(double alpha = 0.2, Location where = Location::current());
 Mixer CutMix(double alpha = 1, Location where = Location::current());
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

@@ -8,6 +8,8 @@
 #include "lockstep/strategy.hpp"
 #include "lockstep/training.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace lockstep {
 
 /// One symbol from `input`, or a list of them.
@@ -18,6 +20,7 @@ struct Inputs {
   std::vector<Symbol> list;
 };
 
+/// For `Model` and `Sequential`.
 struct ModelOptions {
   /// Keys the first weights and all dropout, together with each layer's path. Two models of one
   /// structure and one seed start out equal.
@@ -27,16 +30,19 @@ struct ModelOptions {
   std::string name{};
 };
 
+/// For `Model::save`.
 struct SaveOptions {
   /// Replace a model that is already in the folder.
   bool overwrite = false;
 };
 
+/// For `Model::export_stablehlo`.
 struct ExportOptions {
   /// A program's shapes are fixed.
   std::int64_t batch_size = 1;
 };
 
+/// One class in the answer of `Model::classify`.
 struct Prediction {
   std::string label;
   float probability = 0;
@@ -47,8 +53,6 @@ struct Prediction {
 /// made in, or else that of its first use.
 class Model : public Layer {
  public:
-  struct State;
-
   /// From symbols. A single output is named "output".
   Model(const Inputs& inputs, const Named<Symbol>& outputs, const ModelOptions& options = {},
         Location where = Location::current());
@@ -58,9 +62,11 @@ class Model : public Layer {
   Model(const Inputs& inputs, const Layer& body, const ModelOptions& options = {},
         Location where = Location::current());
 
+  /// Where its weights live.
   [[nodiscard]] Strategy strategy() const;
   /// Takes the weights to another strategy. Optimizers and metrics follow, with their state.
   void move_to(const Strategy& strategy, Location where = Location::current()) const;
+  /// In the order in which they were given.
   [[nodiscard]] std::vector<std::string> input_names() const;
   [[nodiscard]] std::vector<std::string> output_names() const;
   /// Prints each layer with its output shape and its number of weights.
@@ -69,6 +75,7 @@ class Model : public Layer {
 
   /// Says how to train and score. It may be called again; weights stay as they are.
   void compile(const CompileOptions& options, Location where = Location::current()) const;
+  /// Trains, from the weights and the optimizer state that it has. It needs `compile`.
   History fit(const Examples& examples, const FitOptions& options = {},
               Location where = Location::current()) const;
   History fit(const Array& x, const Array& y, const FitOptions& options = {},
@@ -120,9 +127,11 @@ class Model : public Layer {
   void export_stablehlo(const std::filesystem::path& file, const ExportOptions& options = {},
                         Location where = Location::current()) const;
 
-  [[nodiscard]] State& model_state() const { return *model_; }
+  /// Opaque.
+  struct State;
 
  private:
+  friend struct detail::Access;
   Model(Layer network, const ModelOptions& options, Location where);
 
   std::shared_ptr<State> model_;
@@ -139,3 +148,5 @@ struct Sequential : Model {
 Model load(const std::filesystem::path& folder, Location where = Location::current());
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

@@ -6,10 +6,13 @@
 
 #include "lockstep/layer.hpp"
 
+#pragma GCC visibility push(default)
+
 /// Ready-made networks. Each takes grey or RGB pixels from 0 to 255, as `u8` or `f32` and of any
 /// size, and scales them itself.
 namespace lockstep::models {
 
+/// For the ResNets, `xception` and `backbone`.
 struct BackboneOptions {
   /// A repository on huggingface.co, the path of a safetensors file in timm's layout, or "none"
   /// for random weights. Left empty, it is the network's usual ImageNet weights.
@@ -28,6 +31,7 @@ Layer resnet50(const BackboneOptions& options = {}, Location where = Location::c
 /// timm's Xception, with 2048 output channels. Its usual weights are timm/legacy_xception.tf_in1k.
 Layer xception(const BackboneOptions& options = {}, Location where = Location::current());
 
+/// For the EfficientNets.
 struct EfficientNetOptions {
   /// These three are as in BackboneOptions.
   std::string weights{};
@@ -62,6 +66,7 @@ Layer efficientnet_b7(const EfficientNetOptions& options = {},
 /// One of the above by its name, in any letter case. "tf_efficientnet_b0" and so on are `tf_style`.
 Layer backbone(const std::string& name, const BackboneOptions& options = {},
                Location where = Location::current());
+/// The names that `backbone` takes.
 std::vector<std::string> backbone_names();
 
 /// Writes a backbone, or a model that holds one, as safetensors by timm's names and in PyTorch's
@@ -75,3 +80,5 @@ std::string export_timm(const Layer& model, const std::filesystem::path& file,
 Layer small_cnn(Location where = Location::current());
 
 }  // namespace lockstep::models
+
+#pragma GCC visibility pop

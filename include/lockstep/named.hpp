@@ -8,6 +8,8 @@
 
 #include "lockstep/error.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace lockstep {
 
 /// A name to look up, and the line that asked for it.
@@ -57,10 +59,12 @@ class Named {
     }
     entries_.emplace_back(std::move(name), std::move(value));
   }
+  /// Does nothing for a name that is not there.
   void erase(std::string_view name) {
     std::erase_if(entries_, [&](const Entry& entry) { return entry.first == name; });
   }
 
+  /// In order. Iterating gives pairs of a name and a value.
   [[nodiscard]] std::vector<std::string> names() const {
     std::vector<std::string> result;
     result.reserve(entries_.size());
@@ -78,3 +82,5 @@ class Named {
 };
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

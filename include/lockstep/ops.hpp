@@ -7,6 +7,8 @@
 #include "lockstep/tensor.hpp"
 #include "lockstep/window.hpp"
 
+#pragma GCC visibility push(default)
+
 // The ops of a step. Shapes are checked as each is called, and broadcast as in NumPy. Dtypes never
 // change by themselves: use `cast`. A negative axis counts from the end.
 namespace lockstep {
@@ -23,16 +25,20 @@ Tensor iota(const Shape& shape, int axis = 0, Location where = Location::current
 
 // Element by element. Arithmetic takes `f32`, `i32` and `u32`; integers wrap around.
 
+/// Either side may be a number.
 Tensor operator+(const Operand& a, const Operand& b);
 Tensor operator-(const Operand& a, const Operand& b);
 Tensor operator*(const Operand& a, const Operand& b);
 /// `f32` alone.
 Tensor operator/(const Operand& a, const Operand& b);
+/// The negative.
 Tensor operator-(const Operand& x);
 /// NaN wins. On a tie the gradient goes to `b`.
 Tensor maximum(const Operand& a, const Operand& b);
 Tensor minimum(const Operand& a, const Operand& b);
+/// `x`, held between two limits.
 Tensor clip(const Operand& x, const Operand& low, const Operand& high);
+/// The magnitude, and x * x.
 Tensor abs(const Operand& x);
 Tensor square(const Operand& x);
 
@@ -83,12 +89,15 @@ Tensor stop_gradient(const Operand& x);
 
 /// One size may be -1, for whatever is left.
 Tensor reshape(const Operand& x, const Shape& shape);
+/// Repeats `x` along new leading axes, and along those of size 1.
 Tensor broadcast_to(const Operand& x, const Shape& shape);
 /// Axis `i` of the result is axis `order[i]` of `x`. With no order, the last two are swapped.
 Tensor transpose(const Operand& x, const std::vector<int>& order = {});
 /// Positions `begin` up to `end` of one axis.
 Tensor slice(const Operand& x, int axis, std::int64_t begin, std::int64_t end);
+/// Turns the order of one axis round.
 Tensor reverse(const Operand& x, int axis);
+/// Joins tensors along one axis. Their dtypes and other axes must match.
 Tensor concatenate(const std::vector<Tensor>& parts, int axis,
                    Location where = Location::current());
 /// Adds zeros at both ends of one axis.
@@ -118,6 +127,7 @@ Tensor mean(const Operand& x, const Axes& axes = {}, Dims dims = Dims::drop);
 Tensor variance(const Operand& x, const Axes& axes = {}, Dims dims = Dims::drop);
 /// The first position of the largest value, as `i32`.
 Tensor argmax(const Operand& x, int axis = -1);
+/// exp(x) over its sum along one axis, and the logarithm of that. Neither overflows.
 Tensor softmax(const Operand& x, int axis = -1);
 Tensor log_softmax(const Operand& x, int axis = -1);
 /// `f32`, with a new last axis. A label out of range gives a row of zeros.
@@ -140,6 +150,7 @@ Tensor average_pool2d(const Operand& x, Extent window, const PoolOptions& option
 Tensor random_bits(const Operand& key, const Shape& shape);
 /// From 0 up to, but not including, 1.
 Tensor random_uniform(const Operand& key, const Shape& shape);
+/// With mean 0 and standard deviation 1.
 Tensor random_normal(const Operand& key, const Shape& shape);
 /// An independent key for each value of `branch`, a `u32` scalar.
 Tensor fork_key(const Operand& key, const Operand& branch);
@@ -155,3 +166,5 @@ void check(const Operand& condition, const std::string& message, const Tensor& v
 void print(const std::string& label, const Operand& value);
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

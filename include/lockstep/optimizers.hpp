@@ -7,14 +7,14 @@
 #include "lockstep/schedules.hpp"
 #include "lockstep/variable.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace lockstep {
 
 /// Updates variables from their gradients, by Keras's formulas. A copy is the same optimizer. Its
 /// state goes to the strategy of whichever step uses it, wherever it was made.
 class Optimizer {
  public:
-  struct State;
-  explicit Optimizer(std::shared_ptr<State> state) : state_(std::move(state)) {}
   /// By its Keras name, in any letter case and with its defaults: "sgd", "RMSprop", "nadam".
   Optimizer(const std::string& name, Location where = Location::current());
   Optimizer(const char* name, Location where = Location::current())
@@ -34,9 +34,13 @@ class Optimizer {
   /// Call it before scoring or saving in a loop of your own, and again to go on training.
   void swap_averages(Location where = Location::current()) const;
 
-  [[nodiscard]] State& state() const { return *state_; }
+  /// Opaque.
+  struct State;
 
  private:
+  friend struct detail::Access;
+  explicit Optimizer(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
   std::shared_ptr<State> state_;
 };
 
@@ -56,6 +60,7 @@ struct Clipping {
 // With `ema_momentum` above 0, each variable has a moving average, of which an update keeps that
 // share. `fit` validates on the averages, and ends by making them the weights.
 
+/// For `SGD`.
 struct SGDOptions {
   double learning_rate = 0.01;
   double momentum = 0;
@@ -66,12 +71,15 @@ struct SGDOptions {
   double ema_momentum = 0;
 };
 
+/// Gradient descent, with or without momentum.
 struct SGD : Optimizer {
   explicit SGD(const SGDOptions& options = {}, Location where = Location::current());
 };
 
+/// For `RMSprop`.
 struct RMSpropOptions {
   double learning_rate = 1e-3;
+  /// The share of the mean square that an update keeps.
   double rho = 0.9;
   double momentum = 0;
   double epsilon = 1e-7;
@@ -83,12 +91,15 @@ struct RMSpropOptions {
   double ema_momentum = 0;
 };
 
+/// Divides each gradient by its running root mean square.
 struct RMSprop : Optimizer {
   explicit RMSprop(const RMSpropOptions& options = {}, Location where = Location::current());
 };
 
+/// For `Adam` and `Nadam`.
 struct AdamOptions {
   double learning_rate = 1e-3;
+  /// The shares of the gradient's running mean, and of its mean square, that an update keeps.
   double beta_1 = 0.9;
   double beta_2 = 0.999;
   double epsilon = 1e-7;
@@ -98,6 +109,7 @@ struct AdamOptions {
   double ema_momentum = 0;
 };
 
+/// Steps along the gradient's running mean, over its running root mean square.
 struct Adam : Optimizer {
   explicit Adam(const AdamOptions& options = {}, Location where = Location::current());
 };
@@ -107,6 +119,7 @@ struct Nadam : Optimizer {
   explicit Nadam(const AdamOptions& options = {}, Location where = Location::current());
 };
 
+/// For `AdamW`.
 struct AdamWOptions {
   double learning_rate = 1e-3;
   /// Each update first shrinks a variable by this share, times the learning rate.
@@ -122,8 +135,11 @@ struct AdamWOptions {
   double ema_momentum = 0;
 };
 
+/// Adam with weight decay that does not pass through its averages.
 struct AdamW : Optimizer {
   explicit AdamW(const AdamWOptions& options = {}, Location where = Location::current());
 };
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

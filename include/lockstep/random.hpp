@@ -3,12 +3,15 @@
 #include <cstdint>
 #include <string_view>
 
+#pragma GCC visibility push(default)
+
 namespace lockstep {
 
 /// Random numbers on the host: Threefry-2x32 of a key and a counter, so that a draw depends on
 /// nothing but the seed, the forks taken and its own number.
 class Random {
  public:
+  /// Equal seeds give equal streams, on any machine.
   explicit Random(std::uint64_t seed) : key_(seed) {}
 
   /// An independent stream. It does not depend on how much has been drawn from this one.
@@ -30,3 +33,5 @@ class Random {
 };
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

@@ -10,6 +10,8 @@
 
 #include "lockstep/model.hpp"
 
+#pragma GCC visibility push(default)
+
 /// Finding the images that show the same thing as a query. Under MPI every rank makes the same
 /// calls, and gets the same results.
 namespace lockstep::retrieval {
@@ -19,6 +21,7 @@ using Progress = std::function<void(std::int64_t done, std::int64_t all)>;
 
 // A vector for each image
 
+/// What `describe` gives, in the order of the images.
 struct Descriptors {
   /// `f32[images, width]`, each of length 1.
   Array vectors;
@@ -33,6 +36,7 @@ struct Descriptors {
   static Descriptors load(const std::filesystem::path& file, Location where = Location::current());
 };
 
+/// For `describe`.
 struct DescribeOptions {
   std::int64_t batch_size = 32;
   Progress progress{};
@@ -45,9 +49,11 @@ Descriptors describe(const Model& model, const data::ImageSet& images,
 
 // Searching
 
+/// One result of a search.
 struct Neighbor {
   /// In the index.
   std::int64_t position = 0;
+  /// The dot product with the query, plus what `rerank` has added.
   float score = 0;
   bool operator==(const Neighbor&) const = default;
 };
@@ -55,6 +61,7 @@ struct Neighbor {
 /// One query's results, the best first.
 using Ranking = std::vector<Neighbor>;
 
+/// For `search`.
 struct SearchOptions {
   /// The most results for a query.
   std::int64_t count = 100;
@@ -94,6 +101,7 @@ struct LocalFeatures {
                             Location where = Location::current());
 };
 
+/// For `Extractor`.
 struct ExtractorOptions {
   /// At a scale of 1, an image gets about as many pixels as the model's input has.
   std::vector<double> scales = {0.707, 1, 1.414, 2};
@@ -110,7 +118,6 @@ struct ExtractorOptions {
 /// whatever their sizes it compiles at most seven programs for a scale.
 class Extractor {
  public:
-  struct State;
   explicit Extractor(const Model& model, const ExtractorOptions& options = {},
                      Location where = Location::current());
 
@@ -119,24 +126,29 @@ class Extractor {
   std::vector<LocalFeatures> operator()(const std::vector<Array>& images,
                                         Location where = Location::current()) const;
 
+  /// The model's.
   [[nodiscard]] Strategy strategy() const;
 
  private:
+  struct State;
   std::shared_ptr<const State> state_;
 };
 
 // Checking a pair of images
 
+/// A place in an image, as in `LocalFeatures::positions`.
 struct Point {
   double x = 0;
   double y = 0;
 };
 
+/// One place, as each of two images shows it.
 struct Match {
   Point first;
   Point second;
 };
 
+/// What `verify` has found.
 struct Verification {
   /// From the first image to the second: x' = a[0] x + a[1] y + a[2], y' = a[3] x + a[4] y + a[5].
   std::array<double, 6> affine{};
@@ -144,6 +156,7 @@ struct Verification {
   std::vector<Match> inliers;
 };
 
+/// For `verify`.
 struct VerifyOptions {
   /// Two features match if each is the other's nearest, and their dot product is at least this.
   double min_similarity = 0.7;
@@ -162,6 +175,7 @@ Verification verify(const LocalFeatures& first, const LocalFeatures& second,
 Array draw_matches(const Array& first, const Array& second, const Verification& verification,
                    Location where = Location::current());
 
+/// For `rerank`.
 struct RerankOptions {
   /// How many of each query's first results are verified.
   std::int64_t count = 100;
@@ -179,3 +193,5 @@ std::vector<Ranking> rerank(std::vector<Ranking> rankings, const Extractor& extr
                             Location where = Location::current());
 
 }  // namespace lockstep::retrieval
+
+#pragma GCC visibility pop

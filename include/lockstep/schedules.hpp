@@ -7,6 +7,8 @@
 
 #include "lockstep/tensor.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace lockstep {
 
 /// The factor on an optimizer's learning rate, from the number of steps that it has taken. Both are
@@ -20,6 +22,7 @@ Schedule warmup(std::int64_t steps, Location where = Location::current());
 Schedule step_decay(const std::vector<std::int64_t>& milestones, double factor = 0.1,
                     Location where = Location::current());
 
+/// For `cosine_decay`.
 struct CosineDecayOptions {
   /// The first of the steps are a `warmup`.
   std::int64_t warmup_steps = 0;
@@ -31,6 +34,7 @@ struct CosineDecayOptions {
 Schedule cosine_decay(std::int64_t steps, CosineDecayOptions options = {},
                       Location where = Location::current());
 
+/// For `exponential_decay`.
 struct ExponentialDecayOptions {
   /// Before the decay come a `warmup`, and then steps that stay at 1.
   std::int64_t warmup_steps = 0;
@@ -45,9 +49,11 @@ struct ExponentialDecayOptions {
 Schedule exponential_decay(std::int64_t period, double rate, ExponentialDecayOptions options = {},
                            Location where = Location::current());
 
+/// For `one_cycle`.
 struct OneCycleOptions {
   /// The share of the steps that it rises for.
   double rise = 0.3;
+  /// The factors at the first step, and at the end and after it.
   double initial_factor = 0.04;
   double final_factor = 0;
 };
@@ -61,3 +67,5 @@ Schedule schedule_named(const std::string& name, std::int64_t steps,
                         Location where = Location::current());
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

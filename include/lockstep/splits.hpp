@@ -6,10 +6,13 @@
 
 #include "lockstep/data.hpp"
 
+#pragma GCC visibility push(default)
+
 // Training and validation parts that stay disjoint in every pass. Split before `shuffle` and
 // `repeat`, which is enforced, and before decoding, as the features named here are read at once.
 namespace lockstep::data {
 
+/// For `split` and `folds`.
 struct SplitOptions {
   /// A feature, such as "label", whose values get the same shares in each part.
   std::string stratify{};
@@ -34,3 +37,5 @@ std::vector<Split> folds(const Dataset& dataset, int count, const SplitOptions& 
                          Location where = Location::current());
 
 }  // namespace lockstep::data
+
+#pragma GCC visibility pop

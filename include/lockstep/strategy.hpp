@@ -7,6 +7,8 @@
 
 #include "lockstep/tensor.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace lockstep {
 
 namespace data {
@@ -21,12 +23,15 @@ struct Footprint {
   /// Variables, inputs and everything in between.
   std::int64_t bytes_per_device = 0;
   /// The memory that a device has, or 0 if that is not known.
-  std::int64_t device_bytes = 0;
+  std::int64_t capacity_bytes = 0;
   /// How often replicas exchange values in a step, and the size of those values.
   std::int64_t collectives = 0;
   std::int64_t collective_bytes = 0;
 
-  [[nodiscard]] bool fits() const { return device_bytes == 0 || bytes_per_device <= device_bytes; }
+  /// True also where the memory is not known.
+  [[nodiscard]] bool fits() const {
+    return capacity_bytes == 0 || bytes_per_device <= capacity_bytes;
+  }
 };
 
 /// A step. Its body is traced and compiled at the first call, and again only for inputs of other
@@ -34,9 +39,6 @@ struct Footprint {
 /// constants: what changes between calls must be an input or a Variable.
 class Function {
  public:
-  struct State;
-  explicit Function(std::shared_ptr<State> state) : state_(std::move(state)) {}
-
   /// Runs the step, and returns its results for the whole batch. `i64` inputs arrive as `i32`, and
   /// `bytes` inputs are left out. Under MPI every rank makes the same call: with the same arrays,
   /// or with the same batch, of which it decodes only its own rows.
@@ -53,9 +55,13 @@ class Function {
   /// How often the body has been traced.
   [[nodiscard]] int traces() const;
 
-  [[nodiscard]] State& state() const { return *state_; }
+  /// Opaque.
+  struct State;
 
  private:
+  friend struct detail::Access;
+  explicit Function(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
   std::shared_ptr<State> state_;
 };
 
@@ -63,6 +69,7 @@ class Function {
 /// are `f32` either way, and integers stay integers.
 enum class MatrixPrecision : std::uint8_t { f32, bf16 };
 
+/// For `Strategy`.
 struct StrategyOptions {
   /// Compute threads of the CPU engine; 0 is one for each core that the process may use.
   int threads = 0;
@@ -79,6 +86,7 @@ struct StrategyOptions {
 struct ProfileRow {
   /// Empty for a loss, a metric or an optimizer.
   std::string layer{};
+  /// The kernel's kind, whether it belongs to the backward pass, and its time.
   std::string op{};
   bool backward = false;
   double seconds = 0;
@@ -93,7 +101,6 @@ class Scope;
 /// Where variables live and steps run. A copy is another handle to the same strategy.
 class Strategy {
  public:
-  struct State;
   /// `name` is one of these. Devices that are not there are an error.
   ///   "cpu", "cpu:N"  the CPU engine, with N replicas in this process
   ///   "mpi"           the CPU engine, with a replica on each rank
@@ -106,6 +113,7 @@ class Strategy {
 
   /// For "auto", what it chose.
   [[nodiscard]] const std::string& name() const;
+  /// Over all processes.
   [[nodiscard]] int replicas() const;
   /// What it really multiplies in.
   [[nodiscard]] MatrixPrecision precision() const;
@@ -114,15 +122,18 @@ class Strategy {
 
   /// While the result lives, variables and models made on this thread live on this strategy.
   [[nodiscard]] Scope scope() const;
+  /// Makes a step that runs on this strategy. Nothing is traced until it is called.
   [[nodiscard]] Function function(StepBody body) const;
   /// Waits for the steps that have been started, and throws if one of them failed.
   void wait(Location where = Location::current()) const;
   /// Where the time of all its steps went, the slowest first. It needs the option `profile`.
   [[nodiscard]] std::vector<ProfileRow> profile() const;
 
-  [[nodiscard]] State& state() const { return *state_; }
+  /// Opaque.
+  struct State;
 
  private:
+  friend struct detail::Access;
   std::shared_ptr<State> state_;
 };
 
@@ -134,15 +145,17 @@ class Scope {
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
 
+  /// The one that it was made from.
   [[nodiscard]] const Strategy& strategy() const { return strategy_; }
 
  private:
   Strategy strategy_;
 };
 
+/// A row of `find_strategies`.
 struct StrategyStatus {
   std::string name;
-  bool is_available = false;
+  bool available = false;
   /// Its devices, or else what is missing and how to get it.
   std::string description;
 };
@@ -156,3 +169,5 @@ Array eval(const std::function<Tensor(const Tensor&)>& body, const Array& input,
            Location where = Location::current());
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

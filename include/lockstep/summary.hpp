@@ -6,18 +6,22 @@
 
 #include "lockstep/tensor.hpp"
 
+#pragma GCC visibility push(default)
+
 /// Logs for TensorBoard.
 namespace lockstep::summary {
 
 // Inside a step, on any strategy. Each goes to the Writer that is in force when the step is called,
 // if there is one, and is the whole batch's value.
 
+/// A point on the curve named `tag`.
 void scalar(const std::string& tag, const Operand& value);
 /// Of the finite elements. They all travel to the host for it.
 void histogram(const std::string& tag, const Operand& values);
 /// The first few of `[batch, height, width, 1 or 3]`: `u8`, or `f32` from 0 to 1.
 void image(const std::string& tag, const Operand& images, int most = 3);
 
+/// For `Writer`.
 struct WriterOptions {
   /// What steps log is kept only where `step()` is a multiple of this.
   std::int64_t every = 1;
@@ -27,7 +31,6 @@ struct WriterOptions {
 /// MPI, make it in the strategy's scope: then only the chief writes.
 class Writer {
  public:
-  struct State;
   explicit Writer(const std::filesystem::path& folder, WriterOptions options = {},
                   Location where = Location::current());
   ~Writer();
@@ -46,10 +49,14 @@ class Writer {
   void image(const std::string& tag, const Array& images,
              Location where = Location::current()) const;
 
-  [[nodiscard]] State& state() const { return *state_; }
+  /// Opaque.
+  struct State;
 
  private:
+  friend struct detail::Access;
   std::shared_ptr<State> state_;
 };
 
 }  // namespace lockstep::summary
+
+#pragma GCC visibility pop

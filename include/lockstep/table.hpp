@@ -5,6 +5,8 @@
 
 #include "lockstep/data.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace lockstep::data {
 
 /// Columns are named without regard to letter case, spaces or punctuation.
@@ -26,6 +28,7 @@ struct TableOptions {
   char decimal_mark = 0;
 };
 
+/// What `table` has read.
 struct TableSet {
   /// Features: "features", as `f32[columns]`; "id", a string; and where labelled "label".
   Dataset dataset;
@@ -41,3 +44,5 @@ TableSet table(const std::string& path, const TableOptions& options = {},
                Location where = Location::current());
 
 }  // namespace lockstep::data
+
+#pragma GCC visibility pop

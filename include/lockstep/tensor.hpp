@@ -6,11 +6,13 @@
 
 #include "lockstep/array.hpp"
 
-namespace lockstep {
-
-namespace graph {
+namespace lockstep::graph {
 class Trace;
 }
+
+#pragma GCC visibility push(default)
+
+namespace lockstep {
 
 /// A value inside a step. It has a dtype and a shape but no numbers: those exist only while the
 /// step runs. Return it from the step to see them; it is of no use once the step has been traced.
@@ -19,9 +21,11 @@ class Tensor {
   /// No value yet; something must be assigned before use.
   Tensor() = default;
 
+  /// Both are known while the step is traced.
   [[nodiscard]] DType dtype() const;
   [[nodiscard]] const Shape& shape() const;
   [[nodiscard]] int rank() const { return shape().rank(); }
+  /// False for `Tensor()`.
   [[nodiscard]] bool defined() const { return trace_ != nullptr; }
 
  private:
@@ -51,9 +55,12 @@ struct Operand {
   Operand(const T& variable, Location where = Location::current())
       : tensor(variable.read(where)), where(where) {}
 
+  /// Undefined where it is a number.
   Tensor tensor;
   std::optional<double> number;
   Location where;
 };
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

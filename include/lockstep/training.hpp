@@ -15,6 +15,8 @@
 #include "lockstep/optimizers.hpp"
 #include "lockstep/strategy.hpp"
 
+#pragma GCC visibility push(default)
+
 // What `Model::compile`, `fit`, `evaluate` and `predict` take and give.
 namespace lockstep {
 
@@ -27,16 +29,22 @@ using History = std::vector<Scores>;
 ///
 /// Inputs are found by name. An output's target is the feature of its name; for a model's only
 /// output it may also be "label", or the one numeric feature that is not an input.
-struct Examples {
-  Examples() = default;
-  Examples(data::Dataset dataset) : dataset(std::move(dataset)) {}
-  Examples(Arrays features) : features(std::move(features)) {}
-  Examples(Array x, Array y) : x(std::move(x)), y(std::move(y)) {}
+class Examples {
+ public:
+  /// None.
+  Examples();
+  Examples(data::Dataset dataset);
+  Examples(Arrays features);
+  Examples(Array x, Array y);
 
-  std::optional<data::Dataset> dataset;
-  Arrays features;
-  std::optional<Array> x;
-  std::optional<Array> y;
+  /// Opaque.
+  struct State;
+
+ private:
+  friend struct detail::Access;
+  explicit Examples(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const State> state_;
 };
 
 /// How one output is trained and scored. What is left empty comes from CompileOptions.
@@ -49,6 +57,7 @@ struct OutputOptions {
   std::string sample_weights{};
 };
 
+/// For `Model::compile`.
 struct CompileOptions {
   Optimizer optimizer = Adam();
   Loss loss{};
@@ -139,6 +148,7 @@ struct FitLogs {
   std::int64_t every = 10;
 };
 
+/// For `Model::fit`.
 struct FitOptions {
   int epochs = 1;
   /// The global batch for examples that are not batched yet; 0 is 32. Arrays are also shuffled.
@@ -146,7 +156,9 @@ struct FitOptions {
   /// An endless dataset needs this. Each epoch takes that many batches from where the last one
   /// stopped, going on into the next pass if need be. With 0, an epoch is one pass.
   std::int64_t steps_per_epoch = 0;
+  /// Scored after each epoch.
   Examples validation{};
+  /// Called in this order.
   std::vector<Callback> callbacks{};
   /// The epoch to start from, to go on where an earlier `fit` ended: it keys shuffling and
   /// augmentation. Training still ends before epoch `epochs`.
@@ -157,6 +169,7 @@ struct FitOptions {
   FitLogs logs{};
 };
 
+/// For `Model::evaluate`.
 struct EvaluateOptions {
   /// As in FitOptions.
   std::int64_t batch_size = 0;
@@ -165,6 +178,7 @@ struct EvaluateOptions {
 /// The mirror images to predict on as well: none, one, or with up and down too, three.
 enum class Flips : std::uint8_t { none, left_right, all };
 
+/// For `Model::predict`.
 struct PredictOptions {
   /// As in FitOptions.
   std::int64_t batch_size = 0;
@@ -183,3 +197,5 @@ Arrays average_predictions(const std::vector<Arrays>& predictions,
                            Location where = Location::current());
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

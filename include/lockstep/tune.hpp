@@ -13,6 +13,8 @@
 #include "lockstep/model.hpp"
 #include "lockstep/splits.hpp"
 
+#pragma GCC visibility push(default)
+
 /// Hyperparameter scans, and k-fold cross-validation.
 namespace lockstep::tune {
 
@@ -33,6 +35,7 @@ struct Range {
   Range(std::initializer_list<Value> list) : list(list) {}
   Range(std::vector<Value> list) : list(std::move(list)) {}
 
+  /// A list has `list`, and the other kinds have `low` and `high`.
   Kind kind = Kind::list;
   std::vector<Value> list;
   double low = 0;
@@ -55,11 +58,9 @@ using Space = Named<Range>;
 /// lacks, or as the wrong type, ends the scan with an error.
 class Trial {
  public:
-  struct State;
-  explicit Trial(std::shared_ptr<const State> state) : state_(std::move(state)) {}
-
   /// From 1.
   [[nodiscard]] std::int64_t number() const;
+  /// A parameter's value, as a word, a number or a whole number.
   [[nodiscard]] std::string text(const Name& parameter) const;
   [[nodiscard]] double real(const Name& parameter) const;
   [[nodiscard]] int integer(const Name& parameter) const;
@@ -75,7 +76,13 @@ class Trial {
   /// Saves a model in that folder, in the place of one from an earlier round.
   void save(const Model& model, Location where = Location::current()) const;
 
+  /// Opaque.
+  struct State;
+
  private:
+  friend struct detail::Access;
+  explicit Trial(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
   std::shared_ptr<const State> state_;
 };
 
@@ -84,6 +91,7 @@ class Trial {
 /// trial has failed and the scan goes on; only Suspended ends the scan, and is passed on.
 using TrialFunction = std::function<Scores(const Trial& trial)>;
 
+/// For `scan`.
 struct ScanOptions {
   /// What ranks the trials. Ties go to the lower "val_loss", and then to the earlier trial.
   Monitor metric{};
@@ -120,11 +128,13 @@ struct Outcome {
   /// The last round that it ran in, from 1, and its scores there unless it failed.
   int round = 1;
   Scores scores{};
+  /// Why it failed.
   std::string error{};
   int threads = 0;
   double seconds = 0;
 };
 
+/// What `scan` gives.
 struct Results {
   /// An error if no trial is done.
   [[nodiscard]] const Outcome& best(Location where = Location::current()) const;
@@ -132,7 +142,7 @@ struct Results {
   /// The best first, and the failed last.
   std::vector<Outcome> trials;
   /// False if the time limit came first. The same call goes on from there.
-  bool is_finished = true;
+  bool finished = true;
 };
 
 /// Prints the trials as a table.
@@ -147,6 +157,7 @@ Results scan(const std::filesystem::path& folder, const Space& space, const Tria
 /// Makes a new model, and compiles and fits it. Folds count from 1.
 using FoldFunction = std::function<Model(const data::Split& split, int fold)>;
 
+/// For `cross_validate`.
 struct CrossValidationOptions {
   int folds = 5;
   data::SplitOptions split{};
@@ -156,6 +167,7 @@ struct CrossValidationOptions {
   PredictOptions predict{};
 };
 
+/// What `cross_validate` gives.
 struct CrossValidation {
   /// Each fold's scores on its validation part, named "val_loss" and so on, and their means.
   std::vector<Scores> folds;
@@ -171,3 +183,5 @@ CrossValidation cross_validate(const data::Dataset& dataset, const FoldFunction&
                                Location where = Location::current());
 
 }  // namespace lockstep::tune
+
+#pragma GCC visibility pop

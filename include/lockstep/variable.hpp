@@ -6,10 +6,13 @@
 
 #include "lockstep/tensor.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace lockstep {
 
 class Strategy;
 
+/// For `Variable`.
 struct VariableOptions {
   /// Only an `f32` variable can be trained; for others this is passed over.
   bool trainable = true;
@@ -20,8 +23,7 @@ struct VariableOptions {
 /// It lives on the strategy whose scope it was made in, or else on the first that uses it.
 class Variable {
  public:
-  struct State;
-  explicit Variable(std::shared_ptr<State> state) : state_(std::move(state)) {}
+  /// `name` is for messages. The dtype and shape are those of `initial`, for good.
   Variable(std::string name, const Array& initial, VariableOptions options = {},
            Location where = Location::current());
 
@@ -46,16 +48,23 @@ class Variable {
 
   /// Whether both are handles to one variable.
   [[nodiscard]] bool is(const Variable& other) const { return state_ == other.state_; }
-  [[nodiscard]] State& state() const { return *state_; }
+
+  /// Opaque.
+  struct State;
 
  private:
+  friend struct detail::Access;
+  explicit Variable(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
   std::shared_ptr<State> state_;
 };
 
+/// A loss's gradient with respect to one variable, of that variable's shape.
 struct Gradient {
   Variable variable;
   Tensor value;
 };
+/// What `gradients` gives, and `Optimizer::apply_gradients` takes.
 using Gradients = std::vector<Gradient>;
 
 /// The gradients of a scalar `f32` loss. Variables that it does not depend on are left out.
@@ -83,3 +92,5 @@ class RandomStream {
 };
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

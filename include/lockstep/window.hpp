@@ -2,16 +2,11 @@
 
 #include <cstdint>
 
-namespace lockstep {
+#include "lockstep/shape.hpp"
 
-/// A size on an image's two axes. One number stands for both.
-struct Extent {
-  constexpr Extent(std::int64_t both) : height(both), width(both) {}
-  constexpr Extent(std::int64_t height, std::int64_t width) : height(height), width(width) {}
-  std::int64_t height;
-  std::int64_t width;
-  bool operator==(const Extent&) const = default;
-};
+#pragma GCC visibility push(default)
+
+namespace lockstep {
 
 /// The border around an image: `valid`, `same`, pixels on all sides, or on each.
 struct Padding {
@@ -30,6 +25,7 @@ inline constexpr Padding valid = 0;
 /// What makes the output ceil(input / stride) wide. As in Keras, an odd pixel goes at the end.
 inline constexpr Padding same = INT64_MIN;
 
+/// For the op `conv2d`.
 struct ConvOptions {
   Extent stride = 1;
   Padding padding = valid;
@@ -38,6 +34,7 @@ struct ConvOptions {
   std::int64_t groups = 1;
 };
 
+/// For the ops `max_pool2d` and `average_pool2d`.
 struct PoolOptions {
   /// 0 is the window's own size.
   Extent stride = 0;
@@ -45,3 +42,5 @@ struct PoolOptions {
 };
 
 }  // namespace lockstep
+
+#pragma GCC visibility pop

@@ -105,7 +105,9 @@ void State::allow(std::string_view stage, const std::string& earlier, std::strin
   fail("{0} cannot follow the {1}: {2}.\n  Call {0} first.", stage, earlier, harm);
 }
 
-Dataset from_state(State state) { return Dataset(std::make_shared<const State>(std::move(state))); }
+Dataset from_state(State state) {
+  return handle_to<Dataset>(std::make_shared<const State>(std::move(state)));
+}
 
 Dataset from_source(SharedExamples source, std::shared_ptr<SkipLog> log) {
   const std::int64_t size = source->size();
@@ -116,7 +118,7 @@ Dataset from_source(SharedExamples source, std::shared_ptr<SkipLog> log) {
 
 Dataset subset(const Dataset& dataset, Positions positions) {
   const auto shared = std::make_shared<const Positions>(std::move(positions));
-  State state = with_stage(dataset.state(), [shared](SharedExamples input, const Random&) {
+  State state = with_stage(state_of(dataset), [shared](SharedExamples input, const Random&) {
     return selected(std::move(input), shared);
   });
   state.size = std::ssize(*shared);

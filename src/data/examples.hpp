@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "core/handles.hpp"
 #include "lockstep/data.hpp"
 
 namespace lockstep::data {
@@ -57,7 +58,7 @@ class InPlaceStage : public Examples {
   SharedExamples input_;
 };
 
-struct Dataset::State {
+struct LOCKSTEP_HIDDEN Dataset::State {
   Opener open;
   /// How many examples `open` gives.
   std::int64_t size = 0;

@@ -40,7 +40,7 @@ Arrays read_no_rows(const BatchPlan& plan, std::int64_t batch) {
 
 Pass make_pass(BatchPlan plan, const PrefetchOptions& options) {
   const auto shared = std::make_shared<const BatchPlan>(std::move(plan));
-  return Pass(std::make_shared<Pass::State>(
+  return handle_to<Pass>(std::make_shared<Pass::State>(
       Pass::State{shared, std::make_shared<Prefetcher>(shared, options)}));
 }
 
@@ -51,7 +51,7 @@ Batch Pass::operator[](std::int64_t position) const {
     const CallSite site(state_->plan->where);
     fail("there is no batch {} in a pass of {}.", position, size());
   }
-  return Batch(
+  return handle_to<Batch>(
       std::make_shared<Batch::State>(Batch::State{state_->plan, state_->prefetcher, position}));
 }
 

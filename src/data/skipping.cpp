@@ -59,15 +59,14 @@ SharedExamples with_stand_ins(SharedExamples input, std::shared_ptr<SkipLog> log
 }
 
 Dataset without_bad_examples(const Dataset& dataset) {
-  const Dataset::State& state = dataset.state();
+  const Dataset::State& state = state_of(dataset);
   if (state.skip_log() == nullptr) return dataset;
   const SharedExamples examples = state.open_pass(0);
-  Dataset::State good = subset(dataset, scan(*examples, state.skip_log(),
-                                             [&](std::int64_t at) {
-                                               (void)examples->get(at);
-                                               return true;
-                                             }))
-                            .state();
+  Dataset::State good =
+      state_of(subset(dataset, scan(*examples, state.skip_log(), [&](std::int64_t at) {
+                        (void)examples->get(at);
+                        return true;
+                      })));
   good.skip_logs.clear();
   if (good.size < good.batch_size) good.batch.drop_remainder = false;
   return from_state(std::move(good));

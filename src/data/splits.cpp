@@ -50,7 +50,7 @@ std::vector<std::int64_t> numbered(const std::vector<std::string>& values, const
 }
 
 Population survey(const Dataset& dataset, const SplitOptions& options, std::string_view call) {
-  const Dataset::State& state = dataset.state();
+  const Dataset::State& state = state_of(dataset);
   state.allow(call, state.shuffled_by, "examples would change sides between epochs");
   state.allow(call, state.repeated_by, "an example would be on both sides");
   const SharedExamples examples = state.open_pass(0);

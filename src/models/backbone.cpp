@@ -74,13 +74,13 @@ Tensor Backbone::scaled(const Tensor& images) const {
 }
 
 const Backbone* as_backbone(const Layer& layer) {
-  return dynamic_cast<const Backbone*>(layer.state().module.get());
+  return dynamic_cast<const Backbone*>(state_of(layer).module.get());
 }
 
 Tensors call_aside(const Layer& layer, const Tensors& inputs, Mode mode) {
-  Named<Type> usual = layer.state().outputs;
+  Named<Type> usual = state_of(layer).outputs;
   Tensors outputs = call_layer(layer, inputs, mode);
-  layer.state().outputs = std::move(usual);
+  state_of(layer).outputs = std::move(usual);
   return outputs;
 }
 

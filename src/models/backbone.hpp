@@ -30,7 +30,7 @@ class Backbone : public BuiltIn {
   Tensors call_many(const Tensors& inputs) final;
 
   [[nodiscard]] virtual std::string timm_architecture() const { return std::string(kind()); }
-  [[nodiscard]] const std::string& classifier() const { return top_.state().name; }
+  [[nodiscard]] const std::string& classifier() const { return state_of(top_).name; }
   /// The pixel, on either axis, that the first cell of the fine map is centred on. It holds for
   /// images whose sides are multiples of `fine_stride`.
   [[nodiscard]] virtual int first_fine_center() const { return 0; }

@@ -163,7 +163,7 @@ Layer make_network(const Architecture& architecture, Location where) {
 
 // These take the model as a Layer, which a step can hold without owning itself.
 
-const Layer& body_of(const Layer& model) { return model.state().children[""]; }
+const Layer& body_of(const Layer& model) { return state_of(model).children[""]; }
 
 DelfOutputs outputs_of(const Layer& model, const Tensor& images, Mode mode) {
   DelfOutputs all;
@@ -176,7 +176,7 @@ DelfOutputs outputs_of(const Layer& model, const Tensor& images, Mode mode) {
 DelfLossOptions completed(const Layer& model, DelfLossOptions options) {
   require_not_negative("the attention loss's weight", options.attention_weight);
   require_not_negative("the reconstruction loss's weight", options.reconstruction_weight);
-  const auto& network = dynamic_cast<const DelfNetwork&>(*body_of(model).state().module);
+  const auto& network = dynamic_cast<const DelfNetwork&>(*state_of(body_of(model)).module);
   if (!options.global) {
     options.global = network.options().head == "cosine" ? ArcFace() : CrossEntropy();
   }
@@ -233,8 +233,8 @@ Delf::Delf(const Model& model, Location where) : Model(model) {
 }
 
 bool Delf::is(const Model& model) {
-  const Layer* body = model.state().children.find("");
-  return body != nullptr && body->state().kind == DelfNetwork::kind_name;
+  const Layer* body = state_of(model).children.find("");
+  return body != nullptr && state_of(*body).kind == DelfNetwork::kind_name;
 }
 
 DelfOutputs Delf::outputs(const Tensor& images, Mode mode, Location where) const {

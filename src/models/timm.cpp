@@ -100,7 +100,7 @@ struct TimmLayout {
     std::vector<std::string> denses;
     bool has_other_head = false;
     for_each_layer(model, [&](const std::string& path, const Layer& layer) {
-      const std::string& kind = layer.state().kind;
+      const std::string& kind = state_of(layer).kind;
       if (kind == "dense") denses.push_back(path);
       has_other_head = has_other_head || kind == "cosine_classifier";
       if (as_backbone(layer) == nullptr) return;

@@ -60,7 +60,7 @@ std::string path_as_root(Layer::State& layer, bool lasting) {
 }
 
 Tensors call_in_frame(const Layer& layer, const Tensors& inputs, Mode mode, bool lasting) {
-  Layer::State& state = layer.state();
+  Layer::State& state = state_of(layer);
   Frame* const parent = Frame::active();
   for (const Frame* frame = parent; frame != nullptr; frame = frame->parent) {
     if (&frame->layer == &state) fail("a layer cannot call itself.");
@@ -109,7 +109,7 @@ Named<Type> infer_outputs(const Layer& layer, const Named<Type>& inputs, Mode mo
   Tensors tensors;
   for (const auto& [name, type] : inputs) tensors.set(name, trace->add_parameter(type));
   call_in_frame(layer, tensors, mode, false);
-  return layer.state().outputs;
+  return state_of(layer).outputs;
 }
 
 const Variable* existing_weight(const std::string& name) {
@@ -148,7 +148,7 @@ Variable Module::weight(const std::string& name, const Shape& shape, const Initi
       make_variable(join_path(frame.path, name), {f32, shape},
                     [shape, initializer](Random& random) { return initializer(shape, random); },
                     {.trainable = options.trainable && frame.layer.trainable.get()});
-  variable.state().random = Random(frame.root.layer.seed).fork(variable.name());
+  state_of(variable).random = Random(frame.root.layer.seed).fork(variable.name());
   frame.layer.weights.set(name, {variable, options});
   return variable;
 }

@@ -11,7 +11,7 @@ namespace {
 void for_each_weight(const Layer& root,
                      const std::function<void(const std::string& path, const Weight&)>& visit) {
   for_each_layer(root, [&](const std::string& path, const Layer& layer) {
-    for (const auto& [name, weight] : layer.state().weights) visit(join_path(path, name), weight);
+    for (const auto& [name, weight] : state_of(layer).weights) visit(join_path(path, name), weight);
   });
 }
 
@@ -26,17 +26,17 @@ void for_each_layer(const Layer& root,
   std::unordered_set<const Layer::State*> seen;
   const std::function<void(const std::string&, const Layer&)> walk = [&](const std::string& path,
                                                                          const Layer& layer) {
-    if (!seen.insert(&layer.state()).second) return;
+    if (!seen.insert(&state_of(layer)).second) return;
     visit(path, layer);
-    for (const auto& [name, child] : layer.state().children) walk(join_path(path, name), child);
+    for (const auto& [name, child] : state_of(layer).children) walk(join_path(path, name), child);
   };
   walk("", root);
 }
 
 std::string Layer::State::adopt(const Layer& child) {
-  const State& other = child.state();
+  const State& other = state_of(child);
   for (const auto& [known_as, known] : children) {
-    if (&known.state() == &other) return known_as;
+    if (&state_of(known) == &other) return known_as;
   }
   if (!other.name.empty() && children.contains(other.name)) {
     fail("two layers side by side are named \"{}\".\n  Give each a name of its own.", other.name);
@@ -75,7 +75,7 @@ Layer::Layer(std::unique_ptr<Module> module, std::string name, Location where)
 
 void Layer::set_trainable(bool trainable) const {
   for_each_layer(*this, [&](const std::string&, const Layer& layer) {
-    layer.state().set_own_trainable(trainable);
+    state_of(layer).set_own_trainable(trainable);
   });
 }
 
@@ -125,11 +125,11 @@ void assign_weights(const Layer& layer, const Arrays& values) {
           "there is no weight \"{}\" in it.\n  Use weights that were saved from this architecture.",
           path);
     }
-    if (type_of(*value) != variable.state().type) {
+    if (type_of(*value) != state_of(variable).type) {
       fail(
           "the weight \"{}\" is {} here, but the model needs {}.\n"
           "  Use weights that were saved from this architecture.",
-          path, to_string(type_of(*value)), to_string(variable.state().type));
+          path, to_string(type_of(*value)), to_string(state_of(variable).type));
     }
   }
   for (const auto& [path, value] : values) {
@@ -139,7 +139,7 @@ void assign_weights(const Layer& layer, const Arrays& values) {
         "  Use weights that were saved from this architecture.",
         path);
   }
-  for (const auto& [path, variable] : weights) variable.state().set_value(values[path]);
+  for (const auto& [path, variable] : weights) state_of(variable).set_value(values[path]);
 }
 
 }  // namespace lockstep

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "core/handles.hpp"
 #include "lockstep/layer.hpp"
 #include "strategy/step_trace.hpp"
 
@@ -17,7 +18,7 @@ struct Weight {
   WeightOptions options;
 };
 
-struct Layer::State {
+struct LOCKSTEP_HIDDEN Layer::State {
   /// The name under which `child` is known here. A new child is adopted, and named if need be.
   std::string adopt(const Layer& child);
   /// Freezes or unfreezes this layer's own weights, and no layer inside it.

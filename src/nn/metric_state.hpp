@@ -1,11 +1,12 @@
 #pragma once
 
+#include "core/handles.hpp"
 #include "lockstep/metrics.hpp"
 #include "lockstep/variable.hpp"
 
 namespace lockstep {
 
-struct Metric::State {
+struct LOCKSTEP_HIDDEN Metric::State {
   /// The sums on the host. Empty if nothing has been counted.
   [[nodiscard]] Sums read() const;
 
@@ -19,7 +20,7 @@ struct Metric::State {
 
 /// A metric of the same kind that has counted nothing.
 inline Metric fresh_copy(const Metric& metric, std::string name) {
-  return {std::move(name), metric.state().tally, metric.state().finish};
+  return {std::move(name), state_of(metric).tally, state_of(metric).finish};
 }
 
 /// A score with nothing to divide by is 0.

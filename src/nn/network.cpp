@@ -20,16 +20,16 @@ Network::Network(const std::vector<Symbol>& input_symbols, const Named<Symbol>& 
   if (input_symbols.empty() || output_symbols.empty())
     fail("a model needs an input and an output.");
   for (const Symbol& symbol : input_symbols) {
-    const Symbol::State& state = symbol.state();
+    const Symbol::State& state = state_of(symbol);
     if (state.call) fail("a model's inputs must come straight from ls::input.");
     if (inputs.contains(state.name)) fail("two inputs are named \"{}\".", state.name);
     inputs.set(state.name, {state.type.dtype, state.type.shape.row()});
   }
   std::map<const SymbolCall*, int> numbers;
   const std::function<Source(const Symbol&)> source_of = [&](const Symbol& symbol) -> Source {
-    const Symbol::State& state = symbol.state();
+    const Symbol::State& state = state_of(symbol);
     if (!state.call) {
-      const auto is_it = [&](const Symbol& other) { return &other.state() == &state; };
+      const auto is_it = [&](const Symbol& other) { return &state_of(other) == &state; };
       if (std::ranges::none_of(input_symbols, is_it)) {
         fail(
             "the outputs depend on the input \"{}\", which the model was not given.\n"
@@ -93,19 +93,19 @@ Tensors Network::call_many(const Tensors& given) {
 Layer make_network_layer(const std::vector<Symbol>& inputs, const Named<Symbol>& outputs,
                          const std::string& name, bool body_is_unnamed) {
   Layer layer(Network(inputs, outputs), name);
-  Layer::State& state = layer.state();
+  Layer::State& state = state_of(layer);
   state.root_path = "";
   for (const Network::Call& call : network_of(layer)->calls) {
     if (body_is_unnamed) state.children.set("", call.layer);
     state.adopt(call.layer);
   }
   state.called = true;
-  for (const auto& [output, symbol] : outputs) state.outputs.set(output, symbol.state().type);
+  for (const auto& [output, symbol] : outputs) state.outputs.set(output, state_of(symbol).type);
   return layer;
 }
 
 const Network* network_of(const Layer& layer) {
-  return dynamic_cast<const Network*>(layer.state().module.get());
+  return dynamic_cast<const Network*>(state_of(layer).module.get());
 }
 
 }  // namespace lockstep

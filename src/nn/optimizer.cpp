@@ -80,13 +80,13 @@ Optimizer::State::State(UpdateRule rule, OptimizerSettings given)
 }
 
 Variable Optimizer::State::slot(const Variable& variable, const std::string& name) {
-  const std::pair key(&variable.state(), name);
+  const std::pair key(&state_of(variable), name);
   if (const auto known = slots.find(key); known != slots.end()) return known->second.second;
   Variable made =
-      make_follower(fmt::format("optimizer/{}/{}", variable.name(), name), variable.state().type);
+      make_follower(fmt::format("optimizer/{}/{}", variable.name(), name), state_of(variable).type);
   if (name == average_slot) {
     // A variable that is unfrozen late has no first update to start its average from.
-    made.state().initializer = [variable](Random&) { return variable.state().value(); };
+    state_of(made).initializer = [variable](Random&) { return state_of(variable).value(); };
   }
   slots.emplace(key, std::pair(variable, made));
   return made;
@@ -125,7 +125,7 @@ double Optimizer::State::latest_rate() const {
   if (!settings.schedule) return rate;
   const auto before = static_cast<float>(std::max(steps.value().item() - 1, 0.0));
   // Where the optimizer is, since a schedule may read variables.
-  const Scope scope = learning_rate.state().home.value_or(Strategy()).scope();
+  const Scope scope = state_of(learning_rate).home.value_or(Strategy()).scope();
   return rate * eval(settings.schedule, Array::scalar(before)).item();
 }
 
@@ -141,9 +141,9 @@ void Optimizer::apply_gradients(const Gradients& gradients, Location where) cons
         "    }});");
   }
   for (const auto& [variable, value] : gradients) {
-    if (graph::type_of(value) == variable.state().type) continue;
+    if (graph::type_of(value) == state_of(variable).type) continue;
     fail("the variable \"{}\" is {}, but its gradient is {}.", variable.name(),
-         to_string(variable.state().type), graph::describe(value));
+         to_string(state_of(variable).type), graph::describe(value));
   }
   State& self = *state_;
   const Tensor taken = cast(self.steps, f32);

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/call_site.hpp"
+#include "core/handles.hpp"
 #include "lockstep/optimizers.hpp"
 
 namespace lockstep {
@@ -36,7 +37,7 @@ struct OptimizerSettings {
   double ema_momentum;
 };
 
-struct Optimizer::State {
+struct LOCKSTEP_HIDDEN Optimizer::State {
   State(UpdateRule rule, OptimizerSettings given);
 
   Variable slot(const Variable& variable, const std::string& name);
@@ -63,10 +64,10 @@ struct Optimizer::State {
 class AveragesInUse {
  public:
   explicit AveragesInUse(const Optimizer& optimizer) {
-    for (const auto& [variable, average] : optimizer.state().averages()) {
+    for (const auto& [variable, average] : state_of(optimizer).averages()) {
       own_values_.emplace_back(variable, variable.value());
     }
-    optimizer.state().adopt_averages();
+    state_of(optimizer).adopt_averages();
   }
   ~AveragesInUse() {
     for (const auto& [variable, value] : own_values_) variable.set_value(value);
@@ -79,13 +80,12 @@ class AveragesInUse {
 };
 
 template <class Options>
-std::shared_ptr<Optimizer::State> make_optimizer(const Options& options,
-                                                 UpdateRule (*make_rule)(const Options&),
-                                                 Location where) {
+Optimizer make_optimizer(const Options& options, UpdateRule (*make_rule)(const Options&),
+                         Location where) {
   const CallSite site(where);
-  return std::make_shared<Optimizer::State>(
+  return handle_to<Optimizer>(std::make_shared<Optimizer::State>(
       make_rule(options), OptimizerSettings{options.learning_rate, options.schedule, options.clip,
-                                            options.accumulate, options.ema_momentum});
+                                            options.accumulate, options.ema_momentum}));
 }
 
 }  // namespace lockstep

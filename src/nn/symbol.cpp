@@ -18,18 +18,19 @@ Symbol input(const std::string& name, const Shape& shape, DType dtype, Location 
         name, to_string(Type{dtype, shape}));
   }
   const Type type{dtype == i64 ? i32 : dtype, shape.batched(symbolic_batch)};
-  return Symbol(std::make_shared<Symbol::State>(Symbol::State{type, name, nullptr}));
+  return handle_to<Symbol>(std::make_shared<Symbol::State>(Symbol::State{type, name, nullptr}));
 }
 
 Named<Symbol> Layer::operator()(const Named<Symbol>& inputs, Mode mode, Location where) const {
   const CallSite site(where);
   Named<Type> types;
-  for (const auto& [name, symbol] : inputs) types.set(name, symbol.state().type);
+  for (const auto& [name, symbol] : inputs) types.set(name, state_of(symbol).type);
   const auto call =
       std::make_shared<SymbolCall>(SymbolCall{*this, inputs, mode, CallSite::current()});
   Named<Symbol> outputs;
   for (const auto& [name, type] : infer_outputs(*this, types, mode)) {
-    outputs.set(name, Symbol(std::make_shared<Symbol::State>(Symbol::State{type, name, call})));
+    outputs.set(
+        name, handle_to<Symbol>(std::make_shared<Symbol::State>(Symbol::State{type, name, call})));
   }
   return outputs;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/handles.hpp"
 #include "nn/layer_state.hpp"
 
 namespace lockstep {
@@ -15,7 +16,7 @@ struct SymbolCall {
   Location where;
 };
 
-struct Symbol::State {
+struct LOCKSTEP_HIDDEN Symbol::State {
   /// With `symbolic_batch` rows.
   Type type;
   /// An input's name, or which of the call's outputs this is.

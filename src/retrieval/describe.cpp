@@ -17,7 +17,7 @@ Network::Source descriptor_source(const Network& network) {
   const Network::Source& output = network.outputs.begin()->second;
   for (Network::Source source = output; source.call >= 0;) {
     const Network::Call& call = network.calls[source.call];
-    const std::string& kind = call.layer.state().kind;
+    const std::string& kind = state_of(call.layer).kind;
     source = call.inputs.begin()->second;
     if (kind == "dense" || kind == "cosine_classifier") return source;
     if (kind != "activation") break;

@@ -26,7 +26,7 @@ int proportion_of(const Array& pixels) {
 }
 
 /// About `side` squared, in whole cells of the feature map.
-image::Size canvas_for(int proportion, double side) {
+Extent canvas_for(int proportion, double side) {
   const auto in_cells = [](double pixels) {
     return fine_stride * std::max<std::int64_t>(std::llround(pixels / fine_stride), 2);
   };
@@ -72,7 +72,7 @@ void validate(const ExtractorOptions& options) {
 struct Extractor::State {
   /// One scale's maps for a batch of images.
   struct Level {
-    image::Size canvas;
+    Extent canvas;
     Array scores;
     Array descriptors;
   };
@@ -81,7 +81,7 @@ struct Extractor::State {
   [[nodiscard]] std::vector<Level> pyramid(const std::vector<Array>& images) const {
     std::vector<Level> levels;
     for (std::size_t i = 0; i < steps.size(); ++i) {
-      const image::Size canvas = canvas_for(proportion_of(images[0]), side * options.scales[i]);
+      const Extent canvas = canvas_for(proportion_of(images[0]), side * options.scales[i]);
       std::vector<Array> rows;
       for (const Array& pixels : images) {
         const Array row = image::convert(pixels, {canvas, channels, image::Fit::stretch});

@@ -10,7 +10,7 @@ namespace {
 using Color = std::array<std::uint8_t, 3>;
 
 /// Each image is scaled to fit this, whatever its own size.
-constexpr image::Size panel{480, 960};
+constexpr Extent panel{480, 960};
 constexpr std::int64_t gap = 16;
 constexpr double dot_radius = 3;
 /// Bright ones, in turn, so that lines that run side by side can be told apart.

@@ -79,7 +79,7 @@ class Reranker {
 
   /// Verifies the claims on one image of the index.
   void settle(const std::vector<Claim>& claims, const LocalFeatures& features) const {
-    const int asked = extractor_.strategy().state().options.threads;
+    const int asked = state_of(extractor_.strategy()).options.threads;
     const int threads = asked > 0 ? asked : available_cores();
     const cpu::TeamSize team(threads);
     const Location where = CallSite::current();

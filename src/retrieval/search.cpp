@@ -3,11 +3,12 @@
 // score falls below its query's worst result so far, so the matrix product is the limit.
 #include <cmath>
 
-#include "backend/cpu/onednn.hpp"
+#include "backend/cpu/simd/gemm.hpp"
 #include "backend/cpu/team.hpp"
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
 #include "core/machine.hpp"
+#include "core/types.hpp"
 #include "retrieval/search.hpp"
 
 namespace lockstep::retrieval {
@@ -95,8 +96,16 @@ void require_comparable(const Array& a, const Array& b) {
 
 void dot_products(const Array& a, const Array& b, std::span<float> out) {
   const std::int64_t width = a.shape()[1];
-  cpu::gemm(a.shape()[0], b.shape()[0], width, {a.values().data(), width},
-            {b.values().data(), width, true}, out.data(), b.shape()[0]);
+  const std::int64_t columns = b.shape()[0];
+  Array workspace(f32, {cpu::simd::product_workspace});
+  cpu::simd::multiply({a.shape()[0],
+                       columns,
+                       width,
+                       {a.values().data(), width},
+                       {b.values().data(), width, true},
+                       out.data(),
+                       columns},
+                      workspace.mutable_values().data());
 }
 
 std::vector<Ranking> search(const Array& index, const Array& queries, SearchOptions options,

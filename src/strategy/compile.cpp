@@ -51,7 +51,7 @@ graph::Graph prepare(const graph::Graph& traced) {
 std::shared_ptr<backend::Program> compile(const graph::Graph& graph, const Strategy& strategy) {
   // Never destroyed: at exit, the libraries that the programs hold handles of may be gone already.
   static auto& cache = *new ProgramCache;
-  backend::Backend& backend = *strategy.state().backend;
+  backend::Backend& backend = *state_of(strategy).backend;
   std::string key = backend.signature() + '\n' + graph::fingerprint(graph);
   if (auto known = cache.find(key)) return known;
   auto program = backend.compile(graph);

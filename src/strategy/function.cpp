@@ -66,7 +66,8 @@ Footprint Function::State::check(const data::Batch& batch) {
 }
 
 Function Strategy::function(StepBody body) const {
-  return Function(std::make_shared<Function::State>(Function::State{*this, std::move(body)}));
+  return handle_to<Function>(
+      std::make_shared<Function::State>(Function::State{*this, std::move(body)}));
 }
 
 Arrays Function::operator()(const Arrays& inputs, Location where) const {

@@ -2,11 +2,12 @@
 
 #include <list>
 
+#include "core/handles.hpp"
 #include "strategy/traced_step.hpp"
 
 namespace lockstep {
 
-struct Function::State {
+struct LOCKSTEP_HIDDEN Function::State {
   /// Runs the step. The inputs are read inside the call, so that all ranks learn if that fails.
   Arrays run(const std::function<Feed()>& read);
   /// `fit` gives its step and epoch, for messages.

@@ -101,7 +101,7 @@ Array decode_rows(std::string_view text, const Array& like) {
 }  // namespace
 
 PlaceInJob place_in_job(const Strategy& strategy) {
-  const auto& cluster = strategy.state().cluster;
+  const auto& cluster = state_of(strategy).cluster;
   return cluster ? PlaceInJob{cluster->rank(), cluster->size()} : PlaceInJob{};
 }
 
@@ -116,7 +116,7 @@ std::uint64_t hash_of(const Array& array, std::uint64_t earlier) {
 }
 
 void together(const Strategy& strategy, const std::function<Stamp()>& prepare) {
-  const auto& cluster = strategy.state().cluster;
+  const auto& cluster = state_of(strategy).cluster;
   if (!cluster) return void(prepare());
   Stamp stamp;
   try {
@@ -142,13 +142,13 @@ void on_chief(const Strategy& strategy, std::string_view name,
 }
 
 bool on_any_rank(const Strategy& strategy, bool value) {
-  const auto& cluster = strategy.state().cluster;
+  const auto& cluster = state_of(strategy).cluster;
   if (!cluster) return value;
   return std::ranges::count(exchange(*cluster, Topic::vote, value ? "yes" : "no"), "yes") > 0;
 }
 
 Array rows_of_all_ranks(const Strategy& strategy, const Array& own) {
-  const auto& cluster = strategy.state().cluster;
+  const auto& cluster = state_of(strategy).cluster;
   if (!cluster) return own;
   together(strategy,
            [&] { return Stamp{.data = hash_of(to_string(Type{own.dtype(), own.shape().row()}))}; });
@@ -160,7 +160,7 @@ Array rows_of_all_ranks(const Strategy& strategy, const Array& own) {
 }
 
 Arrays arrays_of_chief(const Strategy& strategy, const Arrays& own) {
-  const auto& cluster = strategy.state().cluster;
+  const auto& cluster = state_of(strategy).cluster;
   if (!cluster) return own;
   const auto share = [&](std::string_view text) {
     return exchange(*cluster, Topic::rows, std::string(strategy.is_chief() ? text : ""))[0];

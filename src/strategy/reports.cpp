@@ -41,7 +41,7 @@ Reports::Reports(StepTrace& trace, const std::vector<std::string>& input_names,
     outputs.push_back(check.position);
     if (check.value >= 0) outputs.push_back(check.value);
   }
-  if (!strategy.state().options.debug_nans) return;
+  if (!state_of(strategy).options.debug_nans) return;
   std::vector<std::string> parameters;
   parameters.reserve(trace.graph.parameters.size());
   for (const std::string& name : input_names) {

@@ -11,21 +11,21 @@ bool Flag::get() const {
 }
 
 StepTrace::Binding& StepTrace::bind(const Variable& variable) {
-  if (const auto known = bindings_.find(&variable.state()); known != bindings_.end()) {
+  if (const auto known = bindings_.find(&state_of(variable)); known != bindings_.end()) {
     return known->second;
   }
   const int parameter = static_cast<int>(graph.parameters.size());
-  const graph::Id first = id_of(add_parameter(variable.state().type));
+  const graph::Id first = id_of(add_parameter(state_of(variable).type));
   variables.push_back(variable);
-  return bindings_[&variable.state()] = {parameter, {first}};
+  return bindings_[&state_of(variable)] = {parameter, {first}};
 }
 
 Tensor StepTrace::read(const Variable& variable) { return tensor(bind(variable).versions.back()); }
 
 void StepTrace::assign(const Variable& variable, const Tensor& value) {
-  if (graph::type_of(value) != variable.state().type) {
+  if (graph::type_of(value) != state_of(variable).type) {
     fail("the variable \"{}\" is {}, but was assigned {}.", variable.name(),
-         to_string(variable.state().type), graph::describe(value));
+         to_string(state_of(variable).type), graph::describe(value));
   }
   // What is read afterwards is the variable, not a function of how its value was made.
   const graph::Id written = id_of(stop_gradient(value));

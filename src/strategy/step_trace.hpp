@@ -19,7 +19,7 @@ class StepTrace : public graph::Trace {
   /// The values that reading the variable has given so far, oldest first.
   std::vector<Tensor> versions(const Variable& variable);
   [[nodiscard]] bool uses(const Variable& variable) const {
-    return bindings_.contains(&variable.state());
+    return bindings_.contains(&state_of(variable));
   }
   /// Records each written variable's last value in the graph.
   void add_updates();

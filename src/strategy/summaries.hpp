@@ -2,13 +2,14 @@
 
 #include <optional>
 
+#include "core/handles.hpp"
 #include "graph/trace.hpp"
 #include "io/events.hpp"
 #include "lockstep/summary.hpp"
 
 namespace lockstep::summary {
 
-struct Writer::State : std::enable_shared_from_this<State> {
+struct LOCKSTEP_HIDDEN Writer::State : std::enable_shared_from_this<State> {
   /// Logs a value of any kind but `print`.
   void write(graph::Output::Kind kind, const std::string& tag, std::int64_t at, const Array& value);
 

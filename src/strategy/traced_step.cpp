@@ -21,7 +21,7 @@ Array narrowed(const std::string& name, const Array& input) {
 /// A result that, when it is read, first has its step's reports delivered.
 Array after_reports(const Strategy& strategy, std::int64_t step, const Array& result) {
   return LateElements::make_array(type_of(result), [=](std::span<std::byte> into) {
-    strategy.state().late_reports.deliver_through(step);
+    state_of(strategy).late_reports.deliver_through(step);
     std::ranges::copy(result.memory(), into.begin());
   });
 }
@@ -48,7 +48,7 @@ TracedStep::TracedStep(const Strategy& strategy, const StepBody& body, const Fee
       footprint_.collective_bytes += static_cast<std::int64_t>(node.type.byte_size());
     }
   }
-  if (strategy.state().cluster) program_hash_ = hash_of(graph::fingerprint(graph));
+  if (state_of(strategy).cluster) program_hash_ = hash_of(graph::fingerprint(graph));
   program_ = compile(graph, strategy);
 }
 
@@ -110,8 +110,8 @@ Stamp TracedStep::stamp_for(const Feed& feed) const {
   }
   for (const auto& [name, input] : common) stamp.data = hash_of(input, stamp.data);
   for (const Variable& variable : variables_) {
-    if (variable.state().on_device) continue;
-    stamp.variables = hash_of(variable.state().value(), stamp.variables);
+    if (state_of(variable).on_device) continue;
+    stamp.variables = hash_of(state_of(variable).value(), stamp.variables);
   }
   return stamp;
 }
@@ -127,12 +127,13 @@ TracedStep::Call TracedStep::prepare(Feed feed) {
   // Weights first: if one of them is elsewhere, its optimizer has then not moved.
   for (const bool follows : {false, true}) {
     for (const Variable& variable : variables_) {
-      if (variable.state().follows == follows) variable.state().settle_on(strategy_);
+      if (state_of(variable).follows == follows) state_of(variable).settle_on(strategy_);
     }
   }
-  if (strategy_.state().cluster) call.stamp = stamp_for(feed);
+  if (state_of(strategy_).cluster) call.stamp = stamp_for(feed);
   call.variables.reserve(variables_.size());
-  for (const Variable& variable : variables_) call.variables.push_back(&variable.state().buffer());
+  for (const Variable& variable : variables_)
+    call.variables.push_back(&state_of(variable).buffer());
   call.context = std::move(feed.context);
   return call;
 }
@@ -141,7 +142,7 @@ Arrays TracedStep::run(Call call) {
   const Phase phase("running a step");
   has_run_ = true;
   reports_->claim_log(call.context);
-  Strategy::State& strategy = strategy_.state();
+  Strategy::State& strategy = state_of(strategy_);
   std::vector<Array> outputs = strategy.backend->run(*program_, call.inputs, call.variables);
   const std::span<const Array> reported = std::span(outputs).subspan(output_names_.size());
   if (strategy.traits.steps_ahead == 0) {
@@ -164,13 +165,13 @@ Arrays TracedStep::run(Call call) {
 Footprint TracedStep::footprint() const {
   Footprint result = footprint_;
   result.bytes_per_device = program_->bytes_per_device();
-  result.device_bytes = strategy_.state().traits.device_bytes;
+  result.capacity_bytes = state_of(strategy_).traits.device_bytes;
   return result;
 }
 
 // An accelerator reports its own lack of memory. The host's would end the process without a word.
 void TracedStep::require_memory() const {
-  const backend::Traits& traits = strategy_.state().traits;
+  const backend::Traits& traits = state_of(strategy_).traits;
   if (!traits.uses_host_memory) return;
   double inputs = 0;
   std::int64_t rows = 0;
@@ -189,7 +190,7 @@ void TracedStep::require_memory() const {
   double fixed = 0;
   for (const Variable& variable : variables_) {
     fixed +=
-        static_cast<double>(variable.state().type.byte_size()) * (variable.trainable() ? 2 : 1);
+        static_cast<double>(state_of(variable).type.byte_size()) * (variable.trainable() ? 2 : 1);
   }
   const std::int64_t own_rows = graph::rows_per_replica(rows, strategy_.replicas());
   const double share = needed > fixed ? (0.9 * limit - fixed) / (needed - fixed) : 0;

@@ -9,7 +9,8 @@ Array seed_words(std::uint64_t seed) {
 }
 
 bool share_devices(const Strategy& a, const Strategy& b) {
-  return &a.state() == &b.state() || a.state().backend->devices() == b.state().backend->devices();
+  return &state_of(a) == &state_of(b) ||
+         state_of(a).backend->devices() == state_of(b).backend->devices();
 }
 
 void require_outside_step(const Variable& variable, std::string_view call,
@@ -35,7 +36,7 @@ void Variable::State::settle_on(const Strategy& strategy) {
 }
 
 void Variable::State::move_to(const Strategy& strategy) {
-  if (home && &home->state() == &strategy.state()) return;
+  if (home && &state_of(*home) == &state_of(strategy)) return;
   if (on_device) home->wait();
   if (on_device && !share_devices(*home, strategy)) set_value(value());
   home = strategy;
@@ -43,7 +44,7 @@ void Variable::State::move_to(const Strategy& strategy) {
 
 backend::Buffer& Variable::State::buffer() {
   if (!on_device) {
-    on_device = home->state().backend->upload(value());
+    on_device = state_of(*home).backend->upload(value());
     on_host.reset();
   }
   return *on_device;
@@ -78,20 +79,20 @@ Variable make_variable(std::string name, Type type, std::function<Array(Random&)
   state->type = std::move(type);
   state->initializer = std::move(initializer);
   state->home = strategy_in_scope();
-  return Variable(std::move(state));
+  return handle_to<Variable>(std::move(state));
 }
 
 Variable make_follower(std::string name, Type type) {
   auto zeros = [type](Random&) { return Array(type.dtype, type.shape); };
   Variable variable =
       make_variable(std::move(name), std::move(type), std::move(zeros), {.trainable = false});
-  variable.state().follows = true;
+  state_of(variable).follows = true;
   return variable;
 }
 
 Variable make_follower(std::string name, const Array& initial) {
   Variable variable = make_follower(std::move(name), type_of(initial));
-  variable.state().set_value(initial);
+  state_of(variable).set_value(initial);
   return variable;
 }
 

@@ -9,6 +9,7 @@
 #include "lockstep/files.hpp"
 #include "lockstep/model.hpp"
 #include "strategy/ranks.hpp"
+#include "train/monitor.hpp"
 #include "train/snapshot.hpp"
 
 namespace lockstep {
@@ -23,7 +24,7 @@ int epochs_without_gain(const Monitor& monitor, FitProgress& progress) {
         "validation data.",
         monitor.name, quoted_list(progress.scores.names()));
   }
-  const auto merit = static_cast<float>(monitor.wants_lower() ? -*score : *score);
+  const auto merit = static_cast<float>(wants_lower(monitor) ? -*score : *score);
   Arrays& memory = progress.memory;
   const auto recall = [&](const char* name, double usual) {
     return memory.contains(name) ? memory[name].item() : usual;
@@ -64,7 +65,7 @@ void log_epoch(const std::filesystem::path& file, FitProgress& progress) {
   const Array* earlier = progress.memory.find("cells");
   std::string cells = earlier != nullptr ? to_text(*earlier) : header;
   if (!cells.starts_with(header)) {
-    fail("{} has other columns than this epoch's scores.\n  Give this fit a CsvLog of its own.",
+    fail("{} has other columns than this epoch's scores.\n  Give this fit a CSVLogger of its own.",
          file.string());
   }
   progress.memory.set("cells", from_text(cells += values));
@@ -72,11 +73,6 @@ void log_epoch(const std::filesystem::path& file, FitProgress& progress) {
 }
 
 }  // namespace
-
-bool Monitor::wants_lower() const {
-  if (better != Better::automatic) return better == Better::lower;
-  return name.ends_with("loss") || name.ends_with("error");
-}
 
 Callback BestModel(const std::filesystem::path& folder, const Monitor& monitor) {
   return {.after_epoch = [=](FitProgress& progress) {
@@ -104,7 +100,7 @@ Callback EarlyStopping(const EarlyStoppingOptions& options, Location where) {
   return {.after_epoch = watch, .after_training = restore};
 }
 
-Callback ReduceOnPlateau(const ReduceOnPlateauOptions& options, Location where) {
+Callback ReduceLROnPlateau(const ReduceLROnPlateauOptions& options, Location where) {
   const CallSite site(where);
   require_patience(options.patience);
   if (!(options.factor > 0 && options.factor < 1)) {
@@ -119,18 +115,18 @@ Callback ReduceOnPlateau(const ReduceOnPlateauOptions& options, Location where) 
   }};
 }
 
-Callback LearningRateSchedule(std::function<double(int epoch, double rate)> schedule) {
+Callback LearningRateScheduler(std::function<double(int epoch, double rate)> schedule) {
   return {.before_epoch = [schedule = std::move(schedule)](FitProgress& progress) {
     progress.optimizer.set_learning_rate(
         schedule(progress.epoch, progress.optimizer.learning_rate()));
   }};
 }
 
-Callback CsvLog(const std::filesystem::path& file) {
+Callback CSVLogger(const std::filesystem::path& file) {
   return {.after_epoch = [file](FitProgress& progress) { log_epoch(file, progress); }};
 }
 
-Callback StopOnNaN() {
+Callback TerminateOnNaN() {
   return {.after_epoch = [](FitProgress& progress) {
     for (const auto& [name, value] : progress.scores) {
       if (!std::isfinite(value)) progress.stop = true;

@@ -26,7 +26,7 @@ StepBody usual_train_step(const Layer& model, const std::shared_ptr<Scoreboard>&
     if (variables.empty()) fail("the model has no trainable weights.\n  Unfreeze some of it.");
     summary::scalar("step/loss", loss);
     summary::scalar("step/learning_rate",
-                    optimizer.state().rate_after(cast(optimizer.state().steps, f32)));
+                    state_of(optimizer).rate_after(cast(state_of(optimizer).steps, f32)));
     optimizer.apply_gradients(gradients(loss, variables));
     return {};
   };
@@ -44,7 +44,7 @@ StepBody own_train_step(const StepBody& body, const std::shared_ptr<Scoreboard>&
 }  // namespace
 
 Compiled& compiled_state(const Model& model, std::string_view call) {
-  std::optional<Compiled>& compiled = model.model_state().compiled;
+  std::optional<Compiled>& compiled = model_state_of(model).compiled;
   if (!compiled) {
     fail("{} needs a loss.\n  First call model.compile({{.loss = ls::CrossEntropy()}}).", call);
   }
@@ -77,7 +77,7 @@ Footprint Model::check(const Examples& examples, const Strategy& target, const F
   const CallSite site(where);
   const Function step = target.function(compiled_state(*this, "check").train_body);
   const data::Dataset batches = as_batches(*this, examples, options.batch_size, Mode::training);
-  return step.state().check(batches.prefetch({.batches = 0}).pass()[0]);
+  return state_of(step).check(batches.prefetch({.batches = 0}).pass()[0]);
 }
 
 Scores evaluate_batches(const Model& model, const data::Dataset& batches,

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::int64_t default_batch_size = 32;
 
-Arrays named_features(const Model& model, const Examples& examples) {
+Arrays named_features(const Model& model, const Examples::State& examples) {
   if (!examples.x) return examples.features;
   const std::vector<std::string> inputs = model.input_names();
   if (inputs.size() != 1) {
@@ -72,17 +72,30 @@ struct PaddedBatch {
 
 }  // namespace
 
+Examples::Examples() : state_(std::make_shared<State>()) {}
+
+Examples::Examples(data::Dataset dataset)
+    : state_(std::make_shared<State>(State{.dataset = std::move(dataset)})) {}
+
+Examples::Examples(Arrays features)
+    : state_(std::make_shared<State>(State{.features = std::move(features)})) {}
+
+Examples::Examples(Array x, Array y)
+    : state_(std::make_shared<State>(State{.x = std::move(x), .y = std::move(y)})) {}
+
 bool has_examples(const Examples& examples) {
-  return examples.dataset || examples.x || !examples.features.empty();
+  const Examples::State& state = state_of(examples);
+  return state.dataset || state.x || !state.features.empty();
 }
 
-data::Dataset as_batches(const Model& model, const Examples& examples, std::int64_t batch_size,
+data::Dataset as_batches(const Model& model, const Examples& given, std::int64_t batch_size,
                          Mode mode) {
-  if (!has_examples(examples)) fail("no examples were given.");
+  if (!has_examples(given)) fail("no examples were given.");
+  const Examples::State& examples = state_of(given);
   const std::int64_t size = batch_size != 0 ? batch_size : default_batch_size;
   if (!examples.dataset) {
     const data::Dataset rows = data::arrays(named_features(model, examples));
-    return (mode == Mode::training ? rows.shuffle().with_seed(model.state().seed) : rows)
+    return (mode == Mode::training ? rows.shuffle().with_seed(state_of(model).seed) : rows)
         .batch(size);
   }
   if (mode != Mode::training && examples.dataset->examples() == data::endless) {
@@ -102,7 +115,7 @@ data::Dataset as_batches(const Model& model, const Examples& examples, std::int6
 
 Arrays run_padded(const Function& step, const data::Dataset& batches,
                   const std::vector<std::string>& keep, const std::function<void()>& before_each) {
-  const Strategy& strategy = step.state().strategy;
+  const Strategy& strategy = state_of(step).strategy;
   const PlaceInJob place = place_in_job(strategy);
   const std::int64_t size = std::min(batches.batch_size(), batches.examples());
   std::vector<std::string> names;
@@ -111,7 +124,7 @@ Arrays run_padded(const Function& step, const data::Dataset& batches,
     if (before_each) before_each();
     const PaddedBatch padded{batch, graph::rows_per_replica(size, place.ranks), place.ranks};
     Arrays kept;
-    const Arrays results = step.state().run([&] {
+    const Arrays results = state_of(step).run([&] {
       const Arrays own = batch.read_part(place.rank, place.ranks);
       for (const std::string& name : keep) kept.set(name, own[name]);
       return padded.feed(own, place.rank);

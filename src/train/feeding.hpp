@@ -1,8 +1,17 @@
 #pragma once
 
+#include "core/handles.hpp"
 #include "lockstep/model.hpp"
 
 namespace lockstep {
+
+/// One of the three forms, or none.
+struct LOCKSTEP_HIDDEN Examples::State {
+  std::optional<data::Dataset> dataset{};
+  Arrays features{};
+  std::optional<Array> x{};
+  std::optional<Array> y{};
+};
 
 bool has_examples(const Examples& examples);
 

@@ -48,7 +48,7 @@ class Fit {
             .epochs = options.epochs,
             .steps = options.steps_per_epoch > 0 ? options.steps_per_epoch : stream_.pass_size()} {
     if (has_examples(options.validation)) {
-      const auto& given = options.validation.dataset;
+      const auto& given = state_of(options.validation).dataset;
       const bool is_batched = given && given->batch_size() != 0;
       validation_ = as_batches(model, options.validation, is_batched ? 0 : batches_.batch_size(),
                                Mode::inference);
@@ -72,7 +72,7 @@ class Fit {
     if (resume() != Found::later_fit) {
       open_logs();
       while (!is_over()) run_epoch();
-      compiled().optimizer.state().adopt_averages();
+      state_of(compiled().optimizer).adopt_averages();
       notify(&Callback::after_training);
     }
     History own;
@@ -117,9 +117,8 @@ class Fit {
     if (options_.logs.folder.empty() || is_over()) return;
     const Scope scope = model_.strategy().scope();
     together(model_.strategy(), [&] {
-      auto& file = logs_.emplace(options_.logs.folder, summary::WriterOptions{options_.logs.every})
-                       .state()
-                       .file;
+      logs_.emplace(options_.logs.folder, summary::WriterOptions{options_.logs.every});
+      auto& file = state_of(*logs_).file;
       if (!file) return Stamp();
       file->start(steps_done() + 1);
       logs_->set_step(steps_done() + 1);
@@ -183,7 +182,7 @@ class Fit {
     train();
     if (validation_) validate();
     count_time();
-    progress_.learning_rate = compiled().optimizer.state().latest_rate();
+    progress_.learning_rate = state_of(compiled().optimizer).latest_rate();
     if (bar_) bar_->after_epoch(progress_);
     if (logs_) log_epoch();
     {
@@ -204,8 +203,8 @@ class Fit {
     while (progress_.step < progress_.steps && !progress_.stop) {
       const data::Batch batch = stream_.at(steps_done());
       if (logs_) logs_->set_step(steps_done());
-      step.state().run(batch, ++progress_.step, progress_.epoch + 1);
-      progress_.input_seconds += step.state().seconds_reading;
+      state_of(step).run(batch, ++progress_.step, progress_.epoch + 1);
+      progress_.input_seconds += state_of(step).seconds_reading;
       if (bar_) bar_->after_step(progress_, batch.rows(), read_scores);
       notify(&Callback::after_step);
       const bool suspends = should_suspend();
@@ -223,7 +222,7 @@ class Fit {
     const auto between_batches = [&] {
       if (checkpointer_ && should_suspend()) throw_suspended();
     };
-    if (logs_) logs_->state().is_muted = true;
+    if (logs_) state_of(*logs_).is_muted = true;
     try {
       const AveragesInUse averages(compiled().optimizer);
       for (const auto& [name, value] : evaluate_batches(model_, *validation_, between_batches)) {
@@ -234,7 +233,7 @@ class Fit {
       if (checkpointer_) save();
       throw;
     }
-    if (logs_) logs_->state().is_muted = false;
+    if (logs_) state_of(*logs_).is_muted = false;
   }
 
   void log_epoch() {
@@ -242,7 +241,7 @@ class Fit {
     together(model_.strategy(), [&] {
       for (const auto& [name, value] : progress_.scores) logs_->scalar("epoch/" + name, value);
       for (const auto& [path, weight] : model_.weights()) {
-        if (weight.trainable() && logs_->state().file)
+        if (weight.trainable() && state_of(*logs_).file)
           logs_->histogram("weights/" + path, weight.value());
       }
       return Stamp();

@@ -74,7 +74,7 @@ Head::Head(const Model& model, const std::string& name, const CompileOptions& op
   if (!options_.loss && !options.train_step) {
     fail("compile needs a loss for it, as in {{.loss = ls::CrossEntropy()}}.");
   }
-  validate_weights(options_, model.state().outputs[name].shape);
+  validate_weights(options_, state_of(model).outputs[name].shape);
   const std::string prefix = model.output_names().size() > 1 ? name + "_" : "";
   if (!prefix.empty()) own_loss_ = Mean(prefix + "loss");
   for (Metric& metric : options_.metrics) metric = fresh_copy(metric, prefix + metric.name());

@@ -15,7 +15,7 @@ Layer wire(const Inputs& inputs, const Named<Symbol>& outputs, const ModelOption
 Layer wrap(const Inputs& inputs, const Layer& body, const ModelOptions& options, Location where) {
   const CallSite site(where);
   Named<Symbol> named;
-  for (const Symbol& symbol : inputs.list) named.set(symbol.state().name, symbol);
+  for (const Symbol& symbol : inputs.list) named.set(state_of(symbol).name, symbol);
   return make_network_layer(inputs.list, body(named), options.name, true);
 }
 
@@ -25,8 +25,8 @@ Symbol chain(Symbol x, const std::vector<Layer>& layers, Location where) {
 }
 
 void settle(const Model& model, const Strategy& strategy) {
-  for (const auto& [path, variable] : model.weights()) variable.state().settle_on(strategy);
-  model.model_state().strategy = strategy;
+  for (const auto& [path, variable] : model.weights()) state_of(variable).settle_on(strategy);
+  model_state_of(model).strategy = strategy;
 }
 
 }  // namespace
@@ -34,12 +34,12 @@ void settle(const Model& model, const Strategy& strategy) {
 Model::Model(Layer network, const ModelOptions& options, Location where)
     : Layer(std::move(network)), model_(std::make_shared<State>()) {
   const CallSite site(where);
-  state().seed = options.seed;
+  state_of(*this).seed = options.seed;
   model_->image_fit = options.image_fit;
   // Only now are the weights' paths known, and so what their first values are drawn from.
   for (const auto& [path, variable] : weights()) {
-    variable.state().name = path;
-    variable.state().random = Random(options.seed).fork(path);
+    state_of(variable).name = path;
+    state_of(variable).random = Random(options.seed).fork(path);
   }
   if (const auto in_scope = strategy_in_scope()) settle(*this, *in_scope);
 }
@@ -63,7 +63,7 @@ Strategy Model::strategy() const {
   if (!model_->strategy) {
     std::optional<Strategy> chosen = strategy_in_scope();
     for (const auto& [path, variable] : weights()) {
-      if (variable.state().home) chosen = variable.state().home;
+      if (state_of(variable).home) chosen = state_of(variable).home;
     }
     settle(*this, chosen ? *chosen : Strategy());
   }
@@ -83,7 +83,8 @@ Named<std::string>& Model::metadata() const { return model_->metadata; }
 
 const Function& step_of(const Model& model, std::optional<Function>& slot, const StepBody& body) {
   const Strategy strategy = model.strategy();
-  if (!slot || &slot->state().strategy.state() != &strategy.state()) slot = strategy.function(body);
+  if (!slot || &state_of(state_of(*slot).strategy) != &state_of(strategy))
+    slot = strategy.function(body);
   return *slot;
 }
 

@@ -95,7 +95,7 @@ class Writer {
                                {"mode", name_in(modes, call.mode)}});
     }
     json["outputs"] = sources(network.outputs);
-    json["wraps_one_layer"] = layer.state().children.contains("");
+    json["wraps_one_layer"] = state_of(layer).children.contains("");
     return json;
   }
 
@@ -109,7 +109,7 @@ class Writer {
   }
 
   int number_of(const Layer& layer) {
-    const Layer::State& state = layer.state();
+    const Layer::State& state = state_of(layer);
     if (const auto known = numbers_.find(&state); known != numbers_.end()) return known->second;
     Json json = {{"kind", state.kind}, {"name", state.name}};
     if (network_of(layer) != nullptr) {
@@ -206,7 +206,7 @@ Model read_model(const Json& json) {
     model.metadata().set(key, to_text(value));
   const std::vector<std::string> frozen = json.at("frozen");
   for_each_layer(model, [&](const std::string& path, const Layer& layer) {
-    layer.state().set_own_trainable(std::ranges::find(frozen, path) == frozen.end());
+    state_of(layer).set_own_trainable(std::ranges::find(frozen, path) == frozen.end());
   });
   return model;
 }
@@ -214,11 +214,11 @@ Model read_model(const Json& json) {
 }  // namespace
 
 std::string to_config(const Model& model) {
-  const Model::State& state = model.model_state();
+  const Model::State& state = model_state_of(model);
   Json json = {{"format", format_name},
                {"version", format_version},
-               {"name", model.state().name},
-               {"seed", model.state().seed},
+               {"name", state_of(model).name},
+               {"seed", state_of(model).seed},
                {"image_fit", name_in(fits, state.image_fit)},
                {"classes", Json::object()},
                {"metadata", Json::object()},

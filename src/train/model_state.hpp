@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/handles.hpp"
 #include "lockstep/model.hpp"
 #include "nn/network.hpp"
 
@@ -20,7 +21,7 @@ struct Compiled {
   std::optional<Function> test_step{};
 };
 
-struct Model::State {
+struct LOCKSTEP_HIDDEN Model::State {
   std::optional<Strategy> strategy;
   image::Fit image_fit = image::Fit::crop;
   /// By output, for those that have been named.
@@ -30,6 +31,10 @@ struct Model::State {
   /// By whether they give probabilities, and by their flips.
   std::map<std::pair<bool, Flips>, std::optional<Function>> predict_steps;
 };
+
+inline Model::State& model_state_of(const Model& model) {
+  return detail::Access::model_state(model);
+}
 
 /// The step in `slot`, which is first made from `body` unless it is on the model's strategy.
 const Function& step_of(const Model& model, std::optional<Function>& slot, const StepBody& body);

@@ -11,7 +11,7 @@ namespace lockstep {
 namespace {
 
 std::int64_t class_count(const Model& model, const std::string& output) {
-  const Type& type = model.state().outputs[output];
+  const Type& type = state_of(model).outputs[output];
   if (type.shape.rank() != 2) {
     fail("the output \"{}\" has no classes: it is not [batch, classes].", output);
   }
@@ -116,8 +116,8 @@ Arrays Model::predict(const Examples& examples, const PredictOptions& options,
 Array Model::predict(const Array& x, const PredictOptions& options, Location where) const {
   const CallSite site(where);
   const std::string output = resolve_output(*this, {});
-  Examples examples;
-  examples.x = x;
+  const auto examples =
+      handle_to<Examples>(std::make_shared<Examples::State>(Examples::State{.x = x}));
   return predict(examples, options)[output];
 }
 

@@ -25,7 +25,7 @@ Scoreboard::Scoreboard(const Model& model, const CompileOptions& options)
 
 Mixed Scoreboard::mix_input(const Tensors& batch) const {
   // The stream that dropout draws from, so that it follows the model's seed.
-  Layer::State& state = model_.state();
+  Layer::State& state = state_of(model_);
   if (!state.random) state.random.emplace(state.seed);
   return mix_(batch[inputs_[0]], state.random->next_key());
 }

@@ -26,13 +26,13 @@ Named<Variable> variables_of(const Named<Tracked>& tracked) {
     };
     if (const auto* layer = std::get_if<Layer>(&item)) {
       for (const auto& [path, variable] : layer->weights()) add("weights/" + path, variable);
-      Layer::State& state = layer->state();
+      Layer::State& state = state_of(*layer);
       if (!state.random) state.random.emplace(state.seed);
       add_stream("random/", *state.random);
     } else if (const auto* optimizer = std::get_if<Optimizer>(&item)) {
-      add("learning_rate", optimizer->state().learning_rate);
-      add("steps", optimizer->state().steps);
-      add("accumulated", optimizer->state().accumulated);
+      add("learning_rate", state_of(*optimizer).learning_rate);
+      add("steps", state_of(*optimizer).steps);
+      add("accumulated", state_of(*optimizer).accumulated);
     } else if (const auto* stream = std::get_if<RandomStream>(&item)) {
       add_stream("", *stream);
     } else if (const auto* variable = std::get_if<Variable>(&item)) {
@@ -46,9 +46,9 @@ Named<Variable> variables_of(const Named<Tracked>& tracked) {
 std::vector<Flag> flags_of(const Layer& root) {
   std::vector<Flag> flags;
   for_each_layer(root, [&](const std::string&, const Layer& layer) {
-    flags.push_back(layer.state().trainable);
+    flags.push_back(state_of(layer).trainable);
   });
-  for (const auto& [path, variable] : root.weights()) flags.push_back(variable.state().trainable);
+  for (const auto& [path, variable] : root.weights()) flags.push_back(state_of(variable).trainable);
   return flags;
 }
 
@@ -65,7 +65,7 @@ void require_finite(const std::string& name, const Array& value) {
 void add_slots(Arrays& snapshot, const std::string& name, const Optimizer& optimizer,
                const Named<Variable>& variables) {
   std::map<std::string, Array> by_name;
-  for (const auto& [key, pair] : optimizer.state().slots) {
+  for (const auto& [key, pair] : state_of(optimizer).slots) {
     const Variable& updated = pair.first;
     const auto owner = std::ranges::find_if(
         variables, [&](const auto& entry) { return entry.second.is(updated); });
@@ -86,7 +86,7 @@ class Restorer {
   Restorer(const Named<Tracked>& tracked, Arrays snapshot)
       : variables_(variables_of(tracked)), left_(std::move(snapshot)) {
     for (const auto& [name, variable] : variables_) {
-      changes_.emplace_back([variable = variable, value = take(name, variable.state().type)] {
+      changes_.emplace_back([variable = variable, value = take(name, state_of(variable).type)] {
         variable.set_value(value);
       });
     }
@@ -127,7 +127,7 @@ class Restorer {
   void plan(const std::string& name, const Optimizer& optimizer) {
     // Slots that were made after the checkpoint go back to the zeros that they began as.
     changes_.emplace_back([optimizer] {
-      for (const auto& [key, pair] : optimizer.state().slots) {
+      for (const auto& [key, pair] : state_of(optimizer).slots) {
         pair.second.set_value(Array(f32, pair.second.shape()));
       }
     });
@@ -137,8 +137,8 @@ class Restorer {
       const Variable* owner = variables_.find(entry.substr(0, slash));
       if (owner == nullptr) continue;
       changes_.emplace_back([optimizer, variable = *owner, slot = entry.substr(slash + 1),
-                             value = take(prefix + entry, owner->state().type)] {
-        optimizer.state().slot(variable, slot).set_value(value);
+                             value = take(prefix + entry, state_of(*owner).type)] {
+        state_of(optimizer).slot(variable, slot).set_value(value);
       });
     }
   }
@@ -148,10 +148,10 @@ class Restorer {
     for (std::size_t i = 0;; ++i) {
       const std::string entry = fmt::format("{}/{}", name, i);
       if (!left_.contains(entry)) return;
-      const std::vector<Variable>& made = metric.state().sums;
-      const Type type = i < made.size() ? made[i].state().type : type_of(left_[entry]);
+      const std::vector<Variable>& made = state_of(metric).sums;
+      const Type type = i < made.size() ? state_of(made[i]).type : type_of(left_[entry]);
       changes_.emplace_back([metric, entry, i, value = take(entry, type)] {
-        std::vector<Variable>& sums = metric.state().sums;
+        std::vector<Variable>& sums = state_of(metric).sums;
         if (i == sums.size()) sums.push_back(make_follower(entry, type_of(value)));
         sums[i].set_value(value);
       });
@@ -181,7 +181,7 @@ Arrays take_snapshot(const Named<Tracked>& tracked) {
       add_slots(snapshot, name, *optimizer, variables);
     } else if (const auto* metric = std::get_if<Metric>(&item)) {
       int number = 0;
-      for (const Variable& sum : metric->state().sums) {
+      for (const Variable& sum : state_of(*metric).sums) {
         snapshot.set(fmt::format("{}/{}", name, number++), sum.value());
       }
     }

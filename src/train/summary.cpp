@@ -17,24 +17,24 @@ std::int64_t count_weights(const Layer& layer, bool trainable_only) {
 }
 
 void add_rows(const Layer& parent, std::vector<Row>& rows) {
-  for (const auto& [name, layer] : parent.state().children) {
+  for (const auto& [name, layer] : state_of(parent).children) {
     std::int64_t weights = count_weights(layer, false);
     // A subclassed body shows its layers, and gets a row only for what they do not account for.
-    if (name.empty() && !layer.state().children.empty()) {
+    if (name.empty() && !state_of(layer).children.empty()) {
       add_rows(layer, rows);
       weights = 0;
-      for (const auto& [path, own] : layer.state().weights) {
+      for (const auto& [path, own] : state_of(layer).weights) {
         weights += own.variable.shape().elements();
       }
       if (weights == 0) continue;
     }
     std::string outputs;
-    for (const auto& [output, type] : layer.state().outputs) {
+    for (const auto& [output, type] : state_of(layer).outputs) {
       if (!outputs.empty()) outputs += ", ";
       outputs += to_string(type.shape.rank() > 0 ? Type{type.dtype, type.shape.row()} : type);
     }
     rows.push_back({name.empty() ? "(body)" : name,
-                    layer.state().kind + (layer.trainable() ? "" : " (frozen)"), outputs,
+                    state_of(layer).kind + (layer.trainable() ? "" : " (frozen)"), outputs,
                     with_commas(weights)});
   }
 }

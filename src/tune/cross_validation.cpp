@@ -16,12 +16,12 @@ constexpr const char* position_feature = "lockstep/position";
 class Positions {
  public:
   explicit Positions(const data::Dataset& whole) {
-    const data::SharedExamples examples = whole.state().open_pass(0);
+    const data::SharedExamples examples = state_of(whole).open_pass(0);
     for (std::int64_t i = 0; i < examples->size(); ++i) by_identity_[examples->identity(i)] = i;
   }
 
   [[nodiscard]] data::Dataset of(const data::Dataset& part) const {
-    const data::SharedExamples examples = part.state().open_pass(0);
+    const data::SharedExamples examples = state_of(part).open_pass(0);
     std::vector<std::int64_t> found(examples->size());
     for (std::int64_t i = 0; i < examples->size(); ++i) {
       found[i] = by_identity_.at(examples->identity(i));

@@ -5,13 +5,12 @@
 #include <charconv>
 #include <cmath>
 
-#include "lockstep/detail/html.hpp"
+#include "html/html.hpp"
 #include "tune/table.hpp"
 
 namespace lockstep::tune {
 namespace {
 
-namespace html = detail::html;
 using Status = Outcome::Status;
 
 /// About as many letters as fit along a plot's axis.

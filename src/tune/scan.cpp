@@ -31,7 +31,7 @@ int threads_of_a_trial(const ScanOptions& options) {
 
 std::optional<Strategy> callers_strategy() {
   std::optional<Strategy> strategy = strategy_in_scope();
-  if (strategy && strategy->state().cluster) {
+  if (strategy && state_of(*strategy).cluster) {
     fail("a scan runs in one process, and not on the ranks of MPI.\n  Use another strategy.");
   }
   return strategy;
@@ -61,10 +61,10 @@ class Scan {
       run_round(round);
     }
     Results results = standings_.results(folder_.records());
-    results.is_finished = !is_halted();
+    results.finished = !is_halted();
     publish(results);
     if (error_) std::rethrow_exception(error_);
-    if (results.is_finished) (void)results.best(where_);
+    if (results.finished) (void)results.best(where_);
     return results;
   }
 
@@ -150,7 +150,7 @@ class Scan {
   /// Adds a round's scores to the record, or else its error.
   void attempt(std::int64_t number, int round, Record& record) const {
     const Clock::time_point start = Clock::now();
-    const Trial trial(std::make_shared<Trial::State>(
+    const Trial trial = handle_to<Trial>(std::make_shared<Trial::State>(
         Trial::State{number, record.parameters, folder_.trial(number), standings_.divisor(round)}));
     try {
       const Scores scores = call(trial);
@@ -173,7 +173,7 @@ class Scan {
 
   [[nodiscard]] Scores call(const Trial& trial) const {
     if (!strategy_) return function_(trial);
-    StrategyOptions options = strategy_->state().options;
+    StrategyOptions options = state_of(*strategy_).options;
     options.threads = threads_;
     const Scope scope = Strategy(strategy_->name(), options).scope();
     return function_(trial);

@@ -4,6 +4,7 @@
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
+#include "train/monitor.hpp"
 
 namespace lockstep::tune {
 
@@ -51,7 +52,7 @@ std::tuple<double, double, std::int64_t> Standings::key(const Scores& scores,
                                                         std::int64_t number) const {
   const double* score = scores.find(metric_.name);
   const double* loss = scores.find("val_loss");
-  const double sign = metric_.wants_lower() ? 1 : -1;
+  const double sign = wants_lower(metric_) ? 1 : -1;
   return {score != nullptr ? sign * *score : HUGE_VAL, loss != nullptr ? *loss : HUGE_VAL, number};
 }
 
@@ -88,7 +89,7 @@ Results Standings::results(const Records& records) const {
 const Outcome& Results::best(Location where) const {
   const CallSite site(where);
   if (!trials.empty() && trials.front().status == Outcome::Status::done) return trials.front();
-  if (!is_finished) fail("no trial is done yet.\n  Run the scan again to go on.");
+  if (!finished) fail("no trial is done yet.\n  Run the scan again to go on.");
   const auto failed = std::ranges::find(trials, Outcome::Status::failed, &Outcome::status);
   if (failed == trials.end()) fail("there are no trials.");
   fail("no trial got to its end. Trial {} failed with: {}", failed->number, failed->error);

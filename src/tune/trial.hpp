@@ -1,10 +1,11 @@
 #pragma once
 
+#include "core/handles.hpp"
 #include "tune/space.hpp"
 
 namespace lockstep::tune {
 
-struct Trial::State {
+struct LOCKSTEP_HIDDEN Trial::State {
   std::int64_t number;
   Point parameters;
   std::filesystem::path folder;

@@ -29,7 +29,7 @@ TEST_F(Cli, CheckCompilesForATpuThatIsNotThere) {
                   {.environment = {"TPU_SKIP_MDS_QUERY=1", "ASAN_OPTIONS=detect_leaks=0"}});
   ASSERT_TRUE(ends(checked, 0, {"It fits"}));
   EXPECT_EQ(number_after("replicas ", checked.out), 8);
-  EXPECT_EQ(number_after("device_memory_mb ", checked.out), 16 * 1024);
+  EXPECT_EQ(number_after("capacity_mb ", checked.out), 16 * 1024);
 }
 
 TEST_F(Cli, ARunSaysAndKeepsThePrecisionThatItReallyHad) {

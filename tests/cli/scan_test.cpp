@@ -40,6 +40,18 @@ TEST_F(Scanning, ATrialAfterOthersIsTheRunThatTrainMakesInAFreshProcess) {
   EXPECT_TRUE(ends(lockstep({"evaluate", out + "/best", iris}), 0));
 }
 
+TEST_F(Scanning, AScanOfVersion1OpensWithItsScoresAndItsBestRun) {
+  fs::copy(LOCKSTEP_FIXTURES "/version-1/scan", out, fs::copy_options::recursive);
+  const std::string record = read_text(out + "/trials/0001/trial.json");
+  ASSERT_TRUE(ends(
+      scan({"--try", "lr=0.03,1e30", "--optimizer", "sgd", "--hidden", "3", "--epochs", "3"}), 0));
+  EXPECT_EQ(read_text(out + "/trials/0001/trial.json"), record);
+  EXPECT_EQ(column("status"), (Words{"done", "failed"}));
+  EXPECT_DOUBLE_EQ(std::stod(column("val_accuracy")[0]), 25.0 / 30);
+  const Outcome scored = lockstep({"evaluate", out + "/best", iris});
+  EXPECT_NEAR(number_after("accuracy", scored.out), 122.0 / 150, 1e-4) << scored;
+}
+
 TEST_F(Scanning, KilledAtManyMomentsItEndsWithTheTableOfAnUnbrokenOne) {
   const Words options = {"--try",      "lr=1e30,0.001,0.01", "--try",
                          "hidden=4,8", "--halving",          "--epochs",

@@ -71,7 +71,7 @@ TEST(Resize, AFlatColourStaysFlatAtAnySize) {
   for (int trial = 0; trial < 200; ++trial) {
     const int channels = trial % 2 == 0 ? 1 : 3;
     const Array pixels = make_image({1 + random.below(40), 1 + random.below(40), channels}, colour);
-    const image::Size size{1 + random.below(40), 1 + random.below(40)};
+    const Extent size{1 + random.below(40), 1 + random.below(40)};
     const image::Fit fit = trial % 3 == 0 ? image::Fit::crop : image::Fit::stretch;
     ASSERT_EQ(image::convert(pixels, {size, 0, fit}),
               make_image({size.height, size.width, channels}, colour));

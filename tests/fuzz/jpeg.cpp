@@ -5,7 +5,7 @@
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace lockstep;
   const auto pixels_by = [&](image::Huffman huffman) {
-    const image::Framer if_small = [](image::Size whole) {
+    const image::Framer if_small = [](Extent whole) {
       if (whole.height * whole.width > 1 << 14) throw Error("a larger one only takes longer.");
       return image::whole(whole);
     };

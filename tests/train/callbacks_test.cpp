@@ -3,6 +3,7 @@
 
 #include "support/strategies.hpp"
 #include "support/training.hpp"
+#include "train/monitor.hpp"
 
 namespace lockstep::test {
 namespace {
@@ -42,6 +43,15 @@ TEST_F(Callbacks, EarlyStoppingWaitsOutItsPatienceAndCanEndWithTheBestWeights) {
   EXPECT_EQ(fit({1, 2, 2.4, 9}, {EarlyStopping({rising, 1})}).size(), 3);
 }
 
+TEST(Monitor, ALossThatServesAsAMetricIsBetterLower) {
+  for (const char* name : {"mae", "MSE", "MeanAbsoluteError", "binary_crossentropy"}) {
+    EXPECT_TRUE(wants_lower("val_" + Metric(name).name())) << name;
+  }
+  for (const char* name : {"accuracy", "AUC", "macro_f1", "recall"}) {
+    EXPECT_FALSE(wants_lower("val_" + Metric(name).name())) << name;
+  }
+}
+
 TEST_F(Callbacks, BestModelKeepsTheBestEpochOnDisk) {
   fit({5, 3, 4}, {BestModel(folder / "best")});
   EXPECT_EQ(values_of(load(folder / "best"))["dense/kernel"].item(), 2);
@@ -49,15 +59,15 @@ TEST_F(Callbacks, BestModelKeepsTheBestEpochOnDisk) {
 
 TEST_F(Callbacks, ReduceOnPlateauCutsTheRateAfterEachSpellWithoutGain) {
   fit({5, 5, 5, 4, 4, 4, 4, 4, 4},
-      {ReduceOnPlateau({.patience = 2, .factor = 0.5, .min_learning_rate = 0.1875})});
+      {ReduceLROnPlateau({.patience = 2, .factor = 0.5, .min_learning_rate = 0.1875})});
   EXPECT_EQ(rates, (std::vector<double>{1, 1, 1, 0.5, 0.5, 0.5, 0.25, 0.25, 0.1875}));
 }
 
 TEST_F(Callbacks, AScheduleSetsEachEpochsRateAndTheLogHoldsIt) {
   optimizer = SGD({.learning_rate = 1, .schedule = warmup(2)});
   const auto schedule =
-      LearningRateSchedule([](int epoch, double rate) { return rate * (epoch + 2); });
-  fit({7, 0.5}, {schedule, CsvLog(folder / "log.csv")});
+      LearningRateScheduler([](int epoch, double rate) { return rate * (epoch + 2); });
+  fit({7, 0.5}, {schedule, CSVLogger(folder / "log.csv")});
   const auto rows = read_csv(folder / "log.csv");
   using Row = std::vector<std::string>;
   ASSERT_EQ(rows.size(), 3);
@@ -68,7 +78,7 @@ TEST_F(Callbacks, AScheduleSetsEachEpochsRateAndTheLogHoldsIt) {
 }
 
 TEST_F(Callbacks, StopOnNaNEndsAtTheFirstScoreThatIsNotFinite) {
-  EXPECT_EQ(fit({1, INFINITY, 1}, {StopOnNaN()}).size(), 2);
+  EXPECT_EQ(fit({1, INFINITY, 1}, {TerminateOnNaN()}).size(), 2);
 }
 
 TEST_F(Callbacks, WithoutCheckpointsATimeLimitOrASignalJustStops) {

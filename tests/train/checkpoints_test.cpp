@@ -30,7 +30,7 @@ Trained elaborate_run(const fs::path& folder, const Callback& alarm) {
   }};
   const Monitor never_gains("val_loss", Monitor::Better::lower, 100);
   FitOptions options{.validation = pictures(9),
-                     .callbacks = {thaw, ReduceOnPlateau({never_gains, 2, 0.5}),
+                     .callbacks = {thaw, ReduceLROnPlateau({never_gains, 2, 0.5}),
                                    EarlyStopping({never_gains, 4}), alarm},
                      .verbose = false,
                      .checkpoints = {.folder = folder, .every_steps = 1000}};

@@ -169,11 +169,11 @@ TEST_F(Scan, ATimeLimitLetsNoFurtherTrialBeginAndTheSameCallGoesOn) {
   for (std::size_t count = 1; count <= 3; ++count) {
     const tune::Results results = scan(space, loss_is_x, {.time_limit = nanoseconds(1)});
     EXPECT_EQ(results.trials.size(), count);
-    EXPECT_EQ(results.is_finished, count == 3);
+    EXPECT_EQ(results.finished, count == 3);
     EXPECT_EQ(results.best().number, count);
   }
   const tune::ScanOptions by_time_alone{.time_limit = nanoseconds(1), .overwrite = true};
-  EXPECT_FALSE(scan({{"x", tune::uniform(0, 1)}}, loss_is_x, by_time_alone).is_finished);
+  EXPECT_FALSE(scan({{"x", tune::uniform(0, 1)}}, loss_is_x, by_time_alone).finished);
 }
 
 TEST_F(Scan, HalvingGivesTheBestThirdThreeTimesTheEpochs) {

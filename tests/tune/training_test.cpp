@@ -43,9 +43,9 @@ TEST_F(Scan, TrialsRunSideBySideEachOnItsThreadsAndItsOwnStrategy) {
   std::latch both_are_running(2);
   const auto trial = [&](const Trial& trial) {
     if (trial.number() <= 2) both_are_running.arrive_and_wait();
-    EXPECT_EQ(Strategy().state().traits.description, "the CPU engine, on 5 threads");
+    EXPECT_EQ(state_of(Strategy()).traits.description, "the CPU engine, on 5 threads");
     EXPECT_EQ(strategy_in_scope()->replicas(), 3);
-    EXPECT_NE(&strategy_in_scope()->state(), &scope.strategy().state());
+    EXPECT_NE(&state_of(*strategy_in_scope()), &state_of(scope.strategy()));
     return train(trial);
   };
   scan(two_by_two, trial, {.parallel = 2, .threads = 5});

@@ -16,7 +16,7 @@ constexpr int weight_bits = 10;
 /// One of the source's coordinates, as a function of the result's.
 struct Coordinate {
   /// `offset` is its distance from the source's centre at the result's centre.
-  Coordinate(double by_row, double by_column, double offset, std::int64_t length, Size size)
+  Coordinate(double by_row, double by_column, double offset, std::int64_t length, Extent size)
       : per_row(fixed(by_row)),
         per_column(fixed(by_column)),
         origin(
@@ -56,7 +56,7 @@ struct Taps {
 };
 
 Array warp(const Array& image, const Coordinate& row, const Coordinate& column, Fill fill) {
-  const Size size = size_of(image);
+  const Extent size = size_of(image);
   const std::int64_t channels = channels_of(image);
   const std::uint8_t* from = image.values<std::uint8_t>().data();
   Array result(u8, image.shape());
@@ -92,7 +92,7 @@ data::RandomTransform random_affine(std::string feature, const AffineOptions& op
   const auto change = [options](const Array& image, Random& random) {
     const auto draw = [&](double limit) { return random.uniform(-limit, limit); };
     constexpr double degree = std::numbers::pi / 180;
-    const Size size = size_of(image);
+    const Extent size = size_of(image);
     const double angle = draw(options.rotation) * degree;
     const double slant = std::tan(draw(options.shear) * degree);
     const double scale = 1 + draw(options.zoom);

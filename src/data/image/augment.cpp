@@ -14,7 +14,7 @@ namespace {
 constexpr std::int64_t most_padding = 1 << 20;
 
 /// A window of random area and proportions that fits in the image.
-Framing random_window(Size image, const ResizedCropOptions& options, Random& random) {
+Framing random_window(Extent image, const ResizedCropOptions& options, Random& random) {
   const auto [all_rows, all_columns, ignored] = whole(image);
   const double proportions = static_cast<double>(options.size.width) / options.size.height;
   // The largest window of the result's proportions serves where no draw fits.
@@ -51,8 +51,8 @@ data::RandomTransform random_crop(std::string feature, const CropOptions& option
   check_format({.size = options.size});
   check_range("a crop's padding", static_cast<double>(options.padding), 0, most_padding);
   const auto change = [options](const Array& image, Random& random) {
-    const Size own = size_of(image);
-    const Size size = options.size == Size{} ? own : options.size;
+    const Extent own = size_of(image);
+    const Extent size = options.size == Extent{} ? own : options.size;
     const std::int64_t spare_rows = own.height + 2 * options.padding - size.height;
     const std::int64_t spare_columns = own.width + 2 * options.padding - size.width;
     if (spare_rows < 0 || spare_columns < 0) {
@@ -71,13 +71,13 @@ data::RandomTransform random_crop(std::string feature, const CropOptions& option
 data::RandomTransform random_resized_crop(std::string feature, const ResizedCropOptions& options,
                                           Location where) {
   const CallSite site(where);
-  if (options.size == Size{})
+  if (options.size == Extent{})
     fail("random_resized_crop needs a size, as in {{.size = {{224, 224}}}}.");
   check_format({options.size, options.channels});
   check_range("min_area", options.min_area, 1e-4, 1);
   check_range("max_stretch", options.max_stretch, 1, 100);
   return [feature = std::move(feature), options](Arrays example, Random& random) {
-    const auto frame = [&](Size image) { return random_window(image, options, random); };
+    const auto frame = [&](Extent image) { return random_window(image, options, random); };
     example.set(feature, load(example[feature], frame, options.channels));
     return example;
   };
@@ -95,7 +95,7 @@ data::RandomTransform random_cutout(std::string feature, const CutoutOptions& op
       const std::int64_t begin = random.below(size) - length / 2;
       return std::pair(std::max<std::int64_t>(begin, 0), std::min(begin + length, size));
     };
-    const Size size = size_of(image);
+    const Extent size = size_of(image);
     const auto [top, bottom] = stretch(size.height);
     const auto [left, right] = stretch(size.width);
     const std::int64_t channels = channels_of(image);

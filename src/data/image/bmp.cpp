@@ -49,7 +49,7 @@ Decoded decode_bmp(std::string_view file, const Framer& frame) {
       stbi_load_from_callbacks(&feed_callbacks, &feed, &width, &height, &channels, 3),
       stbi_image_free);
   if (feed.ran_out) fail_broken("BMP", "it is cut short");
-  if (!rgb || size_of(pixels) != Size{height, width}) fail_broken("BMP", "it is damaged");
+  if (!rgb || size_of(pixels) != Extent{height, width}) fail_broken("BMP", "it is damaged");
   std::memcpy(pixels.mutable_memory().data(), rgb.get(), pixels.elements());
   return framed(std::move(pixels), {}, frame);
 }

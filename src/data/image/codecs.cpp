@@ -58,7 +58,7 @@ Decoded decode_file(std::string_view file, const Framer& frame) {
 }
 
 Decoded framed(Array pixels, Orientation orientation, const Framer& frame) {
-  const Size stored = size_of(pixels);
+  const Extent stored = size_of(pixels);
   return {std::move(pixels), orientation,
           orientation.stored_framing(frame(orientation.upright(stored)), stored)};
 }

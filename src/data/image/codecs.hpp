@@ -10,7 +10,7 @@
 namespace lockstep::image {
 
 /// Given an upright image's size, says what is wanted of it.
-using Framer = std::function<Framing(Size upright)>;
+using Framer = std::function<Framing(Extent upright)>;
 
 struct Decoded {
   /// As the file stores them, and perhaps only as much as the framing needs.

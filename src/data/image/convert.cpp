@@ -51,9 +51,9 @@ Array with_channels(Array pixels, std::int64_t channels) {
 }
 
 /// With `Fit::pad`, the size is that between the borders.
-Framing fitted(Size own, const Format& format) {
+Framing fitted(Extent own, const Format& format) {
   Framing framing = whole(own);
-  if (format.size == Size{}) return framing;
+  if (format.size == Extent{}) return framing;
   auto& [rows, columns, size] = framing;
   size = format.size;
   const bool is_wider = own.width * size.height > own.height * size.width;
@@ -71,9 +71,9 @@ Framing fitted(Size own, const Format& format) {
 }
 
 Array to_format(const Array& image, const Format& format) {
-  Array pixels = load(image, [&](Size own) { return fitted(own, format); }, format.channels);
-  const Size inner = size_of(pixels);
-  if (format.size == Size{} || format.size == inner) return pixels;
+  Array pixels = load(image, [&](Extent own) { return fitted(own, format); }, format.channels);
+  const Extent inner = size_of(pixels);
+  if (format.size == Extent{} || format.size == inner) return pixels;
   return cut(pixels, (inner.height - format.size.height) / 2, (inner.width - format.size.width) / 2,
              format.size);
 }
@@ -82,7 +82,7 @@ Array to_format(const Array& image, const Format& format) {
 
 void check_format(const Format& format) {
   const auto [height, width] = format.size;
-  if (format.size != Size{} && (height < 1 || width < 1)) {
+  if (format.size != Extent{} && (height < 1 || width < 1)) {
     fail("an image cannot have the size {}x{}.\n  Give a positive height and width.", height,
          width);
   }
@@ -103,8 +103,8 @@ Array load(const Array& image, const Framer& frame, int channels) {
   return with_channels(decoded.orientation.apply(resized), wanted);
 }
 
-Array cut(const Array& image, std::int64_t top, std::int64_t left, Size size) {
-  const Size own = size_of(image);
+Array cut(const Array& image, std::int64_t top, std::int64_t left, Extent size) {
+  const Extent own = size_of(image);
   const std::int64_t pixel_size = channels_of(image) * element_size(image.dtype());
   Array result(image.dtype(), image.shape().with(0, size.height).with(1, size.width));
   if (top >= own.height || left >= own.width) return result;
@@ -143,7 +143,7 @@ data::Transform decode(std::string feature, const Format& format, Location where
   };
 }
 
-Array crop(const Array& image, std::int64_t top, std::int64_t left, Size size, Location where) {
+Array crop(const Array& image, std::int64_t top, std::int64_t left, Extent size, Location where) {
   const CallSite site(where);
   if (size.height < 1 || size.width < 1)
     fail("cannot crop an image to {}x{}.", size.height, size.width);

@@ -11,6 +11,6 @@ void check_format(const Format& format);
 Array load(const Array& image, const Framer& frame, int channels);
 
 /// `image::crop`, for an image that is known to be numeric and to have 2 or 3 axes.
-Array cut(const Array& image, std::int64_t top, std::int64_t left, Size size);
+Array cut(const Array& image, std::int64_t top, std::int64_t left, Extent size);
 
 }  // namespace lockstep::image

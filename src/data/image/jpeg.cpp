@@ -94,7 +94,7 @@ class Decoder : Guard {
 
   Decoded decode(std::string_view file, const Framer& frame) {
     read_header(file);
-    const Size stored{info_.image_height, info_.image_width};
+    const Extent stored{info_.image_height, info_.image_width};
     check_pixel_limit(stored.height, stored.width);
     const Orientation orientation = exif_orientation(exif_block());
     Framing framing = orientation.stored_framing(frame(orientation.upright(stored)), stored);
@@ -192,7 +192,7 @@ class Encoder : Guard {
   }
 
   std::string encode(const Array& pixels, int quality) {
-    const Size size = size_of(pixels);
+    const Extent size = size_of(pixels);
     if (std::max(size.height, size.width) > JPEG_MAX_DIMENSION) {
       fail("an image of {}x{} is too long for a JPEG file.\n  Use PNG.", size.height, size.width);
     }
@@ -225,7 +225,9 @@ class Encoder : Guard {
 Decoded decode_jpeg(std::string_view file, const Framer& frame) {
   // A framer may draw random numbers, so it is asked once.
   std::optional<Framing> framing;
-  const Framer once = [&](Size size) { return framing ? *framing : framing.emplace(frame(size)); };
+  const Framer once = [&](Extent size) {
+    return framing ? *framing : framing.emplace(frame(size));
+  };
   {
     Decoder decoder(Huffman::own);
     try {

@@ -11,7 +11,7 @@ namespace {
 
 /// A `pixel_size` that is a compile-time constant turns each memcpy into a move or two.
 template <class PixelSize>
-void copy_strided(const std::byte* from, std::int64_t down, std::int64_t across, Size size,
+void copy_strided(const std::byte* from, std::int64_t down, std::int64_t across, Extent size,
                   PixelSize pixel_size, std::byte* to) {
   for (std::int64_t y = 0; y < size.height; ++y) {
     for (std::int64_t x = 0; x < size.width; ++x, to += pixel_size) {
@@ -22,11 +22,11 @@ void copy_strided(const std::byte* from, std::int64_t down, std::int64_t across,
 
 }  // namespace
 
-Size Orientation::upright(Size stored) const {
-  return transpose ? Size{stored.width, stored.height} : stored;
+Extent Orientation::upright(Extent stored) const {
+  return transpose ? Extent{stored.width, stored.height} : stored;
 }
 
-Framing Orientation::stored_framing(Framing upright, Size stored) const {
+Framing Orientation::stored_framing(Framing upright, Extent stored) const {
   auto& [rows, columns, size] = upright;
   if (transpose) {
     std::swap(rows, columns);
@@ -39,7 +39,7 @@ Framing Orientation::stored_framing(Framing upright, Size stored) const {
 
 Array Orientation::apply(const Array& pixels) const {
   if (*this == Orientation()) return pixels;
-  const Size stored = size_of(pixels);
+  const Extent stored = size_of(pixels);
   const std::int64_t pixel_size = std::ssize(pixels.memory()) / (stored.height * stored.width);
   const std::byte* from = pixels.memory().data();
   std::int64_t down = stored.width * pixel_size;
@@ -48,7 +48,7 @@ Array Orientation::apply(const Array& pixels) const {
   if (flip_columns) from += (stored.width - 1) * std::exchange(across, -across);
   if (transpose) std::swap(down, across);
 
-  const Size size = upright(stored);
+  const Extent size = upright(stored);
   Array result(pixels.dtype(), pixels.shape().with(0, size.height).with(1, size.width));
   std::byte* to = result.mutable_memory().data();
   switch (pixel_size) {

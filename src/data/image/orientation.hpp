@@ -17,16 +17,16 @@ struct Span {
 struct Framing {
   Span rows;
   Span columns;
-  Size size;
+  Extent size;
   bool operator==(const Framing&) const = default;
 };
 
 /// All of an image, as it is.
-inline Framing whole(Size size) {
+inline Framing whole(Extent size) {
   return {{0, static_cast<double>(size.height)}, {0, static_cast<double>(size.width)}, size};
 }
 
-inline Size size_of(const Array& pixels) { return {pixels.shape()[0], pixels.shape()[1]}; }
+inline Extent size_of(const Array& pixels) { return {pixels.shape()[0], pixels.shape()[1]}; }
 
 /// What turns stored pixels upright: first the flips, then the exchange of the axes.
 struct Orientation {
@@ -35,9 +35,9 @@ struct Orientation {
   bool transpose = false;
   bool operator==(const Orientation&) const = default;
 
-  [[nodiscard]] Size upright(Size stored) const;
+  [[nodiscard]] Extent upright(Extent stored) const;
   /// Where a window of the upright image lies among the stored pixels.
-  [[nodiscard]] Framing stored_framing(Framing upright, Size stored) const;
+  [[nodiscard]] Framing stored_framing(Framing upright, Extent stored) const;
   /// Takes `[height, width]` or `[height, width, channels]` of any numeric dtype.
   [[nodiscard]] Array apply(const Array& pixels) const;
 };

@@ -133,9 +133,9 @@ namespace lockstep::image {
 HWY_EXPORT(apply_filters);
 
 Array resize(const Array& pixels, const Framing& framing) {
-  const Size own = size_of(pixels);
+  const Extent own = size_of(pixels);
   if (framing == whole(own)) return pixels;
-  const Size size = framing.size;
+  const Extent size = framing.size;
   Array result = blank(size.height, size.width, pixels.shape()[2]);
   const auto apply = &HWY_DYNAMIC_DISPATCH(apply_filters);
   apply(pixels, triangle_filter(own.height, framing.rows, size.height),

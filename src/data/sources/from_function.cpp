@@ -38,10 +38,9 @@ Dataset from_function(std::int64_t count, Getter get, SourceOptions options, Loc
   const CallSite site(where);
   if (count < 1) fail("a dataset needs at least one example, but the count is {}.", count);
   if (!get) fail("from_function() was given an empty function.");
-  Dataset::State state =
+  Dataset::State state = state_of(
       from_source(std::make_shared<UsersSource>(count, std::move(get), CallSite::current()),
-                  skip_log_if(options.skip_bad_records))
-          .state();
+                  skip_log_if(options.skip_bad_records)));
   if (count == endless) state.repeated_by = "endless from_function()";
   return from_state(std::move(state));
 }

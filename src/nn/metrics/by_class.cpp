@@ -68,9 +68,9 @@ ConfusionMatrix::ConfusionMatrix() : Metric("confusion_matrix", tally_pairs, nul
 
 ConfusionMatrix::Counts ConfusionMatrix::result(Location where) const {
   const CallSite site(where);
-  if (state().sums.empty()) return {};
-  const std::int64_t classes = state().sums[0].shape()[0];
-  const std::vector<double> cells = state().read()[0];
+  if (state_of<Metric>(*this).sums.empty()) return {};
+  const std::int64_t classes = state_of<Metric>(*this).sums[0].shape()[0];
+  const std::vector<double> cells = state_of<Metric>(*this).read()[0];
   Counts counts;
   for (auto row = cells.begin(); row != cells.end(); row += classes) {
     counts.emplace_back(row, row + classes);

@@ -3,7 +3,6 @@
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "backend/cpu/conv/conv.hpp"
-#include "backend/cpu/onednn.hpp"
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
 
@@ -125,17 +124,6 @@ class DirectConv : public Kernel {
 };
 
 }  // namespace
-
-void gemm(std::int64_t m, std::int64_t n, std::int64_t k, Matrix a, Matrix b, float* out,
-          std::int64_t out_stride, bool accumulate) {
-  const dnnl_status_t status =
-      dnnl_sgemm(a.transposed ? 'T' : 'N', b.transposed ? 'T' : 'N', m, n, k, 1, a.data, a.stride,
-                 b.data, b.stride, accumulate ? 1 : 0, out, out_stride);
-  if (status != dnnl_success) {
-    fail("oneDNN could not multiply a {}x{} by a {}x{} matrix (status {}).", m, k, k, n,
-         static_cast<int>(status));
-  }
-}
 
 std::unique_ptr<Kernel> make_onednn_conv(const Conv& conv) {
   try {

@@ -1,8 +1,8 @@
-#include "lockstep/detail/html.hpp"
+#include "html/html.hpp"
 
 #include <fmt/core.h>
 
-namespace lockstep::detail::html {
+namespace lockstep::html {
 namespace {
 
 constexpr std::string_view style = R"(
@@ -117,4 +117,4 @@ std::string picture(std::string_view jpeg, const std::string& description) {
                      base64(jpeg));
 }
 
-}  // namespace lockstep::detail::html
+}  // namespace lockstep::html

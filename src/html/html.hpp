@@ -6,9 +6,9 @@
 
 #include "lockstep/named.hpp"
 
-// The parts of a page that needs no network and no script. The library's reports and the command
-// line's share them; like all of `detail`, they may change in any release.
-namespace lockstep::detail::html {
+// The parts of a page that needs no network and no script. The library and the tool each have a
+// copy of this code, so that it need not be exported.
+namespace lockstep::html {
 
 /// Text as it has to stand in an element or a quoted attribute.
 std::string escaped(std::string_view text);
@@ -46,4 +46,4 @@ struct Tick {
 std::string scatter(const std::string& title, const std::string& x_label,
                     const std::vector<Tick>& ticks, const std::vector<Line>& groups);
 
-}  // namespace lockstep::detail::html
+}  // namespace lockstep::html

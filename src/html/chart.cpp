@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "lockstep/detail/html.hpp"
+#include "html/html.hpp"
 
-namespace lockstep::detail::html {
+namespace lockstep::html {
 namespace {
 
 /// More points than this get no marks of their own.
@@ -141,4 +141,4 @@ std::string scatter(const std::string& title, const std::string& x_label,
   return figure(title, legend, axes(placed, y, x_label) + dots);
 }
 
-}  // namespace lockstep::detail::html
+}  // namespace lockstep::html

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+
+#include "lockstep/error.hpp"
+
+/// For the definition of a State, which would else be exported like the class that it is nested in.
+#define LOCKSTEP_HIDDEN __attribute__((visibility("hidden")))
+
+// The public classes are handles to a State that users cannot reach. The library reaches it here.
+namespace lockstep {
+
+struct detail::Access {
+  static auto& state(const auto& handle) { return *handle.state_; }
+  static auto& model_state(const auto& model) { return *model.model_; }
+  template <class Handle>
+  static Handle handle(auto state) {
+    return Handle(std::move(state));
+  }
+};
+
+/// A Model's is that of its Layer.
+template <class Handle>
+auto& state_of(const Handle& handle) {
+  return detail::Access::state(handle);
+}
+
+template <class Handle, class State>
+Handle handle_to(std::shared_ptr<State> state) {
+  return detail::Access::handle<Handle>(std::move(state));
+}
+
+}  // namespace lockstep

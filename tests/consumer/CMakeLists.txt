@@ -1,0 +1,12 @@
+# A user's project, for scripts/checks/install. With -DFROM=URL it fetches Lockstep, and else finds it.
+cmake_minimum_required(VERSION 3.22)
+project(consumer CXX)
+if(FROM)
+  include(FetchContent)
+  FetchContent_Declare(lockstep GIT_REPOSITORY ${FROM} GIT_TAG main)
+  FetchContent_MakeAvailable(lockstep)
+else()
+  find_package(lockstep 0.1 REQUIRED)
+endif()
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE lockstep::lockstep)
