@@ -197,7 +197,7 @@ void write_preview(const InspectCommand& command, const data::Dataset& images) {
                     .repeat()
                     .with_seed(command.seed)
                     .batch(rows * columns)
-                    .pass()[0]
+                    .pass(0)[0]
                     .read()["image"];
   if (const Mixer mix = recipe.augmentation.mixer()) {
     const RandomStream keys(command.seed);
@@ -216,7 +216,7 @@ void write_preview(const InspectCommand& command, const data::Dataset& images) {
       std::copy_n(line, width * channels, &levels[corner * channels]);
     }
   }
-  prepare_folder(std::filesystem::absolute(command.preview).parent_path());
+  prepare_file("--preview", command.preview, {command.data.path});
   image::write(command.preview, sheet);
   fmt::print(stderr, "Wrote {}, with --size {}x{} --augment {}\n", command.preview, height, width,
              recipe.augmentation.describe());

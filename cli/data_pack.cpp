@@ -128,7 +128,7 @@ void run(const PackCommand& command) {
   if (!source.has_images && !command.size.empty()) throw UsageError("--size needs images.");
 
   // An example to a batch, as kept features may differ in shape.
-  const data::Pass pass = as_records(source, command).batch(1).prefetch({.batches = 32}).pass();
+  const data::Pass pass = as_records(source, command).batch(1).prefetch({.batches = 32}).pass(0);
   const std::int64_t shards =
       std::min(command.shards.value_or((pass.size() - 1) / usual_shard_records + 1), pass.size());
   prepare_folder(out);

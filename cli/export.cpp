@@ -9,7 +9,8 @@ namespace lockstep::cli {
 
 void run(const ExportCommand& command) {
   const Model model = load(command.run);
-  prepare_folder(std::filesystem::absolute(command.out).parent_path());
+  const std::filesystem::path folder = command.run;
+  prepare_file("--out", command.out, {folder / "weights.safetensors", folder / "config.json"});
   if (command.format == "timm") {
     const std::string architecture = models::export_timm(model, command.out);
     return note(fmt::format("Wrote {}, for timm's {}", command.out, architecture));

@@ -106,13 +106,17 @@ void run(const PredictCommand& command) {
                     "the same labels.",
                     other, command.run));
   }
-  prepare_file("--out", command.out);
+  if (!command.out.empty()) prepare_file("--out", command.out, {command.data.path});
   std::vector<Arrays> predictions;
   predictions.reserve(runs.size());
   for (const Model& model : runs) predictions.push_back(predict_with(model, command));
   if (!scope.strategy().is_chief()) return;
 
   const auto rows = tabulate(average_predictions(predictions), heads, command.probabilities);
+  if (command.out.empty()) {
+    for (const auto& row : rows) fmt::print("{}\n", fmt::join(row, "\t"));
+    return;
+  }
   write_csv(command.out, rows);
   note(fmt::format("Wrote {} predictions to {}", rows.size() - 1, command.out));
 }

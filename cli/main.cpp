@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "help.hpp"
+#include "hints.hpp"
 #include "lockstep/training.hpp"
 #include "options.hpp"
 
@@ -76,10 +77,10 @@ void add_evaluate(CLI::App& parent) {
 
 void add_predict(CLI::App& parent) {
   static PredictCommand command;
-  CLI::App& app = *parent.add_subcommand("predict", "Write a run's labels for some data as CSV");
+  CLI::App& app = *parent.add_subcommand("predict", "Give a run's labels for some data");
   add_inference(app, command);
   app.get_option("--label")->description("A column of labels, to be passed over");
-  app.add_option("--out", command.out, "The CSV file to write")->required()->type_name("FILE");
+  app.add_option("--out", command.out, "The CSV file to write [print the rows]")->type_name("FILE");
   app.add_flag("--probabilities", command.probabilities, "Add a column for each class");
   app.add_option("--flips", command.flips, "Mirror images to average over as well")
       ->transform(one_of({"none", "left-right", "all"}))
@@ -231,12 +232,15 @@ int dispatch(int argc, char** argv) {
       "To begin: lockstep train FOLDER_OF_CLASS_FOLDERS --val-split 0.2 --out run\n"
       "Exit status: 0 done, 1 failed, 2 wrong usage, 75 stopped early and resumable.");
   for (CLI::App* command : app.get_subcommands({})) refuse_empty_values(*command);
+  const std::string advice = "\n  Add --help to see the usage.";
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);
+  } catch (const CLI::ExtrasError&) {
+    return report(explain_extras(app.remaining(true)) + advice, wrong_usage);
   } catch (const CLI::ParseError& error) {
-    return report(std::string(error.what()) + "\n  Add --help to see the usage.", wrong_usage);
+    return report(error.what() + advice, wrong_usage);
   }
   if (app.get_subcommands().empty()) {
     std::cerr << app.help();

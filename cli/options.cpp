@@ -4,6 +4,7 @@
 
 #include "config_file.hpp"
 #include "durations.hpp"
+#include "hints.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -58,6 +59,10 @@ void add_resuming(CLI::App& app, TrainCommand& command) {
 }
 
 void require_one_validation(const TrainCommand& command) {
+  if (std::string val = command.val;
+      number_between(0.0, 1.0)(val).empty() && !std::filesystem::exists(command.val)) {
+    throw UsageError("--val takes DATA.\n  For a share of the training data, use --val-split.");
+  }
   if (command.val_split && !command.val.empty()) {
     throw UsageError("give --val or --val-split, not both.");
   }
@@ -175,7 +180,7 @@ std::function<void()> add_training(CLI::App& app, TrainCommand& command) {
                  "The network [resnet18; small-cnn up to 64 pixels; mlp for a table]")
       ->transform(one_of(model_names()));
   app.add_option("--weights", command.weights,
-                 "A repository on huggingface.co, a safetensors file, or none [ImageNet's]")
+                 "A repository on huggingface.co, a safetensors file, imagenet or none [imagenet]")
       ->type_name("NAME|FILE");
   app.add_option("--backbone", command.backbone, "The network inside delf [resnet50]")
       ->transform(one_of({"resnet18", "resnet50"}));
@@ -269,8 +274,10 @@ TrainCommand with_options(TrainCommand command, const Named<std::string>& option
   for (auto [name, value] : options) {
     CLI::Option* option = find_option(app, name);
     if (option == nullptr) {
-      throw UsageError(fmt::format(
-          "--try {0}: train has no option --{0}.\n  `lockstep train --help` lists them.", name));
+      const std::string ours = option_for(name);
+      throw UsageError(fmt::format("--try {0}: train has no option --{0}.\n  {1}", name,
+                                   ours.empty() ? "`lockstep train --help` lists them."
+                                                : "In its place, use " + ours + "."));
     }
     if (option->get_delimiter() == ',') std::ranges::replace(value, '+', ',');
     try {

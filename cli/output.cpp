@@ -49,9 +49,18 @@ void prepare_folder(const std::filesystem::path& folder) {
   }
 }
 
-void prepare_file(const std::string& option, const std::string& file) {
-  if (std::error_code ignored;
-      file.ends_with('/') || std::filesystem::is_directory(file, ignored)) {
+void prepare_file(const std::string& option, const std::string& file,
+                  const std::vector<std::filesystem::path>& inputs) {
+  std::error_code ignored;
+  for (const std::filesystem::path& input : inputs) {
+    if (!std::filesystem::is_regular_file(input, ignored) ||
+        !std::filesystem::equivalent(file, input, ignored))
+      continue;
+    throw UsageError(
+        fmt::format("{} would replace {}, which this command reads.\n  Choose another file.",
+                    option, input.string()));
+  }
+  if (file == "-" || file.ends_with('/') || std::filesystem::is_directory(file, ignored)) {
     throw UsageError(fmt::format("{} takes the name of a file, but got \"{}\".", option, file));
   }
   if (is_chief) prepare_folder(std::filesystem::absolute(file).parent_path());

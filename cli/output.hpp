@@ -22,7 +22,8 @@ void print_profile(const Strategy& strategy);
 /// Makes a folder, and fails now, before hours of work, if files cannot be made in it.
 void prepare_folder(const std::filesystem::path& folder);
 
-/// The same for the folder of a file that an option names.
-void prepare_file(const std::string& option, const std::string& file);
+/// The same for the folder of a file that an option names, which may be none of the `inputs`.
+void prepare_file(const std::string& option, const std::string& file,
+                  const std::vector<std::filesystem::path>& inputs);
 
 }  // namespace lockstep::cli

@@ -176,7 +176,9 @@ void run(const RetrieveCommand& command) {
   for (const auto& [option, file] : Named<std::string>{{"--out", command.out},
                                                        {"--save-index", command.save_index},
                                                        {"--picture", command.picture}}) {
-    if (!file.empty()) prepare_file(option, file);
+    // A saved index may be saved again where it is.
+    const std::string index = option == "--save-index" && !index_images ? "" : command.index;
+    if (!file.empty()) prepare_file(option, file, {command.queries, index});
   }
 
   const auto describe = [&](const data::ImageSet& images, const char* task) {

@@ -125,6 +125,7 @@ tune::ScanOptions scan_options(const ScanCommand& command, const tune::Space& sp
     throw UsageError("a scan runs in one process, and not under MPI.\n  Use --parallel N.");
   }
   const TrainingData data = TrainingData::open(first);
+  data.report_columns();
   report_skipped(data.train);
   tune::ScanOptions options{.metric = choose_metric(command.metric, data.heads, first.folds > 0),
                             .trials = command.trials,

@@ -54,6 +54,7 @@ class Trainer {
     } else {
       begin(folder);
       say(announcement(job));
+      if (!is_trial()) job.data.report_columns();
       // The final model has a checkpoint only once the folds are done.
       if (command_.folds > 0 && start == Start::fresh) train_folds(job, folder);
       train(job, folder);

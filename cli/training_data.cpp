@@ -1,7 +1,8 @@
 #include "training_data.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "output.hpp"
 #include "sources.hpp"
 
 namespace lockstep::cli {
@@ -60,6 +61,14 @@ TrainingData TrainingData::open(const TrainCommand& command) {
     all.val = parts.validation;
   }
   return all;
+}
+
+void TrainingData::report_columns() const {
+  constexpr std::size_t most_listed = 30;
+  if (!is_table()) return;
+  const std::span listed(columns.data(), std::min(columns.size(), most_listed));
+  note(fmt::format("Learning \"{}\" from \"{}\"{}", label_name, fmt::join(listed, "\", \""),
+                   columns.size() > most_listed ? " and more" : ""));
 }
 
 std::string TrainingData::identify(const data::Dataset& examples) const {

@@ -10,6 +10,8 @@ struct TrainingData {
   static TrainingData open(const TrainCommand& command);
 
   [[nodiscard]] bool is_table() const { return !columns.empty(); }
+  /// Notes what a table's label is learnt from, as an id among those would spoil the scores.
+  void report_columns() const;
   /// Tells `train` or `val` from other data, wherever each lies, by its size and some examples.
   [[nodiscard]] std::string identify(const data::Dataset& examples) const;
 

@@ -48,7 +48,7 @@ int main(int argc, char** argv) try {
   const ls::Scope scope = strategy.scope();
   const ls::Model model(ls::input("image", {32, 32, 3}, ls::u8), Net(std::ssize(images.classes)));
   const ls::Adam optimizer({.learning_rate = 3e-3,
-                            .schedule = ls::cosine_decay(epochs * train.pass().size()),
+                            .schedule = ls::cosine_decay(epochs * train.batches()),
                             .clip = {.global_norm = 5}});
   const ls::Mean train_loss;
   const ls::Accuracy accuracy;
@@ -75,7 +75,7 @@ int main(int argc, char** argv) try {
     accuracy.reset();
     recall.reset();
     for (const auto& batch : train.pass(epoch)) train_step(batch);
-    for (const auto& batch : val.pass()) test_step(batch);
+    for (const auto& batch : val.pass(0)) test_step(batch);
     if (!strategy.is_chief()) continue;
     std::printf("epoch %d  loss %.4f  val_accuracy %.4f  val_macro_recall %.4f\n", epoch + 1,
                 train_loss.result(), accuracy.result(), recall.result());

@@ -33,7 +33,7 @@ int main(int argc, char** argv) try {
           .shuffle()
           .repeat()
           .batch(32)
-          .pass();
+          .pass(0);
 
   const ls::Scope scope = strategy.scope();
   const ls::models::Delf model(ls::input("image", {size, size, 3}, ls::u8),

@@ -7,7 +7,7 @@ get_property(library_objects GLOBAL PROPERTY LOCKSTEP_FOLDERS)
 add_library(lockstep_test_options INTERFACE)
 target_include_directories(lockstep_test_options INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src .)
-target_compile_options(lockstep_test_options INTERFACE -O0)
+target_compile_options(lockstep_test_options INTERFACE -O0 -fvisibility=hidden)
 target_compile_definitions(lockstep_test_options INTERFACE
   LOCKSTEP_HAS_XLA=$<BOOL:${LOCKSTEP_HAS_XLA}>)
 target_link_libraries(lockstep_test_options INTERFACE fmt::fmt GTest::gtest)
@@ -72,6 +72,8 @@ add_custom_command(OUTPUT snippets.cpp DEPENDS docs/snippets.cmake ${pages} VERB
     -P ${CMAKE_CURRENT_SOURCE_DIR}/docs/snippets.cmake)
 add_library(doc_snippets OBJECT ${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp)
 target_link_libraries(doc_snippets PRIVATE lockstep_test_options)
+# A page's main() is in a namespace here, where it would have to return.
+target_compile_options(doc_snippets PRIVATE -Wno-return-type)
 
 lockstep_tests(xla ${CMAKE_DL_LIBS})
 add_dependencies(xla_tests lockstep_cli)

@@ -42,7 +42,7 @@ class Checkpoints {
   [[nodiscard]] std::optional<Arrays> restore(Location where = Location::current()) const;
 
  private:
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   std::shared_ptr<State> state_;
 };
 

@@ -42,7 +42,7 @@ class Batch {
   [[nodiscard]] std::string describe(std::int64_t row) const;
 
   /// Opaque.
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
 
  private:
   friend struct detail::Access;
@@ -78,7 +78,7 @@ class Pass {
   [[nodiscard]] Iterator end() const { return {*this, size()}; }
 
   /// Opaque.
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
 
  private:
   friend struct detail::Access;
@@ -162,14 +162,14 @@ class Dataset {
   /// ImageSet knows those without reading an image.
   [[nodiscard]] Array column(const std::string& feature,
                              Location where = Location::current()) const;
-  /// The batches of one epoch.
-  [[nodiscard]] Pass pass(std::int64_t number = 0, Location where = Location::current()) const;
+  /// The batches of one epoch. Its number keys the order and the augmentation.
+  [[nodiscard]] Pass pass(std::int64_t number, Location where = Location::current()) const;
   /// Under `skip_bad_records`: what was wrong with each example of the source that this process has
   /// skipped so far.
   [[nodiscard]] std::vector<std::string> skipped() const;
 
   /// Opaque.
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
 
  private:
   friend struct detail::Access;

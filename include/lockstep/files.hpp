@@ -58,7 +58,7 @@ class RecordWriter {
   void close(Location where = Location::current());
 
  private:
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   std::shared_ptr<State> state_;
 };
 

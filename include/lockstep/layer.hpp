@@ -27,7 +27,7 @@ class Symbol {
   [[nodiscard]] Shape shape() const;
 
   /// Opaque.
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
 
  private:
   friend struct detail::Access;
@@ -119,7 +119,7 @@ class Layer {
   [[nodiscard]] Tensor penalty(Location where = Location::current()) const;
 
   /// Opaque.
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
 
  private:
   friend struct detail::Access;

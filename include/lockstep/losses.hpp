@@ -20,7 +20,8 @@ class Loss {
   /// By its Keras name, in any letter case: "mse", "LogCosh", "sparse_categorical_crossentropy".
   Loss(const std::string& name, Location where = Location::current());
   Loss(const char* name, Location where = Location::current()) : Loss(std::string(name), where) {}
-  /// Your own function of an output and its target.
+  /// Your own function of an output and its target, in that order: the reverse of Keras's. For an
+  /// output of one unit, a target that lacks that last axis is given it.
   template <class F>
     requires(!std::derived_from<F, Loss> &&
              std::is_invocable_r_v<Tensor, F&, const Tensor&, const Tensor&>)

@@ -42,7 +42,7 @@ class Metric {
   void reset(Location where = Location::current()) const;
 
   /// Opaque.
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
 
  private:
   friend struct detail::Access;

@@ -119,6 +119,8 @@ class Model : public Layer {
   /// every rank calls this, and the chief writes.
   void save(const std::filesystem::path& folder, SaveOptions options = {},
             Location where = Location::current()) const;
+  /// Writes the weights alone as a safetensors file, in the place of any that is there.
+  void save_weights(const std::filesystem::path& file, Location where = Location::current()) const;
   /// Sets every weight by name from a saved folder or a safetensors file, or on an error none.
   /// The optimizer is left as it is.
   void load_weights(const std::filesystem::path& path, Location where = Location::current()) const;
@@ -128,7 +130,7 @@ class Model : public Layer {
                         Location where = Location::current()) const;
 
   /// Opaque.
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
 
  private:
   friend struct detail::Access;

@@ -15,7 +15,7 @@ namespace lockstep::models {
 /// For the ResNets, `xception` and `backbone`.
 struct BackboneOptions {
   /// A repository on huggingface.co, the path of a safetensors file in timm's layout, or "none"
-  /// for random weights. Left empty, it is the network's usual ImageNet weights.
+  /// for random weights. Left empty or "imagenet", it is the network's usual ImageNet weights.
   std::string weights{};
   /// End in the 1000 ImageNet logits, and not in the last feature map.
   bool include_top = false;

@@ -35,7 +35,7 @@ class Optimizer {
   void swap_averages(Location where = Location::current()) const;
 
   /// Opaque.
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
 
  private:
   friend struct detail::Access;

@@ -130,7 +130,7 @@ class Extractor {
   [[nodiscard]] Strategy strategy() const;
 
  private:
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   std::shared_ptr<const State> state_;
 };
 

@@ -56,7 +56,7 @@ class Function {
   [[nodiscard]] int traces() const;
 
   /// Opaque.
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
 
  private:
   friend struct detail::Access;
@@ -130,7 +130,7 @@ class Strategy {
   [[nodiscard]] std::vector<ProfileRow> profile() const;
 
   /// Opaque.
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
 
  private:
   friend struct detail::Access;

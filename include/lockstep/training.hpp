@@ -38,7 +38,7 @@ class Examples {
   Examples(Array x, Array y);
 
   /// Opaque.
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
 
  private:
   friend struct detail::Access;

@@ -77,7 +77,7 @@ class Trial {
   void save(const Model& model, Location where = Location::current()) const;
 
   /// Opaque.
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
 
  private:
   friend struct detail::Access;

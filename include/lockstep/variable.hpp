@@ -50,7 +50,7 @@ class Variable {
   [[nodiscard]] bool is(const Variable& other) const { return state_ == other.state_; }
 
   /// Opaque.
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
 
  private:
   friend struct detail::Access;

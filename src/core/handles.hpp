@@ -4,9 +4,6 @@
 
 #include "lockstep/error.hpp"
 
-/// For the definition of a State, which would else be exported like the class that it is nested in.
-#define LOCKSTEP_HIDDEN __attribute__((visibility("hidden")))
-
 // The public classes are handles to a State that users cannot reach. The library reaches it here.
 namespace lockstep {
 

@@ -58,7 +58,7 @@ class InPlaceStage : public Examples {
   SharedExamples input_;
 };
 
-struct LOCKSTEP_HIDDEN Dataset::State {
+struct Dataset::State {
   Opener open;
   /// How many examples `open` gives.
   std::int64_t size = 0;

@@ -133,7 +133,7 @@ struct TimmLayout {
 
 Pretrained::Pretrained(const std::string& weights, std::string usual) : usual_(std::move(usual)) {
   if (weights == "none") return;
-  const std::string& source = weights.empty() ? usual_ : weights;
+  const std::string& source = weights.empty() || weights == "imagenet" ? usual_ : weights;
   if (std::error_code error; fs::exists(source, error)) {
     file_ =
         fs::is_directory(source, error) ? fs::path(source) / hub_weights_file : fs::path(source);

@@ -18,7 +18,7 @@ struct Weight {
   WeightOptions options;
 };
 
-struct LOCKSTEP_HIDDEN Layer::State {
+struct Layer::State {
   /// The name under which `child` is known here. A new child is adopted, and named if need be.
   std::string adopt(const Layer& child);
   /// Freezes or unfreezes this layer's own weights, and no layer inside it.

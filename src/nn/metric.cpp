@@ -2,6 +2,7 @@
 #include "lockstep/ops.hpp"
 #include "nn/keras_names.hpp"
 #include "nn/metric_state.hpp"
+#include "nn/targets.hpp"
 #include "strategy/step_trace.hpp"
 
 namespace lockstep {
@@ -66,7 +67,8 @@ void Metric::update(const Tensor& output, const Tensor& target, const Tensor& we
   std::vector<Variable>& sums = state_->sums;
   std::size_t next = 0;
   for (const Tensor& count :
-       state_->tally(output, target, weights.defined() ? cast(weights, f32) : full(rows, 1))) {
+       state_->tally(output, aligned_target(output, target),
+                     weights.defined() ? cast(weights, f32) : full(rows, 1))) {
     while (sums.size() < next + 2) {
       sums.push_back(
           make_follower(fmt::format("{}/{}", name(), sums.size()), Type{f32, count.shape()}));

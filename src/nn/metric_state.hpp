@@ -6,7 +6,7 @@
 
 namespace lockstep {
 
-struct LOCKSTEP_HIDDEN Metric::State {
+struct Metric::State {
   /// The sums on the host. Empty if nothing has been counted.
   [[nodiscard]] Sums read() const;
 

@@ -37,7 +37,7 @@ struct OptimizerSettings {
   double ema_momentum;
 };
 
-struct LOCKSTEP_HIDDEN Optimizer::State {
+struct Optimizer::State {
   State(UpdateRule rule, OptimizerSettings given);
 
   Variable slot(const Variable& variable, const std::string& name);

@@ -16,7 +16,7 @@ struct SymbolCall {
   Location where;
 };
 
-struct LOCKSTEP_HIDDEN Symbol::State {
+struct Symbol::State {
   /// With `symbolic_batch` rows.
   Type type;
   /// An input's name, or which of the call's outputs this is.

@@ -27,6 +27,12 @@ bool holds_probabilities(const Tensor& output) {
 
 bool has_classes(const Tensor& output) { return output.rank() > 1 && output.shape()[-1] > 1; }
 
+/// Broadcasting [batch, 1] against [batch] would compare every row with every other.
+bool is_column_of(const Shape& longer, const Shape& shorter) {
+  return longer.rank() == shorter.rank() + 1 && longer[-1] == 1 &&
+         std::equal(shorter.begin(), shorter.end(), longer.begin());
+}
+
 }  // namespace
 
 Tensor checked_one_hot(const Tensor& numbers, std::int64_t count, const std::string& message) {
@@ -61,13 +67,14 @@ Tensor target_distribution(const Tensor& output, const Tensor& labels) {
                                      classes, classes - 1));
 }
 
+Tensor aligned_target(const Tensor& output, const Tensor& target) {
+  const bool lacks_axis =
+      output.defined() && target.defined() && is_column_of(output.shape(), target.shape());
+  return lacks_axis ? reshape(target, output.shape()) : target;
+}
+
 Tensor target_like(const Tensor& output, const Tensor& target) {
   if (!target.defined()) fail("this needs a target, but none was given.");
-  // Broadcasting [batch] against [batch, 1] would compare every row with every other.
-  const auto is_column_of = [](const Shape& longer, const Shape& shorter) {
-    return longer.rank() == shorter.rank() + 1 && longer[-1] == 1 &&
-           std::equal(shorter.begin(), shorter.end(), longer.begin());
-  };
   const Shape& wanted = output.shape();
   const Shape& given = target.shape();
   if (given != wanted && !is_column_of(wanted, given) && !is_column_of(given, wanted)) {

@@ -15,6 +15,9 @@ Tensor checked_one_hot(const Tensor& numbers, std::int64_t count, const std::str
 /// of any numeric dtype and with or without a last axis of 1, are checked to be in range.
 Tensor target_distribution(const Tensor& output, const Tensor& labels);
 
+/// For an output of one unit, a target that lacks that last axis gets it. Any other stays as it is.
+Tensor aligned_target(const Tensor& output, const Tensor& target);
+
 /// A target as `f32`, in the output's shape. It must have that, but for a last axis of size 1.
 Tensor target_like(const Tensor& output, const Tensor& target);
 

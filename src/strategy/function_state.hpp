@@ -7,7 +7,7 @@
 
 namespace lockstep {
 
-struct LOCKSTEP_HIDDEN Function::State {
+struct Function::State {
   /// Runs the step. The inputs are read inside the call, so that all ranks learn if that fails.
   Arrays run(const std::function<Feed()>& read);
   /// `fit` gives its step and epoch, for messages.

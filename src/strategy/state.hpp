@@ -14,7 +14,7 @@
 
 namespace lockstep {
 
-struct LOCKSTEP_HIDDEN Strategy::State {
+struct Strategy::State {
   std::string name;
   StrategyOptions options;
   std::unique_ptr<backend::Backend> backend;
@@ -30,7 +30,7 @@ std::shared_ptr<Strategy::State> open_strategy(const std::string& name,
 /// The strategy of this thread's innermost scope.
 std::optional<Strategy> strategy_in_scope();
 
-struct LOCKSTEP_HIDDEN Variable::State {
+struct Variable::State {
   /// Whether it has a value yet. Until then its name and `random` may change.
   [[nodiscard]] bool initialized() const { return !initializer; }
   /// Gives it a home if it has none. One on other devices is an error, unless it follows.

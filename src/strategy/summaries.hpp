@@ -9,7 +9,7 @@
 
 namespace lockstep::summary {
 
-struct LOCKSTEP_HIDDEN Writer::State : std::enable_shared_from_this<State> {
+struct Writer::State : std::enable_shared_from_this<State> {
   /// Logs a value of any kind but `print`.
   void write(graph::Output::Kind kind, const std::string& tag, std::int64_t at, const Array& value);
 

@@ -77,7 +77,7 @@ Footprint Model::check(const Examples& examples, const Strategy& target, const F
   const CallSite site(where);
   const Function step = target.function(compiled_state(*this, "check").train_body);
   const data::Dataset batches = as_batches(*this, examples, options.batch_size, Mode::training);
-  return state_of(step).check(batches.prefetch({.batches = 0}).pass()[0]);
+  return state_of(step).check(batches.prefetch({.batches = 0}).pass(0)[0]);
 }
 
 Scores evaluate_batches(const Model& model, const data::Dataset& batches,

@@ -120,7 +120,7 @@ Arrays run_padded(const Function& step, const data::Dataset& batches,
   const std::int64_t size = std::min(batches.batch_size(), batches.examples());
   std::vector<std::string> names;
   std::map<std::string, std::vector<Array>> parts;
-  for (const data::Batch& batch : batches.pass()) {
+  for (const data::Batch& batch : batches.pass(0)) {
     if (before_each) before_each();
     const PaddedBatch padded{batch, graph::rows_per_replica(size, place.ranks), place.ranks};
     Arrays kept;

@@ -6,7 +6,7 @@
 namespace lockstep {
 
 /// One of the three forms, or none.
-struct LOCKSTEP_HIDDEN Examples::State {
+struct Examples::State {
   std::optional<data::Dataset> dataset{};
   Arrays features{};
   std::optional<Array> x{};

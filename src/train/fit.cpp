@@ -130,7 +130,7 @@ class Fit {
   /// A few images as the model gets them, augmentation included.
   void log_inputs() {
     constexpr std::int64_t shown = 3;
-    const data::Batch first = batches_.prefetch({.batches = 0}).pass()[0];
+    const data::Batch first = batches_.prefetch({.batches = 0}).pass(0)[0];
     for (const auto& [name, type] : network_of(model_)->inputs) {
       const Shape& shape = type.shape;
       if (type.dtype != u8 || shape.rank() != 3 || (shape[2] != 1 && shape[2] != 3)) continue;

@@ -21,7 +21,7 @@ struct Compiled {
   std::optional<Function> test_step{};
 };
 
-struct LOCKSTEP_HIDDEN Model::State {
+struct Model::State {
   std::optional<Strategy> strategy;
   image::Fit image_fit = image::Fit::crop;
   /// By output, for those that have been named.

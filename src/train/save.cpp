@@ -12,6 +12,18 @@ namespace fs = std::filesystem;
 constexpr const char* config_file = "config.json";
 constexpr const char* weights_file = "weights.safetensors";
 
+Arrays weight_values(const Model& model) {
+  Arrays values;
+  for (const auto& [path, variable] : model.weights()) values.set(path, variable.value());
+  return values;
+}
+
+void write_once(const Model& model, const std::function<void()>& write) {
+  const std::optional<Strategy>& strategy = model_state_of(model).strategy;
+  if (!strategy) return write();
+  on_chief(*strategy, "save", write);
+}
+
 void write_model(const Model& model, const fs::path& folder, SaveOptions options) {
   std::error_code error;
   if (!options.overwrite &&
@@ -19,8 +31,7 @@ void write_model(const Model& model, const fs::path& folder, SaveOptions options
     fail("{} holds a model already.\n  Choose another folder, or pass {{.overwrite = true}}.",
          folder.string());
   }
-  Arrays values;
-  for (const auto& [path, variable] : model.weights()) values.set(path, variable.value());
+  const Arrays values = weight_values(model);
   const std::string config = to_config(model);
   io::make_folders(folder);
   write_safetensors(folder / weights_file, values);
@@ -31,9 +42,16 @@ void write_model(const Model& model, const fs::path& folder, SaveOptions options
 
 void Model::save(const fs::path& folder, SaveOptions options, Location where) const {
   const CallSite site(where);
-  const auto write = [&] { write_model(*this, folder, options); };
-  if (!model_->strategy) return write();
-  on_chief(*model_->strategy, "save", write);
+  if (folder.extension() == ".safetensors") {
+    fail("save writes a folder, but {} is a file's name.\n  For one file, use save_weights.",
+         folder.string());
+  }
+  write_once(*this, [&] { write_model(*this, folder, options); });
+}
+
+void Model::save_weights(const fs::path& file, Location where) const {
+  const CallSite site(where);
+  write_once(*this, [&] { write_safetensors(file, weight_values(*this)); });
 }
 
 void Model::load_weights(const fs::path& path, Location where) const {
@@ -49,6 +67,10 @@ Model load(const fs::path& folder, Location where) {
   const CallSite site(where);
   const fs::path file = folder / config_file;
   if (std::error_code error; !fs::exists(file, error)) {
+    if (fs::exists(folder / "best" / config_file, error)) {
+      fail("there is no saved model in {} itself.\n  Give {}.", folder.string(),
+           (folder / "best").string());
+    }
     fail(
         "there is no saved model in {}: it has no {}.\n"
         "  Give a folder from `lockstep train` or Model::save.",

@@ -5,7 +5,7 @@
 
 namespace lockstep::tune {
 
-struct LOCKSTEP_HIDDEN Trial::State {
+struct Trial::State {
   std::int64_t number;
   Point parameters;
   std::filesystem::path folder;

@@ -75,6 +75,45 @@ TEST_F(Tables, OptionsForTheOtherKindOfDataAndBadCellsAreRefused) {
   EXPECT_TRUE(ends(train(table, {"--skip-bad-records", "--epochs", "1"}), 0, {"Skipped 1 bad"}));
 }
 
+TEST_F(Tables, AnExportsKeyIsNoFeatureAndItsTextColumnsAreNamedAtOnce) {
+  write_text(table,
+             "CustomerID,shop_id,Plan,paid,Town,Member,class\n"
+             "7,1,basic,3,Ely,Yes,a\n8,1,plus,4,Rye,no,a\n9,2,plus,5,Ely,No,b\n");
+  EXPECT_TRUE(
+      ends(train(table), 1, {R"(under "Plan", "Town")", "--columns 'shop_id,paid,Member'"}));
+  ASSERT_TRUE(ends(train(table, {"--columns", "shop_id,paid,Member", "--epochs", "1"}), 0,
+                   {R"(Learning "class" from "shop_id", "paid", "Member")"}));
+  EXPECT_TRUE(near(read_safetensors(dir / "run/weights.safetensors")["scaling/mean"],
+                   Array({3}, {4 / 3.F, 4.F, 1 / 3.F}), 1e-6));
+  const Outcome printed = lockstep({"predict", run, table});
+  EXPECT_TRUE(printed.out.starts_with("id\tlabel\n7\t")) << printed;
+}
+
+TEST_F(Tables, NoCommandWritesOverWhatItReads) {
+  ASSERT_TRUE(ends(train(table), 0));
+  const std::string before = read_text(table) + weights();
+  EXPECT_TRUE(
+      ends(lockstep({"predict", run, table, "--out", at("./table.csv")}), 2, {"would replace"}));
+  EXPECT_TRUE(ends(
+      lockstep({"export", run, "--format", "stablehlo", "--out", run + "/weights.safetensors"}), 2,
+      {"would replace"}));
+  EXPECT_TRUE(read_text(table) + weights() == before);
+}
+
+TEST_F(Tables, HabitsFromOtherToolsAreToldWhatToWrite) {
+  EXPECT_TRUE(ends(train(table, {"--batch_size", "4", "--learning-rate=0.1"}), 2,
+                   {"--batch_size 4 --learning-rate=0.1", "use --batch.", "use --lr."}));
+  EXPECT_TRUE(ends(train(table, {"--val", "0.2"}), 2, {"use --val-split"}));
+  EXPECT_TRUE(ends(lockstep({"fit", table}), 2, {"use train"}));
+  EXPECT_TRUE(ends(lockstep({"predict", run, table, table}), 2, {"in quotes"}));
+  EXPECT_TRUE(
+      ends(lockstep({"scan", table, "--try", "learning_rate=1,2", "--out", run}), 2, {"use lr."}));
+  EXPECT_TRUE(ends(train(images, {"--model", "ResNet18", "--weights", "imagenet"}), 1,
+                   {"timm/resnet18.a1_in1k", "OFFLINE"}));
+  write_text(dir / "run/best/config.json", "");
+  EXPECT_TRUE(ends(lockstep({"predict", run, table}), 1, {"Give " + run + "/best"}));
+}
+
 TEST_F(Tables, FoldsGiveMeanScoresOutOfFoldPredictionsAndAFinalModel) {
   const Words options = {"--folds", "3", "--epochs", "2"};
   const Outcome trained = train(table, options);

@@ -19,7 +19,7 @@ class Csv : public ::testing::Test {
   }
   [[nodiscard]] Array numbers(const std::string& text,
                               const data::TableOptions& options = {}) const {
-    return open(text, options).dataset.batch(99).pass()[0].read()["features"];
+    return open(text, options).dataset.batch(99).pass(0)[0].read()["features"];
   }
   [[nodiscard]] ::testing::AssertionResult refuses(const std::string& text,
                                                    const Strings& parts) const {
@@ -69,7 +69,7 @@ TEST_F(Csv, EveryWayOfSavingATableGivesTheSameExamples) {
   for (const std::string& file : files) {
     SCOPED_TRACE(file);
     const data::TableSet set = open(file, {.columns = {"top width", "n"}});
-    EXPECT_EQ(set.dataset.batch(2).pass()[0].read(), expected);
+    EXPECT_EQ(set.dataset.batch(2).pass(0)[0].read(), expected);
     EXPECT_EQ(set.classes, (Strings{"iris", "rosé"}));
     EXPECT_EQ(open(file).columns.size(), 2);
     EXPECT_EQ(data::layout_of(folder / "a.csv"), data::Layout::table);
@@ -80,7 +80,7 @@ TEST_F(Csv, QuotedCellsHoldSeparatorsQuotesAndLinesAndLaterLinesKeepTheirNumbers
   const std::vector<Strings> rows = {{"a", "b"}, {"x,y", "say \"hi\""}, {"two\nlines", ""}};
   write_csv(folder / "a.csv", rows);
   EXPECT_EQ(read_csv(folder / "a.csv"), rows);
-  EXPECT_EQ(open("x,label\n1,\"a\nb\"\n\n2,c\n").dataset.batch(2).pass()[0].describe(1),
+  EXPECT_EQ(open("x,label\n1,\"a\nb\"\n\n2,c\n").dataset.batch(2).pass(0)[0].describe(1),
             (folder / "a.csv: line 5").string());
 }
 

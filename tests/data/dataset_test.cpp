@@ -16,8 +16,8 @@ bool comes_true(const std::function<bool()>& condition) {
 
 TEST(Dataset, TheLastBatchIsShortUnlessItIsDropped) {
   const data::Dataset kept = counting(7).batch(3);
-  EXPECT_EQ(kept.pass().size(), 3);
-  EXPECT_EQ(kept.pass()[2].rows(), 1);
+  EXPECT_EQ(kept.pass(0).size(), 3);
+  EXPECT_EQ(kept.pass(0)[2].rows(), 1);
   EXPECT_EQ(stream(kept), count_to(7));
   const data::Dataset dropped = counting(7).batch(3, {.drop_remainder = true});
   EXPECT_EQ(dropped.examples(), 6);
@@ -35,8 +35,8 @@ TEST(Dataset, GatheringFromArraysEqualsStackingTheirRows) {
                     {"tags", Array({3, 2}, std::vector<std::string>{"a", "b", "c", "d", "e", "f"})},
                     {"none", Array(f32, {3, 0})}})
           .shuffle();
-  const Arrays gathered = dataset.batch(3).pass()[0].read();
-  EXPECT_EQ(gathered, dataset.map(unchanged).batch(3).pass()[0].read());
+  const Arrays gathered = dataset.batch(3).pass(0)[0].read();
+  EXPECT_EQ(gathered, dataset.map(unchanged).batch(3).pass(0)[0].read());
   EXPECT_EQ(gathered["tags"].row(1), dataset.example(1)["tags"]);
 }
 
@@ -105,7 +105,7 @@ TEST(Pass, AnEmptyShareHasEveryFeatureWithNoRows) {
   const data::Dataset table =
       data::arrays({{"x", Array(u8, {5, 2, 3})}, {"id", Array(bytes, {5})}});
   for (const data::Dataset& dataset : {table, table.map(unchanged)}) {
-    const data::Batch batch = dataset.batch(5).pass()[0];
+    const data::Batch batch = dataset.batch(5).pass(0)[0];
     EXPECT_EQ(batch.read_part(2, 4)["x"].shape(), (Shape{1, 2, 3}));
     EXPECT_EQ(batch.read_part(3, 4),
               (Arrays{{"x", Array(u8, {0, 2, 3})}, {"id", Array(bytes, {0})}}));
@@ -121,7 +121,7 @@ TEST(Pass, DecodesAheadFromTheFirstReadAndForItsShareAlone) {
     return example;
   };
   {
-    const data::Pass pass = counting(40).map(count).batch(4).prefetch({.batches = 2}).pass();
+    const data::Pass pass = counting(40).map(count).batch(4).prefetch({.batches = 2}).pass(0);
     const data::Batch batch = pass[0];
     EXPECT_EQ(decoded, 0);
     EXPECT_EQ(values_of(batch.read_part(1, 2)["n"]), (Numbers{2, 3}));
@@ -143,7 +143,7 @@ TEST(Pass, TheReaderDecodesBesideTheWorkers) {
 }
 
 TEST(Pass, BatchesMayBeReadInAnyOrderFromSeveralThreads) {
-  const data::Pass pass = counting(40).map(slowly).batch(2).pass();
+  const data::Pass pass = counting(40).map(slowly).batch(2).pass(0);
   const auto read_all = [&](int step) {
     for (int i = 0; i < 20; ++i) {
       const int position = i * step % 20;
@@ -156,7 +156,7 @@ TEST(Pass, BatchesMayBeReadInAnyOrderFromSeveralThreads) {
 }
 
 TEST(Batch, OutlivesItsPassAndCanBeReadTwice) {
-  const data::Batch batch = counting(5).map(slowly).batch(3).pass()[1];
+  const data::Batch batch = counting(5).map(slowly).batch(3).pass(0)[1];
   EXPECT_EQ(values_of(batch.read()["n"]), (Numbers{3, 4}));
   EXPECT_EQ(values_of(batch.read()["n"]), (Numbers{3, 4}));
   EXPECT_EQ(batch.describe(1), "row 4");
@@ -170,7 +170,7 @@ TEST(Batch, TheFirstFailingRowIsReportedAtItsMapWhateverTheThreads) {
   };
   const auto [dataset, line] = std::pair(counting(16).map(refuse).map(slowly), this_line());
   for (const int threads : {1, 2, 8}) {
-    const data::Pass pass = dataset.batch(8).prefetch({.threads = threads}).pass();
+    const data::Pass pass = dataset.batch(8).prefetch({.threads = threads}).pass(0);
     EXPECT_EQ(values_of(pass[0].read()["n"]), count_to(8));
     EXPECT_TRUE(fails_with([&] { (void)pass[1].read(); }, {line + " row 9: too big"}));
   }
@@ -214,12 +214,13 @@ TEST(Dataset, ArgumentsOutOfRangeAreErrors) {
   const data::Dataset dataset = counting(3);
   EXPECT_TRUE(fails_with([] { data::arrays({{"x", Array(f32, {3})}, {"y", Array(f32, {2})}}); },
                          {"\"y\" has 2 rows", "\"x\" has 3"}));
-  EXPECT_TRUE(fails_with([&] { (void)dataset.pass(); }, {"Add .batch("}));
+  EXPECT_TRUE(fails_with([&] { (void)dataset.pass(0); }, {"Add .batch("}));
   EXPECT_TRUE(fails_with([&] { (void)dataset.batch(0); }, {"at least one row"}));
   EXPECT_TRUE(fails_with([&] { (void)dataset.prefetch({.threads = -1}); }, {"threads"}));
   EXPECT_TRUE(fails_with([&] { (void)dataset.example(3); }, {"no example 3"}));
-  EXPECT_TRUE(fails_with([&] { dataset.batch(2).pass()[2]; }, {"no batch 2"}));
-  EXPECT_TRUE(fails_with([&] { (void)dataset.batch(2).pass()[0].read_part(2, 2); }, {"no part 2"}));
+  EXPECT_TRUE(fails_with([&] { dataset.batch(2).pass(0)[2]; }, {"no batch 2"}));
+  EXPECT_TRUE(
+      fails_with([&] { (void)dataset.batch(2).pass(0)[0].read_part(2, 2); }, {"no part 2"}));
 }
 
 }  // namespace

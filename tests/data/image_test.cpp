@@ -88,7 +88,7 @@ TEST(Convert, ChannelsAreAddedMixedOrDropped) {
 TEST(Convert, WhatIsNotAnImageOrAFormatIsAnError) {
   EXPECT_TRUE(fails_with([] { image::convert(Array(f32, {2, 2, 3})); }, {"f32[2, 2, 3] is not"}));
   EXPECT_TRUE(fails_with([] { image::convert(Array(u8, {0, 2, 3})); }, {"is not an image"}));
-  EXPECT_TRUE(fails_with([] { image::decode("a", {.size = {8}}); }, {this_line(), "8x0"}));
+  EXPECT_TRUE(fails_with([] { image::decode("a", {.size = {8, 0}}); }, {this_line(), "8x0"}));
   EXPECT_TRUE(fails_with([] { image::decode("a", {.channels = 2}); }, {"2 channels"}));
 }
 

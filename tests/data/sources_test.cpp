@@ -53,7 +53,7 @@ TEST_F(Records, AFolderOrAGlobGivesItsShardsInOrder) {
   for (const fs::path& pattern : {folder.path(), folder / "*", folder / "part-[01]"}) {
     EXPECT_EQ(column(data::tfrecords(pattern), "n"), (Strings{"0", "1", "2"}));
   }
-  EXPECT_EQ(data::tfrecords(folder.path()).batch(3).pass()[0].describe(2),
+  EXPECT_EQ(data::tfrecords(folder.path()).batch(3).pass(0)[0].describe(2),
             (folder / "part-1: record 0").string());
 }
 

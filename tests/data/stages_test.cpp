@@ -68,7 +68,7 @@ TEST(Filter, IsDecidedOnceAndKeepsTheOrder) {
   });
   EXPECT_EQ(some.examples(), 4);
   EXPECT_EQ(all_of(some, 1), (Numbers{7, 37, 67, 97}));
-  EXPECT_EQ(some.batch(4).pass()[0].describe(1), "row 37");
+  EXPECT_EQ(some.batch(4).pass(0)[0].describe(1), "row 37");
   EXPECT_EQ(calls, 100);
 }
 
@@ -130,11 +130,11 @@ TEST(Repeat, ShufflesAndDrawsAnewInEachRound) {
 TEST(Repeat, AnEndlessStreamCanBeEnteredAnywhere) {
   const data::Dataset dataset = counting(7).shuffle().repeat().map(slowly).batch(3, {true});
   EXPECT_EQ(dataset.examples(), data::endless);
-  EXPECT_EQ(dataset.pass().size(), data::endless);
-  const data::Pass pass = dataset.pass();
+  EXPECT_EQ(dataset.pass(0).size(), data::endless);
+  const data::Pass pass = dataset.pass(0);
   std::vector<Arrays> in_order(20);
   for (int i = 0; i < 20; ++i) in_order[i] = pass[i].read();
-  EXPECT_EQ(dataset.pass()[19].read(), in_order[19]);
+  EXPECT_EQ(dataset.pass(0)[19].read(), in_order[19]);
   EXPECT_EQ(pass[1'000'000'000'000].read()["n"].shape(), Shape{3});
   EXPECT_EQ(pass[4].read(), in_order[4]);
 }

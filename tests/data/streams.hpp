@@ -57,7 +57,7 @@ using Strings = std::vector<std::string>;
 /// A feature of every example, as text.
 inline Strings column(const data::Dataset& dataset, const char* name) {
   Strings all;
-  for (const data::Batch& batch : dataset.batch(64).pass()) {
+  for (const data::Batch& batch : dataset.batch(64).pass(0)) {
     const Array values = batch.read()[name];
     for (int i = 0; i < values.elements(); ++i) {
       all.push_back(values.dtype() == bytes ? values.values<std::string>()[i]

@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     const data::TableSet set = data::table(
         path,
         {.labelled = size % 3 > 0, .skip_bad_records = size % 2 > 0, .regression = size % 3 > 1});
-    const Array features = set.dataset.batch(set.dataset.examples()).pass()[0].read()["features"];
+    const Array features = set.dataset.batch(set.dataset.examples()).pass(0)[0].read()["features"];
     fuzz::require(features.shape()[1] == std::ssize(set.columns));
     fuzz::require(std::ranges::all_of(features.values(), [](float x) { return std::isfinite(x); }));
   });

@@ -252,7 +252,7 @@ TEST_P(LikeKeras, MetricsScoreWeightedBatches) {
   for (const std::string name : {"logits", "labels", "bits", "weights"}) {
     rows.set(name, keras("data")["many_" + name]);
   }
-  for (const data::Batch& batch : data::arrays(rows).batch(20).pass()) step(batch);
+  for (const data::Batch& batch : data::arrays(rows).batch(20).pass(0)) step(batch);
 
   std::vector<double> cells;
   for (const auto& row : matrix.result()) cells.insert(cells.end(), row.begin(), row.end());

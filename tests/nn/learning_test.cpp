@@ -112,7 +112,7 @@ double score_in_batches(const Metric& metric, std::int64_t batch) {
   });
   const Arrays rows = {{"label", Array({6}, {0, 0, 0, 1, 1, 2})},
                        {"predicted", Array({6}, {0, 0, 1, 1, 0, 0})}};
-  for (const data::Batch& part : data::arrays(rows).batch(batch).pass()) step(part);
+  for (const data::Batch& part : data::arrays(rows).batch(batch).pass(0)) step(part);
   return metric.result();
 }
 

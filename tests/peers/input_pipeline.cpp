@@ -19,7 +19,7 @@ int main(int argc, char** argv) {
           .map(ls::image::random_flip("image"))
           .batch(std::stoll(argv[3]));
   std::int64_t images = 0;
-  for (const ls::data::Batch& batch : batches.pass()) images += batch.read()["image"].shape()[0];
+  for (const ls::data::Batch& batch : batches.pass(0)) images += batch.read()["image"].shape()[0];
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
   const double cpu_ms = 1e3 * static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
   std::printf("{\"images_per_s\": %.1f, \"cpu_ms\": %.3f, \"peak_rss_mb\": %.1f}\n",

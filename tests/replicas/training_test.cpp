@@ -117,7 +117,7 @@ TEST_P(Replicas, ALabelOutOfRangeNamesItsExampleOnWhicheverReplicaItLies) {
   labels.mutable_values<std::int32_t>()[11] = 7;
   features.set("label", labels);
   const data::Dataset batches = data::arrays(features).batch(7);
-  const std::vector<std::string> parts = {batches.pass()[1].describe(4), "the label 7"};
+  const std::vector<std::string> parts = {batches.pass(0)[1].describe(4), "the label 7"};
   const Model model = smooth_model();
   model.compile(sgd_options());
   EXPECT_TRUE(fails_with([&] { model.fit(batches, {.verbose = false}); }, parts));

@@ -21,6 +21,33 @@ std::string summary_of(const Model& model) {
   return text.str();
 }
 
+TEST(Model, WeightsAloneGoIntoOneFileAndBack) {
+  const TempDir folder;
+  const Sequential saved(input("x", {1}), {times(3)});
+  const Sequential other(input("x", {1}), {times(5)});
+  EXPECT_TRUE(fails_with([&] { saved.save(folder / "w.safetensors"); }, {"save_weights"}));
+  saved.save_weights(folder / "w.safetensors");
+  other.load_weights(folder / "w.safetensors");
+  EXPECT_EQ(other.predict(Array({1, 1}, {2.F})).item(), 6);
+}
+
+TEST(Model, YourOwnLossAndMetricSeeEachTargetBesideItsOwnOutput) {
+  const Sequential model(input("x", {1}), {times(1)});
+  const Metric total(
+      "total",
+      [](const Tensor& output, const Tensor& target, const Tensor&) {
+        return std::vector{sum(abs(target - output))};
+      },
+      [](const Metric::Sums& sums) { return sums[0][0]; });
+  model.compile(
+      {.loss = [](const Tensor& output, const Tensor& target) { return abs(target - output); },
+       .metrics = {total}});
+  // Each against each, the errors would be 1, 10, 9 and 0.
+  const Scores scores = model.evaluate(Array({2, 1}, {0.F, 10.F}), Array({2}, {1.F, 10.F}));
+  EXPECT_EQ(scores["loss"], 0.5);
+  EXPECT_EQ(scores["total"], 1);
+}
+
 struct TwoDense : Module {
   Tensor call(const Tensor& x) override { return second(first(x)); }
   Dense first{4, {.activation = "tanh"}};

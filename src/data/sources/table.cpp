@@ -1,7 +1,10 @@
 #include "lockstep/table.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <limits>
+#include <unordered_set>
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
@@ -12,6 +15,13 @@
 
 namespace lockstep::data {
 namespace {
+
+std::optional<bool> as_truth(std::string_view cell) {
+  const std::string word = io::lower_case(cell);
+  if (is_one_of(word, {"true", "yes"})) return true;
+  if (is_one_of(word, {"false", "no"})) return false;
+  return {};
+}
 
 /// Reads the numbers of some columns, each with the decimal mark that the file shows for it.
 class NumberReader {
@@ -27,8 +37,7 @@ class NumberReader {
       if (std::abs(*value) <= std::numeric_limits<float>::max()) return static_cast<float>(*value);
       fail("{} is too large for an f32.\n  Scale the column down.", place(row, column));
     }
-    const std::string word = io::lower_case(cell);
-    if (word == "true" || word == "false") return word == "true" ? 1 : 0;
+    if (const std::optional<bool> truth = as_truth(cell)) return *truth ? 1 : 0;
     if (io::is_number(cell)) {
       fail("{} does not have the decimal mark '{}' of the others.\n  Write all numbers one way.",
            place(row, column), marks_[column]);
@@ -91,6 +100,48 @@ struct Columns {
   std::vector<std::size_t> features;
 };
 
+/// "Customer ID", "order_id" or "PassengerId", but not "paid" or "GRID".
+bool ends_in_id(const std::string& name) {
+  if (name.size() < 3 || !io::lower_case(name).ends_with("id")) return false;
+  const char before = name[name.size() - 3];
+  const bool is_camel = before >= 'a' && before <= 'z' && name[name.size() - 2] == 'I';
+  return is_camel || std::string_view(" _-.").find(before) != std::string_view::npos;
+}
+
+/// A column with such a name and no value twice. As a feature, it would give away a sorted label.
+Sheet::Column claim_key(Sheet& sheet) {
+  const io::CsvFile& file = sheet.file();
+  for (const std::size_t column : sheet.unclaimed()) {
+    if (!ends_in_id(file.columns()[column])) continue;
+    std::unordered_set<std::string_view> values;
+    for (std::int64_t row = 0; row < file.rows(); ++row) values.insert(file.cell(row, column));
+    if (std::ssize(values) == file.rows()) return sheet.claim(column);
+  }
+  return {};
+}
+
+/// Names all such columns at once, as skipping rows would not help.
+void refuse_text(const io::CsvFile& file, const std::vector<std::size_t>& features) {
+  std::vector<std::string> texts;
+  std::vector<std::string> others;
+  for (const std::size_t column : features) {
+    bool has_number = false;
+    bool has_word = false;
+    for (std::int64_t row = 0; row < file.rows() && !has_number; ++row) {
+      const std::string_view cell = file.cell(row, column);
+      has_number = io::is_number(cell) || as_truth(cell);
+      has_word = has_word || !cell.empty();
+    }
+    (has_word && !has_number && file.rows() > 1 ? texts : others).push_back(file.columns()[column]);
+  }
+  if (texts.empty()) return;
+  fail("{} has text, and no number, under {}.\n  Give each category a column of 0 and 1{}.",
+       file.name(), quoted_list(texts),
+       others.empty() ? ""
+                      : fmt::format(", or learn from the others alone: --columns '{}'",
+                                    fmt::join(others, ",")));
+}
+
 Columns choose_columns(Sheet& sheet, const TableOptions& options) {
   Columns columns{options.labelled ? sheet.claim_named(options.label) : std::nullopt,
                   sheet.claim_named(options.id),
@@ -105,16 +156,17 @@ Columns choose_columns(Sheet& sheet, const TableOptions& options) {
   for (const std::string& name : options.columns) {
     columns.features.push_back(sheet.claim(sheet.file().column(name)));
   }
-  if (!columns.id) columns.id = sheet.claim_id();
-  if (options.labelled && !columns.label) columns.label = sheet.claim_label(true);
   if (!options.labelled) {
     // A label that is not wanted is no feature either.
     for (const std::size_t column : sheet.unclaimed()) {
       const std::string key = io::name_key(sheet.file().columns()[column]);
       if (!options.label.empty() && key == io::name_key(options.label)) sheet.claim(column);
     }
-    if (options.label.empty()) sheet.claim_label(false);
   }
+  if (!columns.id) columns.id = sheet.claim_id();
+  if (!columns.id) columns.id = claim_key(sheet);
+  if (options.labelled && !columns.label) columns.label = sheet.claim_label(true);
+  if (!options.labelled && options.label.empty()) sheet.claim_label(false);
   if (options.columns.empty()) columns.features = sheet.unclaimed();
   if (columns.features.empty()) {
     fail("{} has no columns of numbers besides its label and id.\n  Its columns are {}.",
@@ -132,6 +184,7 @@ TableSet table(const std::string& path, const TableOptions& options, Location wh
   }
   Sheet sheet(path, options.skip_bad_records);
   const Columns columns = choose_columns(sheet, options);
+  refuse_text(sheet.file(), columns.features);
   const bool has_targets = columns.label && options.regression;
   std::vector<std::size_t> numeric = columns.features;
   if (has_targets) numeric.push_back(*columns.label);
