@@ -88,23 +88,23 @@ bool has_examples(const Examples& examples) {
   return state.dataset || state.x || !state.features.empty();
 }
 
-data::Dataset as_batches(const Model& model, const Examples& given, std::int64_t batch_size,
+data::Dataset as_batches(const Model& model, const Examples& examples, std::int64_t batch_size,
                          Mode mode) {
-  if (!has_examples(given)) fail("no examples were given.");
-  const Examples::State& examples = state_of(given);
+  if (!has_examples(examples)) fail("no examples were given.");
+  const Examples::State& given = state_of(examples);
   const std::int64_t size = batch_size != 0 ? batch_size : default_batch_size;
-  if (!examples.dataset) {
-    const data::Dataset rows = data::arrays(named_features(model, examples));
+  if (!given.dataset) {
+    const data::Dataset rows = data::arrays(named_features(model, given));
     return (mode == Mode::training ? rows.shuffle().with_seed(state_of(model).seed) : rows)
         .batch(size);
   }
-  if (mode != Mode::training && examples.dataset->examples() == data::endless) {
+  if (mode != Mode::training && given.dataset->examples() == data::endless) {
     fail(
         "an endless dataset cannot be scored or predicted.\n  Leave out its repeat(), or add "
         "take().");
   }
   data::Dataset dataset =
-      mode == Mode::training ? *examples.dataset : data::without_bad_examples(*examples.dataset);
+      mode == Mode::training ? *given.dataset : data::without_bad_examples(*given.dataset);
   if (dataset.batch_size() == 0) return dataset.batch(size);
   if (batch_size != 0 && batch_size != dataset.batch_size()) {
     fail("batch_size is {}, but the dataset is in batches of {} already.\n  Set only one of them.",
