@@ -10,7 +10,9 @@ namespace lockstep::backend::cpu {
 namespace {
 
 #if defined(__SSE__)
-thread_local unsigned outer_mode = 0;
+/// OpenMP may replace a thread during a step. The new one inherits the flushing, and ends it with
+/// the mode that a process starts in, where no exception traps.
+thread_local unsigned outer_mode = _MM_MASK_MASK;
 
 void start_flushing() {
   constexpr unsigned flush_results_and_operands = 0x8040;
