@@ -60,6 +60,9 @@ target_compile_definitions(cluster_tests PRIVATE LOCKSTEP_HAS_MPI=$<BOOL:${MPI_C
 add_executable(grapheme_job EXCLUDE_FROM_ALL jobs/grapheme_job.cpp)
 target_link_libraries(grapheme_job PRIVATE lockstep_test_support ${library_objects})
 
+# Preloaded by scripts/checks/cores.
+add_library(many_cores MODULE EXCLUDE_FROM_ALL jobs/many_cores.cpp)
+
 # The fuzzers are linked by scripts/checks/fuzz. Compiling them here keeps them in step.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_library(fuzz_targets OBJECT ${fuzz_sources})

@@ -25,8 +25,11 @@ inline std::vector<std::string> strategy_names(std::vector<std::string> usual = 
   return names;
 }
 
-/// Three threads, on any machine, so that work is shared out unevenly.
-inline Strategy make_strategy(const std::string& name) { return Strategy(name, {.threads = 3}); }
+/// Three threads, on any machine, so that work is shared out unevenly; or LOCKSTEP_TEST_CORES.
+inline Strategy make_strategy(const std::string& name) {
+  const char* cores = std::getenv("LOCKSTEP_TEST_CORES");
+  return Strategy(name, {.threads = cores != nullptr ? std::atoi(cores) : 3});
+}
 
 /// "xla_cpu_8" for "xla-cpu:8", since a test's name is an identifier.
 inline std::string identifier(std::string name) {
