@@ -57,7 +57,8 @@ void add_check(CLI::App& parent) {
   static CheckCommand command;
   static std::string target;
   CLI::App& app = *parent.add_subcommand("check", "Compile train's step, and tell whether it fits");
-  app.add_option("--target", target, "A strategy, or a TPU such as tpu:v5e-8 [--strategy]");
+  app.add_option("--target", target, "A strategy, or a TPU such as tpu:v5e-8 [--strategy]")
+      ->check(check_strategy);
   app.add_flag("--json", command.json, "Print one JSON object");
   app.callback([complete = add_training(app, command.training)] {
     complete();

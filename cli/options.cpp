@@ -9,6 +9,9 @@
 namespace lockstep::cli {
 namespace {
 
+constexpr std::string_view strategy_names = "cpu, cpu:N, mpi, xla-cpu:N, gpu, tpu or auto";
+constexpr int most_replicas = 1024;
+
 template <class T>
 CLI::Option* add_list(CLI::App& app, const std::string& name, std::vector<T>& values,
                       const std::string& help) {
@@ -108,6 +111,20 @@ CLI::Validator one_of(const std::vector<std::string>& names) {
   });
 }
 
+std::string check_strategy(const std::string& name) {
+  const std::string kind = name.substr(0, name.find(':'));
+  const bool takes_count = kind == "cpu" || kind == "xla-cpu" || kind == "gpu" || kind == "tpu";
+  if (!takes_count && name != "mpi" && name != "auto") {
+    return fmt::format("there is no strategy \"{}\": use {}.", name, strategy_names);
+  }
+  // Which kinds of TPU there are is for its compiler to say.
+  if (name == kind || name.starts_with("tpu:v")) return "";
+  std::string count = name.substr(kind.size() + 1);
+  if (number_between(1, most_replicas)(count).empty()) return "";
+  return fmt::format("\"{}\" needs a number of replicas from 1 to {}, as in {}:8.", name,
+                     most_replicas, kind);
+}
+
 void add_features(CLI::App& app, DataOptions& data) {
   app.add_option("DATA", data.path, data_help)->required();
   app.add_option("--image", data.image,
@@ -138,8 +155,8 @@ void add_seed(CLI::App& app, std::uint64_t& seed, const std::string& help) {
 }
 
 void add_running(CLI::App& app, RunningOptions& running) {
-  app.add_option("--strategy", running.strategy,
-                 "Where to run: cpu, cpu:N, mpi, xla-cpu:N, gpu, tpu or auto")
+  app.add_option("--strategy", running.strategy, fmt::format("Where to run: {}", strategy_names))
+      ->check(check_strategy)
       ->capture_default_str();
   add_count(app, "--threads", running.threads, 1, "Compute threads [one for each core]");
   app.add_option("--precision", running.precision, "What matrices are multiplied in, on XLA")

@@ -40,6 +40,9 @@ CLI::Option* add_count(CLI::App& app, const std::string& name, T& value, int lea
 /// Takes any letter case, and `-` or `_` alike, and gives the spelling in `names`.
 CLI::Validator one_of(const std::vector<std::string>& names);
 
+/// What is wrong with the form of a strategy's name, if anything. It opens no device.
+std::string check_strategy(const std::string& name);
+
 /// What a DATA may be.
 extern const char* const data_help;
 

@@ -139,7 +139,9 @@ TEST_F(Cli, BadInputToEvaluateAndPredictIsNamedAndLeavesNoTable) {
 }
 
 TEST_F(Cli, FailsBeforeTrainingIfItCannotRunOrSave) {
-  EXPECT_TRUE(ends(train(images, {"--strategy", "abacus"}), 1, {"abacus"}));
+  EXPECT_TRUE(ends(train(images, {"--strategy", "abacus"}), 2, {"abacus", "cpu:N"}));
+  EXPECT_TRUE(ends(train(images, {"--strategy", "cpu:0"}), 2, {"cpu:0", "from 1 to 1024"}));
+  EXPECT_TRUE(ends(lockstep({"check", images, "--target", "tpu:"}), 2, {"--target", "tpu:8"}));
   write_text(run, "a file");
   const Outcome outcome = train(images);
   EXPECT_TRUE(ends(outcome, 1, {"cannot write", run}));
