@@ -26,9 +26,12 @@ void start_flushing() {}
 void stop_flushing() {}
 #endif
 
+/// The caller acts outside the region, since LLVM's OpenMP undoes what it does to its mode inside.
 void on_each_thread(int threads, void (*action)()) {
-  if (threads == 1) return action();
+  if (threads > 1) {
 #pragma omp parallel num_threads(threads)
+    if (omp_get_thread_num() > 0) action();
+  }
   action();
 }
 
