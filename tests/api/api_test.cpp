@@ -140,13 +140,19 @@ TEST(Api, TheLibraryExportsWhatTheHeadersDeclareAndNothingElse) {
   ASSERT_EQ(symbols.status, 0) << symbols;
   std::set<std::string> functions;
   std::set<std::string> types;
+  std::set<std::string> constants;
   std::set<std::string> unseen;
   for (const Declaration& each : read_declarations(root / "include/lockstep")) {
     functions.insert(each.function_name());
     if (each.is_member) types.insert(each.scope);
+    if (each.text.starts_with("inline constexpr ")) {
+      const std::string head = each.text.substr(0, each.text.find(" = "));
+      constants.insert(each.scope + "::" + head.substr(head.rfind(' ') + 1));
+    }
     if (each.is_linked && !each.is_private) unseen.insert(each.function_name());
   }
   for (const std::string& symbol : split(symbols.out)) {
+    if (constants.contains(symbol)) continue;
     // As in "vtable for lockstep::Module".
     if (types.contains(symbol.substr(symbol.rfind(' ') + 1))) continue;
     const std::size_t call = symbol.find("operator()");

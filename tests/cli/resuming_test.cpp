@@ -56,9 +56,11 @@ TEST_F(Resuming, ARunKilledAtTwentyMomentsAndMoreSomeInsideASaveEndsAsAnUnbroken
     const std::string moment = random.below(2) == 0
                                    ? fmt::format("LOCKSTEP_KILL_AT_WRITE={}", 1 + random.below(150))
                                    : fmt::format("LOCKSTEP_KILL_AT_RENAME={}", 1 + random.below(3));
-    const Outcome outcome = run_process(command(run, {"--checkpoint-every", "1"}),
-                                        {.environment = {moment, "LD_PRELOAD=" LOCKSTEP_KILLER,
-                                                         "ASAN_OPTIONS=verify_asan_link_order=0"}});
+    // The leak checker starts a symbolizer, which would inherit the killer.
+    const Outcome outcome =
+        run_process(command(run, {"--checkpoint-every", "1"}),
+                    {.environment = {moment, "LD_PRELOAD=" LOCKSTEP_KILLER,
+                                     "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0"}});
     if (outcome.status == 0) break;
     ASSERT_EQ(outcome.status, 128 + SIGKILL) << outcome;
     for (const auto& entry : fs::directory_iterator(dir / "run/checkpoints")) {
