@@ -24,7 +24,7 @@ target_compile_options(pipeline_tests PRIVATE -O0)
 target_link_libraries(pipeline_tests PRIVATE pipeline GTest::gtest_main)
 
 file(GLOB reader_sources CONFIGURE_DEPENDS ${root}/src/io/*.cpp)
-list(FILTER reader_sources EXCLUDE REGEX "/(digest|http|hub)\\.cpp$")
+list(FILTER reader_sources EXCLUDE REGEX "/(digest|events|http|hub)\\.cpp$")
 protobuf_generate_cpp(wire_source wire_header ${root}/src/io/example.proto)
 add_library(readers STATIC ${reader_sources} ${wire_source} ${root}/src/data/sources/labels.cpp
   ${root}/src/data/sources/sheet.cpp ${root}/src/data/sources/table.cpp)
