@@ -107,7 +107,14 @@ lockstep_tests(cli ZLIB::ZLIB)
 target_compile_definitions(cli_tests PRIVATE LOCKSTEP_PROGRAM="$<TARGET_FILE:lockstep_cli>"
   LOCKSTEP_KILLER="$<TARGET_FILE:killer>" LOCKSTEP_EXAMPLES="${PROJECT_SOURCE_DIR}/examples"
   LOCKSTEP_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
-  LOCKSTEP_IRIS_SCAN="$<TARGET_FILE:example_iris_scan>")
+  LOCKSTEP_IRIS_SCAN="$<TARGET_FILE:example_iris_scan>"
+  LOCKSTEP_TPU_STAND_IN="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libtpu_stand_in.so")
 add_library(killer MODULE jobs/killer.cpp)
 target_link_libraries(killer PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(cli_tests lockstep_cli killer example_iris_scan)
+if(LOCKSTEP_HAS_XLA)
+  add_library(tpu_stand_in MODULE jobs/tpu_stand_in.cpp)
+  target_include_directories(tpu_stand_in SYSTEM PRIVATE ${PJRT_INCLUDE_DIR})
+  target_link_libraries(tpu_stand_in PRIVATE ${CMAKE_DL_LIBS})
+  add_dependencies(cli_tests tpu_stand_in)
+endif()

@@ -17,7 +17,27 @@ TEST_F(Cli, CheckPrintsWhatAStepNeedsAndFailsWhereThatIsTooMuch) {
   EXPECT_NE(large.err.find("does not fit"), std::string::npos) << large;
 }
 
-TEST_F(Cli, CheckCompilesForATpuThatIsNotThere) {
+TEST_F(Cli, CheckAsksATpusPluginForTheTargetsTopology) {
+  const auto cpu = backend::xla::find_plugin(backend::xla::Platform::cpu);
+  LOCKSTEP_NEEDS(LOCKSTEP_HAS_XLA && cpu, "XLA: scripts/setup --xla cpu");
+  const auto check = [&](const std::string& target) {
+    return run_process({LOCKSTEP_PROGRAM, "check", images, "--target", target},
+                       {.environment = {"LOCKSTEP_TPU_PLUGIN=" LOCKSTEP_TPU_STAND_IN,
+                                        "LOCKSTEP_STAND_ON=" + cpu.value_or("").string()}});
+  };
+  const Outcome eight = check("tpu:v5e-8");
+  ASSERT_TRUE(ends(eight, 0, {"topology v5e:2x4 chips_per_host_bounds 2 4 1", "It fits"}));
+  EXPECT_EQ(number_after("replicas ", eight.out), 8);
+  EXPECT_EQ(number_after("capacity_mb ", eight.out), 16 * 1024);
+  EXPECT_GT(number_after("memory_per_device_mb ", eight.out), 0);
+  const Outcome one = check("tpu:v6e-1");
+  ASSERT_TRUE(ends(one, 0, {"topology v6e:1x1 chips_per_host_bounds 1 1 1", "It fits"}));
+  EXPECT_EQ(number_after("replicas ", one.out), 1);
+  EXPECT_EQ(number_after("capacity_mb ", one.out), 32 * 1024);
+}
+
+// scripts/acceptance tpu runs this, since libtpu cannot be installed everywhere.
+TEST_F(Cli, DISABLED_CheckCompilesForATpuThatIsNotThere) {
   LOCKSTEP_NEEDS(LOCKSTEP_HAS_XLA && backend::xla::find_plugin(backend::xla::Platform::tpu),
                  "libtpu: scripts/setup --xla tpu");
   LOCKSTEP_NEEDS(run_process({"unshare", "--map-root-user", "--net", "true"}).status == 0,
