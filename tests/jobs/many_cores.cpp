@@ -3,7 +3,8 @@
 
 #include <cstdlib>
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's are reserved.
+// The C library's names for these parameters are reserved.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 extern "C" int sched_getaffinity(pid_t /*process*/, std::size_t size, cpu_set_t* mask) noexcept {
   const char* text = std::getenv("LOCKSTEP_TEST_CORES");
   const int cores = text != nullptr ? std::atoi(text) : 1;
