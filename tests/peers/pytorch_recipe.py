@@ -118,9 +118,10 @@ def main():
     parser.add_argument("--augment", choices=["none", "flip"], required=True)
     for name, kind in ("--size", int), ("--epochs", int), ("--batch", int), ("--lr", float):
         parser.add_argument(name, type=kind, required=True)
+    parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
-    torch.manual_seed(0)
+    torch.manual_seed(options.seed)
     pixels, labels = read_set(options.train, options)
     model = Classifier(options, (labels.amax(0) + 1).tolist()).to(memory_format=torch.channels_last)
     train(model, pixels, labels, options)
