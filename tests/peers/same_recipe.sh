@@ -1,15 +1,32 @@
 #!/usr/bin/env bash
-# Trains one recipe in Lockstep and in PyTorch. Fails if a validation accuracy of Lockstep's is below
-# FLOOR, or more than MARGIN below PyTorch's.
-#   same_recipe.sh RUN FLOOR MARGIN DATA [OPTION...]
+# Trains one recipe in Lockstep and in PyTorch, with each seed below SEEDS. Fails if a mean validation
+# accuracy of Lockstep's is below FLOOR, or more than MARGIN below PyTorch's. The last run stays in RUN.
+#   same_recipe.sh RUN SEEDS FLOOR MARGIN DATA [OPTION...]
 set -euo pipefail
 
-ours=$(build/bin/lockstep train "${@:4}" --out "$1")
-theirs=$("$(scripts/peer pytorch)" tests/peers/pytorch_recipe.py "${@:4}")
-failed=0
-while read -r name peer; do
-  own=$(awk -v name="$name" '$1 == name { print $2 }' <<<"$ours")
-  echo "$name: Lockstep $own, PyTorch $peer"
-  awk "BEGIN { exit !($own >= $2 && $own >= $peer - $3) }" || failed=1
-done <<<"$theirs"
-exit $failed
+run=$1 seeds=$2 floor=$3 margin=$4
+shift 4
+python=$(scripts/peer pytorch)
+scores=$(mktemp)
+trap 'rm -f "$scores"' EXIT
+
+keep() { awk -v side="$1" '$1 ~ /^val_.*accuracy$/ { print side, $1, $2 }' | tee -a "$scores"; }
+
+for ((seed = 0; seed < seeds; seed++)); do
+  echo "seed $seed"
+  build/bin/lockstep train "$@" --seed "$seed" --out "$run" --overwrite | keep Lockstep
+  "$python" tests/peers/pytorch_recipe.py "$@" --seed "$seed" | keep PyTorch
+done
+
+awk -v seeds="$seeds" -v floor="$floor" -v margin="$margin" '
+  { mean[$1, $2] += $3 / seeds }
+  $1 == "PyTorch" && !seen[$2]++ { names[++count] = $2 }
+  END {
+    for (i = 1; i <= count; i++) {
+      own = mean["Lockstep", names[i]]
+      peer = mean["PyTorch", names[i]]
+      printf "mean %s: Lockstep %.4f, PyTorch %.4f\n", names[i], own, peer
+      if (own < floor || own < peer - margin) failed = 1
+    }
+    exit failed || count == 0
+  }' "$scores"
