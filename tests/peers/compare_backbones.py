@@ -111,6 +111,16 @@ def relative_error(runs, exact_runs, prefix):
     return float((joined(runs) - joined(exact_runs)).norm() / joined(exact_runs).norm())
 
 
+def rounds_like_pytorch(ours, single, exact, parts):
+    """Whether each part's error against f64 is at most three times that of PyTorch's f32."""
+    good = True
+    for what, prefix in parts.items():
+        error, peer_error = (relative_error(runs, exact, prefix) for runs in (ours, single))
+        print(f"  {what:<11} error against f64: Lockstep {error:.1e}, PyTorch {peer_error:.1e}")
+        good = good and error <= 3 * peer_error
+    return good
+
+
 def export_gap(tool, name, weights, images):
     """Trains a run for a step, and holds its probabilities against those of timm on its export."""
     folder = weights.parent
@@ -164,11 +174,8 @@ def compare(programs, name, batches):
     print(f"{name}: logits of up to {reach:.1f} differ from timm's by at most {gap:.1e}")
     print(f"  timm's probabilities on an exported run differ by at most {exported:.1e}")
     good = gap <= 1e-3 and exported <= 1e-3
-    for what, prefix in ("loss", "loss"), ("gradients", "gradient/"), ("statistics", "weight/"):
-        error, peer_error = (relative_error(runs, exact, prefix) for runs in (ours, single))
-        print(f"  {what:<11} error against f64: Lockstep {error:.1e}, PyTorch {peer_error:.1e}")
-        good = good and error <= 3 * peer_error
-    return good
+    parts = {"loss": "loss", "gradients": "gradient/", "statistics": "weight/"}
+    return rounds_like_pytorch(ours, single, exact, parts) and good
 
 
 def main():

@@ -16,7 +16,7 @@ from pathlib import Path
 import timm
 import torch
 import torch.nn.functional as F
-from compare_backbones import LEAVES, read_batches, relative_error, scaled
+from compare_backbones import LEAVES, read_batches, rounds_like_pytorch, scaled
 from safetensors.torch import load_file, save_file
 
 CLASSES, SCALE, MARGIN = 50, 32, 0.1
@@ -136,11 +136,8 @@ def compare(program, variant, backbone, batches):
         [step_of_whole(ours[0], net, dtype, *batch) for batch in batches]
         for dtype in (torch.float32, torch.float64)
     )
-    for what, prefix in ("outputs", "output/"), ("losses", "loss/"), ("gradients", "gradient/"):
-        error, peer_error = (relative_error(runs, exact, prefix) for runs in (ours, single))
-        print(f"  {what:<10} error against f64: Lockstep {error:.1e}, PyTorch {peer_error:.1e}")
-        good = good and error <= 3 * peer_error
-    return good
+    parts = {"outputs": "output/", "losses": "loss/", "gradients": "gradient/"}
+    return rounds_like_pytorch(ours, single, exact, parts) and good
 
 
 def main():
