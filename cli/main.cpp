@@ -1,11 +1,13 @@
 // Parses the command line, and turns errors into messages and exit statuses.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <iostream>
 
 #include "help.hpp"
 #include "hints.hpp"
+#include "lockstep/logging.hpp"
 #include "lockstep/training.hpp"
 #include "options.hpp"
 
@@ -208,6 +210,11 @@ void add_devices(CLI::App& parent) {
   });
 }
 
+std::string as_flag(std::string name, const std::string& value) {
+  std::ranges::replace(name, '_', '-');
+  return "--" + name + (value.empty() ? "" : " " + value);
+}
+
 int report(std::string_view message, int status) {
   // In one piece, so that the lines of several ranks do not run into one another.
   std::cerr << fmt::format("lockstep: {}\n", message);
@@ -255,6 +262,8 @@ int dispatch(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   namespace cli = lockstep::cli;
+  lockstep::report_fatal_signals();
+  lockstep::set_option_spelling(cli::as_flag);
   try {
     return cli::dispatch(argc, argv);
   } catch (const cli::UsageError& error) {

@@ -183,9 +183,9 @@ Dataset arrays(Arrays features, Location where = Location::current());
 
 /// For `tfrecords` and `from_function`.
 struct SourceOptions {
-  /// Go on past an example that cannot be read, or that a later `map` fails on, and count it in
-  /// `Dataset::skipped`. In a batch another example stands in for it; `filter`, `evaluate` and
-  /// `predict` leave it out.
+  /// Go on past an example that is damaged, or for which a later `map` throws an Error of the kind
+  /// `bad_data`, and count it in `Dataset::skipped`. In a batch another example stands in for it;
+  /// `filter`, `evaluate` and `predict` leave it out. A bug in a `map` still reaches the caller.
   bool skip_bad_records = false;
 };
 

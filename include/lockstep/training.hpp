@@ -125,7 +125,10 @@ struct Callback {
 class Suspended : public Error {
  public:
   explicit Suspended(const std::string& message, Location where = Location::current())
-      : Error(message, where) {}
+      : Suspended(message, {}, where) {}
+  Suspended(const std::string& problem, const ErrorDetails& details,
+            Location where = Location::current())
+      : Error(ErrorKind::suspended, problem, details, where) {}
 };
 
 /// With a folder, `fit` resumes from the latest checkpoint there, and ends with the bits of an
@@ -163,7 +166,7 @@ struct FitOptions {
   /// The epoch to start from, to go on where an earlier `fit` ended: it keys shuffling and
   /// augmentation. Training still ends before epoch `epochs`.
   int initial_epoch = 0;
-  /// Report on standard error: a bar on a terminal, plain lines elsewhere.
+  /// Report to the log sink. By default that is a bar on a terminal, and plain lines elsewhere.
   bool verbose = true;
   FitCheckpoints checkpoints{};
   FitLogs logs{};

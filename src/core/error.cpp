@@ -3,57 +3,48 @@
 #include <utility>
 
 #include "core/call_site.hpp"
-#include "core/fail.hpp"
-#include "lockstep/named.hpp"
 
 namespace lockstep {
 namespace {
 
-thread_local std::string current_subject;
-
-std::string prefix_for(Location where) {
+SourceLine line_to_blame(Location where) {
   const CallSite site(where);
-  const std::string line = to_string(CallSite::current());
-  return line.empty() ? line : line + ": ";
+  return CallSite::current();
+}
+
+std::string prefix_for(const SourceLine& where) {
+  return where.line() == 0 ? "" : to_string(where) + ": ";
 }
 
 }  // namespace
 
-Error::Error(const std::string& message, Location where) : Error(prefix_for(where), message) {}
+/// Copies share it, so that copying an exception cannot throw.
+struct Error::State {
+  ErrorKind kind;
+  std::string problem;
+  ErrorDetails details;
+  SourceLine where;
+  std::string message = details.hint.empty() ? problem : problem + "\n  " + details.hint;
+};
 
-Error::Error(const std::string& prefix, const std::string& message)
-    : std::runtime_error(prefix + message), prefix_length_(prefix.size()) {}
+Error::Error(const std::string& message, Location where)
+    : Error(ErrorKind::unspecified, message, {}, where) {}
 
-void throw_formatted(fmt::string_view format, fmt::format_args args) {
-  throw Error((current_subject.empty() ? "" : current_subject + ": ") + fmt::vformat(format, args));
-}
+Error::Error(ErrorKind kind, const std::string& problem, const ErrorDetails& details,
+             Location where)
+    : Error(std::make_shared<const State>(State{kind, problem, details, line_to_blame(where)})) {}
 
-ErrorSubject::ErrorSubject(std::string subject)
-    : outer_(std::exchange(current_subject, std::move(subject))) {}
+Error::Error(std::shared_ptr<const State> state)
+    : std::runtime_error(prefix_for(state->where) + state->message), state_(std::move(state)) {}
 
-ErrorSubject::~ErrorSubject() { current_subject = std::move(outer_); }
-
-std::string quoted_list(const std::vector<std::string>& names) {
-  constexpr std::size_t most = 12;
-  if (names.empty()) return "nothing";
-  std::string text;
-  for (std::size_t i = 0; i < names.size() && i < most; ++i) {
-    text += fmt::format("{}\"{}\"", i == 0 ? "" : ", ", names[i]);
-  }
-  if (names.size() > most) text += fmt::format(" and {} more", names.size() - most);
-  return text;
-}
-
-std::string with_commas(long long number) {
-  std::string text = std::to_string(number);
-  const std::size_t first_digit = number < 0 ? 1 : 0;
-  for (std::size_t end = text.size(); end > first_digit + 3; end -= 3) text.insert(end - 3, ",");
-  return text;
-}
-
-void detail::throw_unknown_name(const Name& name, const std::vector<std::string>& known) {
-  const CallSite site(name.where);
-  fail("there is no \"{}\" here.\n  The names are: {}.", name.text, quoted_list(known));
-}
+const char* Error::message() const noexcept { return state_->message.c_str(); }
+ErrorKind Error::kind() const noexcept { return state_->kind; }
+const std::string& Error::problem() const noexcept { return state_->problem; }
+const std::string& Error::subject() const noexcept { return state_->details.subject; }
+const std::string& Error::hint() const noexcept { return state_->details.hint; }
+const std::string& Error::option() const noexcept { return state_->details.option; }
+std::exception_ptr Error::cause() const noexcept { return state_->details.cause; }
+const char* Error::file() const noexcept { return state_->where.file_name(); }
+int Error::line() const noexcept { return static_cast<int>(state_->where.line()); }
 
 }  // namespace lockstep

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "core/call_site.hpp"
 #include "data/examples.hpp"
 
 namespace lockstep::data {
@@ -30,7 +31,7 @@ struct BatchPlan {
   std::int64_t batch_size = 0;
   std::int64_t batches = 0;
   /// The line that errors are blamed on, so that they read alike whichever thread meets them.
-  Location where;
+  SourceLine where;
 
   [[nodiscard]] Rows rows(std::int64_t batch, Share share = {}) const {
     const std::int64_t begin = batch * batch_size;

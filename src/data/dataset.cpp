@@ -150,7 +150,7 @@ Dataset Dataset::filter(const Predicate& keep, Location where) const {
     try {
       return keep(example);
     } catch (const std::exception&) {
-      blame(*examples, position, where);
+      blame(*examples, position, CallSite::current());
     }
   });
   if (kept.empty()) {

@@ -17,7 +17,7 @@ namespace {
 /// it are still visited, and the error is the one that a single thread would meet.
 void in_parallel(std::int64_t count, const std::function<void(std::int64_t)>& visit) {
   constexpr std::int64_t claim = 16;
-  const Location where = CallSite::current();
+  const SourceLine where = CallSite::current();
   std::atomic<std::int64_t> next = 0;
   std::mutex mutex;
   std::exception_ptr error;

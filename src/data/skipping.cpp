@@ -1,6 +1,7 @@
 #include "data/skipping.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "core/fail.hpp"
 #include "data/scan.hpp"
@@ -38,6 +39,14 @@ class StandIns final : public InPlaceStage {
 };
 
 }  // namespace
+
+bool is_bad_example(const Error& error) {
+  // A record may lack a feature, or name a file that is gone. A user's Error with no kind counts
+  // too, since that is how a program that knows no kinds refuses an example.
+  constexpr std::array kinds = {ErrorKind::bad_data, ErrorKind::unknown_name, ErrorKind::not_found,
+                                ErrorKind::unspecified};
+  return std::ranges::count(kinds, error.kind()) > 0;
+}
 
 void SkipLog::note(std::string example, std::string_view error) {
   const std::lock_guard lock(mutex_);

@@ -7,11 +7,15 @@
 
 namespace lockstep::data {
 
+/// Whether an error that arose on one example is that example's fault, so that skipping covers it.
+bool is_bad_example(const Error& error);
+
 /// The bad examples of a source, shared by all datasets and passes that are made from it.
 class SkipLog {
  public:
   /// An example counts once, however often it is met.
   void note(std::string example, std::string_view error);
+  void note(std::string example, const Error& error) { note(std::move(example), error.problem()); }
   /// By example, what was wrong, without the advice.
   [[nodiscard]] std::map<std::string, std::string> causes() const;
 

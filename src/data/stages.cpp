@@ -13,7 +13,7 @@ namespace {
 class Mapped final : public InPlaceStage {
  public:
   Mapped(SharedExamples input, std::shared_ptr<const RandomTransform> transform,
-         const Random& random, Location where)
+         const Random& random, SourceLine where)
       : InPlaceStage(std::move(input)),
         transform_(std::move(transform)),
         random_(random),
@@ -32,7 +32,7 @@ class Mapped final : public InPlaceStage {
  private:
   std::shared_ptr<const RandomTransform> transform_;
   Random random_;
-  Location where_;
+  SourceLine where_;
 };
 
 /// It fills as it is read, so a process holds only the examples that it has needed.
@@ -58,7 +58,7 @@ class Cached final : public InPlaceStage {
 
 class Zipped final : public InPlaceStage {
  public:
-  Zipped(SharedExamples left, SharedExamples right, Location where)
+  Zipped(SharedExamples left, SharedExamples right, SourceLine where)
       : InPlaceStage(std::move(left)), right_(std::move(right)), where_(where) {}
 
   std::int64_t size() const override { return std::min(input().size(), right_->size()); }
@@ -77,13 +77,13 @@ class Zipped final : public InPlaceStage {
 
  private:
   SharedExamples right_;
-  Location where_;
+  SourceLine where_;
 };
 
 }  // namespace
 
 SharedExamples mapped(SharedExamples input, std::shared_ptr<const RandomTransform> transform,
-                      const Random& random, Location where) {
+                      const Random& random, SourceLine where) {
   return std::make_shared<Mapped>(std::move(input), std::move(transform), random, where);
 }
 
@@ -92,11 +92,11 @@ SharedExamples cached(SharedExamples input) {
   return std::make_shared<Cached>(std::move(input));
 }
 
-SharedExamples zipped(SharedExamples left, SharedExamples right, Location where) {
+SharedExamples zipped(SharedExamples left, SharedExamples right, SourceLine where) {
   return std::make_shared<Zipped>(std::move(left), std::move(right), where);
 }
 
-void blame(const Examples& examples, std::int64_t position, Location where) {
+void blame(const Examples& examples, std::int64_t position, SourceLine where) {
   const CallSite site(where);
   try {
     throw;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/call_site.hpp"
 #include "core/types.hpp"
 #include "graph/op.hpp"
 #include "lockstep/window.hpp"
@@ -34,7 +35,7 @@ struct Attributes {
 
 /// Where a node came from. Gradients and rewrites keep that of the node that they derive from.
 struct Origin {
-  Location where{};
+  SourceLine where{};
   std::shared_ptr<const std::string> layer{};
   /// Whether the node is part of the gradient of what was written there.
   bool backward = false;

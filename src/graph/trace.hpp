@@ -23,7 +23,9 @@ struct Check {
   Id value;
   Shape shape;
   std::string message;
-  Location where;
+  SourceLine where;
+  ErrorKind kind = ErrorKind::unspecified;
+  ErrorDetails details{};
 };
 
 /// A value that the host prints or logs once the step has run.

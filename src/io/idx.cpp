@@ -122,18 +122,18 @@ std::filesystem::path idx_label_file(const std::filesystem::path& images) {
       (images.extension() == ".gz" ? images.stem() : images.filename()).string();
   const std::string name = replace_last(replace_last(own, "images", "labels"), "idx3", "idx1");
   if (name == own) {
-    fail(
-        "{} has no labels.\n  Name the files as MNIST does: train-images-idx3-ubyte, and beside "
-        "it train-labels-idx1-ubyte.",
-        images.string());
+    fail(ErrorKind::missing_feature, "{} has no labels.", Subject(images.string()),
+         OptionName("label"),
+         Hint("Name the files as MNIST does: train-images-idx3-ubyte, and beside it "
+              "train-labels-idx1-ubyte."));
   }
   for (const char* suffix : {"", ".gz"}) {
     std::filesystem::path labels = images.parent_path() / (name + suffix);
     std::error_code ignored;
     if (std::filesystem::exists(labels, ignored)) return labels;
   }
-  fail("{} has no labels.\n  Put its label file beside it, as {} or {}.gz.", images.string(), name,
-       name);
+  fail(ErrorKind::missing_feature, "{} has no labels.", Subject(images.string()),
+       OptionName("label"), Hint("Put its label file beside it, as {0} or {0}.gz.", name));
 }
 
 }  // namespace lockstep::io

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/call_site.hpp"
 #include "nn/built_in.hpp"
 
 namespace lockstep {
@@ -16,7 +17,7 @@ class Network : public BuiltIn {
     Layer layer;
     Named<Source> inputs;
     Mode mode;
-    Location where;
+    SourceLine where;
   };
 
   /// Collects the calls that lead from the inputs to the outputs.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/call_site.hpp"
 #include "core/handles.hpp"
 #include "nn/layer_state.hpp"
 
@@ -13,7 +14,7 @@ struct SymbolCall {
   Layer layer;
   Named<Symbol> inputs;
   Mode mode;
-  Location where;
+  SourceLine where;
 };
 
 struct Symbol::State {

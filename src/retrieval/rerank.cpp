@@ -82,11 +82,12 @@ class Reranker {
     const int asked = state_of(extractor_.strategy()).options.threads;
     const int threads = asked > 0 ? asked : available_cores();
     const cpu::TeamSize team(threads);
-    const Location where = CallSite::current();
+    const SourceLine where = CallSite::current();
     const auto verify_share = [&](int, std::int64_t begin, std::int64_t end) {
+      const CallSite site(where);
       for (const auto& [query, result] : std::span(claims).subspan(begin, end - begin)) {
         const std::size_t inliers =
-            verify(of_queries_[query], features, options_.verify, where).inliers.size();
+            verify(of_queries_[query], features, options_.verify).inliers.size();
         result->score += static_cast<float>(options_.inlier_weight * static_cast<double>(inliers));
       }
     };

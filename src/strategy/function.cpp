@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "core/last_words.hpp"
+#include "core/crash_report.hpp"
 #include "strategy/function_state.hpp"
 #include "strategy/ranks.hpp"
 
@@ -35,7 +35,7 @@ Feed first_row_of(const data::Batch& batch) {
 Arrays Function::State::run(const std::function<Feed()>& read) {
   TracedStep* step = nullptr;
   TracedStep::Call call;
-  together(strategy, [&] {
+  synchronize(strategy, [&] {
     const Phase phase("reading a batch");
     Feed feed = read();
     step = &step_for(*this, feed);

@@ -22,7 +22,7 @@ NanSearch::NanSearch(graph::Trace& trace, std::vector<std::string> parameters)
   trace.graph.outputs.push_back(trace.id_of(concatenate(flags, 0)));
 }
 
-std::optional<std::pair<std::string, Location>> NanSearch::find(const Array& flags) const {
+std::optional<std::pair<std::string, SourceLine>> NanSearch::find(const Array& flags) const {
   std::vector<bool> reaches_result(graph_.size(), false);
   for (const Id id : graph::results_of(graph_)) reaches_result[id] = true;
   const graph::Node* first = nullptr;

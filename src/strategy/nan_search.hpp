@@ -12,7 +12,7 @@ class NanSearch {
   NanSearch(graph::Trace& trace, std::vector<std::string> parameters);
 
   /// The error for what a run gave as that output, if any result holds NaN.
-  [[nodiscard]] std::optional<std::pair<std::string, Location>> find(const Array& flags) const;
+  [[nodiscard]] std::optional<std::pair<std::string, SourceLine>> find(const Array& flags) const;
 
  private:
   graph::Graph graph_;

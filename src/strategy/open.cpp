@@ -4,8 +4,8 @@
 #include "backend/cpu/cpu_backend.hpp"
 #include "backend/mpi/mpi.hpp"
 #include "backend/xla/xla_backend.hpp"
+#include "core/crash_report.hpp"
 #include "core/fail.hpp"
-#include "core/last_words.hpp"
 #include "core/machine.hpp"
 #include "strategy/state.hpp"
 
@@ -81,7 +81,6 @@ std::shared_ptr<Strategy::State> open_strategy(const std::string& name,
   auto state = std::make_shared<Strategy::State>();
   state->name = name == "auto" ? best_strategy() : name;
   state->options = options;
-  prepare_last_words();
   const Phase phase("opening the devices");
   open_devices(*state);
   state->traits = state->backend->traits();

@@ -115,7 +115,7 @@ std::uint64_t hash_of(const Array& array, std::uint64_t earlier) {
   return earlier;
 }
 
-void together(const Strategy& strategy, const std::function<Stamp()>& prepare) {
+void synchronize(const Strategy& strategy, const std::function<Stamp()>& prepare) {
   const auto& cluster = state_of(strategy).cluster;
   if (!cluster) return void(prepare());
   Stamp stamp;
@@ -135,7 +135,7 @@ void together(const Strategy& strategy, const std::function<Stamp()>& prepare) {
 
 void on_chief(const Strategy& strategy, std::string_view name,
               const std::function<void()>& action) {
-  together(strategy, [&] {
+  synchronize(strategy, [&] {
     if (strategy.is_chief()) action();
     return Stamp{.program = hash_of(name)};
   });
@@ -150,8 +150,9 @@ bool on_any_rank(const Strategy& strategy, bool value) {
 Array rows_of_all_ranks(const Strategy& strategy, const Array& own) {
   const auto& cluster = state_of(strategy).cluster;
   if (!cluster) return own;
-  together(strategy,
-           [&] { return Stamp{.data = hash_of(to_string(Type{own.dtype(), own.shape().row()}))}; });
+  synchronize(strategy, [&] {
+    return Stamp{.data = hash_of(to_string(Type{own.dtype(), own.shape().row()}))};
+  });
   std::vector<Array> parts;
   for (const std::string& text : exchange(*cluster, Topic::rows, encode_rows(own))) {
     parts.push_back(decode_rows(text, own));

@@ -29,7 +29,7 @@ std::uint64_t hash_of(const Array& array, std::uint64_t earlier = 0);
 
 /// Runs `prepare`, and waits for every rank to have done so. If it throws on any rank, or the
 /// stamps differ, this throws on all of them: none is left waiting for another.
-void together(const Strategy& strategy, const std::function<Stamp()>& prepare);
+void synchronize(const Strategy& strategy, const std::function<Stamp()>& prepare);
 
 /// Runs `action` on the chief alone, while the others wait and share its failure. `name` tells this
 /// call from others that a rank might be making.

@@ -23,11 +23,14 @@ Error failure_of(const graph::Check& check, std::int64_t position, const Array* 
                     value->dtype() == f32 ? fmt::format("{}", value->values()[0])
                                           : fmt::format("{:.0f}", value->item()));
   }
+  const CallSite site(check.where);
   if (check.shape.rank() == 0 || check.shape[0] != context.rows) {
-    return Error(about_step(context) + message, check.where);
+    return {check.kind, about_step(context) + message, check.details};
   }
   const std::int64_t row = position / check.shape.row().elements();
-  return Error(context.describe_row(row) + ": " + message, check.where);
+  ErrorDetails details = check.details;
+  details.subject = context.describe_row(row);
+  return {check.kind, details.subject + ": " + message, details};
 }
 
 }  // namespace
@@ -75,7 +78,8 @@ void Reports::deliver(std::span<const Array> outputs, const StepContext& context
     }
   }
   if (const auto nan = nan_search_ ? nan_search_->find(outputs.back()) : std::nullopt) {
-    throw Error(about_step(context) + nan->first, nan->second);
+    const CallSite site(nan->second);
+    throw Error(about_step(context) + nan->first);
   }
   for (const graph::Check& check : checks_) {
     const std::int64_t position = (output++)->values<std::int32_t>()[0];

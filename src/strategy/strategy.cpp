@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "core/call_site.hpp"
-#include "core/last_words.hpp"
+#include "core/crash_report.hpp"
 #include "strategy/state.hpp"
 
 namespace lockstep {

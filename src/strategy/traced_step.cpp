@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/last_words.hpp"
+#include "core/crash_report.hpp"
 #include "core/late_elements.hpp"
 #include "graph/passes/split.hpp"
 #include "strategy/compile.hpp"

@@ -3,8 +3,8 @@
 #include <charconv>
 #include <map>
 
+#include "core/crash_report.hpp"
 #include "core/fail.hpp"
-#include "core/last_words.hpp"
 #include "core/types.hpp"
 #include "io/digest.hpp"
 #include "io/file.hpp"

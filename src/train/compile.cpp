@@ -1,5 +1,6 @@
 // What `compile` sets up, and the calls besides `fit` that use it. Its steps are ordinary ones,
 // made with Strategy::function.
+#include "graph/check.hpp"
 #include "lockstep/ops.hpp"
 #include "lockstep/summary.hpp"
 #include "nn/optimizer_state.hpp"
@@ -12,9 +13,8 @@ namespace lockstep {
 namespace {
 
 void require_finite(const Tensor& loss) {
-  check(is_finite(loss),
-        "the loss is {}.\n  Lower the learning rate, and look for NaN or infinity in the data.",
-        loss);
+  check(ErrorKind::numerical, is_finite(loss), "the loss is {}.", loss,
+        Hint("Lower the learning rate, and look for NaN or infinity in the data."));
 }
 
 StepBody usual_train_step(const Layer& model, const std::shared_ptr<Scoreboard>& scores,

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "core/last_words.hpp"
+#include "core/crash_report.hpp"
 #include "nn/optimizer_state.hpp"
 #include "strategy/function_state.hpp"
 #include "strategy/summaries.hpp"
@@ -53,7 +53,7 @@ class Fit {
       validation_ = as_batches(model, options.validation, is_batched ? 0 : batches_.batch_size(),
                                Mode::inference);
     }
-    together(model.strategy(), [&] {
+    synchronize(model.strategy(), [&] {
       const std::int64_t more = validation_ ? validation_->examples() : 0;
       return Stamp{.program = hash_of(fmt::format("fit {} {} {}", options.initial_epoch,
                                                   options.epochs, options.steps_per_epoch)),
@@ -116,7 +116,7 @@ class Fit {
   void open_logs() {
     if (options_.logs.folder.empty() || is_over()) return;
     const Scope scope = model_.strategy().scope();
-    together(model_.strategy(), [&] {
+    synchronize(model_.strategy(), [&] {
       logs_.emplace(options_.logs.folder, summary::WriterOptions{options_.logs.every});
       auto& file = state_of(*logs_).file;
       if (!file) return Stamp();
@@ -238,7 +238,7 @@ class Fit {
 
   void log_epoch() {
     logs_->set_step(steps_done());
-    together(model_.strategy(), [&] {
+    synchronize(model_.strategy(), [&] {
       for (const auto& [name, value] : progress_.scores) logs_->scalar("epoch/" + name, value);
       for (const auto& [path, weight] : model_.weights()) {
         if (weight.trainable() && state_of(*logs_).file)

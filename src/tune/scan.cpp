@@ -64,7 +64,7 @@ class Scan {
     results.finished = !is_halted();
     publish(results);
     if (error_) std::rethrow_exception(error_);
-    if (results.finished) (void)results.best(where_);
+    if (results.finished) (void)results.best();
     return results;
   }
 
@@ -215,7 +215,7 @@ class Scan {
   const Space& space_;
   const TrialFunction& function_;
   const ScanOptions& options_;
-  const Location where_ = CallSite::current();
+  const SourceLine where_ = CallSite::current();
   const Clock::time_point start_ = Clock::now();
   const std::optional<Strategy> strategy_ = callers_strategy();
   const int threads_;

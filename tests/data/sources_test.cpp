@@ -173,12 +173,12 @@ TEST_F(RecordImages, TextLabelsAreAlphabeticalAndIdsFallBackToPositions) {
 
 TEST_F(RecordImages, AnAmbiguousFeatureMustBeChosen) {
   const Arrays labels{{"a", integer(1)}, {"b", integer(2)}};
-  EXPECT_TRUE(fails_with([&] { (void)open({labels}); }, {"\"a\", \"b\"", "--label"}));
+  EXPECT_TRUE(fails_with([&] { (void)open({labels}); }, {"\"a\", \"b\"", ".label = NAME"}));
   EXPECT_EQ(open({labels}, {.label = "b"}).classes, Strings{"2"});
   EXPECT_TRUE(
       fails_with([&] { (void)open({labels}, {.label = "c"}); }, {"no label \"c\"", "\"a\""}));
   EXPECT_TRUE(fails_with([&] { (void)open({{{"mask", text(dot_png())}}}); },
-                         {"\"mask\", \"pic\"", "--image"}));
+                         {"\"mask\", \"pic\"", ".image = NAME"}));
 }
 
 TEST_F(RecordImages, ABadLabelNamesItsRecord) {

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <csignal>
 
+#include "lockstep/logging.hpp"
 #include "support/strategies.hpp"
 #include "support/training.hpp"
 #include "train/monitor.hpp"
@@ -119,9 +120,10 @@ TEST(Memory, AStepTooLargeForTheMachineIsRefusedWithABatchSizeThatFits) {
   EXPECT_FALSE(model.check(endless, Strategy(), {.batch_size = 2 * batch + 2}).fits()) << message;
 }
 
-TEST(LastWordsDeathTest, AFatalSignalNamesThePhaseAndTheStep) {
+TEST(CrashReportDeathTest, AFatalSignalNamesThePhaseAndTheStep) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto crash = [] {
+    report_fatal_signals();
     const Model model = smooth_model();
     model.compile(sgd_options());
     const Callback abort{.after_step = [](FitProgress& at) {

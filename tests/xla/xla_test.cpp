@@ -257,7 +257,7 @@ TEST_F(Spied, AMissingBrokenOrTooOldPluginSaysWhatToDo) {
     return refused(folder / role, parts);
   };
   write_text(folder / "cut.so", "\177ELF");
-  EXPECT_TRUE(refused(folder / "none.so", {"is not at", "none.so", "scripts/setup --xla cpu"}));
+  EXPECT_TRUE(refused(folder / "none.so", {"is not at", "none.so", "pip install xla-cpu-pjrt"}));
   EXPECT_TRUE(refused(folder / "cut.so", {"cannot load", "cut.so", "Install it again"}));
   EXPECT_TRUE(refused(LOCKSTEP_BIN "/../lib/liblockstep.so", {"not a PJRT plugin"}));
   EXPECT_TRUE(posing_as("old", {"too old", "PJRT_Compile", "Upgrade"}));
@@ -277,7 +277,8 @@ TEST_F(Xla, AnAcceleratorThatIsNotThereIsAnErrorAndAutoSaysWhatItChose) {
   const Outcome listed = run_process({tool, "devices"});
   EXPECT_TRUE(std::regex_search(
       listed.out,
-      std::regex("^cpu +yes.*\nmpi +no.*\n.*\nxla-cpu +yes.*\ngpu +no.*\n.*--xla cuda")))
+      std::regex(
+          "^cpu +yes.*\nmpi +no.*\n.*\nxla-cpu +yes.*\ngpu +no.*\n.*pip install .jax-cuda12")))
       << listed;
 
   const Setting hosts("TPU_WORKER_HOSTNAMES", "first,second");

@@ -125,12 +125,12 @@ fs::path require_plugin(Platform platform) {
   const Source& source = source_of(platform);
   const std::optional<fs::path> plugin = find_plugin(platform);
   if (std::error_code ignored; plugin && fs::exists(*plugin, ignored)) return *plugin;
-  fail(
-      "XLA's {} plugin is not {}.\n  Run scripts/setup --xla {}, or pip install {}, or set {} to "
-      "its file.",
-      source.name, plugin ? "at " + plugin->string() : "installed", source.name, source.pip_package,
-      source.variable);
+  fail(ErrorKind::unavailable, "XLA's {} plugin is not {}.", source.name,
+       plugin ? "at " + plugin->string() : "installed",
+       Hint("Run pip install {}, or set {} to its file.", source.pip_package, source.variable));
 }
+
+const char* pip_package(Platform platform) { return source_of(platform).pip_package; }
 
 bool has_hardware(Platform platform) {
   if (platform != Platform::gpu) return platform == Platform::cpu || has_tpu_chips();

@@ -15,6 +15,9 @@ std::optional<std::filesystem::path> find_plugin(Platform platform);
 /// The same, but where there is none the error says how to get it.
 std::filesystem::path require_plugin(Platform platform);
 
+/// What to give `pip install` for the plugin.
+const char* pip_package(Platform platform);
+
 /// Whether the kernel shows such a device.
 bool has_hardware(Platform platform);
 

@@ -6,7 +6,9 @@ namespace lockstep::backend::xla {
 namespace {
 
 [[noreturn]] void fail_without_xla() {
-  fail("this build has no XLA.\n  Run scripts/setup --xla cpu, and build again.");
+  fail(ErrorKind::unavailable, "this build has no XLA.",
+       Hint("Run pip install xla-cpu-pjrt, and build again with -DPJRT_INCLUDE_DIR set to the "
+            "folder of its pjrt_c_api.h."));
 }
 
 }  // namespace

@@ -71,10 +71,9 @@ ImageSet file_images(const std::string& pattern, const Listing& found,
   }
   if (files.empty() && loose.empty()) fail_without_images(pattern, found);
   if (files.empty()) {
-    fail(
-        "{} has no labels.\n  Put the images in a folder for each class, and name the folder "
-        "that holds those; or name a CSV file that lists the images with their labels.",
-        pattern);
+    fail(ErrorKind::missing_feature, "{} has no labels.", Subject(pattern), OptionName("label"),
+         Hint("Put the images in a folder for each class, and name the folder that holds those; or "
+              "name a CSV file that lists the images with their labels."));
   }
   const fs::path root = root_of(pattern);
   Array ids(bytes, {std::ssize(files)});

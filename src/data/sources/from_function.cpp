@@ -10,7 +10,7 @@ using Getter = std::function<Arrays(std::int64_t position)>;
 
 class UsersSource final : public Examples {
  public:
-  UsersSource(std::int64_t count, Getter get, Location where)
+  UsersSource(std::int64_t count, Getter get, SourceLine where)
       : count_(count), get_(std::move(get)), where_(where) {}
 
   std::int64_t size() const override { return count_; }
@@ -29,7 +29,7 @@ class UsersSource final : public Examples {
  private:
   std::int64_t count_;
   Getter get_;
-  Location where_;
+  SourceLine where_;
 };
 
 }  // namespace

@@ -85,10 +85,10 @@ std::size_t find_image_column(const io::CsvFile& file) {
         file.name(), quoted_list(file.columns()));
   }
   if (columns.size() > 1) {
-    fail(
-        "{} has several columns that could be the image, such as \"{}\" and \"{}\".\n"
-        "  Choose one with --image NAME, or ImageOptions::image.",
-        file.name(), file.columns()[columns[0]], file.columns()[columns[1]]);
+    fail(ErrorKind::ambiguous,
+         "{} has several columns that could be the image, such as \"{}\" and \"{}\".", file.name(),
+         file.columns()[columns[0]], file.columns()[columns[1]],
+         Hint("Choose one with {}.", OptionName("image", "NAME")));
   }
   return columns.front();
 }

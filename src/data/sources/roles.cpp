@@ -41,12 +41,10 @@ bool describes_the_file(const std::string& name) {
                    {"height", "width", "depth", "channels", "format", "colorspace", "sha256"});
 }
 
-[[noreturn]] void fail_to_choose(const std::string& origin, std::string_view role,
+[[noreturn]] void fail_to_choose(const std::string& origin, const std::string& role,
                                  const Names& candidates) {
-  fail(
-      "{0} has several features that could be the {1}: {2}.\n"
-      "  Choose one with --{1} NAME, or ImageOptions::{1}.",
-      origin, role, quoted_list(candidates));
+  fail(ErrorKind::ambiguous, "{} has several features that could be the {}: {}.", Subject(origin),
+       role, quoted_list(candidates), Hint("Choose one with {}.", OptionName(role, "NAME")));
 }
 
 std::string find_image(const Arrays& record, const std::string& origin) {
@@ -65,10 +63,9 @@ std::string find_image(const Arrays& record, const std::string& origin) {
   const Names& candidates = by_content.empty() ? by_name : by_content;
   if (candidates.size() > 1) fail_to_choose(origin, "image", candidates);
   if (candidates.empty()) {
-    fail(
-        "{} holds no image file. Its features are {}.\n"
-        "  Name the image's feature with --image NAME, or ImageOptions::image.",
-        origin, quoted_list(record.names()));
+    fail(ErrorKind::missing_feature, "{} holds no image file. Its features are {}.",
+         Subject(origin), quoted_list(record.names()),
+         Hint("Name the image's feature with {}.", OptionName("image", "NAME")));
   }
   return candidates.front();
 }
@@ -100,10 +97,9 @@ std::string find_label(const Arrays& record, const std::string& origin, const Ro
   if (conventional.size() == 1) return conventional.front();
   if (candidates.size() > 1) fail_to_choose(origin, "label", candidates);
   if (candidates.empty()) {
-    fail(
-        "{} has no label. Its features are {}.\n"
-        "  Use labelled data, or name the label with --label NAME, or ImageOptions::label.",
-        origin, quoted_list(record.names()));
+    fail(ErrorKind::missing_feature, "{} has no label. Its features are {}.", Subject(origin),
+         quoted_list(record.names()),
+         Hint("Use labelled data, or name the label with {}.", OptionName("label", "NAME")));
   }
   return candidates.front();
 }

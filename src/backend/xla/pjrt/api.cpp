@@ -12,7 +12,7 @@
 namespace lockstep::backend::xla::pjrt {
 namespace {
 
-constexpr const char* reinstall = "Install it again with scripts/setup --xla, or with pip.";
+constexpr const char* reinstall = "Install it again with pip.";
 
 // Any plugin that has these will do, whatever its minor version.
 #define LOCKSTEP_PJRT_CALLS(X)                 \
@@ -58,22 +58,23 @@ const PJRT_Api& open_plugin(const std::string& path) {
   // XLA would otherwise fill standard error with notes on its own progress.
   setenv("TF_CPP_MIN_LOG_LEVEL", "1", 0);
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) fail("cannot load the plugin {}: {}.\n  {}", path, dlerror(), reinstall);
+  if (library == nullptr)
+    fail(ErrorKind::unavailable, "cannot load the plugin {}: {}.", Subject(path), dlerror(),
+         Hint(reinstall));
   const auto get_api = reinterpret_cast<const PJRT_Api* (*)()>(dlsym(library, "GetPjrtApi"));
   const PJRT_Api* api = get_api != nullptr ? get_api() : nullptr;
-  if (api == nullptr) fail("{} is not a PJRT plugin.\n  {}", path, reinstall);
+  if (api == nullptr)
+    fail(ErrorKind::unavailable, "{} is not a PJRT plugin.", Subject(path), Hint(reinstall));
   const PJRT_Api_Version& version = api->pjrt_api_version;
   if (version.major_version != PJRT_API_MAJOR) {
-    fail(
-        "the plugin {} speaks PJRT {}.{}, and this Lockstep speaks {}.{}.\n"
-        "  Use a newer Lockstep, or the plugin that scripts/setup --xla fetches.",
-        path, version.major_version, version.minor_version, PJRT_API_MAJOR, PJRT_API_MINOR);
+    fail(ErrorKind::unavailable, "the plugin {} speaks PJRT {}.{}, and this Lockstep speaks {}.{}.",
+         Subject(path), version.major_version, version.minor_version, PJRT_API_MAJOR,
+         PJRT_API_MINOR, Hint("Use a newer Lockstep, or install an older plugin with pip."));
   }
   if (const char* call = missing_call(*api)) {
-    fail(
-        "the plugin {} is too old: at PJRT {}.{} it lacks {}.\n"
-        "  Upgrade it with pip, or fetch a newer one with scripts/setup --xla.",
-        path, version.major_version, version.minor_version, call);
+    fail(ErrorKind::unavailable, "the plugin {} is too old: at PJRT {}.{} it lacks {}.",
+         Subject(path), version.major_version, version.minor_version, call,
+         Hint("Upgrade it with pip."));
   }
   LOCKSTEP_PJRT(*api, Plugin_Initialize);
   return *api;

@@ -199,9 +199,9 @@ std::unique_ptr<Backend> make_backend(Platform platform, int replicas, MatrixPre
   // Before the plugin is loaded: on a slice, that would wait for all the other hosts.
   if (platform == Platform::tpu && is_in_pod_slice()) refuse_pod_slice();
   if (!has_hardware(platform)) {
-    fail("this machine has no {}.\n  On one that has, scripts/setup --xla {} fetches the plugin.",
+    fail(ErrorKind::unavailable, "this machine has no {}.",
          platform == Platform::tpu ? "TPU" : "NVIDIA GPU with a driver",
-         platform == Platform::tpu ? "tpu" : "cuda");
+         Hint("On one that has, pip install {} fetches the plugin.", pip_package(platform)));
   }
   const std::filesystem::path plugin = require_plugin(platform);
   prepare_to_load(platform, plugin);

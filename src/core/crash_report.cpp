@@ -1,4 +1,4 @@
-#include "core/last_words.hpp"
+#include "core/crash_report.hpp"
 
 #include <unistd.h>
 
@@ -7,9 +7,10 @@
 #include <atomic>
 #include <charconv>
 #include <csignal>
-#include <mutex>
 #include <string_view>
 #include <utility>
+
+#include "lockstep/logging.hpp"
 
 namespace lockstep {
 namespace {
@@ -46,7 +47,7 @@ class Line {
   std::size_t size_ = 0;
 };
 
-void say_last_words(int signal) {
+void report_crash(int signal) {
   const char* doing = current_phase;
   Line line;
   line << "\nlockstep: "
@@ -60,17 +61,14 @@ void say_last_words(int signal) {
 
 }  // namespace
 
-void prepare_last_words() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    for (const auto& [signal, name] : fatal_signals) {
-      struct sigaction action{};
-      if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
-      action.sa_handler = say_last_words;
-      action.sa_flags = SA_RESETHAND;
-      sigaction(signal, &action, nullptr);
-    }
-  });
+void report_fatal_signals() {
+  for (const auto& [signal, name] : fatal_signals) {
+    struct sigaction action{};
+    if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
+    action.sa_handler = report_crash;
+    action.sa_flags = SA_RESETHAND;
+    sigaction(signal, &action, nullptr);
+  }
 }
 
 Phase::Phase(const char* doing) : outer_(current_phase.exchange(doing)) {}

@@ -2,11 +2,8 @@
 
 #include <cstdint>
 
-// What the process says if a fatal signal ends it, as an abort inside a plugin does.
+// What `report_fatal_signals` says if a signal ends the process, as an abort in a plugin does.
 namespace lockstep {
-
-/// Catches the fatal signals that have no handler yet. After its line, each takes its usual course.
-void prepare_last_words();
 
 /// Names what the library is doing for as long as it lives: "compiling a step".
 class Phase {
