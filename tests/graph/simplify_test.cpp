@@ -102,7 +102,7 @@ TEST(Autodiff, AGradientNodeKeepsTheLineOfItsForwardNode) {
   });
   const auto derivative = std::ranges::find(graph.nodes, Op::cos, &graph::Node::op);
   ASSERT_NE(derivative, graph.nodes.end());
-  EXPECT_EQ(Error("", derivative->origin.where).what(), line + " ");
+  EXPECT_EQ(to_string(derivative->origin.where) + ":", line);
 }
 
 }  // namespace
