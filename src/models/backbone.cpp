@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "lockstep/ops.hpp"
-#include "nn/keras_names.hpp"
 
 namespace lockstep::models {
 namespace {
@@ -11,39 +10,15 @@ namespace {
 /// A backbone whose input has this name gives both its maps, and not its usual output.
 const std::string for_feature_maps = "lockstep/for_feature_maps";
 
-using Maker = std::function<Layer(const BackboneOptions&, Location)>;
-
-const Named<Maker>& makers() {
-  static const Named<Maker> all = [] {
-    Named<Maker> known = {{"resnet18", resnet18}, {"resnet50", resnet50}, {"xception", xception}};
-    for (const bool tf_style : {false, true}) {
-      int variant = 0;
-      for (const auto make : {efficientnet_b0, efficientnet_b1, efficientnet_b2, efficientnet_b3,
-                              efficientnet_b4, efficientnet_b5, efficientnet_b6, efficientnet_b7}) {
-        known.set(fmt::format("{}efficientnet_b{}", tf_style ? "tf_" : "", variant++),
-                  [=](const BackboneOptions& options, Location where) {
-                    return make({.weights = options.weights,
-                                 .include_top = options.include_top,
-                                 .normalized = options.normalized,
-                                 .tf_style = tf_style,
-                                 .name = options.name},
-                                where);
-                  });
-      }
-    }
-    return known;
-  }();
-  return all;
-}
-
 }  // namespace
 
-Backbone::Backbone(bool include_top, bool normalized, const std::string& classifier)
-    : include_top_(include_top), normalized_(normalized), top_(1000, {.name = classifier}) {}
+Backbone::Backbone(LayerConfig& config, const std::string& classifier)
+    : include_top_(config.take("include_top", false)),
+      normalized_(config.take("normalized", false)),
+      top_(1000, {.name = classifier}) {}
 
-void Backbone::settings(Settings& visit) {
-  visit("include_top", include_top_);
-  visit("normalized", normalized_);
+LayerConfig Backbone::config() const {
+  return {{"include_top", include_top_}, {"normalized", normalized_}};
 }
 
 Tensor Backbone::call(const Tensor& images) {
@@ -52,7 +27,7 @@ Tensor Backbone::call(const Tensor& images) {
 }
 
 Tensors Backbone::call_many(const Tensors& inputs) {
-  if (!inputs.contains(for_feature_maps)) return BuiltIn::call_many(inputs);
+  if (!inputs.contains(for_feature_maps)) return SavableModule::call_many(inputs);
   const auto [fine, last] = features(scaled(inputs[for_feature_maps]));
   return {{"fine", fine}, {"last", last}};
 }
@@ -68,9 +43,9 @@ Tensor Backbone::scaled(const Tensor& images) const {
   }
   const Tensor pixels = cast(images, f32);
   if (scaling() == Scaling::symmetric) return broadcast_to((pixels - 127.5) * (1 / 127.5), colour);
-  const Tensor center = 255 * constant(Array({3}, {0.485F, 0.456F, 0.406F}));
-  const Tensor spread = 255 * constant(Array({3}, {0.229F, 0.224F, 0.225F}));
-  return (pixels - center) * (1 / spread);
+  const Tensor mean = 255 * constant(Array({3}, {0.485F, 0.456F, 0.406F}));
+  const Tensor deviation = 255 * constant(Array({3}, {0.229F, 0.224F, 0.225F}));
+  return (pixels - mean) * (1 / deviation);
 }
 
 const Backbone* as_backbone(const Layer& layer) {
@@ -109,12 +84,5 @@ BatchNorm torch_batch_norm(const std::string& name, const Initializer& gamma, do
                     .gamma_initializer = gamma,
                     .name = name});
 }
-
-Layer backbone(const std::string& name, const BackboneOptions& options, Location where) {
-  const CallSite site(where);
-  return find_by_name("backbone", name, makers()).second(options, where);
-}
-
-std::vector<std::string> backbone_names() { return makers().names(); }
 
 }  // namespace lockstep::models

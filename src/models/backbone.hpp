@@ -20,20 +20,27 @@ struct FeatureMaps {
   Tensor last;
 };
 
-class Backbone : public BuiltIn {
+class Pretrained;
+
+class Backbone : public SavableModule {
  public:
   /// `classifier` is timm's name for the layer that `include_top` adds.
-  Backbone(bool include_top, bool normalized, const std::string& classifier);
+  Backbone(LayerConfig& config, const std::string& classifier);
 
-  void settings(Settings& visit) override;
+  [[nodiscard]] LayerConfig config() const override;
   Tensor call(const Tensor& images) final;
   Tensors call_many(const Tensors& inputs) final;
 
-  [[nodiscard]] virtual std::string timm_architecture() const { return std::string(kind()); }
+  /// Takes on what these weights need of the network. It runs before the first call.
+  virtual void adapt_to(const Pretrained& /*weights*/) {}
+  [[nodiscard]] virtual std::string timm_architecture() const { return kind(); }
   [[nodiscard]] const std::string& classifier() const { return state_of(top_).name; }
   /// The pixel, on either axis, that the first cell of the fine map is centred on. It holds for
   /// images whose sides are multiples of `fine_stride`.
   [[nodiscard]] virtual int first_fine_center() const { return 0; }
+
+ protected:
+  [[nodiscard]] bool normalized() const { return normalized_; }
 
  private:
   [[nodiscard]] virtual Scaling scaling() const { return Scaling::imagenet; }

@@ -6,6 +6,7 @@
 #include "lockstep/ops.hpp"
 #include "lockstep/summary.hpp"
 #include "models/backbone.hpp"
+#include "models/backbone_table.hpp"
 #include "nn/require.hpp"
 #include "nn/targets.hpp"
 #include "train/head.hpp"
@@ -15,6 +16,7 @@ namespace {
 
 /// The network gives all its outputs, and not just the logits, for an input of this name.
 const std::string for_all_outputs = "lockstep/for_all_outputs";
+constexpr const char* delf_kind = "delf";
 const std::string logits_name = "label";
 
 const Named<Tensor DelfOutputs::*> output_fields = {
@@ -29,13 +31,24 @@ const Named<Tensor DelfOutputs::*> output_fields = {
 
 /// What a saved model holds of the network.
 struct Architecture {
-  void settings(Settings& visit) {
-    visit("outputs", classes);
-    visit("backbone", options.backbone);
-    visit("pool", options.pool);
-    visit("whitening", options.whitening);
-    visit("autoencoder", options.autoencoder);
-    visit("head", options.head);
+  /// A config names no weights, since those of a saved model follow.
+  static Architecture from(LayerConfig& config) {
+    DelfOptions options{.weights = "none"};
+    options.backbone = config.take("backbone", options.backbone);
+    options.pool = config.take("pool", options.pool);
+    options.whitening = config.take("whitening", options.whitening);
+    options.autoencoder = config.take("autoencoder", options.autoencoder);
+    options.head = config.take("head", options.head);
+    return {config.take<std::int64_t>("outputs"), options};
+  }
+
+  [[nodiscard]] LayerConfig config() const {
+    return {{"outputs", classes},
+            {"backbone", options.backbone},
+            {"pool", options.pool},
+            {"whitening", options.whitening},
+            {"autoencoder", options.autoencoder},
+            {"head", options.head}};
   }
 
   [[nodiscard]] Architecture validated() const {
@@ -44,7 +57,7 @@ struct Architecture {
       if (std::ranges::find(known, given) != known.end()) return;
       fail("DELF's {} cannot be \"{}\".\n  Choose from {}.", what, given, quoted_list(known));
     };
-    require_among("backbone", options.backbone, {"resnet50", "resnet18"});
+    require_among("backbone", options.backbone, delf_backbone_names());
     require_among("pool", options.pool, {"gem", "avg", "max"});
     require_among("head", options.head, {"cosine", "dense"});
     if (classes < 2) fail("DELF needs two classes or more, but got {}.", classes);
@@ -77,7 +90,7 @@ class Attention : public Module {
   Conv2D score_{1, 1, {.name = "conv2"}};
 };
 
-class DelfNetwork : public BuiltIn {
+class DelfNetwork : public SavableModule {
  public:
   explicit DelfNetwork(const Architecture& architecture)
       : architecture_(architecture.validated()),
@@ -90,14 +103,14 @@ class DelfNetwork : public BuiltIn {
       whitening_ = Dense(options().whitening, {.initializer = orthogonal(), .name = "whitening"});
     }
     if (options().autoencoder > 0) {
-      const std::int64_t channels = options().backbone == "resnet50" ? 1024 : 256;
+      const std::int64_t channels = find_backbone(options().backbone).delf_channels;
       encoder_ = Conv2D(options().autoencoder, 1, {.name = "encoder"});
       decoder_ = Conv2D(channels, 1, {.activation = "relu", .name = "decoder"});
     }
   }
-  LOCKSTEP_LAYER_KIND("delf");
+  explicit DelfNetwork(LayerConfig& config) : DelfNetwork(Architecture::from(config)) {}
 
-  void settings(Settings& visit) override { architecture_.settings(visit); }
+  [[nodiscard]] LayerConfig config() const override { return architecture_.config(); }
   [[nodiscard]] const DelfOptions& options() const { return architecture_.options; }
 
   Tensors call_many(const Tensors& inputs) override {
@@ -149,12 +162,7 @@ class DelfNetwork : public BuiltIn {
   Dense attention_head_;
 };
 
-const bool registered =
-    register_layer_reader(DelfNetwork::kind_name, [](Settings& settings, const std::string& name) {
-      Architecture architecture{.options = {.weights = "none"}};
-      architecture.settings(settings);
-      return Layer(DelfNetwork(architecture), name);
-    });
+const bool registered = register_built_in<DelfNetwork>(delf_kind);
 
 Layer make_network(const Architecture& architecture, Location where) {
   const CallSite site(where);
@@ -234,7 +242,7 @@ Delf::Delf(const Model& model, Location where) : Model(model) {
 
 bool Delf::is(const Model& model) {
   const Layer* body = state_of(model).children.find("");
-  return body != nullptr && state_of(*body).kind == DelfNetwork::kind_name;
+  return body != nullptr && state_of(*body).kind == delf_kind;
 }
 
 DelfOutputs Delf::outputs(const Tensor& images, Mode mode, Location where) const {

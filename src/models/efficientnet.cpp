@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "lockstep/ops.hpp"
+#include "models/backbone_table.hpp"
 #include "models/timm.hpp"
 #include "nn/require.hpp"
 
@@ -38,18 +39,16 @@ struct Variant {
 
   double width;
   double depth;
-  /// Null where timm has ImageNet weights in TensorFlow's style alone.
-  const char* usual_weights;
 };
 
-constexpr std::array<Variant, 8> variants = {{{1.0, 1.0, "timm/efficientnet_b0.ra_in1k"},
-                                              {1.0, 1.1, "timm/efficientnet_b1.ft_in1k"},
-                                              {1.1, 1.2, "timm/efficientnet_b2.ra_in1k"},
-                                              {1.2, 1.4, "timm/efficientnet_b3.ra2_in1k"},
-                                              {1.4, 1.8, "timm/efficientnet_b4.ra2_in1k"},
-                                              {1.6, 2.2, "timm/efficientnet_b5.sw_in12k_ft_in1k"},
-                                              {1.8, 2.6, nullptr},
-                                              {2.0, 3.1, nullptr}}};
+constexpr std::array<Variant, 8> variants = {{{1.0, 1.0},
+                                              {1.0, 1.1},
+                                              {1.1, 1.2},
+                                              {1.2, 1.4},
+                                              {1.4, 1.8},
+                                              {1.6, 2.2},
+                                              {1.8, 2.6},
+                                              {2.0, 3.1}}};
 
 struct ConvShape {
   std::int64_t filters;
@@ -118,21 +117,26 @@ class Block : public Module {
 
 class EfficientNet : public Backbone {
  public:
-  explicit EfficientNet(int variant = 0, const EfficientNetOptions& options = {},
-                        Pretrained::Needs needs = {})
-      : Backbone(options.include_top, options.normalized, "classifier"),
-        variant_(variant),
-        stochastic_depth_(options.stochastic_depth),
-        tf_style_(options.tf_style || needs.tf_style),
-        symmetric_scaling_(needs.scaling == Scaling::symmetric) {}
-  LOCKSTEP_LAYER_KIND("efficientnet");
+  explicit EfficientNet(LayerConfig& config)
+      : Backbone(config, "classifier"),
+        variant_(config.take<std::int64_t>("variant")),
+        stochastic_depth_(config.take("stochastic_depth", EfficientNetOptions().stochastic_depth)),
+        tf_style_(config.take("tf_style", false)),
+        symmetric_scaling_(config.take("symmetric_scaling", false)) {}
 
-  void settings(Settings& visit) override {
-    Backbone::settings(visit);
-    visit("variant", variant_);
-    visit("stochastic_depth", stochastic_depth_);
-    visit("tf_style", tf_style_);
-    visit("symmetric_scaling", symmetric_scaling_);
+  [[nodiscard]] LayerConfig config() const override {
+    LayerConfig all = Backbone::config();
+    all.set("variant", variant_);
+    all.set("stochastic_depth", stochastic_depth_);
+    all.set("tf_style", tf_style_);
+    all.set("symmetric_scaling", symmetric_scaling_);
+    return all;
+  }
+
+  void adapt_to(const Pretrained& weights) override {
+    const Pretrained::Needs needs = weights.needs(normalized());
+    tf_style_ = tf_style_ || needs.tf_style;
+    symmetric_scaling_ = needs.scaling == Scaling::symmetric;
   }
 
   void validate() const override {
@@ -157,7 +161,7 @@ class EfficientNet : public Backbone {
     return {fine, swish((*head_)(last))};
   }
 
-  /// Not in the constructor, since a saved model's settings are read after that.
+  /// Not in the constructor, since `adapt_to` may still change the padding.
   void make_layers() {
     const Variant& variant = variants[variant_];
     double all_blocks = 0;
@@ -191,15 +195,13 @@ class EfficientNet : public Backbone {
 
 Layer make_efficientnet(int variant, const EfficientNetOptions& options, Location where) {
   const CallSite site(where);
-  const char* const usual = options.tf_style ? nullptr : variants[variant].usual_weights;
-  const Pretrained weights(
-      options.weights,
-      usual != nullptr ? usual : fmt::format("timm/tf_efficientnet_b{}.ns_jft_in1k", variant));
-  return weights.load_into(
-      Layer(EfficientNet(variant, options, weights.needs(options.normalized)), options.name));
+  return build_backbone(
+      find_backbone(fmt::format("{}efficientnet_b{}", options.tf_style ? "tf_" : "", variant)),
+      {options.weights, options.include_top, options.normalized, options.name},
+      {{"stochastic_depth", options.stochastic_depth}});
 }
 
-const bool registered = register_layer<EfficientNet>();
+const bool registered = register_built_in<EfficientNet>("efficientnet");
 
 }  // namespace
 

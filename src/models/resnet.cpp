@@ -2,7 +2,7 @@
 #include <array>
 
 #include "lockstep/ops.hpp"
-#include "models/timm.hpp"
+#include "models/backbone.hpp"
 
 namespace lockstep::models {
 namespace {
@@ -49,9 +49,8 @@ class Block : public Module {
 
 class ResNet : public Backbone {
  public:
-  ResNet(bool bottleneck, const std::array<int, 4>& depths, const BackboneOptions& options)
-      : Backbone(options.include_top, options.normalized, "fc"),
-        fine_blocks_(depths[0] + depths[1] + depths[2]) {
+  ResNet(bool bottleneck, const std::array<int, 4>& depths, LayerConfig& config)
+      : Backbone(config, "fc"), fine_blocks_(depths[0] + depths[1] + depths[2]) {
     std::int64_t inputs = 64;
     for (int stage = 0; stage < 4; ++stage) {
       const std::int64_t width = std::int64_t{64} << stage;
@@ -75,32 +74,24 @@ class ResNet : public Backbone {
 };
 
 struct ResNet18 : ResNet {
-  explicit ResNet18(const BackboneOptions& options = {}) : ResNet(false, {2, 2, 2, 2}, options) {}
-  LOCKSTEP_LAYER_KIND("resnet18");
+  explicit ResNet18(LayerConfig& config) : ResNet(false, {2, 2, 2, 2}, config) {}
 };
 
 struct ResNet50 : ResNet {
-  explicit ResNet50(const BackboneOptions& options = {}) : ResNet(true, {3, 4, 6, 3}, options) {}
-  LOCKSTEP_LAYER_KIND("resnet50");
+  explicit ResNet50(LayerConfig& config) : ResNet(true, {3, 4, 6, 3}, config) {}
 };
 
-template <class Net>
-Layer make_resnet(const BackboneOptions& options, Location where) {
-  const CallSite site(where);
-  return Pretrained(options.weights, fmt::format("timm/{}.a1_in1k", Net::kind_name))
-      .load_into(Layer(Net(options), options.name));
-}
-
-const bool registered = register_layer<ResNet18>() && register_layer<ResNet50>();
+const bool registered =
+    register_built_in<ResNet18>("resnet18") && register_built_in<ResNet50>("resnet50");
 
 }  // namespace
 
 Layer resnet18(const BackboneOptions& options, Location where) {
-  return make_resnet<ResNet18>(options, where);
+  return backbone("resnet18", options, where);
 }
 
 Layer resnet50(const BackboneOptions& options, Location where) {
-  return make_resnet<ResNet50>(options, where);
+  return backbone("resnet50", options, where);
 }
 
 }  // namespace lockstep::models

@@ -6,10 +6,8 @@
 namespace lockstep::models {
 namespace {
 
-class SmallCnn : public BuiltIn {
+class SmallCnn : public SavableModule {
  public:
-  LOCKSTEP_LAYER_KIND("small_cnn");
-
   Tensor call(const Tensor& images) override {
     Tensor x = float_images(images) * (1.0 / 255);
     if (stages_.empty()) plan_stages(std::max(x.shape()[1], x.shape()[2]));
@@ -35,7 +33,7 @@ class SmallCnn : public BuiltIn {
   Dropout dropout_{0.25};
 };
 
-const bool registered = register_layer<SmallCnn>();
+const bool registered = register_built_in<SmallCnn>("small_cnn");
 
 }  // namespace
 

@@ -110,7 +110,7 @@ struct TimmLayout {
     if (backbones.size() != 1) {
       fail(
           "timm's layout is for a model with one backbone, but this has {}.\n"
-          "  Build it on a ResNet, Xception or an EfficientNet, or export one backbone's layer.",
+          "  Build it on one of ls::models' backbones, or export one backbone's layer.",
           backbones.size());
     }
     if (denses.size() == 1 && !has_other_head)
@@ -167,12 +167,13 @@ Pretrained::Needs Pretrained::needs(bool normalized) const {
 }
 
 Layer Pretrained::load_into(Layer backbone) const {
+  auto& network = dynamic_cast<Backbone&>(*state_of(backbone).module);
+  network.adapt_to(*this);
   infer_outputs(backbone, {{only_input, {f32, {1, 64, 64, 3}}}}, Mode::inference);
   if (file_.empty()) return backbone;
   Arrays stored = read_safetensors(file_);
 
   const ErrorSubject subject(file_.string());
-  const Backbone& network = *as_backbone(backbone);
   const std::string advice =
       fmt::format("Use weights of timm's {}, such as {}.", network.timm_architecture(), usual_);
   Arrays converted;

@@ -1,6 +1,6 @@
 // Xception (Chollet 2016, arXiv:1610.02357) as timm builds it, with padding on all sides.
 #include "lockstep/ops.hpp"
-#include "models/timm.hpp"
+#include "models/backbone.hpp"
 
 namespace lockstep::models {
 namespace {
@@ -66,8 +66,7 @@ class Block : public Module {
 
 class Xception : public Backbone {
  public:
-  explicit Xception(const BackboneOptions& options = {})
-      : Backbone(options.include_top, options.normalized, "fc") {
+  explicit Xception(LayerConfig& config) : Backbone(config, "fc") {
     std::vector<std::vector<std::int64_t>> plan = {
         {64, 128, 128}, {128, 256, 256}, {256, 728, 728}};
     plan.insert(plan.end(), 8, {728, 728, 728, 728});
@@ -76,7 +75,7 @@ class Xception : public Backbone {
       blocks_.emplace_back(Block(plan[i], i > 0), fmt::format("block{}", i + 1));
     }
   }
-  LOCKSTEP_LAYER_KIND("xception");
+
   [[nodiscard]] std::string timm_architecture() const override { return "legacy_xception"; }
   /// Its first two convolutions have no padding.
   [[nodiscard]] int first_fine_center() const override { return 3; }
@@ -99,14 +98,12 @@ class Xception : public Backbone {
                                  {Layer(Separable(1536, 2048), "conv4"), torch_batch_norm("bn4")}};
 };
 
-const bool registered = register_layer<Xception>();
+const bool registered = register_built_in<Xception>("xception");
 
 }  // namespace
 
 Layer xception(const BackboneOptions& options, Location where) {
-  const CallSite site(where);
-  return Pretrained(options.weights, "timm/legacy_xception.tf_in1k")
-      .load_into(Layer(Xception(options), options.name));
+  return backbone("xception", options, where);
 }
 
 }  // namespace lockstep::models

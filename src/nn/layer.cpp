@@ -61,13 +61,13 @@ Layer::Layer(std::unique_ptr<Module> module, std::string name, Location where)
   if (name.find('/') != std::string::npos) {
     fail("the layer name \"{}\" holds a \"/\", which separates the parts of a path.", name);
   }
-  const auto* built_in = dynamic_cast<const BuiltIn*>(module.get());
-  state_->kind = built_in != nullptr ? built_in->kind() : "layer";
+  const auto* savable = dynamic_cast<const SavableModule*>(module.get());
+  state_->kind = savable != nullptr ? savable->kind() : plain_module_kind;
   state_->name = std::move(name);
-  if (built_in != nullptr) {
+  if (savable != nullptr) {
     const ErrorSubject subject(
         fmt::format("layer \"{}\"", state_->name.empty() ? state_->kind : state_->name));
-    built_in->validate();
+    savable->validate();
   }
   state_->module = std::move(module);
   if (graph::Trace* trace = graph::Trace::active()) state_->made_in = trace->weak_from_this();

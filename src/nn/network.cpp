@@ -50,6 +50,10 @@ Network::Network(const std::vector<Symbol>& input_symbols, const Named<Symbol>& 
   for (const auto& [name, symbol] : output_symbols) outputs.set(name, source_of(symbol));
 }
 
+LayerConfig Network::config() const {
+  fail("a model has no config of its own.\n  Ask for the config of one of its layers.");
+}
+
 Tensors Network::bind_inputs(const Tensors& given) const {
   const bool in_order = given.size() == inputs.size() && is_list(given);
   Tensors bound;

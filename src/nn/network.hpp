@@ -6,7 +6,7 @@
 namespace lockstep {
 
 /// A model's graph of layer calls, which it replays in each trace.
-class Network : public BuiltIn {
+class Network : public SavableModule {
  public:
   /// An output of a call, or with `call` -1 an input of the network.
   struct Source {
@@ -23,7 +23,9 @@ class Network : public BuiltIn {
   /// Collects the calls that lead from the inputs to the outputs.
   Network(const std::vector<Symbol>& input_symbols, const Named<Symbol>& output_symbols);
 
-  LOCKSTEP_LAYER_KIND("model");
+  [[nodiscard]] std::string kind() const override { return "model"; }
+  /// Fails: a saved model describes a network by its calls, and not by settings.
+  [[nodiscard]] LayerConfig config() const override;
   /// Takes its inputs by name and passes over other features, or else takes them in order.
   Tensors call_many(const Tensors& given) override;
 

@@ -1,5 +1,6 @@
 #include "train/model_config.hpp"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "train/model_state.hpp"
@@ -29,45 +30,19 @@ std::string to_text(const Json& value) {
   return {raw.begin(), raw.end()};
 }
 
-class SettingsWriter : public Settings {
- public:
-  void operator()(const char* name, bool& value) override { json[name] = value; }
-  void operator()(const char* name, std::int64_t& value) override { json[name] = value; }
-  void operator()(const char* name, double& value) override { json[name] = value; }
-  void operator()(const char* name, std::string& value) override { json[name] = value; }
-  void operator()(const char* name, Extent& value) override {
-    json[name] = {value.height, value.width};
-  }
-  void operator()(const char* name, Padding& value) override {
-    json[name] =
-        value == same ? Json("same") : Json{value.top, value.bottom, value.left, value.right};
-  }
-  void operator()(const char* name, Shape& value) override { json[name] = value.dims(); }
+/// JSON has no numbers for infinity and NaN, so those are written as {"number": "inf"}.
+const Named<double> non_finite = {{"inf", INFINITY}, {"-inf", -INFINITY}, {"nan", NAN}};
 
-  Json json = Json::object();
-};
+Json from_number(double number) {
+  if (std::isfinite(number)) return number;
+  return {{"number", std::isnan(number) ? "nan" : number > 0 ? "inf" : "-inf"}};
+}
 
-class SettingsReader : public Settings {
- public:
-  explicit SettingsReader(const Json& json) : json_(json) {}
-  void operator()(const char* name, bool& value) override { json_.at(name).get_to(value); }
-  void operator()(const char* name, std::int64_t& value) override { json_.at(name).get_to(value); }
-  void operator()(const char* name, double& value) override { json_.at(name).get_to(value); }
-  void operator()(const char* name, std::string& value) override { json_.at(name).get_to(value); }
-  void operator()(const char* name, Extent& value) override {
-    value = {json_.at(name).at(0), json_.at(name).at(1)};
-  }
-  void operator()(const char* name, Padding& value) override {
-    const Json& sides = json_.at(name);
-    value = sides == "same" ? same : Padding(sides.at(0), sides.at(1), sides.at(2), sides.at(3));
-  }
-  void operator()(const char* name, Shape& value) override {
-    value = json_.at(name).get<std::vector<std::int64_t>>();
-  }
-
- private:
-  const Json& json_;
-};
+/// Lists are read by recursion, which a damaged file must not take to the end of the stack.
+void require_shallow(int depth) {
+  constexpr int deepest = 32;
+  if (depth >= deepest) fail("a layer's setting nests lists more than {} deep.", deepest);
+}
 
 const Named<Mode> modes = {
     {"inherit", Mode::inherit}, {"inference", Mode::inference}, {"training", Mode::training}};
@@ -108,16 +83,32 @@ class Writer {
     return json;
   }
 
+  Json setting(const LayerSetting& given, int depth = 0) {
+    const LayerSetting::Value& value = given.value();
+    if (const auto* flag = std::get_if<bool>(&value)) return *flag;
+    if (const auto* whole = std::get_if<std::int64_t>(&value)) return *whole;
+    if (const auto* number = std::get_if<double>(&value)) return from_number(*number);
+    if (const auto* text = std::get_if<std::string>(&value)) return from_text(*text);
+    if (const auto* layer = std::get_if<Layer>(&value)) return {{"layer", number_of(*layer)}};
+    if (std::holds_alternative<std::monostate>(value)) return nullptr;
+    require_shallow(depth);
+    Json list = Json::array();
+    for (const LayerSetting& each : std::get<LayerSetting::List>(value)) {
+      list.push_back(setting(each, depth + 1));
+    }
+    return list;
+  }
+
   int number_of(const Layer& layer) {
     const Layer::State& state = state_of(layer);
     if (const auto known = numbers_.find(&state); known != numbers_.end()) return known->second;
     Json json = {{"kind", state.kind}, {"name", state.name}};
     if (network_of(layer) != nullptr) {
       json["network"] = network(layer);
-    } else if (auto* built_in = dynamic_cast<BuiltIn*>(state.module.get())) {
-      SettingsWriter writer;
-      built_in->settings(writer);
-      json["settings"] = std::move(writer.json);
+    } else if (const SavableModule* module = savable_module(layer)) {
+      Json settings = Json::object();
+      for (const auto& [name, value] : module->config()) settings[name] = setting(value);
+      json["settings"] = std::move(settings);
     }
     layers.push_back(std::move(json));
     return numbers_[&state] = static_cast<int>(layers.size()) - 1;
@@ -160,25 +151,37 @@ class Reader {
   }
 
  private:
-  [[nodiscard]] const Layer& layer_of(const Json& call) const {
-    const std::size_t number = call.at("layer");
-    if (number >= layers_.size()) fail("a call names layer {}, which is not there.", number);
+  /// The layer that a call or a setting names.
+  [[nodiscard]] const Layer& layer_of(const Json& reference) const {
+    const std::size_t number = reference.at("layer");
+    if (number >= layers_.size()) fail("it names layer {}, which is not there.", number);
     return layers_[number];
+  }
+
+  [[nodiscard]] LayerSetting setting(const Json& json, int depth = 0) const {
+    if (json.is_null()) return {};
+    if (json.is_boolean()) return json.get<bool>();
+    if (json.is_number_integer()) return json.get<std::int64_t>();
+    if (json.is_number()) return json.get<double>();
+    if (json.contains("layer")) return layer_of(json);
+    if (json.contains("number")) return non_finite[json.at("number").get<std::string>()];
+    if (!json.is_array()) return to_text(json);
+    require_shallow(depth);
+    LayerSetting::List list;
+    for (const Json& each : json) list.push_back(setting(each, depth + 1));
+    return list;
   }
 
   [[nodiscard]] Layer layer(const Json& json) const {
     const std::string kind = json.at("kind");
     if (kind == "model") return network(json.at("network"), {.name = json.at("name")});
-    if (kind == "layer") {
-      fail(
-          "the model holds a layer of your own, which a file cannot describe.\n"
-          "  Build the model in code, and call load_weights on it.");
+    LayerConfig config;
+    if (kind != plain_module_kind) {
+      for (const auto& [name, value] : json.at("settings").get_ref<const Json::object_t&>()) {
+        config.set(name, setting(value));
+      }
     }
-    const LayerReader read = find_layer_reader(kind);
-    if (read == nullptr)
-      fail("there is no layer of the kind \"{}\".\n  Try a newer Lockstep.", kind);
-    SettingsReader settings(json.at("settings"));
-    return read(settings, json.at("name"));
+    return layer_from_config(kind, std::move(config), json.at("name"));
   }
 
   std::vector<Layer> layers_;

@@ -43,6 +43,15 @@ TEST(Fixtures, EveryKindOfLayerOfVersion1PredictsAsItDid) {
   EXPECT_FALSE(model.layer("inner").trainable());
 }
 
+TEST(Fixtures, EveryKindOfLayerOfVersion1IsSavedAgainToTheSameBytes) {
+  const std::filesystem::path folder = LOCKSTEP_FIXTURES "/version-1/layers";
+  const TempDir again;
+  load(folder).save(again.path());
+  EXPECT_EQ(read_text(again / "config.json"), read_text(folder / "config.json"));
+  EXPECT_TRUE(read_text(again / "weights.safetensors") ==
+              read_text(folder / "weights.safetensors"));
+}
+
 TEST(Fixtures, DescriptorsAndLocalFeaturesOfVersion1Open) {
   const auto global =
       retrieval::Descriptors::load(LOCKSTEP_FIXTURES "/version-1/descriptors.safetensors");

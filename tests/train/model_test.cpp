@@ -297,6 +297,7 @@ TEST(Loading, NamesTheFileAndTheFaultOfADamagedConfig) {
       {"\"layer\": 1", "\"layer\": -1", "not there"},
       {"[0, \"output\"]", "[1, \"output\"]", "comes later"},
       {"\"outputs\": 2", "\"outputs\": 0", "at least one output"},
+      {"\"l1\": 0", "\"l3\": 0", "no setting \"l3\""},
       {"\"dark\", ", "", "2 classes"},
       {"[2, 2, 1]", "[2, -2, 1]", "cannot be"}};
   for (const auto& [from, to, cause] : damages) {

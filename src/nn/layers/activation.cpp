@@ -25,11 +25,12 @@ Apply find_activation(const std::string& name) {
   return find_by_name("activation", name, all).second;
 }
 
-class ActivationModule : public BuiltIn {
+class ActivationModule : public SavableModule {
  public:
-  explicit ActivationModule(std::string activation = {}) : activation_(std::move(activation)) {}
-  LOCKSTEP_LAYER_KIND("activation");
-  void settings(Settings& visit) override { visit("activation", activation_); }
+  explicit ActivationModule(std::string activation) : activation_(std::move(activation)) {}
+  explicit ActivationModule(LayerConfig& config)
+      : activation_(config.take<std::string>("activation")) {}
+  [[nodiscard]] LayerConfig config() const override { return {{"activation", activation_}}; }
   void validate() const override { validate_activation(activation_); }
   Tensor call(const Tensor& x) override { return activate(activation_, cast(x, f32)); }
 
@@ -37,7 +38,7 @@ class ActivationModule : public BuiltIn {
   std::string activation_;
 };
 
-const bool registered = register_layer<ActivationModule>();
+const bool registered = register_built_in<ActivationModule>("activation");
 
 }  // namespace
 

@@ -36,15 +36,16 @@ struct ScaledCosines {
   Tensor scale;
 };
 
-class CosineModule : public BuiltIn {
+class CosineModule : public SavableModule {
  public:
-  explicit CosineModule(std::int64_t classes = 1, CosineClassifierOptions options = {})
+  CosineModule(std::int64_t classes, CosineClassifierOptions options)
       : classes_(classes), options_(std::move(options)) {}
-  LOCKSTEP_LAYER_KIND("cosine_classifier");
+  explicit CosineModule(LayerConfig& config) : classes_(config.take<std::int64_t>("outputs")) {
+    options_.scale = config.take("scale", options_.scale);
+  }
 
-  void settings(Settings& visit) override {
-    visit("outputs", classes_);
-    visit("scale", options_.scale);
+  [[nodiscard]] LayerConfig config() const override {
+    return {{"outputs", classes_}, {"scale", options_.scale}};
   }
 
   void validate() const override {
@@ -68,7 +69,7 @@ class CosineModule : public BuiltIn {
   CosineClassifierOptions options_;
 };
 
-const bool registered = register_layer<CosineModule>();
+const bool registered = register_built_in<CosineModule>("cosine_classifier");
 
 /// cos(angle + margin), by the sum formula. At a cosine of 1 the sine's slope would be infinite.
 Tensor widened(const Tensor& cosines, double margin) {

@@ -6,11 +6,11 @@
 namespace lockstep {
 namespace {
 
-class DropoutModule : public BuiltIn {
+class DropoutModule : public SavableModule {
  public:
-  explicit DropoutModule(double rate = 0) : rate_(rate) {}
-  LOCKSTEP_LAYER_KIND("dropout");
-  void settings(Settings& visit) override { visit("rate", rate_); }
+  explicit DropoutModule(double rate) : rate_(rate) {}
+  explicit DropoutModule(LayerConfig& config) : rate_(config.take<double>("rate")) {}
+  [[nodiscard]] LayerConfig config() const override { return {{"rate", rate_}}; }
   void validate() const override { require_below_one("its rate", rate_); }
 
   Tensor call(const Tensor& input) override {
@@ -29,7 +29,6 @@ class DropoutModule : public BuiltIn {
 class StochasticDepthModule : public DropoutModule {
  public:
   using DropoutModule::DropoutModule;
-  LOCKSTEP_LAYER_KIND("stochastic_depth");
 
  private:
   [[nodiscard]] Shape mask_shape(const Shape& input) const override {
@@ -37,7 +36,8 @@ class StochasticDepthModule : public DropoutModule {
   }
 };
 
-const bool registered = register_layer<DropoutModule>() && register_layer<StochasticDepthModule>();
+const bool registered = register_built_in<DropoutModule>("dropout") &&
+                        register_built_in<StochasticDepthModule>("stochastic_depth");
 
 }  // namespace
 

@@ -8,9 +8,22 @@
 namespace lockstep {
 namespace {
 
-void visit_penalty(Settings& visit, Penalty& penalty) {
-  visit("l1", penalty.l1);
-  visit("l2", penalty.l2);
+LayerConfig joined(std::initializer_list<LayerConfig> parts) {
+  LayerConfig all;
+  for (const LayerConfig& part : parts) {
+    for (const auto& [name, setting] : part) all.set(name, setting);
+  }
+  return all;
+}
+
+LayerConfig setting(const std::string& name, const LayerSetting& value) { return {{name, value}}; }
+
+LayerConfig penalty_config(const Penalty& penalty) {
+  return {{"l1", penalty.l1}, {"l2", penalty.l2}};
+}
+
+Penalty take_penalty(LayerConfig& config) {
+  return {config.take("l1", 0.0), config.take("l2", 0.0)};
 }
 
 void validate_penalty(const Penalty& penalty) {
@@ -24,14 +37,18 @@ void validate_outputs(std::int64_t outputs) {
 
 /// A kernel, a bias and an activation.
 template <class Options>
-class LinearModule : public BuiltIn {
+class LinearModule : public SavableModule {
  public:
   explicit LinearModule(Options options) : options_(std::move(options)) {}
+  explicit LinearModule(LayerConfig& config) {
+    options_.activation = config.take("activation", options_.activation);
+    options_.use_bias = config.take("use_bias", options_.use_bias);
+    options_.penalty = take_penalty(config);
+  }
 
-  void settings(Settings& visit) override {
-    visit("activation", options_.activation);
-    visit("use_bias", options_.use_bias);
-    visit_penalty(visit, options_.penalty);
+  [[nodiscard]] LayerConfig config() const override {
+    return joined({setting("activation", options_.activation),
+                   setting("use_bias", options_.use_bias), penalty_config(options_.penalty)});
   }
 
   void validate() const override {
@@ -54,13 +71,13 @@ class LinearModule : public BuiltIn {
 
 class DenseModule : public LinearModule<DenseOptions> {
  public:
-  explicit DenseModule(std::int64_t units = 1, DenseOptions options = {})
+  DenseModule(std::int64_t units, DenseOptions options)
       : LinearModule(std::move(options)), outputs_(units) {}
-  LOCKSTEP_LAYER_KIND("dense");
+  explicit DenseModule(LayerConfig& config)
+      : LinearModule(config), outputs_(config.take<std::int64_t>("outputs")) {}
 
-  void settings(Settings& visit) override {
-    visit("outputs", outputs_);
-    LinearModule::settings(visit);
+  [[nodiscard]] LayerConfig config() const override {
+    return joined({setting("outputs", outputs_), LinearModule::config()});
   }
 
   void validate() const override {
@@ -92,13 +109,17 @@ class WindowModule : public LinearModule<Options> {
  public:
   WindowModule(Extent size, Options options)
       : LinearModule<Options>(std::move(options)), size_(size) {}
+  explicit WindowModule(LayerConfig& config)
+      : LinearModule<Options>(config), size_(config.take<Extent>("size")) {
+    options_.stride = config.take("stride", options_.stride);
+    options_.padding = config.take("padding", options_.padding);
+    options_.dilation = config.take("dilation", options_.dilation);
+  }
 
-  void settings(Settings& visit) override {
-    LinearModule<Options>::settings(visit);
-    visit("size", size_);
-    visit("stride", options_.stride);
-    visit("padding", options_.padding);
-    visit("dilation", options_.dilation);
+  [[nodiscard]] LayerConfig config() const override {
+    return joined({LinearModule<Options>::config(), setting("size", size_),
+                   setting("stride", options_.stride), setting("padding", options_.padding),
+                   setting("dilation", options_.dilation)});
   }
 
   void validate() const override {
@@ -136,14 +157,16 @@ class WindowModule : public LinearModule<Options> {
 
 class Conv2DModule : public WindowModule<Conv2DOptions> {
  public:
-  explicit Conv2DModule(std::int64_t filters = 1, Extent size = 1, Conv2DOptions options = {})
+  Conv2DModule(std::int64_t filters, Extent size, Conv2DOptions options)
       : WindowModule(size, std::move(options)), filters_(filters) {}
-  LOCKSTEP_LAYER_KIND("conv2d");
+  explicit Conv2DModule(LayerConfig& config)
+      : WindowModule(config), filters_(config.take<std::int64_t>("outputs")) {
+    options_.groups = config.take("groups", options_.groups);
+  }
 
-  void settings(Settings& visit) override {
-    visit("outputs", filters_);
-    WindowModule::settings(visit);
-    visit("groups", options_.groups);
+  [[nodiscard]] LayerConfig config() const override {
+    return joined(
+        {setting("outputs", filters_), WindowModule::config(), setting("groups", options_.groups)});
   }
 
   void validate() const override {
@@ -165,13 +188,13 @@ class Conv2DModule : public WindowModule<Conv2DOptions> {
 
 class DepthwiseModule : public WindowModule<DepthwiseOptions> {
  public:
-  explicit DepthwiseModule(Extent size = 1, DepthwiseOptions options = {})
-      : WindowModule(size, std::move(options)) {}
-  LOCKSTEP_LAYER_KIND("depthwise_conv2d");
+  DepthwiseModule(Extent size, DepthwiseOptions options) : WindowModule(size, std::move(options)) {}
+  explicit DepthwiseModule(LayerConfig& config) : WindowModule(config) {
+    options_.depth_multiplier = config.take("depth_multiplier", options_.depth_multiplier);
+  }
 
-  void settings(Settings& visit) override {
-    WindowModule::settings(visit);
-    visit("depth_multiplier", options_.depth_multiplier);
+  [[nodiscard]] LayerConfig config() const override {
+    return joined({WindowModule::config(), setting("depth_multiplier", options_.depth_multiplier)});
   }
 
   void validate() const override {
@@ -194,13 +217,13 @@ class DepthwiseModule : public WindowModule<DepthwiseOptions> {
 
 class SeparableModule : public DepthwiseModule {
  public:
-  explicit SeparableModule(std::int64_t filters = 1, Extent size = 1, DepthwiseOptions options = {})
+  SeparableModule(std::int64_t filters, Extent size, DepthwiseOptions options)
       : DepthwiseModule(size, std::move(options)), filters_(filters) {}
-  LOCKSTEP_LAYER_KIND("separable_conv2d");
+  explicit SeparableModule(LayerConfig& config)
+      : DepthwiseModule(config), filters_(config.take<std::int64_t>("outputs")) {}
 
-  void settings(Settings& visit) override {
-    visit("outputs", filters_);
-    DepthwiseModule::settings(visit);
+  [[nodiscard]] LayerConfig config() const override {
+    return joined({setting("outputs", filters_), DepthwiseModule::config()});
   }
 
   void validate() const override {
@@ -217,17 +240,18 @@ class SeparableModule : public DepthwiseModule {
   std::int64_t filters_;
 };
 
-class EmbeddingModule : public BuiltIn {
+class EmbeddingModule : public SavableModule {
  public:
-  explicit EmbeddingModule(std::int64_t count = 1, std::int64_t width = 1,
-                           EmbeddingOptions options = {})
+  EmbeddingModule(std::int64_t count, std::int64_t width, EmbeddingOptions options)
       : count_(count), width_(width), options_(std::move(options)) {}
-  LOCKSTEP_LAYER_KIND("embedding");
+  explicit EmbeddingModule(LayerConfig& config)
+      : count_(config.take<std::int64_t>("count")),
+        width_(config.take<std::int64_t>("outputs")),
+        options_{.penalty = take_penalty(config)} {}
 
-  void settings(Settings& visit) override {
-    visit("count", count_);
-    visit("outputs", width_);
-    visit_penalty(visit, options_.penalty);
+  [[nodiscard]] LayerConfig config() const override {
+    return joined(
+        {setting("count", count_), setting("outputs", width_), penalty_config(options_.penalty)});
   }
 
   void validate() const override {
@@ -252,9 +276,11 @@ class EmbeddingModule : public BuiltIn {
   EmbeddingOptions options_;
 };
 
-const bool registered = register_layer<DenseModule>() && register_layer<Conv2DModule>() &&
-                        register_layer<DepthwiseModule>() && register_layer<SeparableModule>() &&
-                        register_layer<EmbeddingModule>();
+const bool registered = register_built_in<DenseModule>("dense") &&
+                        register_built_in<Conv2DModule>("conv2d") &&
+                        register_built_in<DepthwiseModule>("depthwise_conv2d") &&
+                        register_built_in<SeparableModule>("separable_conv2d") &&
+                        register_built_in<EmbeddingModule>("embedding");
 
 }  // namespace
 

@@ -6,7 +6,7 @@
 namespace lockstep {
 namespace {
 
-class MergeModule : public BuiltIn {
+class MergeModule : public SavableModule {
  public:
   Tensors call_many(const Tensors& inputs) final {
     if (inputs.size() < 2) fail("it needs a list of two or more inputs, as in layer({{a, b}}).");
@@ -35,23 +35,20 @@ class FoldModule : public MergeModule {
   }
 };
 
-struct AddModule : FoldModule<(operator+)> {
-  LOCKSTEP_LAYER_KIND("add");
-};
+struct AddModule : FoldModule<(operator+)> {};
 
-struct MultiplyModule : FoldModule<(operator*)> {
-  LOCKSTEP_LAYER_KIND("multiply");
-};
+struct MultiplyModule : FoldModule<(operator*)> {};
 
 class ConcatenateModule : public MergeModule {
  public:
-  explicit ConcatenateModule(int axis = -1) : axis_(axis) {}
-  LOCKSTEP_LAYER_KIND("concatenate");
-  void settings(Settings& visit) override { visit("axis", axis_); }
+  explicit ConcatenateModule(int axis) : axis_(axis) {}
+  explicit ConcatenateModule(LayerConfig& config)
+      : axis_(config.take("axis", ConcatenateOptions().axis)) {}
+  [[nodiscard]] LayerConfig config() const override { return {{"axis", axis_}}; }
 
  private:
   [[nodiscard]] Tensor merge(const std::vector<Tensor>& parts) const override {
-    const int axis = resolve_axis(static_cast<int>(axis_), parts[0].shape());
+    const int axis = resolve_axis(axis_, parts[0].shape());
     if (axis == 0) {
       fail("axis {} of {} is the batch.\n  Choose one of an example's own axes, from 1 on.", axis_,
            graph::describe(parts[0]));
@@ -59,11 +56,12 @@ class ConcatenateModule : public MergeModule {
     return concatenate(parts, axis);
   }
 
-  std::int64_t axis_;
+  int axis_;
 };
 
-const bool registered = register_layer<AddModule>() && register_layer<MultiplyModule>() &&
-                        register_layer<ConcatenateModule>();
+const bool registered = register_built_in<AddModule>("add") &&
+                        register_built_in<MultiplyModule>("multiply") &&
+                        register_built_in<ConcatenateModule>("concatenate");
 
 }  // namespace
 

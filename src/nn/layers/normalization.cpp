@@ -14,15 +14,19 @@ Shape channels_of(const Tensor& x) {
   return {x.shape()[-1]};
 }
 
-class BatchNormModule : public BuiltIn {
+class BatchNormModule : public SavableModule {
  public:
-  explicit BatchNormModule(BatchNormOptions options = {}) : options_(std::move(options)) {}
-  LOCKSTEP_LAYER_KIND("batch_norm");
+  explicit BatchNormModule(BatchNormOptions options) : options_(std::move(options)) {}
+  explicit BatchNormModule(LayerConfig& config) {
+    options_.momentum = config.take("momentum", options_.momentum);
+    options_.epsilon = config.take("epsilon", options_.epsilon);
+    options_.unbiased = config.take("unbiased", options_.unbiased);
+  }
 
-  void settings(Settings& visit) override {
-    visit("momentum", options_.momentum);
-    visit("epsilon", options_.epsilon);
-    visit("unbiased", options_.unbiased);
+  [[nodiscard]] LayerConfig config() const override {
+    return {{"momentum", options_.momentum},
+            {"epsilon", options_.epsilon},
+            {"unbiased", options_.unbiased}};
   }
 
   void validate() const override {
@@ -60,11 +64,12 @@ class BatchNormModule : public BuiltIn {
   BatchNormOptions options_;
 };
 
-class LayerNormModule : public BuiltIn {
+class LayerNormModule : public SavableModule {
  public:
-  explicit LayerNormModule(double epsilon = 0) : epsilon_(epsilon) {}
-  LOCKSTEP_LAYER_KIND("layer_norm");
-  void settings(Settings& visit) override { visit("epsilon", epsilon_); }
+  explicit LayerNormModule(double epsilon) : epsilon_(epsilon) {}
+  explicit LayerNormModule(LayerConfig& config)
+      : epsilon_(config.take("epsilon", LayerNormOptions().epsilon)) {}
+  [[nodiscard]] LayerConfig config() const override { return {{"epsilon", epsilon_}}; }
   void validate() const override { require_not_negative("its epsilon", epsilon_); }
 
   Tensor call(const Tensor& input) override {
@@ -80,7 +85,7 @@ class LayerNormModule : public BuiltIn {
   double epsilon_;
 };
 
-class NormalizationModule : public BuiltIn {
+class NormalizationModule : public SavableModule {
  public:
   /// For `load`, which sets the weights itself.
   NormalizationModule() = default;
@@ -92,7 +97,6 @@ class NormalizationModule : public BuiltIn {
     }
     measure(examples.cast(f32));
   }
-  LOCKSTEP_LAYER_KIND("normalization");
 
   Tensor call(const Tensor& x) override {
     const Shape features = channels_of(x);
@@ -138,8 +142,9 @@ class NormalizationModule : public BuiltIn {
   std::vector<float> deviations_;
 };
 
-const bool registered = register_layer<BatchNormModule>() && register_layer<LayerNormModule>() &&
-                        register_layer<NormalizationModule>();
+const bool registered = register_built_in<BatchNormModule>("batch_norm") &&
+                        register_built_in<LayerNormModule>("layer_norm") &&
+                        register_built_in<NormalizationModule>("normalization");
 
 }  // namespace
 

@@ -7,15 +7,17 @@ namespace lockstep {
 namespace {
 
 template <auto pool>
-class PoolModule : public BuiltIn {
+class PoolModule : public SavableModule {
  public:
-  explicit PoolModule(Extent window = 2, const Pool2DOptions& options = {})
+  PoolModule(Extent window, const Pool2DOptions& options)
       : window_(window), options_{options.stride, options.padding} {}
+  explicit PoolModule(LayerConfig& config) : window_(config.take<Extent>("window", 2)) {
+    options_.stride = config.take("stride", options_.stride);
+    options_.padding = config.take("padding", options_.padding);
+  }
 
-  void settings(Settings& visit) override {
-    visit("window", window_);
-    visit("stride", options_.stride);
-    visit("padding", options_.padding);
+  [[nodiscard]] LayerConfig config() const override {
+    return {{"window", window_}, {"stride", options_.stride}, {"padding", options_.padding}};
   }
 
   Tensor call(const Tensor& x) override { return pool(cast(x, f32), window_, options_); }
@@ -27,32 +29,30 @@ class PoolModule : public BuiltIn {
 
 struct MaxPoolModule : PoolModule<max_pool2d> {
   using PoolModule::PoolModule;
-  LOCKSTEP_LAYER_KIND("max_pool2d");
 };
 
 struct AveragePoolModule : PoolModule<average_pool2d> {
   using PoolModule::PoolModule;
-  LOCKSTEP_LAYER_KIND("average_pool2d");
 };
 
-struct GlobalAveragePoolModule : BuiltIn {
-  LOCKSTEP_LAYER_KIND("global_average_pool2d");
+struct GlobalAveragePoolModule : SavableModule {
   Tensor call(const Tensor& x) override { return mean(float_images(x), {1, 2}); }
 };
 
-struct GlobalMaxPoolModule : BuiltIn {
-  LOCKSTEP_LAYER_KIND("global_max_pool2d");
+struct GlobalMaxPoolModule : SavableModule {
   Tensor call(const Tensor& x) override { return max(float_images(x), {1, 2}); }
 };
 
-class GeMModule : public BuiltIn {
+class GeMModule : public SavableModule {
  public:
-  explicit GeMModule(GeMOptions options = {}) : options_(std::move(options)) {}
-  LOCKSTEP_LAYER_KIND("gem");
+  explicit GeMModule(GeMOptions options) : options_(std::move(options)) {}
+  explicit GeMModule(LayerConfig& config) {
+    options_.p = config.take("p", options_.p);
+    options_.epsilon = config.take("epsilon", options_.epsilon);
+  }
 
-  void settings(Settings& visit) override {
-    visit("p", options_.p);
-    visit("epsilon", options_.epsilon);
+  [[nodiscard]] LayerConfig config() const override {
+    return {{"p", options_.p}, {"epsilon", options_.epsilon}};
   }
 
   void validate() const override {
@@ -79,9 +79,11 @@ class GeMModule : public BuiltIn {
   GeMOptions options_;
 };
 
-const bool registered = register_layer<MaxPoolModule>() && register_layer<AveragePoolModule>() &&
-                        register_layer<GlobalAveragePoolModule>() &&
-                        register_layer<GlobalMaxPoolModule>() && register_layer<GeMModule>();
+const bool registered = register_built_in<MaxPoolModule>("max_pool2d") &&
+                        register_built_in<AveragePoolModule>("average_pool2d") &&
+                        register_built_in<GlobalAveragePoolModule>("global_average_pool2d") &&
+                        register_built_in<GlobalMaxPoolModule>("global_max_pool2d") &&
+                        register_built_in<GeMModule>("gem");
 
 }  // namespace
 

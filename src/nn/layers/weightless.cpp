@@ -8,16 +8,15 @@
 namespace lockstep {
 namespace {
 
-struct FlattenModule : BuiltIn {
-  LOCKSTEP_LAYER_KIND("flatten");
+struct FlattenModule : SavableModule {
   Tensor call(const Tensor& x) override { return reshape(x, {x.shape()[0], -1}); }
 };
 
-class ReshapeModule : public BuiltIn {
+class ReshapeModule : public SavableModule {
  public:
-  explicit ReshapeModule(Shape shape = {}) : shape_(std::move(shape)) {}
-  LOCKSTEP_LAYER_KIND("reshape");
-  void settings(Settings& visit) override { visit("shape", shape_); }
+  explicit ReshapeModule(Shape shape) : shape_(std::move(shape)) {}
+  explicit ReshapeModule(LayerConfig& config) : shape_(config.take<Shape>("shape")) {}
+  [[nodiscard]] LayerConfig config() const override { return {{"shape", shape_}}; }
   Tensor call(const Tensor& x) override { return reshape(x, shape_.batched(x.shape()[0])); }
 
  private:
@@ -38,14 +37,15 @@ class LambdaModule : public Module {
   std::function<Tensor(const Tensor&)> function_;
 };
 
-class RescalingModule : public BuiltIn {
+class RescalingModule : public SavableModule {
  public:
-  explicit RescalingModule(double scale = 1, double offset = 0) : scale_(scale), offset_(offset) {}
-  LOCKSTEP_LAYER_KIND("rescaling");
+  RescalingModule(double scale, double offset) : scale_(scale), offset_(offset) {}
+  explicit RescalingModule(LayerConfig& config)
+      : scale_(config.take<double>("scale")),
+        offset_(config.take("offset", RescalingOptions().offset)) {}
 
-  void settings(Settings& visit) override {
-    visit("scale", scale_);
-    visit("offset", offset_);
+  [[nodiscard]] LayerConfig config() const override {
+    return {{"scale", scale_}, {"offset", offset_}};
   }
 
   void validate() const override {
@@ -61,8 +61,9 @@ class RescalingModule : public BuiltIn {
   double offset_;
 };
 
-const bool registered = register_layer<FlattenModule>() && register_layer<ReshapeModule>() &&
-                        register_layer<RescalingModule>();
+const bool registered = register_built_in<FlattenModule>("flatten") &&
+                        register_built_in<ReshapeModule>("reshape") &&
+                        register_built_in<RescalingModule>("rescaling");
 
 }  // namespace
 
