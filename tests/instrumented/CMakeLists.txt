@@ -37,7 +37,7 @@ foreach(reader csv idx safetensors tfrecord)
 endforeach()
 
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libjpeg libpng libwebpdemux libwebp libexif stb)
-set(codec_sources bmp codecs gif jpeg jpeg_scan orientation png webp)
+set(codec_sources bmp codecs gif jpeg orientation png webp)
 list(TRANSFORM codec_sources REPLACE .+ ${root}/src/data/image/\\0.cpp)
 add_executable(fuzz_jpeg ${root}/tests/fuzz/jpeg.cpp ${codec_sources})
 target_link_libraries(fuzz_jpeg PRIVATE pipeline PkgConfig::codecs gif -fsanitize=fuzzer)

@@ -32,10 +32,6 @@ Decoded decode_webp(std::string_view file, const Framer& frame);
 Decoded decode_gif(std::string_view file, const Framer& frame);
 Decoded decode_bmp(std::string_view file, const Framer& frame);
 
-/// Who reads a JPEG's Huffman codes. `decode_jpeg` asks libjpeg where Lockstep's reader gives up.
-enum class Huffman : std::uint8_t { own, libjpeg };
-Decoded decode_jpeg_with(Huffman huffman, std::string_view file, const Framer& frame);
-
 /// For a decoder that always gives all pixels.
 Decoded framed(Array pixels, Orientation orientation, const Framer& frame);
 

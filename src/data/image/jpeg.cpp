@@ -3,7 +3,6 @@
 #include <csetjmp>
 #include <cstdio>
 #include <cstdlib>
-#include <optional>
 
 // This needs FILE to have been declared.
 #include <jpeglib.h>
@@ -13,7 +12,6 @@
 
 #include "core/fail.hpp"
 #include "data/image/codecs.hpp"
-#include "data/image/jpeg_scan.hpp"
 
 namespace lockstep::image {
 namespace {
@@ -89,7 +87,7 @@ Array cmyk_to_rgb(const Array& inks) {
 
 class Decoder : Guard {
  public:
-  explicit Decoder(Huffman huffman) : huffman_(huffman) { watch(info_); }
+  Decoder() { watch(info_); }
   ~Decoder() { jpeg_destroy_decompress(&info_); }
 
   Decoded decode(std::string_view file, const Framer& frame) {
@@ -101,7 +99,6 @@ class Decoder : Guard {
     scale_down(framing);
     guarded([&] { jpeg_start_decompress(&info_); });
     narrow(framing);
-    if (huffman_ == Huffman::own && ScanReader::suits(info_)) scan_.emplace(info_, read_unit);
 
     const Array pixels = blank(info_.output_height, info_.output_width, info_.output_components);
     std::vector<JSAMPROW> rows = rows_of(pixels);
@@ -116,15 +113,7 @@ class Decoder : Guard {
     return {pixels.shape()[2] == 4 ? cmyk_to_rgb(pixels) : pixels, orientation, framing};
   }
 
-  [[nodiscard]] bool used_own_reader() const { return scan_.has_value(); }
-
  private:
-  static ::boolean read_unit(j_decompress_ptr info, JBLOCKROW* blocks) {
-    auto& self = static_cast<Decoder&>(*static_cast<Guard*>(info->client_data));
-    if (!self.scan_ || !self.scan_->read_unit(blocks)) ERREXIT(info, JWRN_HUFF_BAD_CODE);
-    return TRUE;
-  }
-
   void read_header(std::string_view file) {
     // Each scan of a progressive file is a pass over the whole image, and costs it a few bytes.
     progress_.progress_monitor = [](j_common_ptr info) {
@@ -179,8 +168,6 @@ class Decoder : Guard {
 
   jpeg_decompress_struct info_{};
   jpeg_progress_mgr progress_{};
-  Huffman huffman_;
-  std::optional<ScanReader> scan_;
 };
 
 class Encoder : Guard {
@@ -223,24 +210,7 @@ class Encoder : Guard {
 }  // namespace
 
 Decoded decode_jpeg(std::string_view file, const Framer& frame) {
-  // A framer may draw random numbers, so it is asked once.
-  std::optional<Framing> framing;
-  const Framer once = [&](Extent size) {
-    return framing ? *framing : framing.emplace(frame(size));
-  };
-  {
-    Decoder decoder(Huffman::own);
-    try {
-      return decoder.decode(file, once);
-    } catch (const Error&) {
-      if (!decoder.used_own_reader()) throw;
-    }
-  }
-  return decode_jpeg_with(Huffman::libjpeg, file, once);
-}
-
-Decoded decode_jpeg_with(Huffman huffman, std::string_view file, const Framer& frame) {
-  return Decoder(huffman).decode(file, frame);
+  return Decoder().decode(file, frame);
 }
 
 std::string write_jpeg(const Array& pixels, int quality) {
