@@ -48,8 +48,8 @@ void write_csv(const std::filesystem::path& path, const std::vector<std::vector<
   for (std::size_t number = 0; number < rows.size(); ++number) {
     const std::vector<std::string>& row = rows[number];
     if (row.size() != rows.front().size()) {
-      fail("cannot write {}: row {} has {} cells, but the header has {}.", path.string(), number,
-           row.size(), rows.front().size());
+      fail("cannot write {}: row {} has {} cells, but the header has {}.", Subject(path.string()),
+           number, row.size(), rows.front().size());
     }
     // Readers pass over a blank line.
     if (row.size() == 1 && row.front().empty()) text += "\"\"";

@@ -66,8 +66,8 @@ class ExactReader {
   /// `from` is the text from the fault to the file's end.
   [[noreturn]] void refuse(std::string_view from, std::string_view fault) const {
     const auto line = 1 + std::count(text_.begin(), text_.end() - from.size(), '\n');
-    fail("{}: line {} {}.\n  Copy the file again, or remove it and have it written anew.", name_,
-         line, fault);
+    fail(ErrorKind::bad_data, "{}: line {} {}.", Subject(name_), line, fault,
+         Hint("Copy the file again, or remove it and have it written anew."));
   }
 
   std::string name_;

@@ -122,17 +122,19 @@ CsvFile::CsvFile(const std::filesystem::path& path)
 CsvFile::CsvFile(std::string name, std::string text)
     : name_(std::move(name)), separator_(take_separator(text)), cells_(text, separator_) {
   if (!cells_.fault().empty()) {
-    fail("{}: {}.\n  Put the whole cell in quotes, and double each quote inside it.", name_,
-         cells_.fault());
+    fail(ErrorKind::bad_data, "{}: {}.", Subject(name_), cells_.fault(),
+         Hint("Put the whole cell in quotes, and double each quote inside it."));
   }
-  if (cells_.size() == 0) fail("{} is empty.\n  Check the path, or save the file again.", name_);
+  if (cells_.size() == 0)
+    fail(ErrorKind::bad_data, "{} is empty.", Subject(name_),
+         Hint("Check the path, or save the file again."));
   const std::size_t top = find_top(cells_, usual_columns(cells_));
   const bool has_header = !holds_values(cells_, top);
   if (!has_header && top > 0) {
-    fail(
-        "{}: line {} has values, but line {} above it does not name each of their columns.\n"
-        "  Give every column a name, and put numbers with decimal commas in quotes.",
-        name_, cells_.line(top), cells_.line(top - 1));
+    fail(ErrorKind::bad_data,
+         "{}: line {} has values, but line {} above it does not name each of their columns.",
+         Subject(name_), cells_.line(top), cells_.line(top - 1),
+         Hint("Give every column a name, and put numbers with decimal commas in quotes."));
   }
   for (std::size_t row = top; row < cells_.size(); ++row) {
     if (!has_header || !same_cells(cells_, row, top)) rows_.push_back(row);
@@ -143,8 +145,8 @@ CsvFile::CsvFile(std::string name, std::string text)
 void CsvFile::choose_columns(std::size_t top, bool has_header) {
   const std::size_t width = filled_width(cells_, top);
   if (width > most_columns) {
-    fail("{} has {} columns, and the limit is {}.", name_, with_commas(static_cast<long>(width)),
-         with_commas(most_columns));
+    fail(ErrorKind::bad_data, "{} has {} columns, and the limit is {}.", Subject(name_),
+         with_commas(static_cast<long>(width)), with_commas(most_columns));
   }
   std::vector<bool> has_values(width);
   for (const std::size_t row : rows_) {
@@ -169,12 +171,13 @@ void CsvFile::check_width(std::int64_t row) const {
   const std::size_t expected = columns_.back() + 1;
   const std::size_t filled = filled_width(cells_, rows_[row]);
   if (filled > expected) {
-    fail("{} has {} cells, but the header has {}.\n  Put quotes around any cell that holds a '{}'.",
-         describe(row), filled, expected, separator_);
+    fail(ErrorKind::bad_data, "{} has {} cells, but the header has {}.", Subject(describe(row)),
+         filled, expected, Hint("Put quotes around any cell that holds a '{}'.", separator_));
   }
   if (const std::size_t width = cells_.width(rows_[row]); width < expected) {
-    fail("{} has {} of the header's {} cells: \"{}\".\n  Complete the line, or remove it.",
-         describe(row), width, expected, excerpt(cells_.cell(rows_[row], filled - 1)));
+    fail(ErrorKind::bad_data, "{} has {} of the header's {} cells: \"{}\".", Subject(describe(row)),
+         width, expected, excerpt(cells_.cell(rows_[row], filled - 1)),
+         Hint("Complete the line, or remove it."));
   }
 }
 
@@ -189,11 +192,12 @@ std::size_t CsvFile::column(std::string_view name) const {
     }
     if (found.size() == 1) return found.front();
     if (found.size() > 1) {
-      fail("{}: columns {} and {} are both called \"{}\".\n  Rename one of them.", name_,
-           found[0] + 1, found[1] + 1, name);
+      fail(ErrorKind::bad_data, "{}: columns {} and {} are both called \"{}\".", Subject(name_),
+           found[0] + 1, found[1] + 1, name, Hint("Rename one of them."));
     }
   }
-  fail("{} has no column \"{}\".\n  Its columns are {}.", name_, name, quoted_list(names_));
+  fail(ErrorKind::unknown_name, "{} has no column \"{}\".", Subject(name_), name,
+       Hint("Its columns are {}.", quoted_list(names_)));
 }
 
 std::string name_key(std::string_view name) {

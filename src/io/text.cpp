@@ -36,7 +36,8 @@ const char* wide_encoding(std::string_view data) {
 std::optional<std::string> to_utf8(std::string& data, const char* encoding) {
   iconv_t converter = iconv_open("UTF-8", encoding);
   if (reinterpret_cast<std::intptr_t>(converter) == -1) {
-    fail("this system's C library cannot read {}.\n  Save the file as UTF-8.", encoding);
+    fail(ErrorKind::unavailable, "this system's C library cannot read {}.", encoding,
+         Hint("Save the file as UTF-8."));
   }
   std::string text;
   char* from = data.data();
@@ -60,19 +61,22 @@ bool is_control(unsigned char c) { return c < '\t'; }
 std::string read_text_file(const std::filesystem::path& path) {
   std::string data = read_file(path);
   if (data.starts_with("PK\3\4") || data.starts_with("\xd0\xcf\x11\xe0")) {
-    fail("{} is a workbook or an archive.\n  Save the sheet as CSV.", path.string());
+    fail(ErrorKind::bad_data, "{} is a workbook or an archive.", Subject(path.string()),
+         Hint("Save the sheet as CSV."));
   }
   const char* wide = wide_encoding(data);
   std::optional<std::string> text = to_utf8(data, wide != nullptr ? wide : "UTF-8");
   if (!text && wide == nullptr && !data.starts_with("\xef\xbb\xbf")) {
     text = to_utf8(data, "WINDOWS-1252");
   }
-  if (!text) fail("{} is not text, or is damaged.\n  Save it as UTF-8.", path.string());
+  if (!text)
+    fail(ErrorKind::bad_data, "{} is not text, or is damaged.", Subject(path.string()),
+         Hint("Save it as UTF-8."));
   if (const auto odd = std::ranges::find_if(*text, is_control); odd != text->end()) {
-    fail(
-        "{}: line {} holds the byte {:#04x}, so the file is damaged or is not text.\n  Save it "
-        "again.",
-        path.string(), 1 + std::count(text->begin(), odd, '\n'), static_cast<int>(*odd));
+    fail(ErrorKind::bad_data,
+         "{}: line {} holds the byte {:#04x}, so the file is damaged or is not text.",
+         Subject(path.string()), 1 + std::count(text->begin(), odd, '\n'), static_cast<int>(*odd),
+         Hint("Save it again."));
   }
   if (text->starts_with("\xef\xbb\xbf")) text->erase(0, 3);
   if (text->ends_with('\x1a')) text->pop_back();  // the end-of-file mark of DOS

@@ -1,6 +1,7 @@
 // DELF (Noh et al. 2017), trained in one stage as DELG is (Cao et al. 2020).
 #include "lockstep/delf.hpp"
 
+#include "graph/check.hpp"
 #include "lockstep/activations.hpp"
 #include "lockstep/cosine.hpp"
 #include "lockstep/ops.hpp"
@@ -55,7 +56,8 @@ struct Architecture {
     const auto require_among = [](const char* what, const std::string& given,
                                   const std::vector<std::string>& known) {
       if (std::ranges::find(known, given) != known.end()) return;
-      fail("DELF's {} cannot be \"{}\".\n  Choose from {}.", what, given, quoted_list(known));
+      fail(ErrorKind::unknown_name, "DELF's {} cannot be \"{}\".", what, given,
+           Hint("Choose from {}.", quoted_list(known)));
     };
     require_among("backbone", options.backbone, delf_backbone_names());
     require_among("pool", options.pool, {"gem", "avg", "max"});
@@ -116,9 +118,9 @@ class DelfNetwork : public SavableModule {
   Tensors call_many(const Tensors& inputs) override {
     const bool gives_all = inputs.contains(for_all_outputs);
     if (!gives_all && training()) {
-      fail(
-          "training on DELF's logits alone would leave its local features untrained.\n"
-          "  Call Delf::compile before fit, or Delf::outputs in a step of your own.");
+      fail(ErrorKind::invalid_state,
+           "training on DELF's logits alone would leave its local features untrained.",
+           Hint("Call Delf::compile before fit, or Delf::outputs in a step of your own."));
     }
     const DelfOutputs all = compute(inputs.begin()->second);
     if (!gives_all) return {{logits_name, all.logits}};
@@ -210,8 +212,8 @@ StepBody train_step(const Layer& model, const std::string& input, const Optimize
     const Tensor labels = find_target(model, logits_name, batch);
     const DelfOutputs outputs = outputs_of(model, batch[input], Mode::training);
     const DelfLosses losses = losses_of(outputs, labels, options);
-    check(is_finite(losses.total), "the sum of DELF's losses is {}.\n  Lower the learning rate.",
-          losses.total);
+    check(ErrorKind::numerical, is_finite(losses.total), "the sum of DELF's losses is {}.",
+          losses.total, Hint("Lower the learning rate."));
     optimizer.apply_gradients(gradients(losses.total, model.trainable_variables()));
 
     summary::scalar("step/loss", mean(losses.global));
@@ -236,7 +238,8 @@ Delf::Delf(const Symbol& image, std::int64_t classes, const DelfOptions& options
 Delf::Delf(const Model& model, Location where) : Model(model) {
   const CallSite site(where);
   if (!is(model)) {
-    fail("this model is not DELF.\n  Use a run of `lockstep train --model delf`, or a saved Delf.");
+    fail(ErrorKind::wrong_type, "this model is not DELF.",
+         Hint("Use a run of `lockstep train --model delf`, or a saved Delf."));
   }
 }
 

@@ -29,7 +29,9 @@ fs::path download(const std::string& repository, const char* file) {
   try {
     return io::hub_file(repository, file);
   } catch (const Error& failure) {
-    fail("{}\n  {}", failure.message(), other_sources);
+    if (failure.kind() == ErrorKind::interrupted) throw;
+    fail_from(failure, "{}", failure.problem(),
+              Hint("{}{}{}", failure.hint(), failure.hint().empty() ? "" : "\n  ", other_sources));
   }
 }
 
@@ -42,10 +44,10 @@ Scaling scaling_in(const nlohmann::json& settings) {
   if (is("mean", {0.485, 0.456, 0.406}) && is("std", {0.229, 0.224, 0.225})) {
     return Scaling::imagenet;
   }
-  fail(
-      "these weights want pixels scaled by the mean {} and the deviation {}.\n"
-      "  Scale them so yourself, and set .normalized.",
-      settings.at("mean").dump(), settings.at("std").dump());
+  fail("these weights want pixels scaled by the mean {} and the deviation {}.",
+       settings.at("mean").dump(), settings.at("std").dump(),
+       Hint("Use other weights. In a program, you can also scale them so yourself, and set "
+            ".normalized."));
 }
 
 std::string timm_name(std::string path) {
@@ -108,10 +110,8 @@ struct TimmLayout {
       backbones.push_back(path);
     });
     if (backbones.size() != 1) {
-      fail(
-          "timm's layout is for a model with one backbone, but this has {}.\n"
-          "  Build it on one of ls::models' backbones, or export one backbone's layer.",
-          backbones.size());
+      fail("timm's layout is for a model with one backbone, but this has {}.", backbones.size(),
+           Hint("Build it on one of ls::models' backbones, or export one backbone's layer."));
     }
     if (denses.size() == 1 && !has_other_head)
       prefixes.set(denses[0] + "/", backbone->classifier() + "/");
@@ -141,10 +141,9 @@ Pretrained::Pretrained(const std::string& weights, std::string usual) : usual_(s
     repository_ = source;
     file_ = download(repository_, hub_weights_file);
   } else {
-    fail(
-        "the weights {} do not exist.\n"
-        "  Give a safetensors file, a repository such as {}, or \"none\".",
-        source, usual_);
+    fail(ErrorKind::not_found, "the weights {} do not exist.", Subject(source),
+         OptionName("weights"),
+         Hint("Give a safetensors file, a repository such as {}, or \"none\".", usual_));
   }
 }
 
@@ -155,14 +154,14 @@ Pretrained::Needs Pretrained::needs(bool normalized) const {
     return {.tf_style = file_.filename().string().starts_with("tf_")};
   }
   const std::string text = io::read_file(config);
-  const ErrorSubject subject(config.string());
+  const ErrorSubject subject(config.string(), ErrorKind::bad_data);
   try {
     const auto json = nlohmann::json::parse(text);
     return {json.at("architecture").get<std::string>().starts_with("tf_"),
             normalized ? Scaling::imagenet : scaling_in(json.at("pretrained_cfg"))};
   } catch (const nlohmann::json::exception& error) {
-    fail("it is not timm's description of a model ({}).\n  Copy it again, or move it away.",
-         error.what());
+    fail("it is not timm's description of a model ({}).", error.what(),
+         Hint("Copy it again, or move it away."));
   }
 }
 
@@ -173,17 +172,16 @@ Layer Pretrained::load_into(Layer backbone) const {
   if (file_.empty()) return backbone;
   Arrays stored = read_safetensors(file_);
 
-  const ErrorSubject subject(file_.string());
-  const std::string advice =
-      fmt::format("Use weights of timm's {}, such as {}.", network.timm_architecture(), usual_);
+  const ErrorSubject subject(file_.string(), ErrorKind::bad_data);
+  const Hint advice("Use weights of timm's {}, such as {}.", network.timm_architecture(), usual_);
   Arrays converted;
   for (const auto& [path, variable] : backbone.weights()) {
     const std::string name = timm_name(path);
     const Type wanted{f32, torch_shape(variable.shape())};
     const Array* value = stored.find(name);
-    if (value == nullptr) fail("there is no weight \"{}\" in it.\n  {}", name, advice);
+    if (value == nullptr) fail("there is no weight \"{}\" in it.", name, advice);
     if (type_of(*value) != wanted) {
-      fail("the weight \"{}\" is {} here, but the model needs {}.\n  {}", name,
+      fail("the weight \"{}\" is {} here, but the model needs {}.", name,
            to_string(type_of(*value)), to_string(wanted), advice);
     }
     converted.set(path, reorder(*value, variable.shape(), Direction::from_torch));
@@ -194,7 +192,7 @@ Layer Pretrained::load_into(Layer backbone) const {
         name.starts_with(foreign_prefix)) {
       continue;
     }
-    fail("the model has no place for the weight \"{}\".\n  {}", name, advice);
+    fail("the model has no place for the weight \"{}\".", name, advice);
   }
   assign_weights(backbone, converted);
   return backbone;

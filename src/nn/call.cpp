@@ -28,9 +28,9 @@ struct Frame {
   }
   static Frame& current() {
     if (active() == nullptr) {
-      fail(
-          "a module's weights, mode and keys exist only while a Layer is calling it.\n"
-          "  Use them in call(), and wrap the module first: ls::Layer layer = MyModule();");
+      fail(ErrorKind::invalid_state,
+           "a module's weights, mode and keys exist only while a Layer is calling it.",
+           Hint("Use them in call(), and wrap the module first: ls::Layer layer = MyModule();"));
     }
     return *innermost;
   }
@@ -92,9 +92,9 @@ void refuse_temporary_layer(const Frame& frame) {
     seen_before = frame.trace.is_retrace;
   }
   if (!seen_before) return;
-  fail(
-      "it is made anew each time that the step is traced, so its weights would be lost.\n"
-      "  Make it once: as a member of your Module, or before the step.");
+  fail(ErrorKind::invalid_state,
+       "it is made anew each time that the step is traced, so its weights would be lost.",
+       Hint("Make it once: as a member of your Module, or before the step."));
 }
 
 }  // namespace
@@ -123,8 +123,8 @@ Tensor Module::call(const Tensor& /*x*/) {
 
 Tensors Module::call_many(const Tensors& inputs) {
   if (inputs.size() != 1) {
-    fail("it takes one input, but got {}.\n  A module with several overrides call_many.",
-         quoted_list(inputs.names()));
+    fail("it takes one input, but got {}.", quoted_list(inputs.names()),
+         Hint("A module with several overrides call_many."));
   }
   return {{only_output, call(inputs.begin()->second)}};
 }
@@ -135,10 +135,9 @@ Variable Module::weight(const std::string& name, const Shape& shape, const Initi
   Frame& frame = Frame::current();
   if (const Variable* known = existing_weight(name)) {
     if (known->shape() != shape) {
-      fail(
-          "its weight \"{}\" was made as {}, but this call needs {}.\n"
-          "  Use a separate layer for inputs of another shape.",
-          name, to_string(known->shape()), to_string(shape));
+      fail("its weight \"{}\" was made as {}, but this call needs {}.", name,
+           to_string(known->shape()), to_string(shape),
+           Hint("Use a separate layer for inputs of another shape."));
     }
     return *known;
   }

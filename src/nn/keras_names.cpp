@@ -27,7 +27,8 @@ std::size_t position_of_name(std::string_view kind, std::string_view name,
   for (const std::string& choice : known) {
     choices += fmt::format("{}\"{}\"", choices.empty() ? "" : ", ", choice);
   }
-  fail("there is no {} \"{}\".\n  Choose from {}.", kind, name, choices);
+  fail(ErrorKind::unknown_name, "there is no {} \"{}\".", kind, name,
+       Hint("Choose from {}.", choices));
 }
 
 }  // namespace lockstep

@@ -39,7 +39,8 @@ std::string Layer::State::adopt(const Layer& child) {
     if (&state_of(known) == &other) return known_as;
   }
   if (!other.name.empty() && children.contains(other.name)) {
-    fail("two layers side by side are named \"{}\".\n  Give each a name of its own.", other.name);
+    fail("two layers side by side are named \"{}\".", other.name,
+         Hint("Give each a name of its own."));
   }
   std::string chosen = other.name.empty() ? other.kind : other.name;
   for (int n = 1; children.contains(chosen); ++n) chosen = fmt::format("{}_{}", other.kind, n);
@@ -121,23 +122,19 @@ void assign_weights(const Layer& layer, const Arrays& values) {
   for (const auto& [path, variable] : weights) {
     const Array* value = values.find(path);
     if (value == nullptr) {
-      fail(
-          "there is no weight \"{}\" in it.\n  Use weights that were saved from this architecture.",
-          path);
+      fail(ErrorKind::bad_data, "there is no weight \"{}\" in it.", path,
+           Hint("Use weights that were saved from this architecture."));
     }
     if (type_of(*value) != state_of(variable).type) {
-      fail(
-          "the weight \"{}\" is {} here, but the model needs {}.\n"
-          "  Use weights that were saved from this architecture.",
-          path, to_string(type_of(*value)), to_string(state_of(variable).type));
+      fail(ErrorKind::bad_data, "the weight \"{}\" is {} here, but the model needs {}.", path,
+           to_string(type_of(*value)), to_string(state_of(variable).type),
+           Hint("Use weights that were saved from this architecture."));
     }
   }
   for (const auto& [path, value] : values) {
     if (weights.contains(path)) continue;
-    fail(
-        "the model has no place for the weight \"{}\".\n"
-        "  Use weights that were saved from this architecture.",
-        path);
+    fail(ErrorKind::bad_data, "the model has no place for the weight \"{}\".", path,
+         Hint("Use weights that were saved from this architecture."));
   }
   for (const auto& [path, variable] : weights) state_of(variable).set_value(values[path]);
 }

@@ -53,17 +53,15 @@ Padding LayerSetting::as_padding(const Name& name) const {
 
 void LayerSetting::refuse(const Name& name, const char* wanted) const {
   const CallSite site(name.where);
-  fail("its setting \"{}\" must be {}, but is {}.", name.text, wanted,
+  fail(ErrorKind::wrong_type, "its setting \"{}\" must be {}, but is {}.", name.text, wanted,
        std::visit(Describe(), value_));
 }
 
 const LayerSetting& LayerConfig::required(const Name& name) const {
   if (const LayerSetting* setting = find(name.text)) return *setting;
   const CallSite site(name.where);
-  fail(
-      "its setting \"{}\" is missing, and has no default.\n"
-      "  Add it to the config. If your own layer has gained it, give `take` a default.",
-      name.text);
+  fail("its setting \"{}\" is missing, and has no default.", name.text,
+       Hint("Add it to the config. If your own layer has gained it, give `take` a default."));
 }
 
 }  // namespace lockstep

@@ -77,10 +77,8 @@ Named<T> numbered(const std::vector<T>& values) {
 template <class T>
 T the_only_output(const Named<T>& outputs) {
   if (outputs.size() != 1) {
-    fail(
-        "this layer has the outputs {}, not just one.\n"
-        "  Call it with named inputs, as in layer({{{{\"x\", x}}}}), to get them all.",
-        quoted_list(outputs.names()));
+    fail("this layer has the outputs {}, not just one.", quoted_list(outputs.names()),
+         Hint("Call it with named inputs, as in layer({{{{\"x\", x}}}}), to get them all."));
   }
   return outputs.begin()->second;
 }

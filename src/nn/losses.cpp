@@ -57,7 +57,7 @@ Loss::Loss(const std::string& name, Location where) {
 
 Tensor Loss::operator()(const Tensor& output, const Tensor& target, Location where) const {
   const CallSite site(where);
-  if (!function_) fail("this Loss is empty.\n  Give it a value, such as ls::CrossEntropy().");
+  if (!function_) fail("this Loss is empty.", Hint("Give it a value, such as ls::CrossEntropy()."));
   return function_(output, aligned_target(output, target));
 }
 

@@ -74,8 +74,8 @@ void Metric::update(const Tensor& output, const Tensor& target, const Tensor& we
           make_follower(fmt::format("{}/{}", name(), sums.size()), Type{f32, count.shape()}));
     }
     if (sums[next].shape() != count.shape()) {
-      fail("it has counted {} before, and now gets {}.\n  Use a separate metric for each output.",
-           to_string(sums[next].shape()), to_string(count.shape()));
+      fail("it has counted {} before, and now gets {}.", to_string(sums[next].shape()),
+           to_string(count.shape()), Hint("Use a separate metric for each output."));
     }
     add_exactly(sums[next], sums[next + 1], cast(count, f32));
     next += 2;

@@ -31,10 +31,8 @@ Network::Network(const std::vector<Symbol>& input_symbols, const Named<Symbol>& 
     if (!state.call) {
       const auto is_it = [&](const Symbol& other) { return &state_of(other) == &state; };
       if (std::ranges::none_of(input_symbols, is_it)) {
-        fail(
-            "the outputs depend on the input \"{}\", which the model was not given.\n"
-            "  Add that symbol to the model's inputs.",
-            state.name);
+        fail("the outputs depend on the input \"{}\", which the model was not given.", state.name,
+             Hint("Add that symbol to the model's inputs."));
       }
       return {-1, state.name};
     }
@@ -51,7 +49,8 @@ Network::Network(const std::vector<Symbol>& input_symbols, const Named<Symbol>& 
 }
 
 LayerConfig Network::config() const {
-  fail("a model has no config of its own.\n  Ask for the config of one of its layers.");
+  fail(ErrorKind::wrong_type, "a model has no config of its own.",
+       Hint("Ask for the config of one of its layers."));
 }
 
 Tensors Network::bind_inputs(const Tensors& given) const {
@@ -60,17 +59,15 @@ Tensors Network::bind_inputs(const Tensors& given) const {
   for (const auto& [name, type] : inputs) {
     const Tensor* x = in_order ? &(given.begin() + std::ssize(bound))->second : given.find(name);
     if (x == nullptr) {
-      fail(
-          "the model needs the input \"{}\", but the numeric features are {}.\n"
-          "  Give ls::input the feature's name, and decode images with ls::image::decode.",
-          name, quoted_list(given.names()));
+      fail(ErrorKind::unknown_name,
+           "the model needs the input \"{}\", but the numeric features are {}.", name,
+           quoted_list(given.names()),
+           Hint("Give ls::input the feature's name, and decode images with ls::image::decode."));
     }
     const bool widens = type.dtype == f32 || (type.dtype == i32 && x->dtype() == u8);
     if (x->rank() == 0 || x->shape().row() != type.shape || (x->dtype() != type.dtype && !widens)) {
-      fail(
-          "the model's input \"{}\" takes a batch of {}, but got {}.\n"
-          "  Bring the data to that form, or change ls::input.",
-          name, to_string(type), graph::describe(*x));
+      fail("the model's input \"{}\" takes a batch of {}, but got {}.", name, to_string(type),
+           graph::describe(*x), Hint("Bring the data to that form, or change ls::input."));
     }
     bound.set(name, cast(*x, type.dtype));
   }

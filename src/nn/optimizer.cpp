@@ -132,13 +132,13 @@ double Optimizer::State::latest_rate() const {
 void Optimizer::apply_gradients(const Gradients& gradients, Location where) const {
   const CallSite site(where);
   if (StepTrace::active() == nullptr) {
-    fail(
-        "apply_gradients works only inside a step:\n"
-        "    auto step = strategy.function([&](const ls::Tensors& batch) -> ls::Tensors {{\n"
-        "      auto loss = ...;\n"
-        "      optimizer.apply_gradients(ls::gradients(loss, model.trainable_variables()));\n"
-        "      return {{{{\"loss\", loss}}}};\n"
-        "    }});");
+    fail(ErrorKind::invalid_state, "apply_gradients works only inside a step.",
+         Hint("Call it in a function of your strategy:\n"
+              "    auto step = strategy.function([&](const ls::Tensors& batch) -> ls::Tensors {{\n"
+              "      auto loss = ...;\n"
+              "      optimizer.apply_gradients(ls::gradients(loss, model.trainable_variables()));\n"
+              "      return {{{{\"loss\", loss}}}};\n"
+              "    }});"));
   }
   for (const auto& [variable, value] : gradients) {
     if (graph::type_of(value) == state_of(variable).type) continue;

@@ -35,10 +35,8 @@ class Registry {
     const std::lock_guard lock(mutex_);
     for (const auto& [known_type, known_kind] : kinds_) {
       if ((type != nullptr && known_type == *type) == (known_kind == kind)) continue;
-      fail(
-          "the class {} is registered as \"{}\" already.\n"
-          "  Give each class one kind, and each kind one class.",
-          class_name(known_type), known_kind);
+      fail("the class {} is registered as \"{}\" already.", class_name(known_type), known_kind,
+           Hint("Give each class one kind, and each kind one class."));
     }
     if (type != nullptr) kinds_.emplace(*type, kind);
     // The factory that this replaces is destroyed as the argument, outside the lock.
@@ -70,26 +68,27 @@ bool is_users_kind(const std::string& kind) { return kind.find('.') != std::stri
 /// A kind becomes a part of weights' paths, so it holds no "/".
 void require_users_kind(const std::string& kind) {
   if (is_users_kind(kind) && kind.find('/') == std::string::npos) return;
-  fail(
-      "\"{}\" cannot be the kind of a layer of your own.\n"
-      "  Use your project's name, a dot and the layer's name, without a \"/\": \"acme.rms_norm\".",
-      kind);
+  fail("\"{}\" cannot be the kind of a layer of your own.", kind,
+       Hint("Use your project's name, a dot and the layer's name, without a \"/\": "
+            "\"acme.rms_norm\"."));
 }
 
 [[noreturn]] void refuse_unknown_kind(const std::string& kind) {
   if (is_users_kind(kind)) {
-    fail(
-        "no layer is registered as \"{0}\".\n"
-        "  In a program that has the layer's class, first call ls::register_layer<Class>(\"{0}\").",
-        kind);
+    fail(ErrorKind::unknown_name, "no layer is registered as \"{}\".", kind,
+         Hint("In a program that has the layer's class, first call "
+              "ls::register_layer<Class>(\"{}\").",
+              kind));
   }
   if (kind == plain_module_kind) {
-    fail(
-        "the model holds a Lambda or a plain Module of your own, which a file cannot describe.\n"
-        "  Build the model in code, and call load_weights on it. To have it load by itself, derive "
-        "the layer from ls::SavableModule, call ls::register_layer, and save the model again.");
+    fail(ErrorKind::unknown_name,
+         "the model holds a Lambda or a plain Module of your own, which a file cannot describe.",
+         Hint("Build the model in code, and call load_weights on it. To have it load by itself, "
+              "derive the layer from ls::SavableModule, call ls::register_layer, and save the "
+              "model again."));
   }
-  fail("there is no layer of the kind \"{}\".\n  Try a newer Lockstep.", kind);
+  fail(ErrorKind::unknown_name, "there is no layer of the kind \"{}\".", kind,
+       Hint("Try a newer Lockstep."));
 }
 
 }  // namespace
@@ -101,10 +100,9 @@ void SavableModule::validate() const {}
 std::string SavableModule::kind() const {
   std::string registered = Registry::instance().kind(typeid(*this));
   if (registered.empty()) {
-    fail(
-        "the class {0} is not registered.\n"
-        "  Before you make a layer of it, call ls::register_layer<{0}>(\"project.layer_name\").",
-        class_name(typeid(*this)));
+    fail(ErrorKind::invalid_state, "the class {} is not registered.", class_name(typeid(*this)),
+         Hint("Before you make a layer of it, call ls::register_layer<{}>(\"project.layer_name\").",
+              class_name(typeid(*this))));
   }
   return registered;
 }
@@ -134,9 +132,8 @@ LayerConfig layer_config(const Layer& layer, Location where) {
   const CallSite site(where);
   const SavableModule* module = savable_module(layer);
   if (module == nullptr) {
-    fail(
-        "a Lambda or a plain Module has no config.\n"
-        "  Derive the layer from ls::SavableModule, and call ls::register_layer.");
+    fail(ErrorKind::wrong_type, "a Lambda or a plain Module has no config.",
+         Hint("Derive the layer from ls::SavableModule, and call ls::register_layer."));
   }
   return module->config();
 }
@@ -149,10 +146,12 @@ Layer layer_from_config(const std::string& kind, LayerConfig config, const std::
   const ErrorSubject subject(fmt::format("layer \"{}\"", name.empty() ? kind : name));
   Layer layer = factory(config, name);
   if (!config.empty()) {
-    fail("a layer of the kind \"{}\" has no setting {}.\n  {}", kind, quoted_list(config.names()),
-         is_users_kind(kind)
-             ? "Use the version of the layer that wrote this, or have its constructor take it."
-             : "Check the spelling. If it comes from a saved model, use a newer Lockstep.");
+    fail(ErrorKind::unknown_name, "a layer of the kind \"{}\" has no setting {}.", kind,
+         quoted_list(config.names()),
+         Hint("{}",
+              is_users_kind(kind)
+                  ? "Use the version of the layer that wrote this, or have its constructor take it."
+                  : "Check the spelling. If it comes from a saved model, use a newer Lockstep."));
   }
   return layer;
 }

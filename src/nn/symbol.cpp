@@ -12,10 +12,8 @@ Symbol input(const std::string& name, const Shape& shape, DType dtype, Location 
   const CallSite site(where);
   if (name.empty()) fail("an input needs the name of the feature that feeds it.");
   if (dtype == bytes || std::ranges::any_of(shape, [](std::int64_t size) { return size < 1; })) {
-    fail(
-        "the input \"{}\" cannot be {}.\n"
-        "  Give the numeric dtype and the sizes of one example, without the batch axis.",
-        name, to_string(Type{dtype, shape}));
+    fail("the input \"{}\" cannot be {}.", name, to_string(Type{dtype, shape}),
+         Hint("Give the numeric dtype and the sizes of one example, without the batch axis."));
   }
   const Type type{dtype == i64 ? i32 : dtype, shape.batched(symbolic_batch)};
   return handle_to<Symbol>(std::make_shared<Symbol::State>(Symbol::State{type, name, nullptr}));

@@ -1,5 +1,6 @@
 #include "nn/targets.hpp"
 
+#include "graph/check.hpp"
 #include "graph/trace.hpp"
 #include "lockstep/ops.hpp"
 
@@ -35,36 +36,35 @@ bool is_column_of(const Shape& longer, const Shape& shorter) {
 
 }  // namespace
 
-Tensor checked_one_hot(const Tensor& numbers, std::int64_t count, const std::string& message) {
+Tensor checked_one_hot(const Tensor& numbers, std::int64_t count, const std::string& problem,
+                       const Hint& hint) {
   const Tensor whole = cast(numbers, i32);
   Tensor in_range = (whole >= 0) & (whole < count);
   if (numbers.dtype() == f32) in_range = in_range & (cast(whole, f32) == numbers);
-  check(in_range, message, numbers);
+  check(ErrorKind::out_of_range, in_range, problem, numbers, hint);
   return one_hot(whole, count);
 }
 
 Tensor target_distribution(const Tensor& output, const Tensor& labels) {
   if (output.dtype() != f32 || !has_classes(output)) {
-    fail(
-        "classification needs f32[batch, classes] with two or more classes, but got {}.\n"
-        "  End the model in a Dense layer with a unit for each class, or use a binary loss.",
-        graph::describe(output));
+    fail("classification needs f32[batch, classes] with two or more classes, but got {}.",
+         graph::describe(output),
+         Hint("End the model in a Dense layer with a unit for each class, or use a binary loss."));
   }
   if (!labels.defined()) fail("classification needs labels, but none were given.");
   if (labels.shape() == output.shape()) return cast(labels, f32);
   const std::int64_t classes = output.shape()[-1];
   const Shape rows = std::vector(output.shape().begin(), output.shape().end() - 1);
   if (labels.shape() != rows && labels.shape() != output.shape().with(-1, 1)) {
-    fail(
-        "the labels {} do not fit the output {}.\n  Give class numbers as {}, or one-hot rows as "
-        "{}.",
-        graph::describe(labels), graph::describe(output), to_string(rows),
-        to_string(output.shape()));
+    fail("the labels {} do not fit the output {}.", graph::describe(labels),
+         graph::describe(output),
+         Hint("Give class numbers as {}, or one-hot rows as {}.", to_string(rows),
+              to_string(output.shape())));
   }
-  return checked_one_hot(reshape(labels, rows), classes,
-                         fmt::format("the label {{}} is out of range for a model with {} classes.\n"
-                                     "  Labels must be whole numbers from 0 to {}.",
-                                     classes, classes - 1));
+  return checked_one_hot(
+      reshape(labels, rows), classes,
+      fmt::format("the label {{}} is out of range for a model with {} classes.", classes),
+      Hint("Labels must be whole numbers from 0 to {}.", classes - 1));
 }
 
 Tensor aligned_target(const Tensor& output, const Tensor& target) {
@@ -78,26 +78,26 @@ Tensor target_like(const Tensor& output, const Tensor& target) {
   const Shape& wanted = output.shape();
   const Shape& given = target.shape();
   if (given != wanted && !is_column_of(wanted, given) && !is_column_of(given, wanted)) {
-    fail(
-        "the target {} does not have the shape of the output {}.\n"
-        "  Give a target for each unit: one-hot rows, where they stand for classes.",
-        graph::describe(target), graph::describe(output));
+    fail("the target {} does not have the shape of the output {}.", graph::describe(target),
+         graph::describe(output),
+         Hint("Give a target for each unit: one-hot rows, where they stand for classes."));
   }
   return reshape(cast(target, f32), wanted);
 }
 
 Tensor binary_target(const Tensor& output, const Tensor& target) {
   Tensor values = target_like(output, target);
-  check((values >= 0) & (values <= 1),
-        "the target {} is out of range for a yes or no.\n  Give 0 for no and 1 for yes.", values);
+  check(ErrorKind::out_of_range, (values >= 0) & (values <= 1),
+        "the target {} is out of range for a yes or no.", values,
+        Hint("Give 0 for no and 1 for yes."));
   return values;
 }
 
 Tensor logits_of(const Tensor& output) {
   if (input_of_sigmoid(output).defined()) {
-    fail(
-        "the output is a sigmoid's, but one class in a row needs logits or a softmax.\n"
-        "  Leave out the activation, or use ls::BinaryCrossEntropy for a yes or no in each unit.");
+    fail("the output is a sigmoid's, but one class in a row needs logits or a softmax.",
+         Hint("Leave out the activation, or use ls::BinaryCrossEntropy for a yes or no in each "
+              "unit."));
   }
   const Tensor logits = input_of_softmax(output);
   return logits.defined() ? logits : output;
@@ -105,9 +105,8 @@ Tensor logits_of(const Tensor& output) {
 
 Tensor binary_logits_of(const Tensor& output) {
   if (input_of_softmax(output).defined()) {
-    fail(
-        "the output is a softmax's, but a yes or no in each unit needs logits or a sigmoid.\n"
-        "  Leave out the activation, or use ls::CrossEntropy for one class in a row.");
+    fail("the output is a softmax's, but a yes or no in each unit needs logits or a sigmoid.",
+         Hint("Leave out the activation, or use ls::CrossEntropy for one class in a row."));
   }
   const Tensor logits = input_of_sigmoid(output);
   return logits.defined() ? logits : output;

@@ -2,14 +2,16 @@
 
 #include <string>
 
+#include "core/fail.hpp"
 #include "lockstep/tensor.hpp"
 
 // How losses and metrics read a model's outputs and their targets.
 namespace lockstep {
 
-/// `one_hot` of any numeric dtype. The step fails with `message`, as in `check`, on what is not a
+/// `one_hot` of any numeric dtype. The step fails with `problem`, as in `check`, on what is not a
 /// whole number below `count`.
-Tensor checked_one_hot(const Tensor& numbers, std::int64_t count, const std::string& message);
+Tensor checked_one_hot(const Tensor& numbers, std::int64_t count, const std::string& problem,
+                       const Hint& hint);
 
 /// Labels for an output of `[..., classes]`, as rows of probabilities of that shape. Class numbers,
 /// of any numeric dtype and with or without a last axis of 1, are checked to be in range.

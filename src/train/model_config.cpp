@@ -189,11 +189,12 @@ class Reader {
 
 Model read_model(const Json& json) {
   if (!json.is_object() || json.value("format", "") != format_name) {
-    fail("this is not a Lockstep model.\n  Give a folder from `lockstep train` or Model::save.");
+    fail("this is not a Lockstep model.",
+         Hint("Give a folder from `lockstep train` or Model::save."));
   }
   if (json.at("version") != format_version) {
-    fail("it has format version {}, and this Lockstep reads version {}.\n  Use a newer Lockstep.",
-         json.at("version").dump(), format_version);
+    fail("it has format version {}, and this Lockstep reads version {}.", json.at("version").dump(),
+         format_version, Hint("Use a newer Lockstep."));
   }
   Model model =
       Reader(json.at("layers"))
@@ -240,10 +241,12 @@ std::string to_config(const Model& model) {
 }
 
 Model from_config(const std::string& text) {
+  // The caller names the file.
+  const ErrorSubject contents("", ErrorKind::bad_data);
   try {
     return read_model(Json::parse(text));
   } catch (const Json::exception& error) {
-    fail("it is damaged ({}).\n  Copy the file again.", error.what());
+    fail("it is damaged ({}).", error.what(), Hint("Copy the file again."));
   }
 }
 

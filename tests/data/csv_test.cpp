@@ -2,6 +2,7 @@
 #include "data/streams.hpp"
 #include "lockstep/files.hpp"
 #include "lockstep/table.hpp"
+#include "support/errors.hpp"
 #include "support/testing.hpp"
 
 namespace lockstep::test {
@@ -108,10 +109,25 @@ TEST_F(Csv, WhatIsAmbiguousOrBrokenNamesTheLineAndTheCause) {
   EXPECT_TRUE(refuses("x,label\n1,rose\n2,Rose\n", {"line 3", "\"Rose\"", "line 2 has \"rose\""}));
   EXPECT_TRUE(refuses("x,label\n1,ros\u00e9\n2,rose\u0301.\n", {"line 3", "Unicode form"}));
   EXPECT_TRUE(refuses("x,label\n1,a\n2,\1\n", {"line 3", "0x01"}));
-  EXPECT_TRUE(refuses("x,y\n1,2\n", {"could be the label", "\"x\", \"y\"", "--label"}));
+  EXPECT_TRUE(refuses("x,y\n1,2\n", {"could be the label", "\"x\", \"y\"", ".label = NAME"}));
   EXPECT_TRUE(refuses("x,label\n", {"no rows"}));
   EXPECT_TRUE(refuses("\n,,\n", {"is empty"}));
   EXPECT_TRUE(refuses("PK\3\4", {"Save the sheet as CSV"}));
+}
+
+TEST_F(Csv, AnErrorHasAKindASubjectAndTheOptionThatHelps) {
+  const std::string file = folder / "a.csv";
+  const std::vector<std::tuple<std::string, ErrorKind, std::string, std::string>> cases = {
+      {"x,y\n1,2\n", ErrorKind::ambiguous, file, "label"},
+      {"id\na\n", ErrorKind::missing_feature, file, "label"},
+      {"x;label\n7;a\n1,234;b\n", ErrorKind::ambiguous, file + ": line 3", "decimal_mark"},
+      {"x,label\n1,a\n?,b\n", ErrorKind::bad_data, file + ": line 3", "skip_bad_records"},
+      {"PK\3\4", ErrorKind::bad_data, file, ""}};
+  for (const auto& each : cases) {
+    const std::string& text = std::get<0>(each);
+    const Error error = error_from([&] { (void)open(text); });
+    EXPECT_EQ(std::tuple(text, error.kind(), error.subject(), error.option()), each);
+  }
 }
 
 TEST_F(Csv, AnOptionSettlesTheDecimalMark) {

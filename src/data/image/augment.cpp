@@ -56,10 +56,9 @@ data::RandomTransform random_crop(std::string feature, const CropOptions& option
     const std::int64_t spare_rows = own.height + 2 * options.padding - size.height;
     const std::int64_t spare_columns = own.width + 2 * options.padding - size.width;
     if (spare_rows < 0 || spare_columns < 0) {
-      fail(
-          "cannot cut {}x{} from an image of {}x{} with a padding of {}.\n"
-          "  Decode it to a larger size, or add padding.",
-          size.height, size.width, own.height, own.width, options.padding);
+      fail(ErrorKind::bad_data, "cannot cut {}x{} from an image of {}x{} with a padding of {}.",
+           size.height, size.width, own.height, own.width, options.padding,
+           Hint("Decode it to a larger size, or add padding."));
     }
     const std::int64_t top = random.below(spare_rows + 1) - options.padding;
     const std::int64_t left = random.below(spare_columns + 1) - options.padding;

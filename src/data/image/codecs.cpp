@@ -10,7 +10,9 @@ using namespace std::string_view_literals;
 /// Above the 108 megapixels of a phone's camera.
 constexpr std::int64_t most_pixels = 1 << 27;
 
-constexpr std::string_view advice = "Replace or remove the image, or pass --skip-bad-records.";
+Hint replace_or_skip() {
+  return Hint("Replace or remove the image, or pass {}.", OptionName("skip_bad_records"));
+}
 
 struct Codec {
   std::string_view name;
@@ -48,11 +50,12 @@ bool is_encoded(std::string_view file) { return find_codec(file) != nullptr; }
 Decoded decode_file(std::string_view file, const Framer& frame) {
   const Codec* codec = find_codec(file);
   if (codec == nullptr) {
-    fail("these {} bytes are not a JPEG, PNG, WebP, BMP or GIF image.\n  {}",
-         with_commas(std::ssize(file)), advice);
+    fail(ErrorKind::bad_data, "these {} bytes are not a JPEG, PNG, WebP, BMP or GIF image.",
+         with_commas(std::ssize(file)), replace_or_skip());
   }
   if (codec->decode == nullptr) {
-    fail("{} images are not read.\n  Convert it to JPEG or PNG.", codec->name);
+    fail(ErrorKind::bad_data, "{} images are not read.", codec->name,
+         Hint("Convert it to JPEG or PNG."));
   }
   return codec->decode(file, frame);
 }
@@ -64,13 +67,13 @@ Decoded framed(Array pixels, Orientation orientation, const Framer& frame) {
 }
 
 void fail_broken(std::string_view format, std::string_view cause) {
-  fail("the {} image is broken: {}.\n  {}", format, cause, advice);
+  fail(ErrorKind::bad_data, "the {} image is broken: {}.", format, cause, replace_or_skip());
 }
 
-void check_pixel_limit(std::int64_t height, std::int64_t width) {
+void check_pixel_limit(std::int64_t height, std::int64_t width, ErrorKind kind) {
   if (height > most_pixels || width > most_pixels || height * width > most_pixels) {
-    fail("an image of {}x{} is past the limit of {} pixels.\n  Make it smaller.", height, width,
-         with_commas(most_pixels));
+    fail(kind, "an image of {}x{} is past the limit of {} pixels.", height, width,
+         with_commas(most_pixels), Hint("Make it smaller."));
   }
 }
 

@@ -44,7 +44,8 @@ std::string write_png(const Array& pixels);
 /// A black image. One past the limit on pixels is an error, before any allocation.
 Array blank(std::int64_t height, std::int64_t width, std::int64_t channels);
 
-/// The check that `blank` makes.
-void check_pixel_limit(std::int64_t height, std::int64_t width);
+/// The check that `blank` makes. A size that a program asks for is an `invalid_argument`.
+void check_pixel_limit(std::int64_t height, std::int64_t width,
+                       ErrorKind kind = ErrorKind::bad_data);
 
 }  // namespace lockstep::image

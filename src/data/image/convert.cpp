@@ -21,10 +21,13 @@ Decoded open_image(const Array& image, const Framer& frame) {
   if (image.dtype() == u8 && is_pixels(image) && channels_of(image) <= 4) {
     return framed(image.reshape({shape[0], shape[1], channels_of(image)}), {}, frame);
   }
-  fail(
-      "{} is not an image.\n  Give u8[height, width, channels] with up to 4 channels, "
-      "u8[height, width], or a file's contents as one string.",
-      to_string(type_of(image)));
+  // Strings and bytes of another shape are a fault of this example, and other numbers the
+  // program's.
+  const bool could_be_one = image.dtype() == bytes || image.dtype() == u8;
+  fail(could_be_one ? ErrorKind::bad_data : ErrorKind::wrong_type, "{} is not an image.",
+       to_string(type_of(image)),
+       Hint("Give u8[height, width, channels] with up to 4 channels, u8[height, width], or a "
+            "file's contents as one string."));
 }
 
 /// Drops any alpha, and leaves 1 or 3 channels.
@@ -83,13 +86,13 @@ Array to_format(const Array& image, const Format& format) {
 void check_format(const Format& format) {
   const auto [height, width] = format.size;
   if (format.size != Extent{} && (height < 1 || width < 1)) {
-    fail("an image cannot have the size {}x{}.\n  Give a positive height and width.", height,
-         width);
+    fail("an image cannot have the size {}x{}.", height, width,
+         Hint("Give a positive height and width."));
   }
-  check_pixel_limit(height, width);
+  check_pixel_limit(height, width, ErrorKind::invalid_argument);
   if (format.channels != 0 && format.channels != 1 && format.channels != 3) {
-    fail("an image cannot be given {} channels.\n  Ask for 1 (grey), 3 (RGB) or 0 (its own).",
-         format.channels);
+    fail("an image cannot be given {} channels.", format.channels,
+         Hint("Ask for 1 (grey), 3 (RGB) or 0 (its own)."));
   }
 }
 
@@ -147,7 +150,7 @@ Array crop(const Array& image, std::int64_t top, std::int64_t left, Extent size,
   const CallSite site(where);
   if (size.height < 1 || size.width < 1)
     fail("cannot crop an image to {}x{}.", size.height, size.width);
-  check_pixel_limit(size.height, size.width);
+  check_pixel_limit(size.height, size.width, ErrorKind::invalid_argument);
   return cut(is_pixels(image) ? image : to_format(image, {.channels = 0}), top, left, size);
 }
 
@@ -166,7 +169,8 @@ void write(const std::filesystem::path& path, const Array& image, Location where
   const CallSite site(where);
   const std::string ending = io::lower_case(path.extension().string());
   if (ending != ".png" && ending != ".jpg" && ending != ".jpeg") {
-    fail("cannot tell which format {} is to have.\n  End its name in .png or .jpg.", path.string());
+    fail("cannot tell which format {} is to have.", Subject(path.string()),
+         Hint("End its name in .png or .jpg."));
   }
   io::write_file(path, ending == ".png" ? encode_png(image) : encode_jpeg(image));
 }

@@ -181,7 +181,8 @@ class Encoder : Guard {
   std::string encode(const Array& pixels, int quality) {
     const Extent size = size_of(pixels);
     if (std::max(size.height, size.width) > JPEG_MAX_DIMENSION) {
-      fail("an image of {}x{} is too long for a JPEG file.\n  Use PNG.", size.height, size.width);
+      fail(ErrorKind::bad_data, "an image of {}x{} is too long for a JPEG file.", size.height,
+           size.width, Hint("Use PNG."));
     }
     const auto channels = static_cast<int>(pixels.shape()[2]);
     std::vector<JSAMPROW> rows = rows_of(pixels);

@@ -20,7 +20,7 @@ class Decoder {
   Decoder& operator=(const Decoder&) = delete;
 
   Array decode() {
-    if (info_ == nullptr) fail("libpng could not start.");
+    if (info_ == nullptr) fail(ErrorKind::out_of_memory, "libpng could not start.");
     guarded([&] {
       png_set_read_fn(png_, this, on_read);
       // Text and colour profiles are not used, and inflating them can take any amount of memory.
@@ -101,7 +101,8 @@ std::string write_png(const Array& pixels) {
   std::string file(size, '\0');
   if (png_image_write_to_memory(&info, file.data(), &size, 0, pixels.memory().data(), 0, nullptr) ==
       0) {
-    fail("cannot make a PNG file of {}x{}: {}.", info.height, info.width, info.message);
+    fail(ErrorKind::bad_data, "cannot make a PNG file of {}x{}: {}.", info.height, info.width,
+         info.message);
   }
   return file.substr(0, size);
 }

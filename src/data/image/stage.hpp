@@ -31,10 +31,9 @@ inline data::RandomTransform pixel_stage(std::string feature, const char* name, 
                                                                                  Random& random) {
     const Array& image = example[feature];
     if (!is_pixels(image) || (takes == Takes::levels && image.dtype() != u8)) {
-      fail(
-          "{0} needs {1}pixels, but \"{2}\" is {3}.\n  Put it right after "
-          ".map(image::decode(\"{2}\")).",
-          name, takes == Takes::levels ? "u8 " : "", feature, to_string(type_of(image)));
+      fail("{} needs {}pixels, but \"{}\" is {}.", name, takes == Takes::levels ? "u8 " : "",
+           feature, to_string(type_of(image)),
+           Hint("Put it right after .map(image::decode(\"{}\")).", feature));
     }
     example.set(feature, change(image, random));
     return example;

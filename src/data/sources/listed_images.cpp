@@ -124,10 +124,10 @@ ImageSet listed_images(const fs::path& path, const ImageOptions& options) {
     for (const WantedLabel& each : wanted) (void)sheet.filled_cell(row, column_of(each));
     std::string found = finder.find(sheet.filled_cell(row, image));
     if (found.empty()) {
-      fail(
-          "{}: there is no image \"{}\".\n"
-          "  Give its path from the folder of the list, or pass --skip-bad-records.",
-          file.describe(row), file.cell(row, image));
+      fail(ErrorKind::bad_data, "{}: there is no image \"{}\".", Subject(file.describe(row)),
+           file.cell(row, image),
+           Hint("Give its path from the folder of the list, or pass {}.",
+                OptionName("skip_bad_records")));
     }
     files.push_back(std::move(found));
   });

@@ -38,7 +38,9 @@ Sheet::Sheet(const std::filesystem::path& path, bool skip_bad_records)
       log_(skip_log_if(skip_bad_records)),
       rows_(file_.rows()),
       claimed_(file_.columns().size()) {
-  if (rows_.empty()) fail("{} has a header, but no rows.\n  Save the file again.", file_.name());
+  if (rows_.empty())
+    fail(ErrorKind::bad_data, "{} has a header, but no rows.", Subject(file_.name()),
+         Hint("Save the file again."));
   std::iota(rows_.begin(), rows_.end(), 0);
 }
 
@@ -73,14 +75,16 @@ Sheet::Column Sheet::claim_label(bool required) {
   if (best.size() == 1 && (required || &best != &all)) return claim(best.front());
   if (!required) return {};
   if (best.empty()) {
-    fail("{} has no column for the label: it has only {}.\n  Use labelled data.", file_.name(),
-         quoted_list(file_.columns()));
+    fail(ErrorKind::missing_feature, "{} has no column for the label: it has only {}.",
+         Subject(file_.name()), quoted_list(file_.columns()), OptionName("label"),
+         Hint("Use labelled data."));
   }
   std::vector<std::string> names;
   names.reserve(best.size());
   for (const std::size_t column : best) names.push_back(file_.columns()[column]);
-  fail("{} has several columns that could be the label: {}.\n  Choose one with --label NAME.",
-       file_.name(), quoted_list(names));
+  fail(ErrorKind::ambiguous, "{} has several columns that could be the label: {}.",
+       Subject(file_.name()), quoted_list(names),
+       Hint("Choose one with {}.", OptionName("label", "NAME")));
 }
 
 std::vector<std::size_t> Sheet::unclaimed() const {
@@ -100,9 +104,9 @@ void Sheet::check_rows(const std::function<void(std::int64_t row)>& check) {
       check(row);
       good.push_back(row);
     } catch (const Error& error) {
-      if (!log_) throw;
+      if (!log_ || !is_bad_example(error)) throw;
       if (!first_error) first_error = std::current_exception();
-      log_->note(file_.describe(row), error.message());
+      log_->note(file_.describe(row), error);
     }
   }
   if (good.empty()) std::rethrow_exception(first_error);
@@ -112,8 +116,9 @@ void Sheet::check_rows(const std::function<void(std::int64_t row)>& check) {
 std::string_view Sheet::filled_cell(std::int64_t row, std::size_t column) const {
   const std::string_view cell = file_.cell(row, column);
   if (cell.empty()) {
-    fail("{} has nothing under \"{}\".\n  Fill it in, remove the line, or pass --skip-bad-records.",
-         file_.describe(row), file_.columns()[column]);
+    fail(ErrorKind::bad_data, "{} has nothing under \"{}\".", Subject(file_.describe(row)),
+         file_.columns()[column],
+         Hint("Fill it in, remove the line, or pass {}.", OptionName("skip_bad_records")));
   }
   return cell;
 }
@@ -137,12 +142,11 @@ Labels Sheet::labels(std::size_t column, const std::vector<std::string>& classes
     if (key.ends_with('.')) key.pop_back();
     const std::int64_t first = first_rows.try_emplace(std::move(key), rows_[i]).first->second;
     if (label != label_in(file_.cell(first, column))) {
-      fail(
-          "{} has the label \"{}\", but line {} has \"{}\": they differ only in case, a full stop "
-          "or "
-          "Unicode form.\n  Spell them alike; or, if they are two classes, give them different "
-          "names.",
-          file_.describe(rows_[i]), label, file_.line(first), file_.cell(first, column));
+      fail(ErrorKind::bad_data,
+           "{} has the label \"{}\", but line {} has \"{}\": they differ only in case, a full stop "
+           "or Unicode form.",
+           Subject(file_.describe(rows_[i])), label, file_.line(first), file_.cell(first, column),
+           Hint("Spell them alike; or, if they are two classes, give them different names."));
     }
     return label;
   };

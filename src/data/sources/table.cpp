@@ -35,24 +35,28 @@ class NumberReader {
     const std::string_view cell = sheet_.filled_cell(row, column);
     if (const std::optional<double> value = io::parse_number(cell, marks_[column])) {
       if (std::abs(*value) <= std::numeric_limits<float>::max()) return static_cast<float>(*value);
-      fail("{} is too large for an f32.\n  Scale the column down.", place(row, column));
+      fail(ErrorKind::bad_data, "{}: {} is too large for an f32.", line(row), quoted(row, column),
+           Hint("Scale the column down."));
     }
     if (const std::optional<bool> truth = as_truth(cell)) return *truth ? 1 : 0;
     if (io::is_number(cell)) {
-      fail("{} does not have the decimal mark '{}' of the others.\n  Write all numbers one way.",
-           place(row, column), marks_[column]);
+      fail(ErrorKind::bad_data, "{}: {} does not have the decimal mark '{}' of the others.",
+           line(row), quoted(row, column), marks_[column], Hint("Write all numbers one way."));
     }
-    fail(
-        "{} is not a number.\n  Mend it, remove the line or the column, or pass "
-        "--skip-bad-records.",
-        place(row, column));
+    fail(ErrorKind::bad_data, "{}: {} is not a number.", line(row), quoted(row, column),
+         Hint("Mend it, remove the line or the column, or pass {}.",
+              OptionName("skip_bad_records")));
   }
 
  private:
-  [[nodiscard]] std::string place(std::int64_t row, std::size_t column) const {
+  [[nodiscard]] Subject line(std::int64_t row) const {
+    return Subject(sheet_.file().describe(row));
+  }
+
+  [[nodiscard]] std::string quoted(std::int64_t row, std::size_t column) const {
     const io::CsvFile& file = sheet_.file();
-    return fmt::format("{}: \"{}\" under \"{}\"", file.describe(row),
-                       io::excerpt(file.cell(row, column)), file.columns()[column]);
+    return fmt::format("\"{}\" under \"{}\"", io::excerpt(file.cell(row, column)),
+                       file.columns()[column]);
   }
 
   /// The first cell of a column that only one mark can read decides for it. A column with none,
@@ -79,12 +83,12 @@ class NumberReader {
       }
     }
     if (!doubts.empty() && shown.size() != 1) {
-      fail(
-          "{} may have decimals or thousands, and no other number shows which.\n"
-          "  Save the numbers without grouping and with a decimal point, in a comma-separated "
-          "file; "
-          "or set TableOptions::decimal_mark.",
-          place(doubts[0].first, doubts[0].second));
+      fail(ErrorKind::ambiguous,
+           "{}: {} may have decimals or thousands, and no other number shows which.",
+           line(doubts[0].first), quoted(doubts[0].first, doubts[0].second),
+           OptionName("decimal_mark"),
+           Hint("Save the numbers without grouping and with a decimal point, in a comma-separated "
+                "file; or, in a program, give the table its decimal_mark."));
     }
     std::ranges::replace(marks_, '\0', shown.empty() ? '.' : shown[0]);
   }
@@ -135,11 +139,13 @@ void refuse_text(const io::CsvFile& file, const std::vector<std::size_t>& featur
     (has_word && !has_number && file.rows() > 1 ? texts : others).push_back(file.columns()[column]);
   }
   if (texts.empty()) return;
-  fail("{} has text, and no number, under {}.\n  Give each category a column of 0 and 1{}.",
-       file.name(), quoted_list(texts),
-       others.empty() ? ""
-                      : fmt::format(", or learn from the others alone: --columns '{}'",
-                                    fmt::join(others, ",")));
+  const OptionName only_others("columns", fmt::format("'{}'", fmt::join(others, ",")));
+  fail(ErrorKind::bad_data, "{} has text, and no number, under {}.", Subject(file.name()),
+       quoted_list(texts),
+       others.empty()
+           ? Hint("Give each category a column of 0 and 1.")
+           : Hint("Give each category a column of 0 and 1, or learn from the others alone: {}.",
+                  only_others));
 }
 
 Columns choose_columns(Sheet& sheet, const TableOptions& options) {
@@ -169,8 +175,9 @@ Columns choose_columns(Sheet& sheet, const TableOptions& options) {
   if (!options.labelled && options.label.empty()) sheet.claim_label(false);
   if (options.columns.empty()) columns.features = sheet.unclaimed();
   if (columns.features.empty()) {
-    fail("{} has no columns of numbers besides its label and id.\n  Its columns are {}.",
-         sheet.file().name(), quoted_list(sheet.file().columns()));
+    fail(ErrorKind::bad_data, "{} has no columns of numbers besides its label and id.",
+         Subject(sheet.file().name()),
+         Hint("Its columns are {}.", quoted_list(sheet.file().columns())));
   }
   return columns;
 }

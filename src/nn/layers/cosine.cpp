@@ -25,9 +25,8 @@ struct ScaledCosines {
     const graph::Node& product = trace.graph[trace.id_of(logits)];
     if (product.op != graph::Op::multiply ||
         trace.graph[product.operands[0]].op != graph::Op::minimum) {
-      fail(
-          "ArcFace needs the direct result of a CosineClassifier.\n"
-          "  End the model in ls::CosineClassifier(classes), or use ls::CrossEntropy.");
+      fail("ArcFace needs the direct result of a CosineClassifier.",
+           Hint("End the model in ls::CosineClassifier(classes), or use ls::CrossEntropy."));
     }
     return {trace.tensor(product.operands[0]), trace.tensor(product.operands[1])};
   }
@@ -55,8 +54,8 @@ class CosineModule : public SavableModule {
 
   Tensor call(const Tensor& x) override {
     if (x.rank() != 2) {
-      fail("it needs [batch, features], but got {}.\n  Pool a feature map first.",
-           graph::describe(x));
+      fail("it needs [batch, features], but got {}.", graph::describe(x),
+           Hint("Pool a feature map first."));
     }
     const Tensor kernel = weight("kernel", {x.shape()[1], classes_}, options_.initializer).read();
     // Dividing the product, and not the kernel, saves a copy of what may be the largest weight.

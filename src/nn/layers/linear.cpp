@@ -87,15 +87,13 @@ class DenseModule : public LinearModule<DenseOptions> {
 
   Tensor call(const Tensor& x) override {
     if (x.rank() < 2) {
-      fail("it needs [batch, features], but got {}.\n  Reshape a single feature to [batch, 1].",
-           graph::describe(x));
+      fail("it needs [batch, features], but got {}.", graph::describe(x),
+           Hint("Reshape a single feature to [batch, 1]."));
     }
     const std::int64_t features = x.shape()[-1];
     if (const Variable* built = existing_weight("kernel"); built && built->shape()[0] != features) {
-      fail(
-          "it was built for {} input features, but got {}.\n"
-          "  Use a separate Dense layer for inputs of another width.",
-          built->shape()[0], graph::describe(x));
+      fail("it was built for {} input features, but got {}.", built->shape()[0], graph::describe(x),
+           Hint("Use a separate Dense layer for inputs of another width."));
     }
     return finish(matmul(cast(x, f32), kernel({features, outputs_})));
   }
@@ -139,10 +137,8 @@ class WindowModule : public LinearModule<Options> {
     if (channels % groups != 0) fail("it cannot cut {} channels into {} groups.", channels, groups);
     if (const Variable* built = existing_weight(name);
         built && built->shape()[2] * groups != channels) {
-      fail(
-          "it was built for {} input channels, but got {}.\n"
-          "  Use a separate layer for inputs of another depth.",
-          built->shape()[2] * groups, graph::describe(x));
+      fail("it was built for {} input channels, but got {}.", built->shape()[2] * groups,
+           graph::describe(x), Hint("Use a separate layer for inputs of another depth."));
     }
     return this->kernel({size_.height, size_.width, channels / groups, outputs}, name);
   }
@@ -263,9 +259,8 @@ class EmbeddingModule : public SavableModule {
   Tensor call(const Tensor& x) override {
     const Tensor rows = checked_one_hot(
         x, count_,
-        fmt::format("the number {{}} is out of range for an Embedding of {} vectors.\n"
-                    "  Its inputs must be whole numbers from 0 to {}.",
-                    count_, count_ - 1));
+        fmt::format("the number {{}} is out of range for an Embedding of {} vectors.", count_),
+        Hint("Its inputs must be whole numbers from 0 to {}.", count_ - 1));
     return matmul(rows, weight("embeddings", {count_, width_}, options_.initializer,
                                {.penalty = options_.penalty}));
   }

@@ -14,8 +14,8 @@ class MergeModule : public SavableModule {
     for (const auto& [name, x] : inputs) {
       // With unequal ranks, broadcasting would line the batch axis up with another.
       if (!parts.empty() && parts[0].rank() != x.rank()) {
-        fail("it cannot {} {} and {}.\n  Reshape one, so that both have as many axes.", kind(),
-             graph::describe(parts[0]), graph::describe(x));
+        fail("it cannot {} {} and {}.", kind(), graph::describe(parts[0]), graph::describe(x),
+             Hint("Reshape one, so that both have as many axes."));
       }
       parts.push_back(cast(x, f32));
     }
@@ -50,8 +50,8 @@ class ConcatenateModule : public MergeModule {
   [[nodiscard]] Tensor merge(const std::vector<Tensor>& parts) const override {
     const int axis = resolve_axis(axis_, parts[0].shape());
     if (axis == 0) {
-      fail("axis {} of {} is the batch.\n  Choose one of an example's own axes, from 1 on.", axis_,
-           graph::describe(parts[0]));
+      fail("axis {} of {} is the batch.", axis_, graph::describe(parts[0]),
+           Hint("Choose one of an example's own axes, from 1 on."));
     }
     return concatenate(parts, axis);
   }

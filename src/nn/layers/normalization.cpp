@@ -129,8 +129,8 @@ class NormalizationModule : public SavableModule {
     }
     for (std::int64_t i = 0; i < width; ++i) {
       if (!std::isfinite(squares[i])) {
-        fail("feature {} of Normalization's examples is not always finite.\n  Fill in its gaps.",
-             i);
+        fail(ErrorKind::bad_data, "feature {} of Normalization's examples is not always finite.", i,
+             Hint("Fill in its gaps."));
       }
       const auto deviation = static_cast<float>(std::sqrt(squares[i] / static_cast<double>(rows)));
       means_.push_back(static_cast<float>(means[i]));

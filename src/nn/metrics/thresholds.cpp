@@ -19,7 +19,8 @@ Metric::Tally tally_above(const std::vector<float>& thresholds,
     const auto by_row = [&](Tensor x) {
       if (class_id) {
         if (x.rank() < 2 || *class_id < 0 || *class_id >= x.shape()[-1]) {
-          fail("the output {} has no class {}.", graph::describe(output), *class_id);
+          fail(ErrorKind::out_of_range, "the output {} has no class {}.", graph::describe(output),
+               *class_id);
         }
         x = slice(x, -1, *class_id, *class_id + 1);
       }
