@@ -40,7 +40,7 @@ std::vector<std::size_t> usual_columns(const CsvRows& cells) {
 
 /// The first row that spans the table, which a title does not. Its first cell may be empty, above
 /// the row names that pandas and R write.
-std::size_t find_top(const CsvRows& cells, const std::vector<std::size_t>& usual) {
+std::size_t find_header_row(const CsvRows& cells, const std::vector<std::size_t>& usual) {
   for (std::size_t row = 0; row < std::min(cells.size(), sampled_rows); ++row) {
     const bool is_comment = cells.cell(row, 0).starts_with("# ") && row + 1 < cells.size() &&
                             cells.width(row) != cells.width(row + 1);
@@ -121,14 +121,14 @@ CsvFile::CsvFile(const std::filesystem::path& path)
 
 CsvFile::CsvFile(std::string name, std::string text)
     : name_(std::move(name)), separator_(take_separator(text)), cells_(text, separator_) {
-  if (!cells_.fault().empty()) {
-    fail(ErrorKind::bad_data, "{}: {}.", Subject(name_), cells_.fault(),
+  if (!cells_.parse_error().empty()) {
+    fail(ErrorKind::bad_data, "{}: {}.", Subject(name_), cells_.parse_error(),
          Hint("Put the whole cell in quotes, and double each quote inside it."));
   }
   if (cells_.size() == 0)
     fail(ErrorKind::bad_data, "{} is empty.", Subject(name_),
          Hint("Check the path, or save the file again."));
-  const std::size_t top = find_top(cells_, usual_columns(cells_));
+  const std::size_t top = find_header_row(cells_, usual_columns(cells_));
   const bool has_header = !holds_values(cells_, top);
   if (!has_header && top > 0) {
     fail(ErrorKind::bad_data,
@@ -201,7 +201,7 @@ std::size_t CsvFile::column(std::string_view name) const {
 }
 
 std::string name_key(std::string_view name) {
-  std::string key = folded(name);
+  std::string key = case_folded(name);
   std::erase_if(
       key, [](char c) { return std::string_view(" \t\r\n_-.").find(c) != std::string_view::npos; });
   return key;

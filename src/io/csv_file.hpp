@@ -43,7 +43,7 @@ class CsvFile {
   std::vector<std::string> names_;
 };
 
-/// A name `folded`, and without spaces, hyphens, underscores or dots: "Image ID" is "imageid".
+/// A name `case_folded`, and without spaces, hyphens, underscores or dots: "Image ID" is "imageid".
 std::string name_key(std::string_view name);
 
 }  // namespace lockstep::io

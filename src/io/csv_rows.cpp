@@ -28,7 +28,7 @@ CsvRows::CsvRows(std::string_view text, char separator, std::size_t most) : sepa
     Row row{bounds_.size() - 1, 0, line_};
     for (bool more = true; more; ++row.width) {
       take_cell(text);
-      if (!fault_.empty()) return;
+      if (!parse_error_.empty()) return;
       bounds_.push_back(cells_.size());
       more = text.starts_with(separator_);
       if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
@@ -65,7 +65,7 @@ void CsvRows::take_quoted_cell(std::string_view& text) {
   for (bool first = true; text.starts_with('"'); first = false) {
     const std::size_t end = text.find('"', 1);
     if (end == std::string_view::npos) {
-      fault_ = fmt::format("line {}: a quote is opened and never closed", line_);
+      parse_error_ = fmt::format("line {}: a quote is opened and never closed", line_);
       return;
     }
     cell += first ? text.substr(1, end - 1) : text.substr(0, end);
@@ -73,7 +73,8 @@ void CsvRows::take_quoted_cell(std::string_view& text) {
   }
   skip_spaces(text);
   if (!text.empty() && text.front() != separator_ && !ends_line(text.front())) {
-    fault_ = fmt::format("line {}: text follows the quoted cell \"{}\"", line_, excerpt(cell));
+    parse_error_ =
+        fmt::format("line {}: text follows the quoted cell \"{}\"", line_, excerpt(cell));
   }
   line_ += count_lines(cell);
   cells_ += trim(cell);

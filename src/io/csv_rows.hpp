@@ -22,7 +22,7 @@ class CsvRows {
   /// Where a row starts, counted from 1.
   [[nodiscard]] std::int64_t line(std::size_t row) const { return rows_[row].line; }
   /// "line 7: ..." if the quotes are wrong there; else empty.
-  [[nodiscard]] const std::string& fault() const { return fault_; }
+  [[nodiscard]] const std::string& parse_error() const { return parse_error_; }
 
  private:
   struct Row {
@@ -41,7 +41,7 @@ class CsvRows {
   std::string cells_;
   std::vector<std::size_t> bounds_{0};
   std::vector<Row> rows_;
-  std::string fault_;
+  std::string parse_error_;
 };
 
 /// The comma, semicolon, tab or bar that cuts the first rows most evenly.

@@ -107,7 +107,7 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
-std::string folded(std::string_view text) {
+std::string case_folded(std::string_view text) {
   if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return lower_case(text);
   const std::string terminated(text);
   const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> result(

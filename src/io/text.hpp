@@ -21,7 +21,7 @@ std::string lower_case(std::string_view text);
 
 /// UTF-8 text in a form that is the same for all letter cases, and for all the ways in which
 /// Unicode can write one character.
-std::string folded(std::string_view text);
+std::string case_folded(std::string_view text);
 
 /// Some text for a message: on one line, and cut short if it is long.
 std::string excerpt(std::string_view text);

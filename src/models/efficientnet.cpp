@@ -134,9 +134,9 @@ class EfficientNet : public Backbone {
   }
 
   void adapt_to(const Pretrained& weights) override {
-    const Pretrained::Needs needs = weights.needs(normalized());
-    tf_style_ = tf_style_ || needs.tf_style;
-    symmetric_scaling_ = needs.scaling == Scaling::symmetric;
+    const Pretrained::Requirements required = weights.requirements(normalized());
+    tf_style_ = tf_style_ || required.tf_style;
+    symmetric_scaling_ = required.scaling == Scaling::symmetric;
   }
 
   void validate() const override {

@@ -131,9 +131,11 @@ struct TimmLayout {
 
 }  // namespace
 
-Pretrained::Pretrained(const std::string& weights, std::string usual) : usual_(std::move(usual)) {
+Pretrained::Pretrained(const std::string& weights, std::string default_repository)
+    : default_repository_(std::move(default_repository)) {
   if (weights == "none") return;
-  const std::string& source = weights.empty() || weights == "imagenet" ? usual_ : weights;
+  const std::string& source =
+      weights.empty() || weights == "imagenet" ? default_repository_ : weights;
   if (std::error_code error; fs::exists(source, error)) {
     file_ =
         fs::is_directory(source, error) ? fs::path(source) / hub_weights_file : fs::path(source);
@@ -143,11 +145,12 @@ Pretrained::Pretrained(const std::string& weights, std::string usual) : usual_(s
   } else {
     fail(ErrorKind::not_found, "the weights {} do not exist.", Subject(source),
          OptionName("weights"),
-         Hint("Give a safetensors file, a repository such as {}, or \"none\".", usual_));
+         Hint("Give a safetensors file, a repository such as {}, or \"none\".",
+              default_repository_));
   }
 }
 
-Pretrained::Needs Pretrained::needs(bool normalized) const {
+Pretrained::Requirements Pretrained::requirements(bool normalized) const {
   const fs::path config = repository_.empty() ? file_.parent_path() / hub_config_file
                                               : download(repository_, hub_config_file);
   if (std::error_code error; file_.filename() != hub_weights_file || !fs::exists(config, error)) {
@@ -173,7 +176,8 @@ Layer Pretrained::load_into(Layer backbone) const {
   Arrays stored = read_safetensors(file_);
 
   const ErrorSubject subject(file_.string(), ErrorKind::bad_data);
-  const Hint advice("Use weights of timm's {}, such as {}.", network.timm_architecture(), usual_);
+  const Hint advice("Use weights of timm's {}, such as {}.", network.timm_architecture(),
+                    default_repository_);
   Arrays converted;
   for (const auto& [path, variable] : backbone.weights()) {
     const std::string name = timm_name(path);

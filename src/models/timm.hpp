@@ -11,22 +11,22 @@ namespace lockstep::models {
 class Pretrained {
  public:
   /// What weights need of their network, that their names and shapes do not tell.
-  struct Needs {
+  struct Requirements {
     bool tf_style = false;
     Scaling scaling = Scaling::imagenet;
   };
 
-  /// Downloads them if need be. `usual` is the repository that an empty `weights` stands for.
-  Pretrained(const std::string& weights, std::string usual);
+  /// Downloads them if need be. `default_repository` is what an empty `weights` stands for.
+  Pretrained(const std::string& weights, std::string default_repository);
 
   /// From timm's config.json, or where there is none, from the file's name. The scaling is not
   /// looked at for inputs that are `normalized` already.
-  [[nodiscard]] Needs needs(bool normalized) const;
+  [[nodiscard]] Requirements requirements(bool normalized) const;
   /// Makes a backbone's weights, fills them unless none were asked for, and returns the backbone.
   [[nodiscard]] Layer load_into(Layer backbone) const;
 
  private:
-  std::string usual_;
+  std::string default_repository_;
   /// Empty unless the weights were downloaded.
   std::string repository_;
   /// Empty for random weights.

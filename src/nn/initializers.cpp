@@ -88,10 +88,10 @@ std::vector<std::vector<double>> orthonormal_vectors(std::int64_t count, std::in
   return basis;
 }
 
-double checked_spread(double spread, Location where) {
+double checked_scale(double scale, Location where) {
   const CallSite site(where);
-  require_not_negative("an initializer's spread", spread);
-  return spread;
+  require_not_negative("an initializer's spread", scale);
+  return scale;
 }
 
 }  // namespace
@@ -105,19 +105,19 @@ Initializer filled_with(float value) {
 }
 
 Initializer uniform_within(double limit, Location where) {
-  return [limit = checked_spread(limit, where)](const Shape& shape, Random& random) {
+  return [limit = checked_scale(limit, where)](const Shape& shape, Random& random) {
     return draw_uniform(shape, random, limit);
   };
 }
 
 Initializer normal(double stddev, Location where) {
-  return [stddev = checked_spread(stddev, where)](const Shape& shape, Random& random) {
+  return [stddev = checked_scale(stddev, where)](const Shape& shape, Random& random) {
     return draw_normal(shape, random, stddev, HUGE_VAL);
   };
 }
 
 Initializer truncated_normal(double stddev, Location where) {
-  return [stddev = checked_spread(stddev, where)](const Shape& shape, Random& random) {
+  return [stddev = checked_scale(stddev, where)](const Shape& shape, Random& random) {
     return draw_normal(shape, random, stddev, 2);
   };
 }

@@ -16,15 +16,15 @@ Tensor smoothed(const Tensor& target, double share, std::int64_t classes) {
 }
 
 /// -target * log_p. A class that is masked with a logit of minus infinity makes no 0 * infinity.
-Tensor surprise(const Tensor& target, const Tensor& log_p) {
+Tensor entropy_terms(const Tensor& target, const Tensor& log_p) {
   return select(target == 0, 0, -(target * log_p));
 }
 
 /// error^gamma. Below an exponent of 1 the slope at 0 would be infinite.
-Tensor focus(const Tensor& error, double gamma) { return pow(maximum(error, 1e-7), gamma); }
+Tensor focal_factor(const Tensor& error, double gamma) { return pow(maximum(error, 1e-7), gamma); }
 
-Tensor binary_surprise(const Tensor& logits, const Tensor& target) {
-  return surprise(target, -softplus(-logits)) + surprise(1 - target, -softplus(logits));
+Tensor binary_entropy_terms(const Tensor& logits, const Tensor& target) {
+  return entropy_terms(target, -softplus(-logits)) + entropy_terms(1 - target, -softplus(logits));
 }
 
 Loss regression(std::function<Tensor(const Tensor& error)> cost) {
@@ -67,7 +67,7 @@ Tensor cross_entropy(const Tensor& output, const Tensor& labels, CrossEntropyOpt
   require_share("label smoothing", options.label_smoothing);
   const Tensor given = target_distribution(output, labels);
   const Tensor target = smoothed(given, options.label_smoothing, output.shape()[-1]);
-  return sum(surprise(target, log_softmax(logits_of(output))), -1);
+  return sum(entropy_terms(target, log_softmax(logits_of(output))), -1);
 }
 
 Loss CrossEntropy(CrossEntropyOptions options, Location where) {
@@ -87,7 +87,8 @@ Loss FocalCrossEntropy(FocalOptions options, Location where) {
     const Tensor given = target_distribution(output, labels);
     const Tensor target = smoothed(given, options.label_smoothing, output.shape()[-1]);
     const Tensor log_p = log_softmax(logits_of(output));
-    return options.alpha * sum(focus(-expm1(log_p), options.gamma) * surprise(target, log_p), -1);
+    return options.alpha *
+           sum(focal_factor(-expm1(log_p), options.gamma) * entropy_terms(target, log_p), -1);
   };
 }
 
@@ -96,7 +97,7 @@ Loss BinaryCrossEntropy(CrossEntropyOptions options, Location where) {
   require_share("label smoothing", options.label_smoothing);
   return [options](const Tensor& output, const Tensor& given) {
     const Tensor target = smoothed(binary_target(output, given), options.label_smoothing, 2);
-    return mean_of_each_row(binary_surprise(binary_logits_of(output), target));
+    return mean_of_each_row(binary_entropy_terms(binary_logits_of(output), target));
   };
 }
 
@@ -109,7 +110,7 @@ Loss BinaryFocalCrossEntropy(BinaryFocalOptions options, Location where) {
     const Tensor target = smoothed(binary_target(output, given), options.label_smoothing, 2);
     const Tensor logits = binary_logits_of(output);
     const Tensor error = target * sigmoid(-logits) + (1 - target) * sigmoid(logits);
-    Tensor loss = focus(error, options.gamma) * binary_surprise(logits, target);
+    Tensor loss = focal_factor(error, options.gamma) * binary_entropy_terms(logits, target);
     if (options.alpha)
       loss = loss * (target * *options.alpha + (1 - target) * (1 - *options.alpha));
     return mean_of_each_row(loss);

@@ -9,7 +9,7 @@ namespace lockstep {
 namespace {
 
 /// Knuth's two-sum. A plain f32 total stops counting single rows at 2^24.
-void add_exactly(const Variable& total, const Variable& lost, const Tensor& count) {
+void compensated_add(const Variable& total, const Variable& lost, const Tensor& count) {
   const Tensor before = total.read();
   const Tensor added = count + lost;
   const Tensor after = before + added;
@@ -77,7 +77,7 @@ void Metric::update(const Tensor& output, const Tensor& target, const Tensor& we
       fail("it has counted {} before, and now gets {}.", to_string(sums[next].shape()),
            to_string(count.shape()), Hint("Use a separate metric for each output."));
     }
-    add_exactly(sums[next], sums[next + 1], cast(count, f32));
+    compensated_add(sums[next], sums[next + 1], cast(count, f32));
     next += 2;
   }
 }

@@ -26,8 +26,8 @@ Tensor symmetric_beta(const Tensor& key, double alpha) {
   return clip(0.5 + 0.5 * leg / sqrt(maximum(power + square(leg), 1e-30)), 0, 1);
 }
 
-/// `f32[size]`: 1 on a stretch that covers `share` of an axis, about a centre from 0 to 1.
-Tensor stretch(std::int64_t size, const Tensor& centre, const Tensor& share) {
+/// `f32[size]`: 1 on an interval that covers `share` of an axis, about a centre from 0 to 1.
+Tensor interval_mask(std::int64_t size, const Tensor& centre, const Tensor& share) {
   const Tensor places = (cast(iota({size}), f32) + 0.5) / size;
   return cast(abs(places - centre) < share / 2, f32);
 }
@@ -55,8 +55,8 @@ Mixer CutMix(double alpha, Location where) {
       fail("CutMix needs [batch, height, width, channels], but got {}.", graph::describe(images));
     }
     const Tensor side = sqrt(1 - symmetric_beta(key, alpha));
-    const Tensor rows = stretch(images.shape()[1], uniform(key, 2), side);
-    const Tensor columns = stretch(images.shape()[2], uniform(key, 3), side);
+    const Tensor rows = interval_mask(images.shape()[1], uniform(key, 2), side);
+    const Tensor columns = interval_mask(images.shape()[2], uniform(key, 3), side);
     const Tensor inside = reshape(rows, {-1, 1, 1}) * reshape(columns, {-1, 1}) > 0;
     return {select(inside, reverse(images, 0), images), 1 - mean(rows) * mean(columns)};
   };

@@ -31,19 +31,19 @@ Tensor accumulate(Optimizer::State& self, Gradients& gradients) {
 }
 
 /// What scales a norm down to `limit`, or else 1.
-Tensor shrinkage(const Tensor& squared_norm, double limit) {
+Tensor clip_factor(const Tensor& squared_norm, double limit) {
   return limit / maximum(sqrt(squared_norm), limit);
 }
 
 void clip_gradients(const Clipping& limits, Gradients& gradients) {
   for (auto& [variable, value] : gradients) {
     if (limits.value > 0) value = clip(value, -limits.value, limits.value);
-    if (limits.norm > 0) value = value * shrinkage(sum(square(value)), limits.norm);
+    if (limits.norm > 0) value = value * clip_factor(sum(square(value)), limits.norm);
   }
   if (limits.global_norm == 0) return;
   Tensor total = full({}, 0);
   for (const Gradient& gradient : gradients) total = total + sum(square(gradient.value));
-  const Tensor factor = shrinkage(total, limits.global_norm);
+  const Tensor factor = clip_factor(total, limits.global_norm);
   for (Gradient& gradient : gradients) gradient.value = gradient.value * factor;
 }
 

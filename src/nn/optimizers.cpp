@@ -11,13 +11,14 @@ namespace lockstep {
 namespace {
 
 /// Moves a slot towards `value`, keeping the share `decay`, and returns it.
-Tensor track(const Update& update, const std::string& name, const Tensor& value, double decay) {
+Tensor update_ema(const Update& update, const std::string& name, const Tensor& value,
+                  double decay) {
   const Variable slot = update.slot(name);
   return update.write(slot, slot + (value - slot) * (1 - decay));
 }
 
 /// Adds `change` to what is left of the earlier ones, and returns that sum.
-Tensor gain_speed(const Update& update, const Tensor& change, double momentum) {
+Tensor apply_momentum(const Update& update, const Tensor& change, double momentum) {
   if (momentum == 0) return change;
   const Variable velocity = update.slot("momentum");
   return update.write(velocity, velocity * momentum + change);
@@ -27,7 +28,7 @@ UpdateRule sgd_rule(const SGDOptions& options) {
   require_below_one("momentum", options.momentum);
   return [momentum = options.momentum, nesterov = options.nesterov](const Update& update) {
     const Tensor change = -update.rate * update.gradient;
-    const Tensor velocity = gain_speed(update, change, momentum);
+    const Tensor velocity = apply_momentum(update, change, momentum);
     update.write(update.variable,
                  update.variable + (nesterov ? velocity * momentum + change : velocity));
   };
@@ -39,11 +40,13 @@ UpdateRule rmsprop_rule(const RMSpropOptions& options) {
   require_not_negative("epsilon", options.epsilon);
   return [options](const Update& update) {
     const Tensor& g = update.gradient;
-    Tensor spread = track(update, "v", g * g, options.rho);
+    Tensor second_moment = update_ema(update, "v", g * g, options.rho);
     // Under a steady gradient, rounding can take this difference below 0.
-    if (options.centered) spread = relu(spread - square(track(update, "m", g, options.rho)));
-    const Tensor change = update.rate * g / sqrt(spread + options.epsilon);
-    update.write(update.variable, update.variable - gain_speed(update, change, options.momentum));
+    if (options.centered)
+      second_moment = relu(second_moment - square(update_ema(update, "m", g, options.rho)));
+    const Tensor change = update.rate * g / sqrt(second_moment + options.epsilon);
+    update.write(update.variable,
+                 update.variable - apply_momentum(update, change, options.momentum));
   };
 }
 
@@ -64,8 +67,8 @@ void adam_step(const Update& update, const Options& options, const Tensor& start
   // Scalars come first, so that the three updates below can share one pass over memory.
   const Tensor size = update.rate * sqrt(bias_correction(options.beta_2, update.step)) /
                       bias_correction(options.beta_1, update.step);
-  const Tensor m = track(update, "m", g, options.beta_1);
-  const Tensor v = track(update, "v", g * g, options.beta_2);
+  const Tensor m = update_ema(update, "m", g, options.beta_1);
+  const Tensor v = update_ema(update, "v", g * g, options.beta_2);
   update.write(update.variable, start - m * size / (sqrt(v) + options.epsilon));
 }
 
@@ -106,8 +109,8 @@ UpdateRule nadam_rule(const AdamOptions& options) {
     const Tensor of_g = (1 - beta * exp(log_damping(now))) / nadam_correction(beta, now);
     const Tensor of_m = beta * exp(log_damping(now + 1)) / nadam_correction(beta, now + 1);
     const Tensor of_v = 1 / bias_correction(options.beta_2, now);
-    const Tensor m = track(update, "m", g, beta);
-    const Tensor v = track(update, "v", g * g, options.beta_2);
+    const Tensor m = update_ema(update, "m", g, beta);
+    const Tensor v = update_ema(update, "v", g * g, options.beta_2);
     update.write(update.variable, update.variable - (m * of_m + g * of_g) * update.rate /
                                                         (sqrt(v * of_v) + options.epsilon));
   };

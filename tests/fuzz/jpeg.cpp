@@ -3,9 +3,9 @@
 
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace lockstep;
-  const image::Framer if_small = [](Extent whole) {
-    if (whole.height * whole.width > 1 << 14) throw Error("a larger one only takes longer.");
-    return image::whole(whole);
+  const image::CropChooser if_small = [](Extent whole) {
+    if (whole.height * whole.width > 1 << 14) throw Error("a larger one only pixel_type longer.");
+    return image::whole_image(whole);
   };
   fuzz::accepts([&] {
     const Shape shape = image::decode_jpeg(fuzz::as_text(data, size), if_small).pixels.shape();

@@ -107,7 +107,7 @@ data::RandomTransform random_affine(std::string feature, const AffineOptions& op
     return warp(image, coordinate(cos, sin, size.height),
                 coordinate(slant * cos - sin, slant * sin + cos, size.width), options.fill);
   };
-  return pixel_stage(std::move(feature), "random_affine", Takes::levels, change);
+  return pixel_stage(std::move(feature), "random_affine", PixelType::u8_only, change);
 }
 
 }  // namespace lockstep::image

@@ -14,8 +14,8 @@ namespace {
 constexpr std::int64_t most_padding = 1 << 20;
 
 /// A window of random area and proportions that fits in the image.
-Framing random_window(Extent image, const ResizedCropOptions& options, Random& random) {
-  const auto [all_rows, all_columns, ignored] = whole(image);
+CropResize random_window(Extent image, const ResizedCropOptions& options, Random& random) {
+  const auto [all_rows, all_columns, ignored] = whole_image(image);
   const double proportions = static_cast<double>(options.size.width) / options.size.height;
   // The largest window of the result's proportions serves where no draw fits.
   double height = std::min(all_rows.length, all_columns.length / proportions);
@@ -38,7 +38,7 @@ Framing random_window(Extent image, const ResizedCropOptions& options, Random& r
 }  // namespace
 
 data::RandomTransform random_flip(std::string feature, FlipOptions options) {
-  return pixel_stage(std::move(feature), "random_flip", Takes::any_numbers,
+  return pixel_stage(std::move(feature), "random_flip", PixelType::any_numbers,
                      [options](const Array& image, Random& random) {
                        const bool columns = random.below(2) == 1 && options.horizontal;
                        const bool rows = random.below(2) == 1 && options.vertical;
@@ -62,9 +62,9 @@ data::RandomTransform random_crop(std::string feature, const CropOptions& option
     }
     const std::int64_t top = random.below(spare_rows + 1) - options.padding;
     const std::int64_t left = random.below(spare_columns + 1) - options.padding;
-    return cut(image, top, left, size);
+    return crop_pixels(image, top, left, size);
   };
-  return pixel_stage(std::move(feature), "random_crop", Takes::any_numbers, change);
+  return pixel_stage(std::move(feature), "random_crop", PixelType::any_numbers, change);
 }
 
 data::RandomTransform random_resized_crop(std::string feature, const ResizedCropOptions& options,
@@ -76,8 +76,8 @@ data::RandomTransform random_resized_crop(std::string feature, const ResizedCrop
   check_range("min_area", options.min_area, 1e-4, 1);
   check_range("max_stretch", options.max_stretch, 1, 100);
   return [feature = std::move(feature), options](Arrays example, Random& random) {
-    const auto frame = [&](Extent image) { return random_window(image, options, random); };
-    example.set(feature, load(example[feature], frame, options.channels));
+    const auto choose_crop = [&](Extent image) { return random_window(image, options, random); };
+    example.set(feature, decode_and_resize(example[feature], choose_crop, options.channels));
     return example;
   };
 }
@@ -89,14 +89,14 @@ data::RandomTransform random_cutout(std::string feature, const CutoutOptions& op
   check_range("a cutout's probability", options.probability, 0, 1);
   const auto change = [options](Array image, Random& random) {
     if (random.uniform() >= options.probability) return image;
-    const auto stretch = [&](std::int64_t size) {
+    const auto random_interval = [&](std::int64_t size) {
       const std::int64_t length = std::llround(options.size * size);
       const std::int64_t begin = random.below(size) - length / 2;
       return std::pair(std::max<std::int64_t>(begin, 0), std::min(begin + length, size));
     };
     const Extent size = size_of(image);
-    const auto [top, bottom] = stretch(size.height);
-    const auto [left, right] = stretch(size.width);
+    const auto [top, bottom] = random_interval(size.height);
+    const auto [left, right] = random_interval(size.width);
     const std::int64_t channels = channels_of(image);
     std::uint8_t* levels = image.mutable_values<std::uint8_t>().data();
     for (std::int64_t y = top; y < bottom; ++y) {
@@ -105,7 +105,7 @@ data::RandomTransform random_cutout(std::string feature, const CutoutOptions& op
     }
     return image;
   };
-  return pixel_stage(std::move(feature), "random_cutout", Takes::levels, change);
+  return pixel_stage(std::move(feature), "random_cutout", PixelType::u8_only, change);
 }
 
 }  // namespace lockstep::image

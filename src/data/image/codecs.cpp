@@ -18,7 +18,7 @@ struct Codec {
   std::string_view name;
   std::string_view signature;  ///< "?" stands for any byte
   /// Null for a format that is only recognised.
-  Decoded (*decode)(std::string_view file, const Framer& frame);
+  Decoded (*decode)(std::string_view file, const CropChooser& choose_crop);
 };
 
 constexpr Codec codecs[] = {
@@ -47,7 +47,7 @@ const Codec* find_codec(std::string_view file) {
 
 bool is_encoded(std::string_view file) { return find_codec(file) != nullptr; }
 
-Decoded decode_file(std::string_view file, const Framer& frame) {
+Decoded decode_file(std::string_view file, const CropChooser& choose_crop) {
   const Codec* codec = find_codec(file);
   if (codec == nullptr) {
     fail(ErrorKind::bad_data, "these {} bytes are not a JPEG, PNG, WebP, BMP or GIF image.",
@@ -57,13 +57,13 @@ Decoded decode_file(std::string_view file, const Framer& frame) {
     fail(ErrorKind::bad_data, "{} images are not read.", codec->name,
          Hint("Convert it to JPEG or PNG."));
   }
-  return codec->decode(file, frame);
+  return codec->decode(file, choose_crop);
 }
 
-Decoded framed(Array pixels, Orientation orientation, const Framer& frame) {
+Decoded fully_decoded(Array pixels, Orientation orientation, const CropChooser& choose_crop) {
   const Extent stored = size_of(pixels);
   return {std::move(pixels), orientation,
-          orientation.stored_framing(frame(orientation.upright(stored)), stored)};
+          orientation.to_stored(choose_crop(orientation.upright(stored)), stored)};
 }
 
 void fail_broken(std::string_view format, std::string_view cause) {

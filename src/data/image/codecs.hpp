@@ -10,30 +10,30 @@
 namespace lockstep::image {
 
 /// Given an upright image's size, says what is wanted of it.
-using Framer = std::function<Framing(Extent upright)>;
+using CropChooser = std::function<CropResize(Extent upright)>;
 
 struct Decoded {
-  /// As the file stores them, and perhaps only as much as the framing needs.
+  /// As the file stores them, and perhaps only as much as the crop needs.
   Array pixels;
   Orientation orientation{};
   /// In the coordinates of `pixels`.
-  Framing framing{};
+  CropResize crop{};
 };
 
 /// Whether bytes start as an image file does, in a format that can be decoded or not.
 bool is_encoded(std::string_view file);
 
 /// Decodes a file in whichever format its bytes say.
-Decoded decode_file(std::string_view file, const Framer& frame);
+Decoded decode_file(std::string_view file, const CropChooser& choose_crop);
 
-Decoded decode_jpeg(std::string_view file, const Framer& frame);
-Decoded decode_png(std::string_view file, const Framer& frame);
-Decoded decode_webp(std::string_view file, const Framer& frame);
-Decoded decode_gif(std::string_view file, const Framer& frame);
-Decoded decode_bmp(std::string_view file, const Framer& frame);
+Decoded decode_jpeg(std::string_view file, const CropChooser& choose_crop);
+Decoded decode_png(std::string_view file, const CropChooser& choose_crop);
+Decoded decode_webp(std::string_view file, const CropChooser& choose_crop);
+Decoded decode_gif(std::string_view file, const CropChooser& choose_crop);
+Decoded decode_bmp(std::string_view file, const CropChooser& choose_crop);
 
 /// For a decoder that always gives all pixels.
-Decoded framed(Array pixels, Orientation orientation, const Framer& frame);
+Decoded fully_decoded(Array pixels, Orientation orientation, const CropChooser& choose_crop);
 
 /// These take 1 or 3 channels.
 std::string write_jpeg(const Array& pixels, int quality);

@@ -28,7 +28,7 @@ double mean_grey(const Array& image) {
 }
 
 /// Scales a colour's distance from its own grey, and turns it about the grey axis.
-Matrix tint(double saturation, double turn) {
+Matrix hue_saturation_matrix(double saturation, double turn) {
   const double angle = 2 * std::numbers::pi * turn;
   const double along = (1 - std::cos(angle)) / 3;
   const double around = std::sin(angle) / std::numbers::sqrt3;
@@ -85,10 +85,11 @@ data::RandomTransform random_color(std::string feature, const ColorOptions& opti
     const double saturation = 1 + draw(options.saturation);
     const double gain = brightness * contrast;
     const double offset = contrast == 1 ? 0 : (1 - contrast) * brightness * mean_grey(image);
-    return channels == 1 ? apply<1>(image, tint(1, 0), gain, offset)
-                         : apply<3>(image, tint(saturation, draw(options.hue)), gain, offset);
+    return channels == 1 ? apply<1>(image, hue_saturation_matrix(1, 0), gain, offset)
+                         : apply<3>(image, hue_saturation_matrix(saturation, draw(options.hue)),
+                                    gain, offset);
   };
-  return pixel_stage(std::move(feature), "random_color", Takes::levels, change);
+  return pixel_stage(std::move(feature), "random_color", PixelType::u8_only, change);
 }
 
 }  // namespace lockstep::image

@@ -13,13 +13,13 @@
 namespace lockstep::image {
 namespace {
 
-Decoded open_image(const Array& image, const Framer& frame) {
+Decoded open_image(const Array& image, const CropChooser& choose_crop) {
   const Shape& shape = image.shape();
   if (image.dtype() == bytes && shape.rank() == 0) {
-    return decode_file(image.values<std::string>()[0], frame);
+    return decode_file(image.values<std::string>()[0], choose_crop);
   }
   if (image.dtype() == u8 && is_pixels(image) && channels_of(image) <= 4) {
-    return framed(image.reshape({shape[0], shape[1], channels_of(image)}), {}, frame);
+    return fully_decoded(image.reshape({shape[0], shape[1], channels_of(image)}), {}, choose_crop);
   }
   // Strings and bytes of another shape are a fault of this example, and other numbers the
   // program's.
@@ -54,10 +54,10 @@ Array with_channels(Array pixels, std::int64_t channels) {
 }
 
 /// With `Fit::pad`, the size is that between the borders.
-Framing fitted(Extent own, const Format& format) {
-  Framing framing = whole(own);
-  if (format.size == Extent{}) return framing;
-  auto& [rows, columns, size] = framing;
+CropResize fitted(Extent own, const Format& format) {
+  CropResize crop = whole_image(own);
+  if (format.size == Extent{}) return crop;
+  auto& [rows, columns, size] = crop;
   size = format.size;
   const bool is_wider = own.width * size.height > own.height * size.width;
   if (format.fit == Fit::crop) {
@@ -70,15 +70,16 @@ Framing fitted(Extent own, const Format& format) {
                                    : columns.length * size.height / rows.length;
     (is_wider ? size.height : size.width) = std::max(std::llround(filled), 1LL);
   }
-  return framing;
+  return crop;
 }
 
 Array to_format(const Array& image, const Format& format) {
-  Array pixels = load(image, [&](Extent own) { return fitted(own, format); }, format.channels);
+  Array pixels =
+      decode_and_resize(image, [&](Extent own) { return fitted(own, format); }, format.channels);
   const Extent inner = size_of(pixels);
   if (format.size == Extent{} || format.size == inner) return pixels;
-  return cut(pixels, (inner.height - format.size.height) / 2, (inner.width - format.size.width) / 2,
-             format.size);
+  return crop_pixels(pixels, (inner.height - format.size.height) / 2,
+                     (inner.width - format.size.width) / 2, format.size);
 }
 
 }  // namespace
@@ -96,17 +97,16 @@ void check_format(const Format& format) {
   }
 }
 
-Array load(const Array& image, const Framer& frame, int channels) {
-  const Decoded decoded = open_image(image, frame);
+Array decode_and_resize(const Array& image, const CropChooser& choose_crop, int channels) {
+  const Decoded decoded = open_image(image, choose_crop);
   const int own = decoded.pixels.shape()[2] >= 3 ? 3 : 1;
   const int wanted = channels == 0 ? own : channels;
   // Resize as few channels, and turn as few pixels, as possible.
-  const Array resized =
-      resize(with_channels(decoded.pixels, std::min(own, wanted)), decoded.framing);
+  const Array resized = resize(with_channels(decoded.pixels, std::min(own, wanted)), decoded.crop);
   return with_channels(decoded.orientation.apply(resized), wanted);
 }
 
-Array cut(const Array& image, std::int64_t top, std::int64_t left, Extent size) {
+Array crop_pixels(const Array& image, std::int64_t top, std::int64_t left, Extent size) {
   const Extent own = size_of(image);
   const std::int64_t pixel_size = channels_of(image) * element_size(image.dtype());
   Array result(image.dtype(), image.shape().with(0, size.height).with(1, size.width));
@@ -151,7 +151,7 @@ Array crop(const Array& image, std::int64_t top, std::int64_t left, Extent size,
   if (size.height < 1 || size.width < 1)
     fail("cannot crop an image to {}x{}.", size.height, size.width);
   check_pixel_limit(size.height, size.width, ErrorKind::invalid_argument);
-  return cut(is_pixels(image) ? image : to_format(image, {.channels = 0}), top, left, size);
+  return crop_pixels(is_pixels(image) ? image : to_format(image, {.channels = 0}), top, left, size);
 }
 
 std::string encode_png(const Array& image, Location where) {

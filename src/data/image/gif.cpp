@@ -99,8 +99,8 @@ class Decoder {
 
 }  // namespace
 
-Decoded decode_gif(std::string_view file, const Framer& frame) {
-  return framed(Decoder(file).decode(), {}, frame);
+Decoded decode_gif(std::string_view file, const CropChooser& choose_crop) {
+  return fully_decoded(Decoder(file).decode(), {}, choose_crop);
 }
 
 }  // namespace lockstep::image

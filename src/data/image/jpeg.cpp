@@ -90,15 +90,15 @@ class Decoder : Guard {
   Decoder() { watch(info_); }
   ~Decoder() { jpeg_destroy_decompress(&info_); }
 
-  Decoded decode(std::string_view file, const Framer& frame) {
+  Decoded decode(std::string_view file, const CropChooser& choose_crop) {
     read_header(file);
     const Extent stored{info_.image_height, info_.image_width};
     check_pixel_limit(stored.height, stored.width);
     const Orientation orientation = exif_orientation(exif_block());
-    Framing framing = orientation.stored_framing(frame(orientation.upright(stored)), stored);
-    scale_down(framing);
+    CropResize crop = orientation.to_stored(choose_crop(orientation.upright(stored)), stored);
+    scale_down(crop);
     guarded([&] { jpeg_start_decompress(&info_); });
-    narrow(framing);
+    narrow(crop);
 
     const Array pixels = blank(info_.output_height, info_.output_width, info_.output_components);
     std::vector<JSAMPROW> rows = rows_of(pixels);
@@ -110,7 +110,7 @@ class Decoder : Guard {
       }
       jpeg_finish_decompress(&info_);
     });
-    return {pixels.shape()[2] == 4 ? cmyk_to_rgb(pixels) : pixels, orientation, framing};
+    return {pixels.shape()[2] == 4 ? cmyk_to_rgb(pixels) : pixels, orientation, crop};
   }
 
  private:
@@ -142,21 +142,21 @@ class Decoder : Guard {
 
   /// Has the inverse DCT shrink by 2, 4 or 8. That is a box filter, so a factor of two or more is
   /// left to the resize, which hides the difference.
-  void scale_down(Framing& framing) {
-    const double shrink = std::min(framing.rows.length / framing.size.height,
-                                   framing.columns.length / framing.size.width);
+  void scale_down(CropResize& crop) {
+    const double shrink =
+        std::min(crop.rows.length / crop.size.height, crop.columns.length / crop.size.width);
     info_.scale_num = info_.scale_denom = 1;
     while (info_.scale_denom < 8 && 4 * info_.scale_denom <= shrink) info_.scale_denom *= 2;
-    for (Span* span : {&framing.rows, &framing.columns}) {
+    for (Span* span : {&crop.rows, &crop.columns}) {
       span->begin /= info_.scale_denom;
       span->length /= info_.scale_denom;
     }
   }
 
   /// Leaves out the columns that neither the resize nor the upsampling of chroma reaches.
-  void narrow(Framing& framing) {
-    Span& columns = framing.columns;
-    const double margin = columns.length / framing.size.width + 4;
+  void narrow(CropResize& crop) {
+    Span& columns = crop.columns;
+    const double margin = columns.length / crop.size.width + 4;
     auto left = static_cast<JDIMENSION>(std::max(columns.begin - margin, 0.0));
     const auto right = static_cast<JDIMENSION>(
         std::min<double>(std::ceil(columns.begin + columns.length + margin), info_.output_width));
@@ -210,8 +210,8 @@ class Encoder : Guard {
 
 }  // namespace
 
-Decoded decode_jpeg(std::string_view file, const Framer& frame) {
-  return Decoder().decode(file, frame);
+Decoded decode_jpeg(std::string_view file, const CropChooser& choose_crop) {
+  return Decoder().decode(file, choose_crop);
 }
 
 std::string write_jpeg(const Array& pixels, int quality) {

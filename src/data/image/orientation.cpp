@@ -26,7 +26,7 @@ Extent Orientation::upright(Extent stored) const {
   return transpose ? Extent{stored.width, stored.height} : stored;
 }
 
-Framing Orientation::stored_framing(Framing upright, Extent stored) const {
+CropResize Orientation::to_stored(CropResize upright, Extent stored) const {
   auto& [rows, columns, size] = upright;
   if (transpose) {
     std::swap(rows, columns);

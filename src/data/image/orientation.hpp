@@ -14,15 +14,15 @@ struct Span {
 };
 
 /// A window of an image, and the size that it is to have.
-struct Framing {
+struct CropResize {
   Span rows;
   Span columns;
   Extent size;
-  bool operator==(const Framing&) const = default;
+  bool operator==(const CropResize&) const = default;
 };
 
 /// All of an image, as it is.
-inline Framing whole(Extent size) {
+inline CropResize whole_image(Extent size) {
   return {{0, static_cast<double>(size.height)}, {0, static_cast<double>(size.width)}, size};
 }
 
@@ -37,7 +37,7 @@ struct Orientation {
 
   [[nodiscard]] Extent upright(Extent stored) const;
   /// Where a window of the upright image lies among the stored pixels.
-  [[nodiscard]] Framing stored_framing(Framing upright, Extent stored) const;
+  [[nodiscard]] CropResize to_stored(CropResize upright, Extent stored) const;
   /// Takes `[height, width]` or `[height, width, channels]` of any numeric dtype.
   [[nodiscard]] Array apply(const Array& pixels) const;
 };

@@ -85,10 +85,10 @@ class Decoder {
 
 }  // namespace
 
-Decoded decode_png(std::string_view file, const Framer& frame) {
+Decoded decode_png(std::string_view file, const CropChooser& choose_crop) {
   Decoder decoder(file);
   Array pixels = decoder.decode();
-  return framed(std::move(pixels), exif_orientation(decoder.exif_block()), frame);
+  return fully_decoded(std::move(pixels), exif_orientation(decoder.exif_block()), choose_crop);
 }
 
 std::string write_png(const Array& pixels) {

@@ -28,8 +28,8 @@ constexpr int most_unrolled = 8;
 
 /// In both blends, a `known_taps` of 0 stands for the filter's own number.
 template <int known_taps>
-void blend_rows(const std::uint8_t* HWY_RESTRICT top, std::int64_t stride, const Filter& filter,
-                std::int64_t row, std::int64_t count, float* HWY_RESTRICT out) {
+void filter_rows(const std::uint8_t* HWY_RESTRICT top, std::int64_t stride, const Filter& filter,
+                 std::int64_t row, std::int64_t count, float* HWY_RESTRICT out) {
   const hn::ScalableTag<float> floats;
   const hn::Rebind<std::int32_t, decltype(floats)> integers;
   const hn::Rebind<std::uint8_t, decltype(floats)> levels;
@@ -57,8 +57,8 @@ void blend_rows(const std::uint8_t* HWY_RESTRICT top, std::int64_t stride, const
 /// `row` starts at the filter's first pixel. A vector's spare lanes spill into the next output
 /// pixel, which then overwrites them.
 template <int known_taps>
-void blend_columns(const float* HWY_RESTRICT row, const Filter& filter, std::int64_t channels,
-                   float* HWY_RESTRICT out) {
+void filter_columns(const float* HWY_RESTRICT row, const Filter& filter, std::int64_t channels,
+                    float* HWY_RESTRICT out) {
   const hn::CappedTag<float, 4> pixel;
   const auto lanes = static_cast<std::int64_t>(hn::Lanes(pixel));
   const std::int64_t taps = known_taps > 0 ? known_taps : filter.taps;
@@ -80,20 +80,20 @@ void blend_columns(const float* HWY_RESTRICT row, const Filter& filter, std::int
   }
 }
 
-struct Blends {
-  decltype(&blend_rows<0>) rows;
-  decltype(&blend_columns<0>) columns;
+struct FilterKernels {
+  decltype(&filter_rows<0>) rows;
+  decltype(&filter_columns<0>) columns;
 };
 
 template <int known_taps = most_unrolled>
-Blends blends_for(std::int64_t taps) {
+FilterKernels kernels_for(std::int64_t taps) {
   if constexpr (known_taps > 0) {
-    if (taps != known_taps) return blends_for<known_taps - 1>(taps);
+    if (taps != known_taps) return kernels_for<known_taps - 1>(taps);
   }
-  return {blend_rows<known_taps>, blend_columns<known_taps>};
+  return {filter_rows<known_taps>, filter_columns<known_taps>};
 }
 
-void round_to_levels(const float* HWY_RESTRICT row, std::int64_t count, std::uint8_t* out) {
+void round_to_u8(const float* HWY_RESTRICT row, std::int64_t count, std::uint8_t* out) {
   const hn::ScalableTag<float> floats;
   const hn::Rebind<std::uint8_t, decltype(floats)> levels;
   const auto lanes = static_cast<std::int64_t>(hn::Lanes(floats));
@@ -115,12 +115,12 @@ void apply_filters(const Array& pixels, const Filter& down, const Filter& across
   const std::uint8_t* left = pixels.values<std::uint8_t>().data() + across.first.front() * channels;
   std::vector<float> wide(read + slack);
   std::vector<float> narrow(written + slack);
-  const auto blend_down = blends_for(down.taps).rows;
-  const auto blend_across = blends_for(across.taps).columns;
+  const auto filter_down = kernels_for(down.taps).rows;
+  const auto filter_across = kernels_for(across.taps).columns;
   for (std::int64_t y = 0; y < std::ssize(down.first); ++y) {
-    blend_down(left, stride, down, y, read, wide.data());
-    blend_across(wide.data(), across, channels, narrow.data());
-    round_to_levels(narrow.data(), written, out + y * written);
+    filter_down(left, stride, down, y, read, wide.data());
+    filter_across(wide.data(), across, channels, narrow.data());
+    round_to_u8(narrow.data(), written, out + y * written);
   }
 }
 
@@ -132,14 +132,14 @@ namespace lockstep::image {
 
 HWY_EXPORT(apply_filters);
 
-Array resize(const Array& pixels, const Framing& framing) {
+Array resize(const Array& pixels, const CropResize& crop) {
   const Extent own = size_of(pixels);
-  if (framing == whole(own)) return pixels;
-  const Extent size = framing.size;
+  if (crop == whole_image(own)) return pixels;
+  const Extent size = crop.size;
   Array result = blank(size.height, size.width, pixels.shape()[2]);
   const auto apply = &HWY_DYNAMIC_DISPATCH(apply_filters);
-  apply(pixels, triangle_filter(own.height, framing.rows, size.height),
-        triangle_filter(own.width, framing.columns, size.width),
+  apply(pixels, triangle_filter(own.height, crop.rows, size.height),
+        triangle_filter(own.width, crop.columns, size.width),
         result.mutable_values<std::uint8_t>().data());
   return result;
 }

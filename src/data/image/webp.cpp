@@ -8,7 +8,7 @@
 namespace lockstep::image {
 
 // The decoder of animations reads stills too, and places a first frame on its canvas.
-Decoded decode_webp(std::string_view file, const Framer& frame) {
+Decoded decode_webp(std::string_view file, const CropChooser& choose_crop) {
   const WebPData data{reinterpret_cast<const std::uint8_t*>(file.data()), file.size()};
   const std::unique_ptr<WebPDemuxer, void (*)(WebPDemuxer*)> chunks(WebPDemux(&data),
                                                                     WebPDemuxDelete);
@@ -30,7 +30,7 @@ Decoded decode_webp(std::string_view file, const Framer& frame) {
     exif = {reinterpret_cast<const char*>(found.chunk.bytes), found.chunk.size};
     WebPDemuxReleaseChunkIterator(&found);
   }
-  return framed(std::move(pixels), exif_orientation(exif), frame);
+  return fully_decoded(std::move(pixels), exif_orientation(exif), choose_crop);
 }
 
 }  // namespace lockstep::image

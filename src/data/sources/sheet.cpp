@@ -138,7 +138,7 @@ Labels Sheet::labels(std::size_t column, const std::vector<std::string>& classes
     std::string label = label_in(file_.cell(rows_[i], column));
     // "a" and "A" may well be two classes, but "rose" and "Rose." were typed by hand.
     if (!classes.empty() || label.size() <= 2) return label;
-    std::string key = io::folded(label);
+    std::string key = io::case_folded(label);
     if (key.ends_with('.')) key.pop_back();
     const std::int64_t first = first_rows.try_emplace(std::move(key), rows_[i]).first->second;
     if (label != label_in(file_.cell(first, column))) {

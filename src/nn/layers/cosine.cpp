@@ -71,7 +71,7 @@ class CosineModule : public SavableModule {
 const bool registered = register_built_in<CosineModule>("cosine_classifier");
 
 /// cos(angle + margin), by the sum formula. At a cosine of 1 the sine's slope would be infinite.
-Tensor widened(const Tensor& cosines, double margin) {
+Tensor with_angular_margin(const Tensor& cosines, double margin) {
   const Tensor sines = sqrt(maximum((1 - cosines) * (1 + cosines), 1e-7));
   return select(cosines >= -std::cos(margin), cosines * std::cos(margin) - sines * std::sin(margin),
                 cosines);
@@ -98,7 +98,7 @@ Loss ArcFace(ArcFaceOptions options, Location where) {
   return [options](const Tensor& output, const Tensor& labels) {
     const auto [cosines, scale] = ScaledCosines::of(output);
     const Tensor target = target_distribution(output, labels);
-    const Tensor change = target * (widened(cosines, options.margin) - cosines);
+    const Tensor change = target * (with_angular_margin(cosines, options.margin) - cosines);
     return cross_entropy((cosines + change) * scale, target);
   };
 }

@@ -61,7 +61,7 @@ class LinearModule : public SavableModule {
     return weight(name, shape, options_.initializer, {.penalty = options_.penalty});
   }
 
-  [[nodiscard]] Tensor finish(const Tensor& x) const {
+  [[nodiscard]] Tensor bias_and_activation(const Tensor& x) const {
     return activate(options_.activation,
                     options_.use_bias ? x + weight("bias", {x.shape()[-1]}, zeros()) : x);
   }
@@ -95,7 +95,7 @@ class DenseModule : public LinearModule<DenseOptions> {
       fail("it was built for {} input features, but got {}.", built->shape()[0], graph::describe(x),
            Hint("Use a separate Dense layer for inputs of another width."));
     }
-    return finish(matmul(cast(x, f32), kernel({features, outputs_})));
+    return bias_and_activation(matmul(cast(x, f32), kernel({features, outputs_})));
   }
 
  private:
@@ -143,7 +143,7 @@ class WindowModule : public LinearModule<Options> {
     return this->kernel({size_.height, size_.width, channels / groups, outputs}, name);
   }
 
-  [[nodiscard]] Tensor slide(const Tensor& x, const Operand& kernel, std::int64_t groups) const {
+  [[nodiscard]] Tensor convolve(const Tensor& x, const Operand& kernel, std::int64_t groups) const {
     return conv2d(x, kernel, {options_.stride, options_.padding, options_.dilation, groups});
   }
 
@@ -175,7 +175,8 @@ class Conv2DModule : public WindowModule<Conv2DOptions> {
 
   Tensor call(const Tensor& input) override {
     const Tensor x = float_images(input);
-    return finish(slide(x, window_kernel("kernel", x, options_.groups, filters_), options_.groups));
+    return bias_and_activation(
+        convolve(x, window_kernel("kernel", x, options_.groups, filters_), options_.groups));
   }
 
  private:
@@ -200,14 +201,14 @@ class DepthwiseModule : public WindowModule<DepthwiseOptions> {
     }
   }
 
-  Tensor call(const Tensor& x) override { return finish(each_channel(x, "kernel")); }
+  Tensor call(const Tensor& x) override { return bias_and_activation(depthwise(x, "kernel")); }
 
  protected:
   /// The kernel has Keras's shape, `[height, width, channels, multiplier]`, and so Keras's fans.
-  [[nodiscard]] Tensor each_channel(const Tensor& input, const std::string& name) const {
+  [[nodiscard]] Tensor depthwise(const Tensor& input, const std::string& name) const {
     const Tensor x = float_images(input);
     const Variable filters = window_kernel(name, x, 1, options_.depth_multiplier);
-    return slide(x, reshape(filters, filters.shape().with(2, 1).with(3, -1)), x.shape()[3]);
+    return convolve(x, reshape(filters, filters.shape().with(2, 1).with(3, -1)), x.shape()[3]);
   }
 };
 
@@ -228,8 +229,9 @@ class SeparableModule : public DepthwiseModule {
   }
 
   Tensor call(const Tensor& input) override {
-    const Tensor x = each_channel(input, "depthwise_kernel");
-    return finish(conv2d(x, kernel({1, 1, x.shape()[3], filters_}, "pointwise_kernel")));
+    const Tensor x = depthwise(input, "depthwise_kernel");
+    return bias_and_activation(
+        conv2d(x, kernel({1, 1, x.shape()[3], filters_}, "pointwise_kernel")));
   }
 
  private:

@@ -43,21 +43,21 @@ class BatchNormModule : public SavableModule {
     const Variable stored_variance =
         weight("moving_variance", channels, ones(), {.trainable = false});
 
-    Tensor center = stored_mean.read();
-    Tensor spread = stored_variance.read();
+    Tensor x_mean = stored_mean.read();
+    Tensor x_variance = stored_variance.read();
     if (training() && trainable()) {
       std::vector<int> axes(x.rank() - 1);
       for (int axis = 0; axis < x.rank() - 1; ++axis) axes[axis] = axis;
-      center = mean(x, axes);
-      spread = variance(x, axes);
+      x_mean = mean(x, axes);
+      x_variance = variance(x, axes);
       const std::int64_t count = x.shape().elements() / channels[0];
       const double correction =
           options_.unbiased && count > 1 ? 1 + 1 / static_cast<double>(count - 1) : 1;
       const double keep = options_.momentum;
-      stored_mean.assign(stored_mean * keep + center * (1 - keep));
-      stored_variance.assign(stored_variance * keep + spread * ((1 - keep) * correction));
+      stored_mean.assign(stored_mean * keep + x_mean * (1 - keep));
+      stored_variance.assign(stored_variance * keep + x_variance * ((1 - keep) * correction));
     }
-    return (x - center) * (gamma / sqrt(spread + options_.epsilon)) + beta;
+    return (x - x_mean) * (gamma / sqrt(x_variance + options_.epsilon)) + beta;
   }
 
  private:
@@ -77,8 +77,8 @@ class LayerNormModule : public SavableModule {
     const Variable gamma = weight("gamma", channels, ones());
     const Variable beta = weight("beta", channels, zeros());
     const Tensor x = cast(input, f32);
-    const Tensor center = mean(x, -1, keep_dims);
-    return (x - center) * (1 / sqrt(variance(x, -1, keep_dims) + epsilon_)) * gamma + beta;
+    const Tensor x_mean = mean(x, -1, keep_dims);
+    return (x - x_mean) * (1 / sqrt(variance(x, -1, keep_dims) + epsilon_)) * gamma + beta;
   }
 
  private:

@@ -8,8 +8,8 @@ namespace lockstep {
 namespace {
 
 /// Each row's label and its prediction, as one-hot rows.
-struct Choices {
-  Choices(const Tensor& output, const Tensor& labels) {
+struct OneHotRows {
+  OneHotRows(const Tensor& output, const Tensor& labels) {
     const Tensor target = target_distribution(output, labels);
     if (output.rank() != 2) {
       fail("a score by class needs [batch, classes], but got {}.", graph::describe(output));
@@ -25,14 +25,14 @@ struct Choices {
 /// For each class: the hits, the rows that have it as their label, and those predicted to.
 std::vector<Tensor> tally_classes(const Tensor& output, const Tensor& labels,
                                   const Tensor& weights) {
-  const Choices rows(output, labels);
+  const OneHotRows rows(output, labels);
   const Tensor column = reshape(weights, {-1, 1});
   const Tensor actual = rows.actual * column;
   return {sum(actual * rows.predicted, 0), sum(actual, 0), sum(rows.predicted * column, 0)};
 }
 
 std::vector<Tensor> tally_pairs(const Tensor& output, const Tensor& labels, const Tensor& weights) {
-  const Choices rows(output, labels);
+  const OneHotRows rows(output, labels);
   return {matmul(transpose(rows.actual * reshape(weights, {-1, 1})), rows.predicted)};
 }
 

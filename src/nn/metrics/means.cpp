@@ -16,7 +16,7 @@ Tensor is_hit(const Tensor& output, const Tensor& labels) {
   return argmax(output) == actual;
 }
 
-Loss among_the_top(int k, Location where) {
+Loss in_top_k(int k, Location where) {
   const CallSite site(where);
   if (k < 1) fail("TopKAccuracy needs a k of 1 or more, but got {}.", k);
   return [k](const Tensor& output, const Tensor& labels) {
@@ -45,7 +45,7 @@ Mean::Mean(std::string name, const Loss& of) : Metric(mean_of(std::move(name), o
 Accuracy::Accuracy(std::string name) : Metric(mean_of(std::move(name), is_hit)) {}
 
 TopKAccuracy::TopKAccuracy(int k, const std::string& name, Location where)
-    : Metric(mean_of(name.empty() ? fmt::format("top_{}_accuracy", k) : name,
-                     among_the_top(k, where))) {}
+    : Metric(mean_of(name.empty() ? fmt::format("top_{}_accuracy", k) : name, in_top_k(k, where))) {
+}
 
 }  // namespace lockstep

@@ -9,7 +9,7 @@ namespace lockstep {
 namespace {
 
 /// The sums: the first two have an element for each threshold.
-enum Count : std::uint8_t { true_yeses, false_yeses, yeses, noes };
+enum Count : std::uint8_t { true_positives, false_positives, positives, negatives };
 
 Metric::Tally tally_above(const std::vector<float>& thresholds,
                           std::optional<std::int64_t> class_id) {
@@ -45,25 +45,25 @@ Metric at_threshold(const ThresholdOptions& options, const char* usual_name, Met
 }
 
 double finish_accuracy(const Metric::Sums& sums) {
-  return share_of(sums[true_yeses][0] + sums[noes][0] - sums[false_yeses][0],
-                  sums[yeses][0] + sums[noes][0]);
+  return share_of(sums[true_positives][0] + sums[negatives][0] - sums[false_positives][0],
+                  sums[positives][0] + sums[negatives][0]);
 }
 
 double finish_precision(const Metric::Sums& sums) {
-  return share_of(sums[true_yeses][0], sums[true_yeses][0] + sums[false_yeses][0]);
+  return share_of(sums[true_positives][0], sums[true_positives][0] + sums[false_positives][0]);
 }
 
 double finish_recall(const Metric::Sums& sums) {
-  return share_of(sums[true_yeses][0], sums[yeses][0]);
+  return share_of(sums[true_positives][0], sums[positives][0]);
 }
 
 /// By trapezoids.
 double finish_area(const Metric::Sums& sums) {
-  const std::vector<double>& x = sums[false_yeses];
-  const std::vector<double>& y = sums[true_yeses];
+  const std::vector<double>& x = sums[false_positives];
+  const std::vector<double>& y = sums[true_positives];
   double area = 0;
   for (std::size_t i = 1; i < x.size(); ++i) area += (x[i - 1] - x[i]) * (y[i - 1] + y[i]) / 2;
-  return share_of(area, sums[yeses][0] * sums[noes][0]);
+  return share_of(area, sums[positives][0] * sums[negatives][0]);
 }
 
 Metric area_under_curve(const AUCOptions& options, Location where) {
