@@ -111,7 +111,7 @@ struct TimmLayout {
     });
     if (backbones.size() != 1) {
       fail("timm's layout is for a model with one backbone, but this has {}.", backbones.size(),
-           Hint("Build it on one of ls::models' backbones, or export one backbone's layer."));
+           Hint("Build it on a backbone such as resnet18, or export one backbone's layer."));
     }
     if (denses.size() == 1 && !has_other_head)
       prefixes.set(denses[0] + "/", backbone->classifier() + "/");

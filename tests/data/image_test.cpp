@@ -5,6 +5,7 @@
 
 #include "data/pictures.hpp"
 #include "lockstep/augment.hpp"
+#include "support/errors.hpp"
 #include "support/testing.hpp"
 
 namespace lockstep::test {
@@ -123,6 +124,21 @@ TEST(Decode, APngCutAtAnyByteIsAnError) {
   for (std::size_t size = 0; size < whole.size(); ++size) {
     EXPECT_TRUE(fails_with([&] { decoded(whole.substr(0, size)); }, {"PNG"})) << size;
   }
+}
+
+TEST(Decode, AJpegCutAtAnyByteIsBadData) {
+  const std::string whole = image::encode_jpeg(uniform({19, 26, 3}, 1, 0, 255).cast(u8));
+  for (std::size_t size = 0; size < whole.size(); ++size) {
+    EXPECT_EQ(error_from([&] { decoded(whole.substr(0, size)); }).kind(), ErrorKind::bad_data)
+        << size;
+  }
+}
+
+TEST(Decode, AProgramsMistakeIsNotBadDataAndSoIsNeverSkipped) {
+  EXPECT_EQ(error_from([] { image::convert(Array(f32, {2, 2, 3}), {}); }).kind(),
+            ErrorKind::wrong_type);
+  EXPECT_EQ(error_from([] { image::decode("image", {.size = 1 << 20}); }).kind(),
+            ErrorKind::invalid_argument);
 }
 
 TEST(Decode, ACutFileIsAnErrorAndAChangedOneNeverCrashes) {
