@@ -19,6 +19,9 @@ lockstep_folder(data JPEG::JPEG PNG::PNG GIF::GIF PkgConfig::codecs PkgConfig::h
   Threads::Threads)
 lockstep_folder(graph)
 lockstep_folder(backend lockstep_dnnl PkgConfig::highway OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+# A switch that lacks an op does not compile, with or without a default.
+target_compile_options(lockstep_graph PRIVATE -Werror=switch -Werror=switch-enum)
+target_compile_options(lockstep_backend PRIVATE -Werror=switch -Werror=switch-enum)
 # Every processor with SSSE3 that is still worth training on has SSE4 too.
 target_compile_definitions(lockstep_backend PRIVATE HWY_DISABLED_TARGETS=HWY_SSSE3)
 if(MPI_CXX_FOUND)

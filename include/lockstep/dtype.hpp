@@ -11,7 +11,9 @@ namespace lockstep {
 
 /// An element type. `i64` and `bytes` exist on the host alone: a step sees `i64` as `i32`, and
 /// does not see `bytes`, whose elements are strings (ids, class names, encoded images).
-enum class DType : std::uint8_t { f32, i32, u32, u8, boolean, i64, bytes };
+/// `bf16` exists in compiled steps alone, where a strategy's precision puts it: an array, an input,
+/// a variable or a cast cannot have it.
+enum class DType : std::uint8_t { f32, i32, u32, u8, boolean, i64, bytes, bf16 };
 using enum DType;
 
 /// "f32", "i32", "bool" and so on.

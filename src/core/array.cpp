@@ -23,6 +23,7 @@ auto with_element_type(DType dtype, Fn fn) {
     case u8: return fn(std::uint8_t{});
     case boolean: return fn(bool{});
     case i64: return fn(std::int64_t{});
+    case bf16:  // No array has it.
     case bytes: break;
   }
   fail("this needs numbers, but got an array of strings.\n  Decode or convert the feature first.");
@@ -33,6 +34,7 @@ std::size_t stored_size(DType dtype) {
 }
 
 std::shared_ptr<void> make_storage(DType dtype, std::int64_t count) {
+  require_user_dtype("an array", dtype);
   if (dtype == bytes) {
     auto strings = std::make_shared<std::vector<std::string>>(count);
     return {strings, strings->data()};

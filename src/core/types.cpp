@@ -1,37 +1,34 @@
 #include "core/types.hpp"
 
-#include <array>
+#include <algorithm>
 #include <cstdlib>
 
 #include "core/fail.hpp"
 
 namespace lockstep {
-namespace {
 
-constexpr std::array<std::string_view, 7> dtype_names = {"f32",  "i32", "u32",  "u8",
-                                                         "bool", "i64", "bytes"};
+static_assert(std::ranges::all_of(dtype_traits, [](const DTypeTraits& row) {
+  return &row == &traits_of(row.dtype);
+}));
 
-}  // namespace
-
-std::string_view to_string(DType dtype) { return dtype_names.at(static_cast<std::size_t>(dtype)); }
+std::string_view to_string(DType dtype) { return traits_of(dtype).name; }
 
 DType parse_dtype(std::string_view name) {
-  for (std::size_t i = 0; i < dtype_names.size(); ++i) {
-    if (dtype_names[i] == name) return static_cast<DType>(i);
-  }
-  fail("\"{}\" is not a dtype.", name);
+  const auto row = std::ranges::find(dtype_traits, name, &DTypeTraits::name);
+  if (row == dtype_traits.end()) fail("\"{}\" is not a dtype.", name);
+  return row->dtype;
+}
+
+void require_user_dtype(std::string_view what, DType dtype) {
+  if (!traits_of(dtype).is_compiled_only) return;
+  fail(
+      "{} cannot be {}, which only compiled steps hold.\n"
+      "  Use f32, and ask for {} as the strategy's precision.",
+      what, to_string(dtype), to_string(dtype));
 }
 
 std::size_t element_size(DType dtype) {
-  switch (dtype) {
-    case u8:
-    case boolean: return 1;
-    case f32:
-    case i32:
-    case u32: return 4;
-    case i64: return 8;
-    case bytes: break;
-  }
+  if (const std::size_t size = traits_of(dtype).size; size > 0) return size;
   fail("this needs numbers, but got an array of strings.\n  Decode or convert the feature first.");
 }
 

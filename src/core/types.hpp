@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -8,6 +9,41 @@
 #include "lockstep/array.hpp"
 
 namespace lockstep {
+
+/// What the library knows of a dtype.
+struct DTypeTraits {
+  DType dtype;
+  std::string_view name;
+  /// The bytes in one element, or 0 where elements are strings.
+  std::size_t size;
+  /// Gradients flow through floats, and through nothing else.
+  bool is_float = false;
+  /// An `Array` may have it, and a step may not.
+  bool is_host_only = false;
+  /// A pass may give it to a node, and a user may not ask for it.
+  bool is_compiled_only = false;
+};
+
+/// In the order of `DType`.
+inline constexpr std::array<DTypeTraits, 8> dtype_traits = {{
+    {.dtype = f32, .name = "f32", .size = 4, .is_float = true},
+    {.dtype = i32, .name = "i32", .size = 4},
+    {.dtype = u32, .name = "u32", .size = 4},
+    {.dtype = u8, .name = "u8", .size = 1},
+    {.dtype = boolean, .name = "bool", .size = 1},
+    {.dtype = i64, .name = "i64", .size = 8, .is_host_only = true},
+    {.dtype = bytes, .name = "bytes", .size = 0, .is_host_only = true},
+    {.dtype = bf16, .name = "bf16", .size = 2, .is_float = true, .is_compiled_only = true},
+}};
+
+constexpr const DTypeTraits& traits_of(DType dtype) {
+  return dtype_traits.at(static_cast<std::size_t>(dtype));
+}
+
+constexpr bool is_float(DType dtype) { return traits_of(dtype).is_float; }
+
+/// Fails for a dtype that only compiled steps have. `what` is what was asked for: "an array".
+void require_user_dtype(std::string_view what, DType dtype);
 
 /// A dtype and a shape: all that is known of a value before a step runs.
 struct Type {

@@ -7,25 +7,13 @@
 namespace lockstep::graph {
 namespace {
 
-Tensor apply_rule(const Backward& step) {
-  switch (family_of(step.node.op)) {
-    case Family::elementwise: return elementwise_gradient(step);
-    case Family::layout: return layout_gradient(step);
-    case Family::reduce: return reduce_gradient(step);
-    case Family::matmul: return matmul_gradient(step);
-    case Family::conv: return conv_gradient(step);
-    case Family::pool: return pool_gradient(step);
-    default: fail("{} has no gradient.", name_of(step.node.op));
-  }
-}
-
-/// For each node so far, whether a change in a source reaches it through f32 values.
+/// For each node so far, whether a change in a source reaches it through floats.
 std::vector<bool> find_dependents(const Graph& graph, const std::vector<Id>& sources) {
   std::vector<bool> depends(graph.size(), false);
-  for (const Id source : sources) depends[source] = graph[source].type.dtype == f32;
+  for (const Id source : sources) depends[source] = is_float(graph[source].type.dtype);
   for (Id id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
-    if (node.type.dtype != f32 || node.op == Op::stop_gradient) continue;
+    if (!is_float(node.type.dtype) || node.op == Op::stop_gradient) continue;
     if (std::ranges::any_of(node.operands, [&](Id operand) { return depends[operand]; })) {
       depends[id] = true;
     }
@@ -57,7 +45,8 @@ std::vector<Tensor> backpropagate(const Tensor& loss, const std::vector<Tensor>&
     for (int index = static_cast<int>(node.operands.size()) - 1; index >= 0; --index) {
       const Id operand = node.operands[index];
       if (!depends[operand]) continue;
-      const Tensor part = apply_rule({node, trace.tensor(id), totals[id], index});
+      const Tensor part =
+          rules_of(node.op).gradient.call({node, trace.tensor(id), totals[id], index});
       totals[operand] = totals[operand].defined() ? totals[operand] + part : part;
     }
   }

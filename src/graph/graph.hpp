@@ -8,30 +8,13 @@
 
 #include "core/call_site.hpp"
 #include "core/types.hpp"
+#include "graph/attributes.hpp"
 #include "graph/op.hpp"
-#include "lockstep/window.hpp"
 
 namespace lockstep::graph {
 
 /// A node's position in its graph. Operands always come before their users.
 using Id = int;
-
-/// The geometry of a convolution or a pooling, with `same` padding worked out.
-struct Window {
-  Extent size = 0;
-  Extent stride = 1;
-  Extent dilation = 1;
-  Padding padding = 0;
-  std::int64_t groups = 1;
-};
-
-/// What an op needs besides its operands and its result's type.
-struct Attributes {
-  std::vector<int> axes{};
-  std::int64_t number = 0;
-  std::optional<Window> window{};
-  std::optional<Array> value{};
-};
 
 /// Where a node came from. Gradients and rewrites keep that of the node that they derive from.
 struct Origin {
@@ -42,11 +25,26 @@ struct Origin {
 };
 
 struct Node {
+  /// The attributes, as the type that the op has. Asking for another type throws.
+  template <class T>
+  [[nodiscard]] const T& get() const {
+    return std::get<T>(attributes);
+  }
+
   Op op = Op::constant;
   Type type{};
   std::vector<Id> operands{};
   Attributes attributes{};
   Origin origin{};
+};
+
+/// A mark on some nodes: `outputs` are the function that `name` and `settings` stand for, of
+/// `inputs` alone. The nodes between them are ordinary ones, and other nodes may read them too.
+struct Composite {
+  std::string name;
+  Named<double> settings;
+  std::vector<Id> inputs;
+  std::vector<Id> outputs;
 };
 
 /// A step as a pure function. Parameters are the host's inputs followed by the variables.
@@ -63,6 +61,10 @@ struct Graph {
   }
   const Node& operator[](Id id) const { return nodes[id]; }
   [[nodiscard]] int size() const { return static_cast<int>(nodes.size()); }
+  /// Whether a node is a parameter that the host feeds, and not a variable.
+  [[nodiscard]] bool is_input(const Node& node) const {
+    return node.op == Op::parameter && node.get<attr::Parameter>().index < inputs;
+  }
 
   /// A deque, so that references to nodes survive `add`.
   std::deque<Node> nodes;
@@ -70,8 +72,10 @@ struct Graph {
   int inputs = 0;
   std::vector<Id> outputs;
   std::vector<Update> updates;
-  /// How many replicas run it side by side. Above 1, shapes are those of one replica's part.
+  /// How many replicas run it side by side. Above 1, shapes are those of one replica's shard.
   int replicas = 1;
+  /// In the order in which they were marked, so each comes after any that lie inside it.
+  std::vector<Composite> composites;
 };
 
 /// The outputs, then the updates' values.
@@ -80,13 +84,15 @@ std::vector<Id> results_of(const Graph& graph);
 /// For each node, how often it is an operand or a result.
 std::vector<int> count_uses(const Graph& graph);
 
-/// Points a graph's results at new nodes, after a pass has rebuilt it.
+/// Points a graph's results and composites at new nodes, after a pass has rebuilt it. A composite
+/// is dropped if one of its inputs or outputs is gone, which an id of -1 says.
 void renumber_results(Graph& graph, const std::vector<Id>& new_ids);
 
-/// A graph with the same parameters and results, and no nodes yet.
+/// A graph with the same parameters, results and composites, and no nodes yet.
 Graph without_nodes(const Graph& graph);
 
-/// Bytes that are equal exactly when two nodes compute the same value. Origins do not count.
+/// Bytes that are equal exactly when two nodes compute the same value. Origins and composites do
+/// not count.
 std::string fingerprint(const Node& node);
 std::string fingerprint(const Graph& graph);
 

@@ -2,75 +2,20 @@
 
 #include <cstdint>
 #include <string_view>
+#include <vector>
+
+// The primitive ops. They come in families, each with a file in ops/ that holds its ops' rules.
+// The elementwise family's list is ops/elementwise.def.
+#define LOCKSTEP_SOURCE_OPS(X) X(parameter) X(constant) X(iota)
+#define LOCKSTEP_LAYOUT_OPS(X) \
+  X(broadcast) X(reshape) X(transpose) X(slice) X(reverse) X(concatenate)
+#define LOCKSTEP_REDUCE_OPS(X) X(reduce_sum) X(reduce_max) X(reduce_min) X(reduce_deviation)
+#define LOCKSTEP_MATMUL_OPS(X) X(matmul)
+#define LOCKSTEP_CONV_OPS(X) X(conv) X(conv_input_grad) X(conv_kernel_grad)
+#define LOCKSTEP_POOL_OPS(X) X(max_pool) X(max_pool_grad) X(sum_pool) X(sum_pool_grad)
+#define LOCKSTEP_COLLECTIVE_OPS(X) X(replica_id) X(local_shard) X(all_gather) X(all_reduce)
 
 namespace lockstep::graph {
-
-// Every primitive op, as X(name, family). A family is a file in ops/ that holds the shape rules,
-// gradients and cuts of its ops. What each op reads from Attributes is noted there.
-#define LOCKSTEP_OPS(X)         \
-  X(parameter, source)          \
-  X(constant, source)           \
-  X(iota, source)               \
-  X(stop_gradient, elementwise) \
-  X(convert, elementwise)       \
-  X(negate, elementwise)        \
-  X(abs, elementwise)           \
-  X(sqrt, elementwise)          \
-  X(exp, elementwise)           \
-  X(expm1, elementwise)         \
-  X(log, elementwise)           \
-  X(log1p, elementwise)         \
-  X(sin, elementwise)           \
-  X(cos, elementwise)           \
-  X(tanh, elementwise)          \
-  X(sigmoid, elementwise)       \
-  X(floor, elementwise)         \
-  X(shift_left, elementwise)    \
-  X(shift_right, elementwise)   \
-  X(rotate_left, elementwise)   \
-  X(add, elementwise)           \
-  X(subtract, elementwise)      \
-  X(multiply, elementwise)      \
-  X(divide, elementwise)        \
-  X(maximum, elementwise)       \
-  X(minimum, elementwise)       \
-  X(pow, elementwise)           \
-  X(bit_and, elementwise)       \
-  X(bit_or, elementwise)        \
-  X(bit_xor, elementwise)       \
-  X(equal, elementwise)         \
-  X(not_equal, elementwise)     \
-  X(less, elementwise)          \
-  X(less_equal, elementwise)    \
-  X(select, elementwise)        \
-  X(broadcast, layout)          \
-  X(reshape, layout)            \
-  X(transpose, layout)          \
-  X(slice, layout)              \
-  X(reverse, layout)            \
-  X(concatenate, layout)        \
-  X(reduce_sum, reduce)         \
-  X(reduce_max, reduce)         \
-  X(reduce_min, reduce)         \
-  X(reduce_deviation, reduce)   \
-  X(matmul, matmul)             \
-  X(conv, conv)                 \
-  X(conv_input_grad, conv)      \
-  X(conv_kernel_grad, conv)     \
-  X(max_pool, pool)             \
-  X(max_pool_grad, pool)        \
-  X(sum_pool, pool)             \
-  X(sum_pool_grad, pool)        \
-  X(replica_id, collective)     \
-  X(own_rows, collective)       \
-  X(all_gather, collective)     \
-  X(all_reduce, collective)
-
-enum class Op : std::uint8_t {
-#define LOCKSTEP_OP_NAME(name, family) name,
-  LOCKSTEP_OPS(LOCKSTEP_OP_NAME)
-#undef LOCKSTEP_OP_NAME
-};
 
 enum class Family : std::uint8_t {
   source,
@@ -83,7 +28,46 @@ enum class Family : std::uint8_t {
   collective
 };
 
+// clang-format off
+#define LOCKSTEP_OP(name, ...) name,
+enum class Op : std::uint8_t {
+  LOCKSTEP_SOURCE_OPS(LOCKSTEP_OP)
+#include "graph/ops/elementwise.def"
+  LOCKSTEP_LAYOUT_OPS(LOCKSTEP_OP)
+  LOCKSTEP_REDUCE_OPS(LOCKSTEP_OP)
+  LOCKSTEP_MATMUL_OPS(LOCKSTEP_OP)
+  LOCKSTEP_CONV_OPS(LOCKSTEP_OP)
+  LOCKSTEP_POOL_OPS(LOCKSTEP_OP)
+  LOCKSTEP_COLLECTIVE_OPS(LOCKSTEP_OP)
+};
+#undef LOCKSTEP_OP
+
+// Each family's ops again, with the same values. Code that must handle every op switches on
+// `family_of(op)`, and then on `static_cast<LayoutOp>(op)` or the like, with no `default`. A new op
+// or family then does not compile until each such switch has it.
+#define LOCKSTEP_OP(name, ...) name = static_cast<std::uint8_t>(Op::name),
+enum class SourceOp : std::uint8_t { LOCKSTEP_SOURCE_OPS(LOCKSTEP_OP) };
+enum class ElementwiseOp : std::uint8_t {
+#include "graph/ops/elementwise.def"
+};
+enum class LayoutOp : std::uint8_t { LOCKSTEP_LAYOUT_OPS(LOCKSTEP_OP) };
+enum class ReduceOp : std::uint8_t { LOCKSTEP_REDUCE_OPS(LOCKSTEP_OP) };
+enum class MatmulOp : std::uint8_t { LOCKSTEP_MATMUL_OPS(LOCKSTEP_OP) };
+enum class ConvOp : std::uint8_t { LOCKSTEP_CONV_OPS(LOCKSTEP_OP) };
+enum class PoolOp : std::uint8_t { LOCKSTEP_POOL_OPS(LOCKSTEP_OP) };
+enum class CollectiveOp : std::uint8_t { LOCKSTEP_COLLECTIVE_OPS(LOCKSTEP_OP) };
+#undef LOCKSTEP_OP
+// clang-format on
+
+/// How several values become one, along an axis or across replicas.
+enum class Reduction : std::uint8_t { sum, max, min };
+
+std::vector<Op> all_ops();
+
+// These read the op's record, for code that needs no more of ops/rules.hpp.
 std::string_view name_of(Op op);
 Family family_of(Op op);
+/// The work for one element of an elementwise op, in additions.
+int cost_of(Op op);
 
 }  // namespace lockstep::graph

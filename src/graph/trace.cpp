@@ -20,7 +20,7 @@ thread_local Trace* active_trace = nullptr;
 
 Trace::Activation::Activation(Trace& trace) : outer_(std::exchange(active_trace, &trace)) {}
 
-Trace::Activation::~Activation() { active_trace = outer_; }
+Trace::Activation::~Activation() { std::exchange(active_trace, outer_)->custom_gradients.clear(); }
 
 Trace::InLayer::InLayer(std::shared_ptr<const std::string> path)
     : trace_(current()), outer_(std::exchange(trace_.layer_, std::move(path))) {}
@@ -47,7 +47,7 @@ Trace& Trace::current() {
 }
 
 Tensor Trace::emit(Op op, Type type, const std::vector<Tensor>& operands, Attributes attributes) {
-  if (type.dtype == i64 || type.dtype == bytes) {
+  if (traits_of(type.dtype).is_host_only) {
     fail("{} cannot exist inside a step.\n  Use f32, i32, u32, u8 or boolean.", to_string(type));
   }
   if (type.shape.elements() == 0) {
@@ -61,8 +61,8 @@ Tensor Trace::emit(Op op, Type type, const std::vector<Tensor>& operands, Attrib
 }
 
 Tensor Trace::add_parameter(const Type& type) {
-  const auto number = static_cast<std::int64_t>(graph.parameters.size());
-  Tensor parameter = emit(Op::parameter, type, {}, {.number = number});
+  const auto index = static_cast<int>(graph.parameters.size());
+  Tensor parameter = emit(Op::parameter, type, {}, attr::Parameter{index});
   graph.parameters.push_back(type);
   return parameter;
 }

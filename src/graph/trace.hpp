@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -35,6 +36,15 @@ struct Output {
   Kind kind;
   std::string label;
   Id value;
+};
+
+/// A call of `custom_gradient`. Its results are consecutive `stop_gradient` nodes, one on each of
+/// the outputs that it was given, so that passes and back ends need not know of it.
+struct CustomGradient {
+  std::vector<Id> inputs;
+  std::vector<Id> results;
+  /// From the loss's gradient with respect to each result, that with respect to each input.
+  std::function<std::vector<Tensor>(const std::vector<Tensor>&)> rule;
 };
 
 /// A graph while ops are being added to it.
@@ -101,6 +111,9 @@ class Trace : public std::enable_shared_from_this<Trace> {
   Graph graph;
   std::vector<Check> checks;
   std::vector<Output> shown;
+  /// By their first results. A rule may hold tensors, which hold the trace, so these are dropped
+  /// when the activation ends.
+  std::map<Id, CustomGradient> custom_gradients;
   /// For each result of a softmax over the last axis, its logits, which a loss would rather have.
   std::map<Id, Id> logits;
 

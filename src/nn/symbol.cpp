@@ -11,6 +11,7 @@ Shape Symbol::shape() const { return state_->type.shape.row(); }
 Symbol input(const std::string& name, const Shape& shape, DType dtype, Location where) {
   const CallSite site(where);
   if (name.empty()) fail("an input needs the name of the feature that feeds it.");
+  require_user_dtype("an input", dtype);
   if (dtype == bytes || std::ranges::any_of(shape, [](std::int64_t size) { return size < 1; })) {
     fail("the input \"{}\" cannot be {}.", name, to_string(Type{dtype, shape}),
          Hint("Give the numeric dtype and the sizes of one example, without the batch axis."));

@@ -12,7 +12,7 @@ NanSearch::NanSearch(graph::Trace& trace, std::vector<std::string> parameters)
   const std::vector<bool> live = graph::find_live_nodes(graph_, graph::results_of(graph_));
   std::vector<Tensor> flags;
   for (Id id = 0; id < graph_.size(); ++id) {
-    if (!live[id] || graph_[id].type.dtype != f32) continue;
+    if (!live[id] || !is_float(graph_[id].type.dtype)) continue;
     const Tensor value = trace.tensor(id);
     flags.push_back(reshape(max(cast(value != value, i32)), {1}));  // NOLINT(misc-redundant-*)
     watched_.push_back(id);
@@ -34,7 +34,8 @@ std::optional<std::pair<std::string, SourceLine>> NanSearch::find(const Array& f
   if (first == nullptr) return std::nullopt;
   const graph::Origin& origin = first->origin;
   if (first->op == graph::Op::parameter) {
-    return {{parameters_[first->attributes.number] + " holds NaN.", origin.where}};
+    return {
+        {parameters_[first->get<graph::attr::Parameter>().index] + " holds NaN.", origin.where}};
   }
   const bool in_layer = origin.layer && !origin.layer->empty();
   return {{fmt::format("{}the first NaN comes from {} on {}{}.\n"

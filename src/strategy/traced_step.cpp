@@ -41,8 +41,8 @@ TracedStep::TracedStep(const Strategy& strategy, const StepBody& body, const Fee
   const graph::Graph graph = graph::split(lockstep::prepare(step->graph), strategy.replicas());
   input_is_read_.assign(graph.inputs, false);
   for (const graph::Node& node : graph.nodes) {
-    if (node.op == graph::Op::parameter && node.attributes.number < graph.inputs) {
-      input_is_read_[node.attributes.number] = true;
+    if (graph.is_input(node)) {
+      input_is_read_[node.get<graph::attr::Parameter>().index] = true;
     } else if (node.op == graph::Op::all_reduce || node.op == graph::Op::all_gather) {
       ++footprint_.collectives;
       footprint_.collective_bytes += static_cast<std::int64_t>(node.type.byte_size());

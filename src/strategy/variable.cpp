@@ -69,13 +69,14 @@ void Variable::State::set_value(Array value) {
 
 Variable make_variable(std::string name, Type type, std::function<Array(Random&)> initializer,
                        VariableOptions options) {
-  if (type.dtype == i64 || type.dtype == bytes || type.shape.elements() == 0) {
+  require_user_dtype("a variable", type.dtype);
+  if (traits_of(type.dtype).is_host_only || type.shape.elements() == 0) {
     fail("the variable \"{}\" cannot be {}.\n  It needs elements, of f32, i32, u32, u8 or boolean.",
          name, to_string(type));
   }
   auto state = std::make_shared<Variable::State>();
   state->name = std::move(name);
-  state->trainable.set(options.trainable && type.dtype == f32);
+  state->trainable.set(options.trainable && is_float(type.dtype));
   state->type = std::move(type);
   state->initializer = std::move(initializer);
   state->home = strategy_in_scope();
@@ -109,7 +110,7 @@ const Shape& Variable::shape() const { return state_->type.shape; }
 bool Variable::trainable() const { return state_->trainable.get(); }
 
 void Variable::set_trainable(bool trainable) const {
-  state_->trainable.set(trainable && dtype() == f32);
+  state_->trainable.set(trainable && is_float(dtype()));
 }
 
 Tensor Variable::read(Location where) const {

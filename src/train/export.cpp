@@ -25,9 +25,10 @@ void Model::export_stablehlo(const std::filesystem::path& file, const ExportOpti
   // Weights become constants after the passes, which would otherwise copy and compare them.
   graph::Graph graph = prepare(trace->graph);
   for (graph::Node& node : graph.nodes) {
-    if (node.op != graph::Op::parameter || node.attributes.number < graph.inputs) continue;
+    if (node.op != graph::Op::parameter || graph.is_input(node)) continue;
+    const int variable = node.get<graph::attr::Parameter>().index - graph.inputs;
     node.op = graph::Op::constant;
-    node.attributes = {.value = trace->variables[node.attributes.number - graph.inputs].value()};
+    node.attributes = graph::attr::Constant{trace->variables[variable].value()};
   }
   // The file would otherwise hold the paths of this program's sources.
   for (graph::Node& node : graph.nodes) node.origin.where = {};

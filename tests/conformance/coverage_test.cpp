@@ -36,13 +36,11 @@ TEST(Coverage, EveryPrimitiveIsReachedBySomeCase) {
       for (const graph::Node& node : graph.nodes) reached.insert(node.op);
     }
   }
-#define LOCKSTEP_LIST_OP(name, family) graph::Op::name,
-  for (const graph::Op op : {LOCKSTEP_OPS(LOCKSTEP_LIST_OP)}) {
+  for (const graph::Op op : graph::all_ops()) {
     // No program names these: the suite reaches them by running on several replicas.
     if (graph::family_of(op) == graph::Family::collective) continue;
     EXPECT_TRUE(reached.contains(op)) << "no case reaches " << graph::name_of(op);
   }
-#undef LOCKSTEP_LIST_OP
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include "lockstep/layer.hpp"
 #include "lockstep/ops.hpp"
 #include "lockstep/strategy.hpp"
 #include "lockstep/variable.hpp"
@@ -50,6 +51,15 @@ TEST(Errors, DTypesNeverChangeByThemselves) {
   EXPECT_TRUE(refused([] { one_hot(floats({2}), 3); }, {"one_hot", "f32[2]"}));
   EXPECT_TRUE(refused([] { cast(ints({2}), i64); }, {"i64[2]"}));
   EXPECT_TRUE(refused([] { random_bits(ints({2}), {3}); }, {"u32[2]", "i32[2]"}));
+}
+
+TEST(Errors, Bf16IsForCompiledStepsAlone) {
+  const auto about = [](const char* what) { return Parts{what, "cannot be bf16", "precision"}; };
+  EXPECT_TRUE(refused([] { cast(floats({2}), bf16); }, about("a cast")));
+  EXPECT_TRUE(refused([] { full({2}, 0.5, bf16); }, about("a tensor")));
+  EXPECT_TRUE(refused([] { input("x", {2}, bf16); }, about("an input")));
+  EXPECT_TRUE(refused([] { (void)Array(f32, {2}).cast(bf16); }, about("an array")));
+  EXPECT_TRUE(fails_with([] { Array(bf16, {2}); }, about("an array")));
 }
 
 TEST(Errors, LayoutOpsNameWhatCameAndWhatWasAsked) {

@@ -52,7 +52,7 @@ TEST(Simplify, WhatDependsOnNoParameterBecomesAConstant) {
   });
   ASSERT_EQ(graph.size(), 4) << to_text(graph);
   const auto folded = std::ranges::find(graph.nodes, Op::constant, &graph::Node::op);
-  EXPECT_EQ(folded->attributes.value->item(), 9);
+  EXPECT_EQ(folded->get<graph::attr::Constant>().value.item(), 9);
 }
 
 TEST(Simplify, ALargeFilledTensorStaysOneNumber) {

@@ -46,7 +46,7 @@ TEST(Split, AResNetStepGathersNothingAndHoldsNoValueOfTheGlobalBatchsSize) {
       {{"image", Array(u8, {batch, 64, 64, 3})}, {"label", Array(i32, {batch})}}, 8);
 
   EXPECT_EQ(count(graph, Op::all_gather), 0);
-  EXPECT_EQ(count(graph, Op::own_rows), 0);
+  EXPECT_EQ(count(graph, Op::local_shard), 0);
   EXPECT_FALSE(has_axis_divisible_by(graph, batch));
   for (const graph::Node& node : graph.nodes) {
     EXPECT_NE(node.type.shape, Shape{batch}) << graph::name_of(node.op);
@@ -103,8 +103,10 @@ TEST(Split, TheRandomGraphsReachGathersAndMaximaOverTheBatch) {
     const RandomGraph random(seed);
     for (const graph::Node& node : split_step(random.body, random.inputs, 3).nodes) {
       gathers += node.op == Op::all_gather ? 1 : 0;
-      const bool is_maximum = static_cast<Op>(node.attributes.number) == Op::reduce_max;
-      maxima += node.op == Op::all_reduce && is_maximum ? 1 : 0;
+      maxima += node.op == Op::all_reduce &&
+                        node.get<graph::attr::AllReduce>().reduction == graph::Reduction::max
+                    ? 1
+                    : 0;
     }
   }
   EXPECT_GT(gathers, 0);

@@ -16,14 +16,18 @@ class CollectiveKernel : public Kernel {
 
   void run(const Memory& memory) override {
     std::byte* to = memory.values[writes[0]];
-    if (op_ == Op::replica_id) {
-      std::memcpy(to, &memory.replica, sizeof memory.replica);
-      return;
+    const auto copy = [&](std::size_t from_offset, std::size_t to_offset) {
+      const std::byte* from = memory.values[reads[0]] + from_offset;
+      if (to + to_offset != from) std::memcpy(to + to_offset, from, size_);
+    };
+    switch (static_cast<graph::CollectiveOp>(op_)) {
+      case graph::CollectiveOp::replica_id:
+        std::memcpy(to, &memory.replica, sizeof memory.replica);
+        return;
+      case graph::CollectiveOp::local_shard: return copy(memory.replica * size_, 0);
+      case graph::CollectiveOp::all_gather: return copy(0, memory.replica * size_);
+      case graph::CollectiveOp::all_reduce: return copy(0, 0);
     }
-    const std::byte* from = memory.values[reads[0]];
-    if (op_ == Op::own_rows) from += memory.replica * size_;
-    if (op_ == Op::all_gather) to += memory.replica * size_;
-    if (to != from) std::memcpy(to, from, size_);
   }
 
  private:

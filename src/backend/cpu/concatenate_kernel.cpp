@@ -11,7 +11,7 @@ class ConcatenateKernel : public Kernel {
  public:
   ConcatenateKernel(const Graph& graph, Id id, int threads) : Kernel(graph, id) {
     const Node& node = graph[id];
-    for (int axis = 0; axis < node.attributes.axes[0]; ++axis) runs_ *= node.type.shape[axis];
+    for (int axis = 0; axis < node.get<attr::Axis>().axis; ++axis) runs_ *= node.type.shape[axis];
     for (const Id operand : node.operands)
       sizes_.push_back(graph[operand].type.byte_size() / runs_);
     total_size_ = node.type.byte_size() / runs_;

@@ -6,10 +6,12 @@
 #include <utility>
 #include <vector>
 
+#include "core/unreachable.hpp"
 #include "graph/graph.hpp"
 
 namespace lockstep::backend::cpu {
 
+namespace attr = graph::attr;
 using graph::Graph;
 using graph::Id;
 using graph::Node;

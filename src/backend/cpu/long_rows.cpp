@@ -35,49 +35,48 @@ class Rewriter {
   Id add(const Node& node) {
     origin_ = node.origin;
     if (node.op == Op::broadcast) {
-      const std::vector<int> axes = axes_between(node.type.shape, node.attributes.axes);
+      const std::vector<int> axes = axes_between(node.type.shape, node.get<attr::Broadcast>().axes);
       if (!axes.empty()) return broadcast(node, axes);
     } else if (graph::family_of(node.op) == graph::Family::reduce) {
       const Shape& large = graph_[node.operands[0]].type.shape;
       const std::vector<int> axes =
-          axes_between(large, graph::other_axes(node.attributes.axes, large.rank()));
+          axes_between(large, graph::other_axes(node.get<attr::Reduce>().axes, large.rank()));
       if (!axes.empty()) return reduce(node, only(large, axes));
     }
     return graph_.add(node);
   }
 
  private:
-  Id emit(Op op, const Type& type, std::vector<Id> operands, std::vector<int> axes = {}) {
-    return graph_.add({op, type, std::move(operands), {.axes = std::move(axes)}, origin_});
+  Id emit(Op op, const Type& type, std::vector<Id> operands, graph::Attributes attributes = {}) {
+    return graph_.add({op, type, std::move(operands), std::move(attributes), origin_});
   }
 
   Id broadcast(const Node& node, const std::vector<int>& axes) {
     const Type between{node.type.dtype, only(node.type.shape, axes)};
     const Id spread = emit(Op::broadcast, between, node.operands,
-                           graph::other_axes({}, between.shape.rank() - 1));
+                           attr::Broadcast{graph::other_axes({}, between.shape.rank() - 1)});
     // A copy is no view, so the large broadcast reads it from memory.
-    return emit(Op::broadcast, node.type, {emit(Op::convert, between, {spread})}, axes);
+    return emit(Op::broadcast, node.type, {emit(Op::convert, between, {spread})},
+                attr::Broadcast{axes});
   }
 
   Id reduce(const Node& node, const Shape& between) {
-    std::vector<int> first_axes = node.attributes.axes;
+    std::vector<int> first_axes = node.get<attr::Reduce>().axes;
     first_axes.pop_back();
     const auto in_two_steps = [&](Op first, Op second) {
-      const Id columns = emit(first, {node.type.dtype, between}, node.operands, first_axes);
-      return emit(second, node.type, {columns}, {between.rank() - 1});
+      const Id columns =
+          emit(first, {node.type.dtype, between}, node.operands, attr::Reduce{first_axes});
+      return emit(second, node.type, {columns}, attr::Reduce{{between.rank() - 1}});
     };
     if (node.op != Op::reduce_deviation) return in_two_steps(node.op, node.op);
     // The deviation within the columns, and that of their means.
     const Id within = in_two_steps(Op::reduce_deviation, Op::reduce_sum);
     const Id of_sums = in_two_steps(Op::reduce_sum, Op::reduce_deviation);
     const std::int64_t terms = graph_[node.operands[0]].type.shape.elements() / between.elements();
-    const Id count = graph_.add({Op::constant,
-                                 {f32, {}},
-                                 {},
-                                 {.value = Array::scalar(static_cast<float>(terms))},
-                                 origin_});
-    const Id of_means =
-        emit(Op::divide, node.type, {of_sums, emit(Op::broadcast, node.type, {count})});
+    const Id count =
+        emit(Op::constant, {f32, {}}, {}, attr::Constant{Array::scalar(static_cast<float>(terms))});
+    const Id of_means = emit(Op::divide, node.type,
+                             {of_sums, emit(Op::broadcast, node.type, {count}, attr::Broadcast{})});
     return emit(Op::add, node.type, {within, of_means});
   }
 

@@ -102,7 +102,7 @@ MemoryPlan plan_memory(const Graph& graph, const Kernels& kernels) {
   const Lifetimes lives(kernels, results);
   std::vector<Id> old_values(graph.parameters.size(), -1);
   for (Id id = 0; id < graph.size(); ++id) {
-    if (graph[id].op == Op::parameter) old_values[graph[id].attributes.number] = id;
+    if (graph[id].op == Op::parameter) old_values[graph[id].get<attr::Parameter>().index] = id;
   }
   MemoryPlan plan;
   std::vector<bool> in_variable(graph.size(), false);

@@ -12,7 +12,7 @@ class PoolKernel : public Kernel {
       : Kernel(graph, id),
         op_(graph[id].op),
         backward_(op_ == Op::max_pool_grad || op_ == Op::sum_pool_grad),
-        window_(*graph[id].attributes.window),
+        window_(graph[id].get<graph::Window>()),
         input_(graph[backward_ ? id : graph[id].operands.front()].type.shape.with(0, images)),
         output_(graph[backward_ ? graph[id].operands.back() : id].type.shape.with(0, images)),
         parts_(parts_for(input_[0], input_.elements(), threads)) {}

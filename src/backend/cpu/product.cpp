@@ -129,7 +129,7 @@ std::unique_ptr<Kernel> make_product(const Graph& graph, Id id, const Shape& cou
 std::unique_ptr<Kernel> make_matmul(const Graph& graph, Id id, int threads) {
   const Node& node = graph[id];
   const auto factor = [&](int side) {
-    return Factor{side, std::ranges::count(node.attributes.axes, side) > 0};
+    return Factor{side, node.get<attr::Matmul>().transposed[side]};
   };
   const std::int64_t m = node.type.shape[-2];
   const std::int64_t n = node.type.shape[-1];

@@ -63,7 +63,7 @@ CpuProgram::CpuProgram(Graph graph, const Options& options)
   for (Id id = 0; id < graph_.size(); ++id) {
     if (graph_[id].op == Op::parameter) parameters_.push_back(id);
     if (graph_[id].op == Op::constant)
-      constants_.emplace_back(id, address_of(*graph_[id].attributes.value));
+      constants_.emplace_back(id, address_of(graph_[id].get<attr::Constant>().value));
   }
 }
 
@@ -107,7 +107,7 @@ void CpuProgram::bind(int replica, std::span<const Array> inputs,
     addresses[value] = (*variables[parameter - graph_.inputs])[replica].mutable_memory().data();
   }
   for (const Id id : parameters_) {
-    const std::int64_t number = graph_[id].attributes.number;
+    const std::int64_t number = graph_[id].get<attr::Parameter>().index;
     const Type& type = graph_[id].type;
     if (number >= graph_.inputs) {
       addresses[id] = address_of((*variables[number - graph_.inputs])[replica]);
@@ -125,7 +125,7 @@ void CpuProgram::exchange(Id id, Frame& frame, Transport& transport) const {
   for (const auto& addresses : frame.addresses) frame.exchanged.push_back(addresses[id]);
   const Node& node = graph_[id];
   if (node.op == Op::all_reduce) {
-    transport.all_reduce(frame.exchanged, node.type, static_cast<Op>(node.attributes.number));
+    transport.all_reduce(frame.exchanged, node.type, node.get<attr::AllReduce>().reduction);
   } else {
     transport.all_gather(frame.exchanged, node.type.byte_size() / graph_.replicas);
   }

@@ -112,7 +112,7 @@ class Recomputer {
 
   [[nodiscard]] bool is_cheap(const Expression& expression) const {
     int cost = 0;
-    for (const Id id : expression.nodes) cost += cost_of(graph_[id].op);
+    for (const Id id : expression.nodes) cost += graph::cost_of(graph_[id].op);
     return cost <= most_cost && expression.sources.size() <= most_sources;
   }
 

@@ -5,6 +5,7 @@
 namespace lockstep::backend::cpu {
 namespace {
 
+using graph::cost_of;
 using graph::Family;
 using graph::family_of;
 
@@ -158,28 +159,31 @@ class Scheduler {
 }  // namespace
 
 bool is_view(Op op) {
-  return op == Op::broadcast || op == Op::transpose || op == Op::slice || op == Op::reverse;
+  using graph::LayoutOp;
+  if (family_of(op) != Family::layout) return false;
+  switch (static_cast<LayoutOp>(op)) {
+    case LayoutOp::broadcast:
+    case LayoutOp::transpose:
+    case LayoutOp::slice:
+    case LayoutOp::reverse: return true;
+    case LayoutOp::reshape:
+    case LayoutOp::concatenate: return false;
+  }
+  unreachable();
 }
 
 bool runs_in_a_loop(Op op) {
-  return is_elementwise(op) || is_reduction(op) || is_view(op) || op == Op::iota;
-}
-
-int cost_of(Op op) {
-  switch (op) {
-    case Op::divide:
-    case Op::sqrt: return 3;
-    case Op::exp:
-    case Op::expm1:
-    case Op::log:
-    case Op::log1p:
-    case Op::sin:
-    case Op::cos:
-    case Op::tanh:
-    case Op::sigmoid:
-    case Op::pow: return 10;
-    default: return 1;
+  switch (family_of(op)) {
+    case Family::elementwise:
+    case Family::reduce: return true;
+    case Family::source: return op == Op::iota;
+    case Family::layout: return is_view(op);
+    case Family::matmul:
+    case Family::conv:
+    case Family::pool:
+    case Family::collective: return false;
   }
+  unreachable();
 }
 
 Schedule schedule(const Graph& graph, bool fuse) { return Scheduler(graph, fuse).run(); }

@@ -26,8 +26,6 @@ struct Schedule {
 /// A layout op that a loop can read through, by strides.
 bool is_view(Op op);
 bool runs_in_a_loop(Op op);
-/// Of an elementwise op, in additions.
-int cost_of(Op op);
 
 /// Decides which values are kept in memory, and groups their nodes into as few passes as it can.
 Schedule schedule(const Graph& graph, bool fuse);

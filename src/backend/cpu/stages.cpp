@@ -6,6 +6,24 @@ namespace lockstep::backend::cpu {
 
 using graph::Family;
 
+namespace {
+
+std::unique_ptr<Kernel> layout_kernel(const Graph& graph, Id id, int threads) {
+  using graph::LayoutOp;
+  switch (static_cast<LayoutOp>(graph[id].op)) {
+    case LayoutOp::concatenate: return make_concatenate(graph, id, threads);
+    // A reshape shares its operand's memory, and loops read through the views.
+    case LayoutOp::reshape:
+    case LayoutOp::broadcast:
+    case LayoutOp::transpose:
+    case LayoutOp::slice:
+    case LayoutOp::reverse: break;
+  }
+  unreachable();
+}
+
+}  // namespace
+
 Stages::Stages(const Graph& graph, bool fuse)
     : graph(graph),
       schedule_(schedule(graph, fuse)),
@@ -26,8 +44,13 @@ std::unique_ptr<Kernel> Stages::kernel(int stage, int threads) const {
     case Family::conv: return make_conv(Conv(graph, id), threads, trains_convs_);
     case Family::pool: return make_pool(graph, id, graph[id].type.shape[0], threads);
     case Family::collective: return make_collective(graph, id);
-    default: return make_concatenate(graph, id, threads);
+    case Family::layout: return layout_kernel(graph, id, threads);
+    // These are in memory already, or run in loops.
+    case Family::source:
+    case Family::elementwise:
+    case Family::reduce: break;
   }
+  unreachable();
 }
 
 std::unique_ptr<Kernel> Stages::band_kernel(int stage, std::int64_t images) const {

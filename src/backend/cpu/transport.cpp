@@ -3,11 +3,22 @@
 #include <cstring>
 
 #include "backend/cpu/simd/simd.hpp"
+#include "core/unreachable.hpp"
 
 namespace lockstep::backend::cpu {
 namespace {
 
 using graph::Op;
+using graph::Reduction;
+
+Op combiner_of(Reduction reduction) {
+  switch (reduction) {
+    case Reduction::sum: return Op::add;
+    case Reduction::max: return Op::maximum;
+    case Reduction::min: return Op::minimum;
+  }
+  unreachable();
+}
 
 class LocalTransport : public Transport {
  public:
@@ -17,7 +28,8 @@ class LocalTransport : public Transport {
   [[nodiscard]] int first_replica() const override { return 0; }
   [[nodiscard]] int local_replicas() const override { return replicas_; }
 
-  void all_reduce(std::span<std::byte* const> copies, const Type& type, Op reduction) override {
+  void all_reduce(std::span<std::byte* const> copies, const Type& type,
+                  Reduction reduction) override {
     for (const std::byte* copy : copies.subspan(1)) {
       reduce_into(copies[0], copy, type.shape.elements(), type.dtype, reduction);
     }
@@ -45,10 +57,9 @@ std::shared_ptr<Transport> make_local_transport(int replicas) {
   return std::make_shared<LocalTransport>(replicas);
 }
 
-void reduce_into(void* totals, const void* more, std::int64_t count, DType dtype, Op reduction) {
-  Op op = Op::add;
-  if (reduction != Op::reduce_sum) op = reduction == Op::reduce_max ? Op::maximum : Op::minimum;
-  const simd::Map map = simd::find_map(op, dtype, dtype);
+void reduce_into(void* totals, const void* more, std::int64_t count, DType dtype,
+                 Reduction reduction) {
+  const simd::Map map = simd::find_map(combiner_of(reduction), dtype, dtype);
   const std::int64_t in_vectors = count / simd::widest * simd::widest;
   map(totals, totals, more, totals, in_vectors, 0);
 

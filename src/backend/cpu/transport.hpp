@@ -19,7 +19,7 @@ class Transport {
   [[nodiscard]] virtual int local_replicas() const = 0;
 
   virtual void all_reduce(std::span<std::byte* const> copies, const Type& type,
-                          graph::Op reduction) = 0;
+                          graph::Reduction reduction) = 0;
   /// Each copy has its own replica's part in place already.
   virtual void all_gather(std::span<std::byte* const> copies, std::size_t part_size) = 0;
   /// Called when a step fails part of the way, so that other processes do not wait for it.
@@ -31,6 +31,6 @@ std::shared_ptr<Transport> make_local_transport(int replicas);
 
 /// totals[i] = reduction(totals[i], more[i]), on `f32` or `i32`. NaN wins, and integers wrap.
 void reduce_into(void* totals, const void* more, std::int64_t count, DType dtype,
-                 graph::Op reduction);
+                 graph::Reduction reduction);
 
 }  // namespace lockstep::backend::cpu

@@ -24,7 +24,7 @@ bool lockstep::backend::mpi::was_launched() {
 namespace lockstep::backend::mpi {
 namespace {
 
-using graph::Op;
+using graph::Reduction;
 
 /// The first round of an exchange, which is the only one for a short message.
 struct Envelope {
@@ -36,7 +36,7 @@ struct Envelope {
 };
 
 /// MPI's own maximum and minimum lose NaN.
-template <Op reduction>
+template <Reduction reduction>
 void reduce_for_mpi(void* more, void* totals, int* count, MPI_Datatype* type) {
   cpu::reduce_into(totals, more, *count, *type == MPI_FLOAT ? f32 : i32, reduction);
 }
@@ -52,8 +52,8 @@ class World : public Job {
     MPI_Comm_dup(MPI_COMM_WORLD, &ranks_);
     MPI_Comm_rank(ranks_, &rank_);
     MPI_Comm_size(ranks_, &size_);
-    MPI_Op_create(reduce_for_mpi<Op::reduce_max>, 1, &maximum_);
-    MPI_Op_create(reduce_for_mpi<Op::reduce_min>, 1, &minimum_);
+    MPI_Op_create(reduce_for_mpi<Reduction::max>, 1, &maximum_);
+    MPI_Op_create(reduce_for_mpi<Reduction::min>, 1, &minimum_);
     cores_ = std::max(1, available_cores() / ranks_on_these_cores());
   }
 
@@ -95,9 +95,14 @@ class World : public Job {
     return messages;
   }
 
-  void all_reduce(std::span<std::byte* const> copies, const Type& type, Op reduction) override {
+  void all_reduce(std::span<std::byte* const> copies, const Type& type,
+                  Reduction reduction) override {
     MPI_Op op = MPI_SUM;
-    if (reduction != Op::reduce_sum) op = reduction == Op::reduce_max ? maximum_ : minimum_;
+    switch (reduction) {
+      case Reduction::sum: break;
+      case Reduction::max: op = maximum_; break;
+      case Reduction::min: op = minimum_; break;
+    }
     MPI_Allreduce(MPI_IN_PLACE, copies[0], as_count(type.shape.elements()),
                   type.dtype == f32 ? MPI_FLOAT : MPI_INT32_T, op, ranks_);
   }

@@ -1,15 +1,14 @@
 // Ops that know of other replicas. The pass that splits the batch adds them, after all gradients
-// have been taken, so they have no rules.
-//   all_reduce: `number` is the Op of the reduction. Every replica gets the same bits.
+// have been taken, so they have neither gradients nor shardings.
 #include "graph/ops/rules.hpp"
 
 namespace lockstep::graph {
 
 Tensor replica_id() { return emit(Op::replica_id, {i32, {}}, {}); }
 
-Tensor own_rows(const Tensor& x) {
+Tensor local_shard(const Tensor& x) {
   const std::int64_t rows = x.shape()[0] / Trace::current().graph.replicas;
-  return emit(Op::own_rows, {x.dtype(), x.shape().with(0, rows)}, {x});
+  return emit(Op::local_shard, {x.dtype(), x.shape().with(0, rows)}, {x});
 }
 
 Tensor all_gather(const Tensor& x) {
@@ -17,8 +16,18 @@ Tensor all_gather(const Tensor& x) {
   return emit(Op::all_gather, {x.dtype(), x.shape().with(0, rows)}, {x});
 }
 
-Tensor all_reduce(const Tensor& x, Op reduction) {
-  return emit(Op::all_reduce, type_of(x), {x}, {.number = static_cast<std::int64_t>(reduction)});
+Tensor all_reduce(const Tensor& x, Reduction reduction) {
+  return emit(Op::all_reduce, type_of(x), {x}, attr::AllReduce{reduction});
+}
+
+Rules make_rules(CollectiveOp op) {
+  switch (op) {
+    case CollectiveOp::replica_id:
+    case CollectiveOp::local_shard:
+    case CollectiveOp::all_gather:
+    case CollectiveOp::all_reduce: return {.gradient = no_gradient, .shardings = no_shardings};
+  }
+  unreachable();
 }
 
 }  // namespace lockstep::graph

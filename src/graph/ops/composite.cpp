@@ -79,9 +79,9 @@ Tensor one_hot(const Operand& labels, std::int64_t classes) {
   graph::require_dtype("one_hot", value, {i32, u32, u8});
   std::vector<std::int64_t> dims = value.shape().dims();
   dims.push_back(classes);
-  const Tensor spread =
+  const Tensor repeated =
       graph::broadcast_in(cast(value, i32), dims, graph::other_axes({}, value.rank()));
-  return cast(spread == iota(dims, -1), f32);
+  return cast(repeated == iota(dims, -1), f32);
 }
 
 void check(const Operand& condition, const std::string& message, const Tensor& value) {
@@ -93,8 +93,8 @@ void check(const Operand& condition, const std::string& message, const Tensor& v
   const Tensor first = min(select(holds, graph::Check::passed, positions));
   graph::Id shown = -1;
   if (value.defined()) {
-    const bool is_float = value.dtype() == f32;
-    const Tensor number = broadcast_to(cast(value, is_float ? f32 : i32), holds.shape());
+    const Tensor number =
+        broadcast_to(cast(value, is_float(value.dtype()) ? f32 : i32), holds.shape());
     const Tensor found = sum(select(positions == first, number, 0));
     shown = trace.id_of(value.dtype() == u32 ? cast(found, u32) : found);
   }

@@ -1,4 +1,4 @@
-// The convolution and its two adjoints, which share the forward op's `window`.
+// The convolution and its two adjoints, which share the forward op's `Window`.
 //   conv(x, kernel), conv_input_grad(dy, kernel), conv_kernel_grad(x, dy)
 #include "graph/ops/rules.hpp"
 
@@ -27,24 +27,54 @@ Tensor conv2d(const Operand& x, const Operand& kernel, const ConvOptions& option
          shape[2] * options.groups, graph::describe(images));
   }
   return graph::emit(Op::conv, {f32, {images.shape()[0], size.height, size.width, shape[3]}},
-                     {images, filters}, {.window = window});
+                     {images, filters}, window);
 }
 
-Tensor graph::conv_gradient(const Backward& step) {
-  const auto apply = [&](Op op, const Tensor& a, const Tensor& b) {
-    return emit(op, type_of(step.operand(step.wanted)), {a, b}, step.node.attributes);
-  };
-  // Each of the three is linear in both operands, so they are one another's gradients.
-  const Tensor& g = step.upstream;
-  const Tensor other = step.operand(1 - step.wanted);
-  const bool first = step.wanted == 0;
-  if (step.node.op == Op::conv) {
-    return first ? apply(Op::conv_input_grad, g, other) : apply(Op::conv_kernel_grad, other, g);
-  }
-  if (step.node.op == Op::conv_input_grad) {
-    return first ? apply(Op::conv, g, other) : apply(Op::conv_kernel_grad, g, other);
-  }
-  return first ? apply(Op::conv_input_grad, other, g) : apply(Op::conv, other, g);
+namespace graph {
+namespace {
+
+// Each of the three is linear in both operands, so they are one another's gradients.
+
+Tensor emit_adjoint(const Backward& step, Op op, const Tensor& a, const Tensor& b) {
+  return emit(op, type_of(step.operand(step.wanted)), {a, b}, step.node.attributes);
 }
 
+Tensor conv_gradient(const Backward& step) {
+  return step.wanted == 0
+             ? emit_adjoint(step, Op::conv_input_grad, step.upstream, step.operand(1))
+             : emit_adjoint(step, Op::conv_kernel_grad, step.operand(0), step.upstream);
+}
+
+Tensor input_grad_gradient(const Backward& step) {
+  return step.wanted == 0
+             ? emit_adjoint(step, Op::conv, step.upstream, step.operand(1))
+             : emit_adjoint(step, Op::conv_kernel_grad, step.upstream, step.operand(0));
+}
+
+Tensor kernel_grad_gradient(const Backward& step) {
+  return step.wanted == 0 ? emit_adjoint(step, Op::conv_input_grad, step.operand(1), step.upstream)
+                          : emit_adjoint(step, Op::conv, step.operand(0), step.upstream);
+}
+
+std::vector<Sharding> by_image(const Graph& /*graph*/, const Node& /*node*/) {
+  return {{{0, Sharding::replicated}, 0}};
+}
+
+std::vector<Sharding> summed_over_images(const Graph& /*graph*/, const Node& /*node*/) {
+  return {{{0, 0}, Sharding::partial}};
+}
+
+}  // namespace
+
+Rules make_rules(ConvOp op) {
+  switch (op) {
+    case ConvOp::conv: return {.gradient = conv_gradient, .shardings = by_image};
+    case ConvOp::conv_input_grad: return {.gradient = input_grad_gradient, .shardings = by_image};
+    case ConvOp::conv_kernel_grad:
+      return {.gradient = kernel_grad_gradient, .shardings = summed_over_images};
+  }
+  unreachable();
+}
+
+}  // namespace graph
 }  // namespace lockstep

@@ -1,7 +1,7 @@
 // Ops that work element by element. All operands have the result's shape: broadcasts are nodes.
-//   shift_left, shift_right, rotate_left: `number` is the count of bits.
+// elementwise.def lists them, with their gradients.
 #include <algorithm>
-#include <limits>
+#include <numbers>
 
 #include "graph/ops/rules.hpp"
 
@@ -13,6 +13,7 @@ using graph::Op;
 using DTypes = std::initializer_list<DType>;
 
 constexpr DTypes floats = {f32};
+constexpr DTypes signed_numbers = {f32, i32};
 constexpr DTypes numbers = {f32, i32, u32};
 constexpr DTypes bit_patterns = {boolean, i32, u32};
 constexpr DTypes everything = {f32, i32, u32, u8, boolean};
@@ -51,7 +52,7 @@ std::vector<Tensor> align(std::string_view name, const Operand& a, const Operand
   return {broadcast_to(left, shape), broadcast_to(right, shape)};
 }
 
-Tensor unary(Op op, std::string_view name, const Operand& operand, DTypes allowed = floats) {
+Tensor unary(Op op, std::string_view name, const Operand& operand, DTypes allowed) {
   const CallSite site(operand.where);
   const Tensor x = graph::tensor_of(operand);
   graph::require_dtype(name, x, allowed);
@@ -77,10 +78,18 @@ Tensor shift(Op op, const Operand& operand, int bits) {
   const Tensor x = graph::tensor_of(operand, u32);
   graph::require_dtype(graph::name_of(op), x, {u32});
   if (bits < 0 || bits > 31) fail("cannot shift by {} bits; use 0 to 31.", bits);
-  return graph::emit(op, graph::type_of(x), {x}, {.number = bits});
+  return graph::emit(op, graph::type_of(x), {x}, graph::attr::Shift{bits});
 }
 
 }  // namespace
+
+#define LOCKSTEP_UNARY(name, dtypes, ...) \
+  Tensor name(const Operand& x) { return unary(Op::name, #name, x, dtypes); }
+#define LOCKSTEP_BINARY(name, dtypes, ...) \
+  Tensor name(const Operand& a, const Operand& b) { return binary(Op::name, #name, a, b, dtypes); }
+#define LOCKSTEP_OP(...)
+#include "graph/ops/elementwise.def"
+#undef LOCKSTEP_OP
 
 Tensor operator+(const Operand& a, const Operand& b) {
   return binary(Op::add, "a + b", a, b, numbers);
@@ -94,15 +103,6 @@ Tensor operator*(const Operand& a, const Operand& b) {
 Tensor operator/(const Operand& a, const Operand& b) {
   return binary(Op::divide, "a / b", a, b, floats);
 }
-Tensor maximum(const Operand& a, const Operand& b) {
-  return binary(Op::maximum, "maximum", a, b, numbers);
-}
-Tensor minimum(const Operand& a, const Operand& b) {
-  return binary(Op::minimum, "minimum", a, b, numbers);
-}
-Tensor pow(const Operand& base, const Operand& exponent) {
-  return binary(Op::pow, "pow", base, exponent, floats);
-}
 Tensor operator&(const Operand& a, const Operand& b) {
   return binary(Op::bit_and, "a & b", a, b, bit_patterns);
 }
@@ -113,21 +113,7 @@ Tensor operator^(const Operand& a, const Operand& b) {
   return binary(Op::bit_xor, "a ^ b", a, b, bit_patterns);
 }
 
-Tensor operator-(const Operand& x) { return unary(Op::negate, "-x", x, {f32, i32}); }
-Tensor abs(const Operand& x) { return unary(Op::abs, "abs", x, {f32, i32}); }
-Tensor sqrt(const Operand& x) { return unary(Op::sqrt, "sqrt", x); }
-Tensor exp(const Operand& x) { return unary(Op::exp, "exp", x); }
-Tensor expm1(const Operand& x) { return unary(Op::expm1, "expm1", x); }
-Tensor log(const Operand& x) { return unary(Op::log, "log", x); }
-Tensor log1p(const Operand& x) { return unary(Op::log1p, "log1p", x); }
-Tensor sin(const Operand& x) { return unary(Op::sin, "sin", x); }
-Tensor cos(const Operand& x) { return unary(Op::cos, "cos", x); }
-Tensor tanh(const Operand& x) { return unary(Op::tanh, "tanh", x); }
-Tensor sigmoid(const Operand& x) { return unary(Op::sigmoid, "sigmoid", x); }
-Tensor floor(const Operand& x) { return unary(Op::floor, "floor", x); }
-Tensor stop_gradient(const Operand& x) {
-  return unary(Op::stop_gradient, "stop_gradient", x, everything);
-}
+Tensor operator-(const Operand& x) { return unary(Op::negate, "-x", x, signed_numbers); }
 
 Tensor operator==(const Operand& a, const Operand& b) { return compare(Op::equal, "a == b", a, b); }
 Tensor operator!=(const Operand& a, const Operand& b) {
@@ -161,56 +147,30 @@ Tensor select(const Operand& condition, const Operand& a, const Operand& b) {
 
 Tensor cast(const Operand& x, DType dtype) {
   const CallSite site(x.where);
+  require_user_dtype("the result of a cast", dtype);
   Tensor value = graph::tensor_of(x, dtype);
   if (value.dtype() == dtype) return value;
   return graph::emit(Op::convert, {dtype, value.shape()}, {value});
 }
 
-Tensor graph::elementwise_gradient(const Backward& step) {
-  const Tensor& g = step.upstream;
-  const Tensor& y = step.result;
-  const Tensor x = step.operand(0);
-  const bool first = step.wanted == 0;
-  // Where it can, a rule reads the result and not the operand, which then need not be kept.
-  switch (step.node.op) {
-    case Op::negate: return -g;
-    case Op::abs: return select(x > 0, g, select(x < 0, -g, 0));
-    case Op::sqrt: return g * 0.5 / y;
-    case Op::exp: return g * y;
-    case Op::expm1: return g * (y + 1);
-    case Op::log: return g / x;
-    case Op::log1p: return g / (x + 1);
-    case Op::sin: return g * cos(x);
-    case Op::cos: return -g * sin(x);
-    case Op::tanh: return g * (1 - y * y);
-    case Op::sigmoid: return g * (y * (1 - y));
-    case Op::floor: return full(x.shape(), 0);
-    case Op::add: return g;
-    case Op::subtract: return first ? g : -g;
-    case Op::multiply: return g * step.operand(1 - step.wanted);
-    case Op::divide: return first ? g / step.operand(1) : -(g / step.operand(1) * y);
-    case Op::maximum:
-    case Op::minimum: {
-      const Tensor took_first =
-          step.node.op == Op::maximum ? y > step.operand(1) : y < step.operand(1);
-      return first ? select(took_first, g, 0) : select(took_first, 0, g);
-    }
-    case Op::pow: {
-      const Tensor p = step.operand(1);
-      if (first) return g * select(p == 0, 0, p * pow(x, p - 1));
-      return g * select(x == 0, 0, y * log(x));
-    }
-    case Op::select: return step.wanted == 1 ? select(x, g, 0) : select(x, 0, g);
-    default: fail("{} has no gradient.", name_of(step.node.op));
+graph::Rules graph::make_rules(ElementwiseOp op) {
+#define LOCKSTEP_OP(name, on_partial_sums, additions, formula)              \
+  case ElementwiseOp::name:                                                 \
+    return {.gradient = [](const Backward& step) -> Tensor {                \
+              [[maybe_unused]] const auto& [node, y, g, wanted] = step;     \
+              [[maybe_unused]] const Tensor a = step.operand(0);            \
+              [[maybe_unused]] const Tensor b =                             \
+                  step.operand(static_cast<int>(node.operands.size()) - 1); \
+              return formula;                                               \
+            },                                                              \
+            .shardings = along_any_axis,                                    \
+            .partial_sums = PartialSums::on_partial_sums,                   \
+            .cost = (additions)};
+  switch (op) {
+#include "graph/ops/elementwise.def"
   }
-}
-
-std::vector<graph::Cut> graph::elementwise_cuts(const Node& node) {
-  std::vector<Cut> cuts(node.type.shape.rank());
-  for (int axis = 0; axis < std::ssize(cuts); ++axis) {
-    cuts[axis] = {std::vector(node.operands.size(), axis), axis};
-  }
-  return cuts;
+#undef LOCKSTEP_OP
+  unreachable();
 }
 
 }  // namespace lockstep

@@ -1,6 +1,4 @@
 // The matrix product. Both operands have the result's rank, and any leading axes are equal.
-//   `axes` lists the operands (0, 1) that are read with their last two axes swapped. Only
-//   simplification sets it, and that runs after all gradients have been taken.
 #include <algorithm>
 
 #include "graph/ops/rules.hpp"
@@ -24,27 +22,40 @@ Tensor matmul(const Operand& a, const Operand& b) {
   }
   const Tensor rows = shared_right ? reshape(left, {-1, left.shape()[-1]}) : left;
   const std::int64_t columns = right.shape()[-1];
-  const Tensor product =
-      graph::emit(graph::Op::matmul, {f32, rows.shape().with(-1, columns)}, {rows, right});
+  const Tensor product = graph::emit(graph::Op::matmul, {f32, rows.shape().with(-1, columns)},
+                                     {rows, right}, graph::attr::Matmul{});
   return reshape(product, left.shape().with(-1, columns));
 }
 
-Tensor graph::matmul_gradient(const Backward& step) {
+namespace graph {
+namespace {
+
+Tensor matmul_gradient(const Backward& step) {
   if (step.wanted == 0) return matmul(step.upstream, transpose(step.operand(1)));
   return matmul(transpose(step.operand(0)), step.upstream);
 }
 
-std::vector<graph::Cut> graph::matmul_cuts(const Node& node) {
+std::vector<Sharding> matmul_shardings(const Graph& /*graph*/, const Node& node) {
   const int rows = node.type.shape.rank() - 2;
   const int columns = rows + 1;
   const auto stored = [&](int side, int axis) {
-    return std::ranges::count(node.attributes.axes, side) > 0 ? rows + columns - axis : axis;
+    return node.get<attr::Matmul>().transposed[side] ? rows + columns - axis : axis;
   };
-  std::vector<Cut> cuts = {{{stored(0, rows), Cut::whole}, rows},
-                           {{Cut::whole, stored(1, columns)}, columns},
-                           {{stored(0, columns), stored(1, rows)}, Cut::partial}};
-  for (int axis = 0; axis < rows; ++axis) cuts.push_back({{axis, axis}, axis});
-  return cuts;
+  std::vector<Sharding> shardings = {{{stored(0, rows), Sharding::replicated}, rows},
+                                     {{Sharding::replicated, stored(1, columns)}, columns},
+                                     {{stored(0, columns), stored(1, rows)}, Sharding::partial}};
+  for (int axis = 0; axis < rows; ++axis) shardings.push_back({{axis, axis}, axis});
+  return shardings;
 }
 
+}  // namespace
+
+Rules make_rules(MatmulOp op) {
+  switch (op) {
+    case MatmulOp::matmul: return {.gradient = matmul_gradient, .shardings = matmul_shardings};
+  }
+  unreachable();
+}
+
+}  // namespace graph
 }  // namespace lockstep

@@ -1,4 +1,4 @@
-// Pooling and its adjoints, which share the forward op's `window`.
+// Pooling and its adjoints, which share the forward op's `Window`.
 //   max_pool(x), max_pool_grad(x, dy), sum_pool(x), sum_pool_grad(dy)
 #include "graph/ops/rules.hpp"
 
@@ -14,7 +14,7 @@ Tensor pool(Op op, std::string_view name, const Tensor& x, Extent size,
                        .padding = options.padding};
   const Extent output = graph::resolve_window(name, x, window);
   return graph::emit(op, {f32, x.shape().with(1, output.height).with(2, output.width)}, {x},
-                     {.window = window});
+                     window);
 }
 
 }  // namespace
@@ -33,19 +33,43 @@ Tensor average_pool2d(const Operand& x, Extent window, const PoolOptions& option
   return total / pool(Op::sum_pool, "average_pool2d", ones, window, options);
 }
 
-Tensor graph::pool_gradient(const Backward& step) {
-  const Type type = type_of(step.operand(step.wanted));
-  const Attributes& attributes = step.node.attributes;
-  switch (step.node.op) {
-    case Op::max_pool:
-      return emit(Op::max_pool_grad, type, {step.operand(0), step.upstream}, attributes);
-    case Op::sum_pool: return emit(Op::sum_pool_grad, type, {step.upstream}, attributes);
-    case Op::sum_pool_grad: return emit(Op::sum_pool, type, {step.upstream}, attributes);
-    default:
-      fail(
-          "the gradient of max_pool2d has no gradient of its own.\n"
-          "  Use average_pool2d, or stop_gradient on the first gradient.");
-  }
+namespace graph {
+namespace {
+
+Tensor max_pool_gradient(const Backward& step) {
+  const Tensor x = step.operand(0);
+  return emit(Op::max_pool_grad, type_of(x), {x, step.upstream}, step.node.attributes);
 }
 
+Tensor max_pool_grad_gradient(const Backward& /*step*/) {
+  fail(
+      "the gradient of max_pool2d has no gradient of its own.\n"
+      "  Use average_pool2d, or stop_gradient on the first gradient.");
+}
+
+/// The gradient of a linear op is its adjoint.
+template <Op adjoint>
+Tensor linear_gradient(const Backward& step) {
+  return emit(adjoint, type_of(step.operand(0)), {step.upstream}, step.node.attributes);
+}
+
+std::vector<Sharding> by_image(const Graph& /*graph*/, const Node& node) {
+  return {{std::vector(node.operands.size(), 0), 0}};
+}
+
+}  // namespace
+
+Rules make_rules(PoolOp op) {
+  switch (op) {
+    case PoolOp::max_pool: return {.gradient = max_pool_gradient, .shardings = by_image};
+    case PoolOp::max_pool_grad: return {.gradient = max_pool_grad_gradient, .shardings = by_image};
+    case PoolOp::sum_pool:
+      return {.gradient = &linear_gradient<Op::sum_pool_grad>, .shardings = by_image};
+    case PoolOp::sum_pool_grad:
+      return {.gradient = &linear_gradient<Op::sum_pool>, .shardings = by_image};
+  }
+  unreachable();
+}
+
+}  // namespace graph
 }  // namespace lockstep

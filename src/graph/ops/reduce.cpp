@@ -1,4 +1,4 @@
-// Reductions. `axes` ascends, is never empty, and holds the axes that disappear.
+// Reductions.
 //   reduce_deviation: the sum of squared distances from the mean. With the plain sum it makes
 //   moments that can be merged across replicas without cancellation.
 #include <algorithm>
@@ -30,7 +30,7 @@ Tensor reduce(Op op, std::string_view name, const Operand& operand, const Axes& 
   if (axes.empty()) return op == Op::reduce_deviation ? x - x : x;
   std::vector<std::int64_t> kept;
   for (const int axis : graph::other_axes(axes, x.rank())) kept.push_back(x.shape()[axis]);
-  Tensor result = graph::emit(op, {x.dtype(), kept}, {x}, {.axes = axes});
+  Tensor result = graph::emit(op, {x.dtype(), kept}, {x}, graph::attr::Reduce{axes});
   if (dims == Dims::drop) return result;
   Shape shape = x.shape();
   for (const int axis : axes) shape = shape.with(axis, 1);
@@ -67,28 +67,59 @@ Tensor variance(const Operand& x, const Axes& axes, Dims dims) {
   return average(Op::reduce_deviation, "variance", x, axes, dims);
 }
 
-Tensor graph::reduce_gradient(const Backward& step) {
+namespace graph {
+namespace {
+
+/// A value of the result's shape, repeated along the reduced axes.
+Tensor unreduce(const Backward& step, const Tensor& reduced) {
   const Tensor x = step.operand(0);
-  const std::vector<int>& axes = step.node.attributes.axes;
-  const auto spread = [&](const Tensor& reduced) {
-    return broadcast_in(reduced, x.shape(), other_axes(axes, x.rank()));
-  };
-  if (step.node.op == Op::reduce_sum) return spread(step.upstream);
-  if (step.node.op == Op::reduce_deviation) {
-    return (x - spread(mean(x, axes))) * spread(2 * step.upstream);
-  }
-  const Tensor chosen = x == spread(step.result);
-  return select(chosen, spread(step.upstream / sum(cast(chosen, f32), axes)), 0);
+  return broadcast_in(reduced, x.shape(), other_axes(step.node.get<attr::Reduce>().axes, x.rank()));
 }
 
-std::vector<graph::Cut> graph::reduce_cuts(const Node& node) {
-  const std::vector<int>& axes = node.attributes.axes;
-  std::vector<Cut> cuts;
+Tensor sum_gradient(const Backward& step) { return unreduce(step, step.upstream); }
+
+Tensor extreme_gradient(const Backward& step) {
+  const std::vector<int>& axes = step.node.get<attr::Reduce>().axes;
+  const Tensor chosen = step.operand(0) == unreduce(step, step.result);
+  return select(chosen, unreduce(step, step.upstream / sum(cast(chosen, f32), axes)), 0);
+}
+
+Tensor deviation_gradient(const Backward& step) {
+  const std::vector<int>& axes = step.node.get<attr::Reduce>().axes;
+  const Tensor x = step.operand(0);
+  return (x - unreduce(step, mean(x, axes))) * unreduce(step, 2 * step.upstream);
+}
+
+std::vector<Sharding> reduce_shardings(const Graph& /*graph*/, const Node& node) {
+  const std::vector<int>& axes = node.get<attr::Reduce>().axes;
+  std::vector<Sharding> shardings;
   for (const int axis : other_axes(axes, node.type.shape.rank() + static_cast<int>(axes.size()))) {
-    cuts.push_back({{axis}, static_cast<int>(cuts.size())});
+    shardings.push_back({{axis}, static_cast<int>(shardings.size())});
   }
-  for (const int axis : axes) cuts.push_back({{axis}, Cut::partial});
-  return cuts;
+  for (const int axis : axes) shardings.push_back({{axis}, Sharding::partial});
+  return shardings;
 }
 
+}  // namespace
+
+Rules make_rules(ReduceOp op) {
+  switch (op) {
+    case ReduceOp::reduce_sum:
+      return {.gradient = sum_gradient,
+              .shardings = reduce_shardings,
+              .partial_sums = PartialSums::pass};
+    case ReduceOp::reduce_max:
+      return {
+          .gradient = extreme_gradient, .shardings = reduce_shardings, .reduction = Reduction::max};
+    case ReduceOp::reduce_min:
+      return {
+          .gradient = extreme_gradient, .shardings = reduce_shardings, .reduction = Reduction::min};
+    // Its partial results are merged by `merged_deviation`.
+    case ReduceOp::reduce_deviation:
+      return {.gradient = deviation_gradient, .shardings = reduce_shardings};
+  }
+  unreachable();
+}
+
+}  // namespace graph
 }  // namespace lockstep

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <concepts>
+
+#include "core/unreachable.hpp"
 #include "graph/trace.hpp"
 #include "lockstep/ops.hpp"
 
 namespace lockstep::graph {
 
-/// What a gradient rule is told: it returns the gradient for one `f32` operand of `node`.
+/// What a gradient rule is told: it returns the gradient for one float operand of `node`.
 struct Backward {
   const Node& node;
   Tensor result;
@@ -19,34 +22,76 @@ struct Backward {
   }
 };
 
-Tensor elementwise_gradient(const Backward& step);
-Tensor layout_gradient(const Backward& step);
-Tensor reduce_gradient(const Backward& step);
-Tensor matmul_gradient(const Backward& step);
-Tensor conv_gradient(const Backward& step);
-Tensor pool_gradient(const Backward& step);
-
-/// One way to share a node's work among replicas: the axis on which each operand is cut into parts,
-/// and what the node then gives when it is run on those parts.
-struct Cut {
+/// One way to share a node's work among replicas: the axis along which each operand is sharded,
+/// and what the node then gives when it is run on those shards.
+struct Sharding {
   /// In place of an axis: every replica has the same, complete value.
-  static constexpr int whole = -1;
+  static constexpr int replicated = -1;
   /// In place of the result's axis: the replicas' results have yet to be reduced to one.
   static constexpr int partial = -2;
 
   std::vector<int> operands;
   int result;
-  /// The elements that one position on the cut axis stands for, where a reshape changes that.
+  /// The elements that one position on the sharded axis stands for, where a reshape changes that.
   std::int64_t operand_unit = 1;
   std::int64_t result_unit = 1;
 };
 
-/// Every way to cut a node of the family. A convolution and a pooling are cut alike.
-std::vector<Cut> elementwise_cuts(const Node& node);
-std::vector<Cut> layout_cuts(const Graph& graph, const Node& node);
-std::vector<Cut> reduce_cuts(const Node& node);
-std::vector<Cut> matmul_cuts(const Node& node);
-std::vector<Cut> window_cuts(const Node& node);
+/// Whether an op may run on the replicas' partial sums, and so come before their all-reduce.
+enum class PartialSums : std::uint8_t {
+  reduce_first,
+  /// It may if all its operands are partial sums: it is linear in them, and makes nothing larger.
+  pass,
+  /// It may if its first operand is a partial sum, and its second a constant factor.
+  pass_if_scaled
+};
+
+/// A function that has no default value, so that a record which leaves it out does not compile.
+template <class Signature>
+struct Required {
+  template <std::convertible_to<Signature*> Function>
+  Required(Function function) : call(function) {}
+
+  Signature* call;
+};
+
+/// All that gradients and passes know of an op. Its shape rule is the function that emits it.
+struct Rules {
+  Required<Tensor(const Backward&)> gradient;
+  /// Every way to shard a node. With none, each replica computes all of it.
+  Required<std::vector<Sharding>(const Graph&, const Node&)> shardings;
+  PartialSums partial_sums = PartialSums::reduce_first;
+  /// What makes one result of the replicas', after a sharding whose result is `partial`.
+  Reduction reduction = Reduction::sum;
+  /// Whether the result keeps its operands' axes, so that it can be sharded again as they were
+  /// after they had to be gathered.
+  bool reshards = false;
+  /// The work for one element, in additions. Fusion and recomputation weigh it against memory.
+  int cost = 1;
+  /// These two are filled in from the lists in op.hpp.
+  std::string_view name{};
+  Family family{};
+};
+
+const Rules& rules_of(Op op);
+
+/// Each family's file makes the records of its ops.
+Rules make_rules(SourceOp op);
+Rules make_rules(ElementwiseOp op);
+Rules make_rules(LayoutOp op);
+Rules make_rules(ReduceOp op);
+Rules make_rules(MatmulOp op);
+Rules make_rules(ConvOp op);
+Rules make_rules(PoolOp op);
+Rules make_rules(CollectiveOp op);
+
+// Rules that several families use.
+
+/// Fails. It is for an op that no gradient reaches, such as one whose result is never a float.
+[[noreturn]] Tensor no_gradient(const Backward& step);
+std::vector<Sharding> no_shardings(const Graph& graph, const Node& node);
+/// Along any axis of the result, with every operand sharded alike.
+std::vector<Sharding> along_any_axis(const Graph& graph, const Node& node);
 
 // Primitives that other families build on, and that have no public form.
 
@@ -61,11 +106,11 @@ Tensor positions(const Shape& shape);
 /// This replica's number, as an `i32` scalar.
 Tensor replica_id();
 /// This replica's even share of the first axis.
-Tensor own_rows(const Tensor& x);
+Tensor local_shard(const Tensor& x);
 /// All replicas' values, joined along the first axis.
 Tensor all_gather(const Tensor& x);
-/// `reduction` is `reduce_sum`, `reduce_max` or `reduce_min`.
-Tensor all_reduce(const Tensor& x, Op reduction = Op::reduce_sum);
+/// Every replica gets the same bits.
+Tensor all_reduce(const Tensor& x, Reduction reduction = Reduction::sum);
 
 /// The axes from 0 to `rank` - 1 that are not in `axes`.
 std::vector<int> other_axes(const std::vector<int>& axes, int rank);

@@ -1,7 +1,4 @@
 // Ops without operands.
-//   parameter: `number` is its position among the graph's parameters.
-//   constant:  `value`.
-//   iota:      `axes` holds the one axis that it counts along.
 #include <cmath>
 
 #include "graph/ops/rules.hpp"
@@ -13,11 +10,12 @@ using graph::Op;
 Tensor constant(const Array& value, Location where) {
   const CallSite site(where);
   const Array stored = value.dtype() == i64 ? value.cast(i32) : value;
-  return graph::emit(Op::constant, type_of(stored), {}, {.value = stored});
+  return graph::emit(Op::constant, type_of(stored), {}, graph::attr::Constant{stored});
 }
 
 Tensor full(const Shape& shape, double value, DType dtype, Location where) {
   const CallSite site(where);
+  require_user_dtype("a tensor", dtype);
   if (dtype == f32) return broadcast_to(constant(Array::scalar(static_cast<float>(value))), shape);
   if (value != std::trunc(value) || std::abs(value) > 0x1p62) {
     fail("the number {} does not fit in {}.\n  Convert the tensor with ls::cast.", value,
@@ -28,7 +26,7 @@ Tensor full(const Shape& shape, double value, DType dtype, Location where) {
 
 Tensor iota(const Shape& shape, int axis, Location where) {
   const CallSite site(where);
-  return graph::emit(Op::iota, {i32, shape}, {}, {.axes = {resolve_axis(axis, shape)}});
+  return graph::emit(Op::iota, {i32, shape}, {}, graph::attr::Axis{resolve_axis(axis, shape)});
 }
 
 Tensor graph::positions(const Shape& shape) {
@@ -41,6 +39,15 @@ Tensor graph::positions(const Shape& shape) {
   Tensor starts = broadcast_in(iota({rows[0]}) * rows[1], shape, {0});
   if (shape.rank() == 1) return starts;
   return starts + reshape(iota({rows[1]}), shape.row());
+}
+
+graph::Rules graph::make_rules(SourceOp op) {
+  switch (op) {
+    case SourceOp::parameter:
+    case SourceOp::constant: return {.gradient = no_gradient, .shardings = no_shardings};
+    case SourceOp::iota: return {.gradient = no_gradient, .shardings = along_any_axis};
+  }
+  unreachable();
 }
 
 }  // namespace lockstep

@@ -48,10 +48,4 @@ Extent resolve_window(std::string_view op, const Tensor& x, Window& window) {
           (padded.width - span.width) / window.stride.width + 1};
 }
 
-std::vector<Cut> window_cuts(const Node& node) {
-  if (family_of(node.op) == Family::pool) return {{std::vector(node.operands.size(), 0), 0}};
-  if (node.op == Op::conv_kernel_grad) return {{{0, 0}, Cut::partial}};
-  return {{{0, Cut::whole}, 0}};
-}
-
 }  // namespace lockstep::graph

@@ -29,10 +29,9 @@ class Combiner {
       const auto any_operand = [&](const std::vector<bool>& flags) {
         return std::ranges::any_of(node.operands, [&](Id operand) { return flags[operand]; });
       };
-      const bool is_cut_input = node.op == Op::parameter && node.attributes.number < graph.inputs &&
-                                node.type.shape.rank() > 0;
+      const bool is_sharded_input = graph.is_input(node) && node.type.shape.rank() > 0;
       varies[id] = node.op != Op::all_reduce && node.op != Op::all_gather &&
-                   (is_cut_input || node.op == Op::replica_id || node.op == Op::own_rows ||
+                   (is_sharded_input || node.op == Op::replica_id || node.op == Op::local_shard ||
                     any_operand(varies));
       waits_[id] = node.op == Op::all_reduce || (!varies[id] && any_operand(waits_));
     }
@@ -61,7 +60,7 @@ class Combiner {
 
  private:
   /// Where an all-reduce's elements lie in its bucket's result.
-  struct Seat {
+  struct Slot {
     Tensor bucket;
     std::int64_t offset;
   };
@@ -70,9 +69,9 @@ class Combiner {
     if (made_[id].defined()) return made_[id];
     const Node& node = graph_[id];
     if (node.op == Op::all_reduce) {
-      if (!seats_.contains(id)) send(std::exchange(pending_[urgent_[id] ? 1 : 0], {}));
+      if (!slots_.contains(id)) send(std::exchange(pending_[urgent_[id] ? 1 : 0], {}));
       const Trace::From from(node.origin);
-      const auto& [bucket, offset] = seats_.at(id);
+      const auto& [bucket, offset] = slots_.at(id);
       const Shape& shape = node.type.shape;
       return made_[id] = reshape(slice(bucket, 0, offset, offset + shape.elements()), shape);
     }
@@ -82,9 +81,9 @@ class Combiner {
   }
 
   void send(const std::vector<Id>& ids) {
-    std::map<std::pair<std::int64_t, DType>, std::vector<Id>> kinds;
+    std::map<std::pair<Reduction, DType>, std::vector<Id>> kinds;
     for (const Id id : ids) {
-      kinds[{graph_[id].attributes.number, graph_[id].type.dtype}].push_back(id);
+      kinds[{graph_[id].get<attr::AllReduce>().reduction, graph_[id].type.dtype}].push_back(id);
     }
     for (const auto& [kind, members] : kinds) {
       for (auto first = members.begin(); first != members.end();) {
@@ -92,20 +91,20 @@ class Combiner {
         for (std::size_t size = 0; last != members.end() && size < bucket_bytes; ++last) {
           size += graph_[*last].type.byte_size();
         }
-        send_bucket({first, last}, static_cast<Op>(kind.first));
+        send_bucket({first, last}, kind.first);
         first = last;
       }
     }
   }
 
-  void send_bucket(std::span<const Id> members, Op reduction) {
+  void send_bucket(std::span<const Id> members, Reduction reduction) {
     const Trace::From from(graph_[members[0]].origin);
     std::vector<Tensor> parts;
     for (const Id id : members) parts.push_back(reshape(make(graph_[id].operands[0]), {-1}));
     const Tensor bucket = all_reduce(concatenate(parts, 0), reduction);
     std::int64_t offset = 0;
     for (const Id id : members) {
-      seats_[id] = {bucket, offset};
+      slots_[id] = {bucket, offset};
       offset += graph_[id].type.shape.elements();
     }
   }
@@ -117,7 +116,7 @@ class Combiner {
   std::vector<Tensor> made_;
   /// All-reduces whose operands are ready: those for the end, and the urgent ones.
   std::array<std::vector<Id>, 2> pending_;
-  std::map<Id, Seat> seats_;
+  std::map<Id, Slot> slots_;
 };
 
 }  // namespace

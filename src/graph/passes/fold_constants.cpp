@@ -11,13 +11,15 @@ constexpr std::int64_t most_folded_elements = 4096;
 }  // namespace
 
 Graph fold_constants(const Graph& graph, const Evaluator& evaluate) {
-  // Iotas and broadcasts stay as they are: they cost nothing, and a replica can make just its part.
+  // Iotas and broadcasts stay as they are: they cost nothing, and a replica can make only its
+  // shard.
   std::vector<bool> known(graph.size(), false);
   Graph constants = graph;
   constants.parameters.clear();
   constants.inputs = 0;
   constants.outputs.clear();
   constants.updates.clear();
+  constants.composites.clear();
   for (Id id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
     if (node.op == Op::parameter || node.op == Op::iota) continue;
@@ -33,7 +35,7 @@ Graph fold_constants(const Graph& graph, const Evaluator& evaluate) {
   Graph result = graph;
   for (std::size_t i = 0; i < values.size(); ++i) {
     Node& node = result.nodes[constants.outputs[i]];
-    node = {Op::constant, node.type, {}, {.value = values[i]}, node.origin};
+    node = {Op::constant, node.type, {}, attr::Constant{values[i]}, node.origin};
   }
   return simplify(result);
 }

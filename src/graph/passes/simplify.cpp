@@ -8,6 +8,16 @@
 namespace lockstep::graph {
 namespace {
 
+const std::vector<int>& broadcast_axes(const Node& node) {
+  return node.get<attr::Broadcast>().axes;
+}
+
+/// The values at some positions.
+std::vector<int> take(const std::vector<int>& values, std::vector<int> positions) {
+  for (int& each : positions) each = values[each];
+  return positions;
+}
+
 /// Builds a graph in which each node is rewritten, and merged with its equals, as it is added.
 class Simplifier {
  public:
@@ -23,16 +33,15 @@ class Simplifier {
  private:
   /// Adds a node that stands in for part of `original`.
   Id derive(const Node& original, Op op, Type type, std::vector<Id> operands,
-            std::vector<int> axes = {}) {
-    return add(
-        {op, std::move(type), std::move(operands), {.axes = std::move(axes)}, original.origin});
+            Attributes attributes = {}) {
+    return add({op, std::move(type), std::move(operands), std::move(attributes), original.origin});
   }
 
   [[nodiscard]] bool is_filled_with(Id id, double value) const {
     const Node& node = graph_[id];
     if (node.op == Op::broadcast) return is_filled_with(node.operands[0], value);
     return node.op == Op::constant && node.type.shape.elements() == 1 &&
-           node.attributes.value->at(0) == value;
+           node.get<attr::Constant>().value.at(0) == value;
   }
 
   std::optional<Id> rewrite(Node& node) {
@@ -40,8 +49,13 @@ class Simplifier {
       case Family::elementwise: return rewrite_elementwise(node);
       case Family::layout: return rewrite_layout(node);
       case Family::matmul: absorb_transposes(node); return std::nullopt;
-      default: return node.op == Op::reduce_sum ? factor_sum(node) : std::nullopt;
+      case Family::reduce: return node.op == Op::reduce_sum ? factor_sum(node) : std::nullopt;
+      case Family::source:
+      case Family::conv:
+      case Family::pool:
+      case Family::collective: return std::nullopt;
     }
+    unreachable();
   }
 
   std::optional<Id> rewrite_elementwise(const Node& node) {
@@ -63,55 +77,67 @@ class Simplifier {
     for (const Id id : node.operands) {
       const Node& operand = graph_[id];
       if (operand.op != Op::broadcast) return std::nullopt;
-      if (widest == nullptr || widest->attributes.axes.empty()) widest = &operand;
-      const auto& axes = operand.attributes.axes;
-      if (!axes.empty() && axes != widest->attributes.axes) return std::nullopt;
+      if (widest == nullptr || broadcast_axes(*widest).empty()) widest = &operand;
+      const auto& axes = broadcast_axes(operand);
+      if (!axes.empty() && axes != broadcast_axes(*widest)) return std::nullopt;
     }
     Node small = node;
     small.type.shape = graph_[widest->operands[0]].type.shape;
     for (Id& operand : small.operands) {
       operand = graph_[operand].operands[0];
       if (graph_[operand].type.shape != small.type.shape) {
-        operand =
-            derive(node, Op::broadcast, {graph_[operand].type.dtype, small.type.shape}, {operand});
+        operand = derive(node, Op::broadcast, {graph_[operand].type.dtype, small.type.shape},
+                         {operand}, attr::Broadcast{});
       }
     }
-    return derive(node, Op::broadcast, node.type, {add(std::move(small))}, widest->attributes.axes);
+    return derive(node, Op::broadcast, node.type, {add(std::move(small))}, widest->attributes);
   }
 
-  std::optional<Id> rewrite_layout(Node& node) {
+  std::optional<Id> rewrite_layout(const Node& node) {
     const Id id = node.operands[0];
     const Node& operand = graph_[id];
-    std::vector<int>& axes = node.attributes.axes;
-    if (node.op == Op::concatenate) return std::nullopt;
-    if (operand.op == Op::broadcast && operand.attributes.axes.empty()) {
-      return derive(node, Op::broadcast, node.type, operand.operands);
+    const bool of_scalar = operand.op == Op::broadcast && broadcast_axes(operand).empty();
+    if (of_scalar && node.op != Op::concatenate) {
+      return derive(node, Op::broadcast, node.type, operand.operands, attr::Broadcast{});
     }
-    if ((node.op == Op::reshape || node.op == Op::broadcast) && operand.type == node.type)
-      return id;
-    if (node.op == Op::transpose && std::ranges::is_sorted(axes)) return id;
-    if (node.op != operand.op) return std::nullopt;
-    std::vector<int> composed;
-    if (node.op == Op::broadcast) {
-      for (const int axis : operand.attributes.axes) composed.push_back(axes[axis]);
-    } else if (node.op == Op::transpose) {
-      for (const int axis : axes) composed.push_back(operand.attributes.axes[axis]);
-    } else if (node.op != Op::reshape) {
-      return std::nullopt;
+    const auto in_one_step = [&](Attributes attributes) {
+      return derive(node, node.op, node.type, operand.operands, std::move(attributes));
+    };
+    switch (static_cast<LayoutOp>(node.op)) {
+      case LayoutOp::broadcast:
+        if (operand.type == node.type) return id;
+        if (operand.op != node.op) return std::nullopt;
+        return in_one_step(attr::Broadcast{take(broadcast_axes(node), broadcast_axes(operand))});
+      case LayoutOp::reshape:
+        if (operand.type == node.type) return id;
+        if (operand.op != node.op) return std::nullopt;
+        return in_one_step({});
+      case LayoutOp::transpose: {
+        const std::vector<int>& order = node.get<attr::Transpose>().order;
+        if (std::ranges::is_sorted(order)) return id;
+        if (operand.op != node.op) return std::nullopt;
+        return in_one_step(attr::Transpose{take(operand.get<attr::Transpose>().order, order)});
+      }
+      case LayoutOp::slice:
+      case LayoutOp::reverse:
+      case LayoutOp::concatenate: return std::nullopt;
     }
-    return derive(node, node.op, node.type, operand.operands, std::move(composed));
+    unreachable();
   }
 
   void absorb_transposes(Node& node) const {
     std::vector<int> swapped = other_axes({}, node.type.shape.rank());
     std::swap(swapped[swapped.size() - 1], swapped[swapped.size() - 2]);
-    for (const int side : other_axes(node.attributes.axes, 2)) {
+    auto& transposed = std::get<attr::Matmul>(node.attributes).transposed;
+    for (const int side : {0, 1}) {
       const Node& operand = graph_[node.operands[side]];
-      if (operand.op != Op::transpose || operand.attributes.axes != swapped) continue;
+      if (transposed[side] || operand.op != Op::transpose ||
+          operand.get<attr::Transpose>().order != swapped) {
+        continue;
+      }
       node.operands[side] = operand.operands[0];
-      node.attributes.axes.push_back(side);
+      transposed[side] = true;
     }
-    std::ranges::sort(node.attributes.axes);
   }
 
   /// Moves a sign, or a factor that is constant along the summed axes, out of a sum. It saves one
@@ -119,15 +145,15 @@ class Simplifier {
   std::optional<Id> factor_sum(const Node& node) {
     const Node& term = graph_[node.operands[0]];
     const auto sum_of = [&](Id id) {
-      return derive(node, Op::reduce_sum, node.type, {id}, node.attributes.axes);
+      return derive(node, Op::reduce_sum, node.type, {id}, node.attributes);
     };
     if (term.op == Op::negate)
       return derive(node, Op::negate, node.type, {sum_of(term.operands[0])});
     if (term.op != Op::multiply) return std::nullopt;
-    const std::vector<int> kept = other_axes(node.attributes.axes, term.type.shape.rank());
+    const std::vector<int> kept = other_axes(node.get<attr::Reduce>().axes, term.type.shape.rank());
     for (const int side : {0, 1}) {
       const Node& factor = graph_[term.operands[side]];
-      if (factor.op == Op::broadcast && factor.attributes.axes == kept) {
+      if (factor.op == Op::broadcast && broadcast_axes(factor) == kept) {
         return derive(node, Op::multiply, node.type,
                       {sum_of(term.operands[1 - side]), factor.operands[0]});
       }
@@ -160,7 +186,7 @@ Graph remove_dead_nodes(const Graph& graph) {
   Graph result = without_nodes(graph);
   std::erase_if(result.updates, [&](const Graph::Update& update) {
     const Node& value = graph[update.value];
-    return value.op == Op::parameter && value.attributes.number == update.parameter;
+    return value.op == Op::parameter && value.get<attr::Parameter>().index == update.parameter;
   });
   const std::vector<bool> live = find_live_nodes(graph, results_of(result));
   std::vector<Id> new_ids(graph.size(), -1);

@@ -1,57 +1,54 @@
-// Placements flow forwards from the inputs: each node takes the cut that moves the least data.
+// Placements flow forwards from the inputs: each node takes the sharding that moves least data.
 // Values that are made from no input's rows (broadcasts, iotas, random bits) have no placement of
 // their own, and are made in whichever their user needs.
 #include "graph/passes/split.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <map>
 
-#include "graph/passes/parts.hpp"
+#include "graph/passes/shards.hpp"
 #include "graph/passes/simplify.hpp"
 
 namespace lockstep::graph {
 namespace {
 
-constexpr Placement whole{Cut::whole};
-constexpr Placement partial{Cut::partial};
+constexpr Placement replicated{Sharding::replicated};
+constexpr Placement partial{Sharding::partial};
 
-std::vector<Cut> cuts_of(const Graph& graph, const Node& node) {
-  switch (family_of(node.op)) {
-    case Family::elementwise: return elementwise_cuts(node);
-    case Family::layout: return layout_cuts(graph, node);
-    case Family::reduce: return reduce_cuts(node);
-    case Family::matmul: return matmul_cuts(node);
-    case Family::conv:
-    case Family::pool: return window_cuts(node);
-    default: return node.op == Op::iota ? elementwise_cuts(node) : std::vector<Cut>{};
-  }
+std::vector<Sharding> shardings_of(const Graph& graph, const Node& node) {
+  return rules_of(node.op).shardings.call(graph, node);
 }
 
-/// A cut with sizes.
+/// A sharding with sizes.
 struct Plan {
   std::vector<Placement> operands;
   Placement result;
 };
 
-/// The cut in which each replica gets `units` of the cut axis, if its sides can all do that.
-std::optional<Plan> plan_for(const Cut& cut, std::int64_t units) {
-  if (units % cut.operand_unit != 0 || units % cut.result_unit != 0) return std::nullopt;
+/// The plan in which each replica gets `units` of the sharded axis, if its sides can all do that.
+std::optional<Plan> plan_for(const Sharding& sharding, std::int64_t units) {
+  if (units % sharding.operand_unit != 0 || units % sharding.result_unit != 0) return std::nullopt;
   const auto place = [&](int axis, std::int64_t unit) {
     return Placement{axis, axis >= 0 ? units / unit : 0};
   };
-  Plan plan{{}, place(cut.result, cut.result_unit)};
-  for (const int axis : cut.operands) plan.operands.push_back(place(axis, cut.operand_unit));
+  Plan plan{{}, place(sharding.result, sharding.result_unit)};
+  for (const int axis : sharding.operands)
+    plan.operands.push_back(place(axis, sharding.operand_unit));
   return plan;
 }
 
 /// What leaves the result of a reduction or a contraction as it is.
 double neutral_element(const Node& node) {
-  const bool is_float = node.type.dtype == f32;
+  const bool of_floats = is_float(node.type.dtype);
   constexpr double infinity = std::numeric_limits<double>::infinity();
-  if (node.op == Op::reduce_max) return is_float ? -infinity : INT32_MIN;
-  if (node.op == Op::reduce_min) return is_float ? infinity : INT32_MAX;
-  return 0;
+  switch (rules_of(node.op).reduction) {
+    case Reduction::sum: return 0;
+    case Reduction::max: return of_floats ? -infinity : INT32_MIN;
+    case Reduction::min: return of_floats ? infinity : INT32_MAX;
+  }
+  unreachable();
 }
 
 class Splitter {
@@ -63,7 +60,7 @@ class Splitter {
     std::vector<Tensor> parameters;
     for (Type type : graph_.parameters) {
       const Placement placement = placement_of_parameter(std::ssize(parameters));
-      if (placement.is_cut()) type.shape = type.shape.with(0, placement.size);
+      if (placement.is_sharded()) type.shape = type.shape.with(0, placement.size);
       parameters.push_back(trace_.add_parameter(type));
     }
     trace_.graph.inputs = graph_.inputs;
@@ -71,15 +68,16 @@ class Splitter {
       const Node& node = graph_[id];
       const Trace::From from(node.origin);
       if (node.op == Op::parameter) {
-        const std::int64_t number = node.attributes.number;
+        const int number = node.get<attr::Parameter>().index;
         define(id, placement_of_parameter(number), parameters[number]);
       } else {
         place(id);
       }
     }
-    for (const Id id : graph_.outputs) trace_.graph.outputs.push_back(trace_.id_of(as(id, whole)));
+    for (const Id id : graph_.outputs)
+      trace_.graph.outputs.push_back(trace_.id_of(as(id, replicated)));
     for (const auto& [parameter, value] : graph_.updates) {
-      trace_.graph.updates.push_back({parameter, trace_.id_of(as(value, whole))});
+      trace_.graph.updates.push_back({parameter, trace_.id_of(as(value, replicated))});
     }
   }
 
@@ -92,13 +90,13 @@ class Splitter {
     std::map<Placement, std::optional<Plan>> plans;
   };
 
-  [[nodiscard]] Placement even_cut(const Shape& shape, int axis) const {
+  [[nodiscard]] Placement even_shards(const Shape& shape, int axis) const {
     return {axis, rows_per_replica(shape[axis], trace_.graph.replicas)};
   }
 
   [[nodiscard]] Placement placement_of_parameter(std::int64_t number) const {
     const Shape& shape = graph_.parameters[number].shape;
-    return number < graph_.inputs && shape.rank() > 0 ? even_cut(shape, 0) : whole;
+    return number < graph_.inputs && shape.rank() > 0 ? even_shards(shape, 0) : replicated;
   }
 
   void define(Id id, Placement placement, const Tensor& tensor) {
@@ -115,12 +113,14 @@ class Splitter {
       if (plan->result == partial) return reduce_across_replicas(id, *plan);
       return define(id, plan->result, apply(node, *plan));
     }
-    define(id, whole, apply(node, {std::vector(node.operands.size(), whole), whole}));
-    // What follows a slice, a reversal or a join of rows is shared out again.
-    if (family_of(node.op) != Family::layout || node.op == Op::reshape) return;
+    define(id, replicated,
+           apply(node, {std::vector(node.operands.size(), replicated), replicated}));
+    // What follows a slice, a reversal or a join of rows is sharded again.
+    if (!rules_of(node.op).reshards) return;
     for (const Id operand : node.operands) {
       const Placement placement = values_[operand].natural;
-      if (placement.is_cut()) values_[id].natural = even_cut(node.type.shape, placement.axis);
+      if (placement.is_sharded())
+        values_[id].natural = even_shards(node.type.shape, placement.axis);
     }
   }
 
@@ -129,39 +129,34 @@ class Splitter {
   [[nodiscard]] std::optional<Plan> plan_that_keeps_sums_partial(const Node& node) const {
     const auto is_partial = [&](Id id) { return values_[id].natural == partial && uses_[id] == 1; };
     if (node.operands.empty() || !is_partial(node.operands[0])) return std::nullopt;
-    switch (node.op) {
-      case Op::negate:
-      case Op::reshape:
-      case Op::transpose:
-      case Op::reduce_sum: return Plan{{partial}, partial};
-      case Op::add:
-      case Op::subtract:
-        if (is_partial(node.operands[1])) return Plan{{partial, partial}, partial};
-        return std::nullopt;
-      case Op::multiply:
-      case Op::divide:
-        if (is_plain_factor(graph_[node.operands[1]])) return Plan{{partial, whole}, partial};
-        return std::nullopt;
-      default: return std::nullopt;
+    switch (rules_of(node.op).partial_sums) {
+      case PartialSums::reduce_first: return std::nullopt;
+      case PartialSums::pass:
+        if (!std::ranges::all_of(node.operands, is_partial)) return std::nullopt;
+        return Plan{std::vector(node.operands.size(), partial), partial};
+      case PartialSums::pass_if_scaled:
+        if (!is_plain_factor(graph_[node.operands[1]])) return std::nullopt;
+        return Plan{{partial, replicated}, partial};
     }
+    unreachable();
   }
 
-  /// By 0 or infinity, a replica whose own sum is 0 would get NaN where the whole sum does not.
+  /// By 0 or infinity, a replica whose own sum is 0 would get NaN where the total does not.
   [[nodiscard]] bool is_plain_factor(const Node& node) const {
     if (node.op == Op::broadcast) return is_plain_factor(graph_[node.operands[0]]);
     return node.op == Op::constant && node.type.shape.elements() == 1 &&
-           std::isnormal(node.attributes.value->at(0));
+           std::isnormal(node.get<attr::Constant>().value.at(0));
   }
 
-  /// Of the cuts that take some operand as it lies, the one that has to gather the least.
+  /// Of the shardings that take some operand as it lies, the one that has to gather the least.
   [[nodiscard]] std::optional<Plan> cheapest_plan(const Node& node) const {
     std::optional<Plan> best;
     std::int64_t least = 0;
-    for (const Cut& cut : cuts_of(graph_, node)) {
+    for (const Sharding& sharding : shardings_of(graph_, node)) {
       for (std::size_t i = 0; i < node.operands.size(); ++i) {
         const Placement given = values_[node.operands[i]].natural;
-        if (!given.is_cut() || given.axis != cut.operands[i]) continue;
-        const std::optional<Plan> plan = plan_for(cut, given.size * cut.operand_unit);
+        if (!given.is_sharded() || given.axis != sharding.operands[i]) continue;
+        const std::optional<Plan> plan = plan_for(sharding, given.size * sharding.operand_unit);
         if (!plan || (best && elements_gathered(node, *plan) >= least)) continue;
         best = plan;
         least = elements_gathered(node, *plan);
@@ -174,7 +169,7 @@ class Splitter {
     std::int64_t total = 0;
     for (std::size_t i = 0; i < node.operands.size(); ++i) {
       Id id = node.operands[i];
-      if (!values_[id].natural.is_cut() || values_[id].natural == plan.operands[i]) continue;
+      if (!values_[id].natural.is_sharded() || values_[id].natural == plan.operands[i]) continue;
       if (graph_[id].op == Op::broadcast) id = graph_[id].operands[0];
       total += graph_[id].type.shape.elements();
     }
@@ -186,9 +181,9 @@ class Splitter {
     if (node.op == Op::reduce_deviation) {
       const Id operand = node.operands[0];
       const int axis = plan.operands[0].axis;
-      return define(id, whole,
-                    merged_deviation(as(operand, plan.operands[0]), node.attributes.axes, axis,
-                                     graph_[operand].type.shape[axis]));
+      return define(id, replicated,
+                    merged_deviation(as(operand, plan.operands[0]), node.get<attr::Reduce>().axes,
+                                     axis, graph_[operand].type.shape[axis]));
     }
     std::vector<Tensor> operands;
     for (std::size_t i = 0; i < node.operands.size(); ++i) {
@@ -198,9 +193,8 @@ class Splitter {
                                          neutral_element(node)));
     }
     const Tensor own = emit(node.op, node.type, operands, node.attributes);
-    if (node.op == Op::reduce_max || node.op == Op::reduce_min) {
-      return define(id, whole, all_reduce(own, node.op));
-    }
+    const Reduction reduction = rules_of(node.op).reduction;
+    if (reduction != Reduction::sum) return define(id, replicated, all_reduce(own, reduction));
     define(id, partial, own);
   }
 
@@ -212,9 +206,9 @@ class Splitter {
       operands.push_back(as(node.operands[i], plan.operands[i]));
     }
     Type type = node.type;
-    if (plan.result.is_cut()) type.shape = type.shape.with(plan.result.axis, plan.result.size);
+    if (plan.result.is_sharded()) type.shape = type.shape.with(plan.result.axis, plan.result.size);
     const Tensor result = emit(node.op, type, operands, node.attributes);
-    const bool counts_on = node.op == Op::iota && node.attributes.axes[0] == plan.result.axis;
+    const bool counts_on = node.op == Op::iota && node.get<attr::Axis>().axis == plan.result.axis;
     return counts_on ? result + replica_id() * plan.result.size : result;
   }
 
@@ -223,14 +217,15 @@ class Splitter {
     const auto [entry, is_new] = values_[id].plans.try_emplace(wanted);
     const Node& node = graph_[id];
     const bool is_broadcast = node.op == Op::broadcast;
-    if (!is_new || (!is_broadcast && values_[id].natural != whole)) return entry->second;
-    if (wanted == whole) return entry->second = Plan{{whole}, whole};
-    for (const Cut& cut : cuts_of(graph_, node)) {
-      if (cut.result != wanted.axis) continue;
-      const std::optional<Plan> plan = plan_for(cut, wanted.size * cut.result_unit);
+    if (!is_new || (!is_broadcast && values_[id].natural != replicated)) return entry->second;
+    if (wanted == replicated) return entry->second = Plan{{replicated}, replicated};
+    for (const Sharding& sharding : shardings_of(graph_, node)) {
+      if (sharding.result != wanted.axis) continue;
+      const std::optional<Plan> plan = plan_for(sharding, wanted.size * sharding.result_unit);
       bool can_make = plan.has_value();
       for (std::size_t i = 0; can_make && !is_broadcast && i < node.operands.size(); ++i) {
-        can_make = plan->operands[i] == whole || plan_to_make(node.operands[i], plan->operands[i]);
+        can_make =
+            plan->operands[i] == replicated || plan_to_make(node.operands[i], plan->operands[i]);
       }
       if (can_make) return entry->second = plan;
     }
@@ -248,13 +243,13 @@ class Splitter {
     Tensor made;
     if (const std::optional<Plan>& plan = plan_to_make(id, wanted)) {
       made = apply(node, *plan);
-    } else if (wanted.is_cut()) {
-      made = take_part(as(id, whole), wanted);
+    } else if (wanted.is_sharded()) {
+      made = take_shard(as(id, replicated), wanted);
     } else if (value.natural == partial) {
       made = all_reduce(as(id, partial));
     } else {
       const int axis = value.natural.axis;
-      made = join_parts(as(id, value.natural), axis, node.type.shape[axis]);
+      made = gather_shards(as(id, value.natural), axis, node.type.shape[axis]);
     }
     return value.versions[wanted] = made;
   }

@@ -11,8 +11,8 @@ constexpr std::int64_t rows_per_replica(std::int64_t rows, int replicas) {
 
 /// Turns a simplified graph for the whole batch into the one that each replica runs.
 ///
-/// Each input that has an axis is cut along its first, and its padding may hold anything. Variables
-/// and outputs are whole, and equal on all replicas.
+/// Each input that has an axis is sharded along its first, and its padding may hold anything.
+/// Variables and outputs are replicated. For several replicas, the result has no composites.
 Graph split(const Graph& graph, int replicas);
 
 /// Moves each all-reduce to where its result is first needed, and joins those that then meet.

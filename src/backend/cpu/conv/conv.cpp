@@ -30,7 +30,7 @@ Conv::Conv(const Graph& graph, Id id)
     : graph(graph),
       id(id),
       op(graph[id].op),
-      window(*graph[id].attributes.window),
+      window(graph[id].get<graph::Window>()),
       input(graph[op == Op::conv_input_grad ? id : graph[id].operands[0]].type.shape),
       kernel(graph[op == Op::conv_kernel_grad ? id : graph[id].operands[1]].type.shape),
       output(graph[op == Op::conv ? id : graph[id].operands[op == Op::conv_kernel_grad ? 1 : 0]]
@@ -60,8 +60,9 @@ std::unique_ptr<Kernel> make_conv(const Conv& conv, int threads, bool is_trained
     // That is harmless except in a training step's forward pass, where it would flip ReLUs.
     case ConvMethod::winograd:
       return make_winograd_conv(conv, threads, conv.op == Op::conv && is_trained ? 2 : 4);
-    default: return make_onednn_conv(conv);
+    case ConvMethod::onednn: return make_onednn_conv(conv);
   }
+  unreachable();
 }
 
 }  // namespace lockstep::backend::cpu

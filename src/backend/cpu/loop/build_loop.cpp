@@ -8,24 +8,46 @@ namespace {
 
 /// Turns the layout of a view's operand into that of the view.
 Layout through_view(const Node& view, Layout layout) {
-  const std::vector<int>& axes = view.attributes.axes;
-  if (view.op == Op::slice) {
-    layout.offset += view.attributes.number * layout.strides[axes[0]];
-  } else if (view.op == Op::reverse) {
-    layout.offset += (view.type.shape[axes[0]] - 1) * layout.strides[axes[0]];
-    layout.strides[axes[0]] *= -1;
-  } else {
-    std::vector<std::int64_t> strides(view.type.shape.rank(), 0);
-    for (std::size_t i = 0; i < axes.size(); ++i) {
-      if (view.op == Op::broadcast) {
-        strides[axes[i]] = layout.strides[i];
-      } else {
-        strides[i] = layout.strides[axes[i]];
-      }
+  using graph::LayoutOp;
+  std::vector<std::int64_t> strides(view.type.shape.rank(), 0);
+  switch (static_cast<LayoutOp>(view.op)) {
+    case LayoutOp::slice: {
+      const auto [axis, begin] = view.get<attr::Slice>();
+      layout.offset += begin * layout.strides[axis];
+      return layout;
     }
-    layout.strides = std::move(strides);
+    case LayoutOp::reverse: {
+      const int axis = view.get<attr::Axis>().axis;
+      layout.offset += (view.type.shape[axis] - 1) * layout.strides[axis];
+      layout.strides[axis] *= -1;
+      return layout;
+    }
+    case LayoutOp::broadcast: {
+      const std::vector<int>& axes = view.get<attr::Broadcast>().axes;
+      for (std::size_t i = 0; i < axes.size(); ++i) strides[axes[i]] = layout.strides[i];
+      return {layout.offset, std::move(strides)};
+    }
+    case LayoutOp::transpose: {
+      const std::vector<int>& order = view.get<attr::Transpose>().order;
+      for (std::size_t i = 0; i < order.size(); ++i) strides[i] = layout.strides[order[i]];
+      return {layout.offset, std::move(strides)};
+    }
+    // These are no views.
+    case LayoutOp::reshape:
+    case LayoutOp::concatenate: break;
   }
-  return layout;
+  unreachable();
+}
+
+/// The first total that a reduction keeps. A deviation keeps that of the squares too.
+simd::Total total_for(graph::ReduceOp op) {
+  switch (op) {
+    case graph::ReduceOp::reduce_sum:
+    case graph::ReduceOp::reduce_deviation: return simd::Total::sum;
+    case graph::ReduceOp::reduce_max: return simd::Total::max;
+    case graph::ReduceOp::reduce_min: return simd::Total::min;
+  }
+  unreachable();
 }
 
 class LoopBuilder {
@@ -74,9 +96,10 @@ class LoopBuilder {
     std::array<Slot, 3> operands{};
     operands.fill(slot_of(node.operands[0]));
     for (std::size_t i = 1; i < node.operands.size(); ++i) operands[i] = slot_of(node.operands[i]);
+    const auto* shift = std::get_if<attr::Shift>(&node.attributes);
     const Slot result =
         instruct(simd::find_map(node.op, graph_[node.operands.back()].type.dtype, node.type.dtype),
-                 operands, static_cast<int>(node.attributes.number));
+                 operands, shift != nullptr ? shift->bits : 0);
     if (node.type.dtype == f32 && node.operands.size() == 2) loop_.instructions.back().op = node.op;
     return result;
   }
@@ -95,7 +118,7 @@ class LoopBuilder {
     const Node& node = graph_[id];
     if (node.op == Op::iota) {
       Layout layout{0, std::vector<std::int64_t>(node.type.shape.rank(), 0)};
-      layout.strides[node.attributes.axes[0]] = 1;
+      layout.strides[node.get<attr::Axis>().axis] = 1;
       return {-1, -1, i32, layout};
     }
     const Id operand = node.operands[0];
@@ -116,7 +139,7 @@ class LoopBuilder {
     const Node& node = graph_[id];
     const Slot slot = slot_of(node.operands[0]);
     Layout layout{0, row_major_strides(node.type.shape)};
-    for (const int axis : node.attributes.axes) {
+    for (const int axis : node.get<attr::Reduce>().axes) {
       layout.strides.insert(layout.strides.begin() + axis, 0);
     }
     const auto accumulator = [&](simd::Total total) {
@@ -127,9 +150,7 @@ class LoopBuilder {
       all.push_back({slot, total, node.type.dtype, layout, node.type.shape.elements()});
       return static_cast<int>(all.size()) - 1;
     };
-    simd::Total total = simd::Total::sum;
-    if (node.op == Op::reduce_max) total = simd::Total::max;
-    if (node.op == Op::reduce_min) total = simd::Total::min;
+    const simd::Total total = total_for(static_cast<graph::ReduceOp>(node.op));
     loop_.reductions.push_back(
         {id, accumulator(total),
          node.op == Op::reduce_deviation ? accumulator(simd::Total::squares) : -1});

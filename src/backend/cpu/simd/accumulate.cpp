@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "backend/cpu/simd/simd.hpp"
+#include "core/unreachable.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/accumulate.cpp"
@@ -110,8 +111,9 @@ Accumulate find_accumulate(Total total, DType dtype, bool keep_columns) {
     case Total::sum: return choose<Total::sum>(dtype, keep_columns);
     case Total::squares: return choose<Total::squares>(dtype, keep_columns);
     case Total::max: return choose<Total::max>(dtype, keep_columns);
-    default: return choose<Total::min>(dtype, keep_columns);
+    case Total::min: return choose<Total::min>(dtype, keep_columns);
   }
+  unreachable();
 }
 
 }  // namespace lockstep::backend::cpu::simd::HWY_NAMESPACE

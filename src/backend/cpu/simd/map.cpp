@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "backend/cpu/simd/simd.hpp"
-#include "core/fail.hpp"
+#include "core/unreachable.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/map.cpp"
@@ -16,6 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace lockstep::backend::cpu::simd::HWY_NAMESPACE {
 namespace {
 
+using graph::ElementwiseOp;
 using graph::Op;
 using Int = std::int32_t;
 
@@ -205,15 +206,13 @@ Map for_dtype(DType dtype) {
 
 template <Op inner>
 Map pair_with(Op outer, bool inner_is_first) {
-  switch (outer) {
-    case Op::add: return map<of_three<inner, Op::add, true>>;
-    case Op::multiply: return map<of_three<inner, Op::multiply, true>>;
-    case Op::subtract:
-      return inner_is_first ? map<of_three<inner, Op::subtract, true>>
-                            : map<of_three<inner, Op::subtract, false>>;
-    case Op::maximum: return inner_is_first ? map<of_three<inner, Op::maximum, true>> : nullptr;
-    default: return nullptr;
+  if (outer == Op::add) return map<of_three<inner, Op::add, true>>;
+  if (outer == Op::multiply) return map<of_three<inner, Op::multiply, true>>;
+  if (outer == Op::subtract) {
+    return inner_is_first ? map<of_three<inner, Op::subtract, true>>
+                          : map<of_three<inner, Op::subtract, false>>;
   }
+  return outer == Op::maximum && inner_is_first ? map<of_three<inner, Op::maximum, true>> : nullptr;
 }
 
 void spread_each(Lane* out, const Lane* from, std::int64_t row_stride, std::int64_t rows,
@@ -252,52 +251,52 @@ Spread find_spread(std::int64_t column_stride) {
 }
 
 Map find_pair(Op inner, Op outer, bool inner_is_first) {
-  switch (inner) {
-    case Op::add: return pair_with<Op::add>(outer, inner_is_first);
-    case Op::subtract: return pair_with<Op::subtract>(outer, inner_is_first);
-    case Op::multiply: return pair_with<Op::multiply>(outer, inner_is_first);
-    default: return nullptr;
-  }
+  if (inner == Op::add) return pair_with<Op::add>(outer, inner_is_first);
+  if (inner == Op::subtract) return pair_with<Op::subtract>(outer, inner_is_first);
+  if (inner == Op::multiply) return pair_with<Op::multiply>(outer, inner_is_first);
+  return nullptr;
 }
 
 std::int64_t vector_lanes() { return static_cast<std::int64_t>(hn::Lanes(Tag<Lane>())); }
 
 Map find_map(Op op, DType operand, DType result) {
   const bool is_float = operand == f32;
-  switch (op) {
-    case Op::convert: return find_conversion(operand, result);
-    case Op::negate: return is_float ? map_unary<Op::negate, float> : map_unary<Op::negate, Int>;
-    case Op::abs: return is_float ? map_unary<Op::abs, float> : map_unary<Op::abs, Int>;
-    case Op::sqrt: return map_unary<Op::sqrt, float>;
-    case Op::floor: return map_unary<Op::floor, float>;
-    case Op::exp: return map_unary<Op::exp, float>;
-    case Op::expm1: return map_unary<Op::expm1, float>;
-    case Op::log: return map_unary<Op::log, float>;
-    case Op::log1p: return map_unary<Op::log1p, float>;
-    case Op::tanh: return map_unary<Op::tanh, float>;
-    case Op::sigmoid: return map_unary<Op::sigmoid, float>;
-    case Op::sin: return map_angle<Op::sin>;
-    case Op::cos: return map_angle<Op::cos>;
-    case Op::shift_left: return map_unary<Op::shift_left, Lane>;
-    case Op::shift_right: return map_unary<Op::shift_right, Lane>;
-    case Op::rotate_left: return map_unary<Op::rotate_left, Lane>;
-    case Op::add: return for_dtype<Op::add>(operand);
-    case Op::subtract: return for_dtype<Op::subtract>(operand);
-    case Op::multiply: return for_dtype<Op::multiply>(operand);
-    case Op::maximum: return for_dtype<Op::maximum>(operand);
-    case Op::minimum: return for_dtype<Op::minimum>(operand);
-    case Op::equal: return for_dtype<Op::equal>(operand);
-    case Op::not_equal: return for_dtype<Op::not_equal>(operand);
-    case Op::less: return for_dtype<Op::less>(operand);
-    case Op::less_equal: return for_dtype<Op::less_equal>(operand);
-    case Op::divide: return map_binary<Op::divide, float>;
-    case Op::pow: return map_binary<Op::pow, float>;
-    case Op::bit_and: return map_binary<Op::bit_and, Lane>;
-    case Op::bit_or: return map_binary<Op::bit_or, Lane>;
-    case Op::bit_xor: return map_binary<Op::bit_xor, Lane>;
-    case Op::select: return map<selected>;
-    default: return nullptr;
+  switch (static_cast<ElementwiseOp>(op)) {
+    case ElementwiseOp::stop_gradient:
+    case ElementwiseOp::convert: return find_conversion(operand, result);
+    case ElementwiseOp::negate:
+      return is_float ? map_unary<Op::negate, float> : map_unary<Op::negate, Int>;
+    case ElementwiseOp::abs: return is_float ? map_unary<Op::abs, float> : map_unary<Op::abs, Int>;
+    case ElementwiseOp::sqrt: return map_unary<Op::sqrt, float>;
+    case ElementwiseOp::floor: return map_unary<Op::floor, float>;
+    case ElementwiseOp::exp: return map_unary<Op::exp, float>;
+    case ElementwiseOp::expm1: return map_unary<Op::expm1, float>;
+    case ElementwiseOp::log: return map_unary<Op::log, float>;
+    case ElementwiseOp::log1p: return map_unary<Op::log1p, float>;
+    case ElementwiseOp::tanh: return map_unary<Op::tanh, float>;
+    case ElementwiseOp::sigmoid: return map_unary<Op::sigmoid, float>;
+    case ElementwiseOp::sin: return map_angle<Op::sin>;
+    case ElementwiseOp::cos: return map_angle<Op::cos>;
+    case ElementwiseOp::shift_left: return map_unary<Op::shift_left, Lane>;
+    case ElementwiseOp::shift_right: return map_unary<Op::shift_right, Lane>;
+    case ElementwiseOp::rotate_left: return map_unary<Op::rotate_left, Lane>;
+    case ElementwiseOp::add: return for_dtype<Op::add>(operand);
+    case ElementwiseOp::subtract: return for_dtype<Op::subtract>(operand);
+    case ElementwiseOp::multiply: return for_dtype<Op::multiply>(operand);
+    case ElementwiseOp::maximum: return for_dtype<Op::maximum>(operand);
+    case ElementwiseOp::minimum: return for_dtype<Op::minimum>(operand);
+    case ElementwiseOp::equal: return for_dtype<Op::equal>(operand);
+    case ElementwiseOp::not_equal: return for_dtype<Op::not_equal>(operand);
+    case ElementwiseOp::less: return for_dtype<Op::less>(operand);
+    case ElementwiseOp::less_equal: return for_dtype<Op::less_equal>(operand);
+    case ElementwiseOp::divide: return map_binary<Op::divide, float>;
+    case ElementwiseOp::pow: return map_binary<Op::pow, float>;
+    case ElementwiseOp::bit_and: return map_binary<Op::bit_and, Lane>;
+    case ElementwiseOp::bit_or: return map_binary<Op::bit_or, Lane>;
+    case ElementwiseOp::bit_xor: return map_binary<Op::bit_xor, Lane>;
+    case ElementwiseOp::select: return map<selected>;
   }
+  unreachable();
 }
 
 void widen(Lane* out, const std::uint8_t* bytes, std::size_t count) {
@@ -353,9 +352,7 @@ HWY_EXPORT(find_spread);
 HWY_EXPORT(add_to);
 
 Map find_map(graph::Op op, DType operand, DType result) {
-  const Map map = HWY_DYNAMIC_DISPATCH(find_map)(op, operand, result);
-  if (map == nullptr) fail("the CPU engine has no kernel for {}.", graph::name_of(op));
-  return map;
+  return HWY_DYNAMIC_DISPATCH(find_map)(op, operand, result);
 }
 
 Map find_pair(graph::Op inner, graph::Op outer, bool inner_is_first) {

@@ -95,11 +95,12 @@ void pool_image(const PoolTask task) {
 }  // namespace
 
 void pool(Op op, const PoolTask& task) {
-  switch (op) {
-    case Op::max_pool: return pool_image<Op::max_pool>(task);
-    case Op::max_pool_grad: return pool_image<Op::max_pool_grad>(task);
-    case Op::sum_pool: return pool_image<Op::sum_pool>(task);
-    default: return pool_image<Op::sum_pool_grad>(task);
+  using graph::PoolOp;
+  switch (static_cast<PoolOp>(op)) {
+    case PoolOp::max_pool: return pool_image<Op::max_pool>(task);
+    case PoolOp::max_pool_grad: return pool_image<Op::max_pool_grad>(task);
+    case PoolOp::sum_pool: return pool_image<Op::sum_pool>(task);
+    case PoolOp::sum_pool_grad: return pool_image<Op::sum_pool_grad>(task);
   }
 }
 

@@ -5,6 +5,8 @@
 #include <array>
 #include <utility>
 
+#include "core/unreachable.hpp"
+
 #ifndef LOCKSTEP_WINOGRAD_MATRICES
 #define LOCKSTEP_WINOGRAD_MATRICES
 namespace lockstep::backend::cpu::simd {
@@ -58,8 +60,9 @@ constexpr Coefficients coefficients(int m, Transform transform) {
     case Transform::kernel: return kernel;
     case Transform::output: return transposed(powers);
     case Transform::output_adjoint: return powers;
-    default: return transposed(kernel);
+    case Transform::kernel_adjoint: return transposed(kernel);
   }
+  unreachable();
 }
 
 template <int m, Transform transform>
@@ -153,8 +156,9 @@ TileMap choose(Transform transform) {
     case Transform::kernel: return map_tile<m, Transform::kernel>;
     case Transform::output: return map_tile<m, Transform::output>;
     case Transform::output_adjoint: return map_tile<m, Transform::output_adjoint>;
-    default: return map_tile<m, Transform::kernel_adjoint>;
+    case Transform::kernel_adjoint: return map_tile<m, Transform::kernel_adjoint>;
   }
+  unreachable();
 }
 
 }  // namespace

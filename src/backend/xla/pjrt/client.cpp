@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "backend/xla/pjrt/api.hpp"
+#include "core/unreachable.hpp"
 
 namespace lockstep::backend::xla::pjrt {
 namespace {
@@ -13,8 +14,13 @@ PJRT_Buffer_Type buffer_type(DType dtype) {
     case u32: return PJRT_Buffer_Type_U32;
     case u8: return PJRT_Buffer_Type_U8;
     case boolean: return PJRT_Buffer_Type_PRED;
-    default: return PJRT_Buffer_Type_F32;
+    case f32: return PJRT_Buffer_Type_F32;
+    case bf16: return PJRT_Buffer_Type_BF16;
+    // These never leave the host.
+    case i64:
+    case bytes: break;
   }
+  unreachable();
 }
 
 PJRT_DeviceDescription* describe(const PJRT_Api& api, PJRT_Device* device) {

@@ -9,16 +9,14 @@
 namespace lockstep::backend::xla {
 namespace {
 
-using graph::Op;
-
 /// The forward op along the height or the width.
 struct Axis {
   /// What a window covers, and what all its positions' corners do.
   [[nodiscard]] std::int64_t span() const { return (size - 1) * dilation + 1; }
   [[nodiscard]] std::int64_t reach() const { return (output - 1) * stride + 1; }
-  /// The padding around the output's gradient, once that has been spread out by the stride.
-  [[nodiscard]] std::int64_t turned_before() const { return span() - 1 - before; }
-  [[nodiscard]] std::int64_t turned_after() const { return input + before - reach(); }
+  /// The padding around the output's gradient, once that has been dilated by the stride.
+  [[nodiscard]] std::int64_t transposed_before() const { return span() - 1 - before; }
+  [[nodiscard]] std::int64_t transposed_after() const { return input + before - reach(); }
   /// The padding after the input that the last window reaches. It is negative if that stops short.
   [[nodiscard]] std::int64_t used_after() const { return span() + reach() - 1 - input - before; }
 
@@ -73,8 +71,8 @@ class WindowWriter {
     kernel = out_.like("reverse", {kernel}, "dimensions = " + array_of({0, 1}));
     return convolve(upstream, kernel, shape, "[b, 0, 1, f]x[0, 1, o, i]->[b, 0, 1, f]",
                     {{1, 1},
-                     both(&Axis::turned_before),
-                     both(&Axis::turned_after),
+                     both(&Axis::transposed_before),
+                     both(&Axis::transposed_after),
                      both(&Axis::stride),
                      both(&Axis::dilation),
                      groups_,
@@ -101,16 +99,16 @@ class WindowWriter {
 
   Value max_pool_grad(const Value& images, const Value& upstream) {
     const Value padded = pad(images, lowest(), both(&Axis::before), both(&Axis::after));
-    const Value spread = out_.op("select_and_scatter", {padded, upstream, zero()}, padded.shape,
-                                 "f32", window(both(&Axis::stride)),
-                                 {Writer::region("GE", "f32"), Writer::region("add", "f32")});
-    return out_.slice(spread, {0, y_.before, x_.before, 0}, images.shape);
+    const Value scattered = out_.op("select_and_scatter", {padded, upstream, zero()}, padded.shape,
+                                    "f32", window(both(&Axis::stride)),
+                                    {Writer::region("GE", "f32"), Writer::region("add", "f32")});
+    return out_.slice(scattered, {0, y_.before, x_.before, 0}, images.shape);
   }
 
   Value sum_pool_grad(const Value& upstream, const Shape& shape) {
-    const Value spread = pad(upstream, zero(), both(&Axis::turned_before),
-                             both(&Axis::turned_after), {y_.stride - 1, x_.stride - 1});
-    return out_.op("reduce_window", {spread, zero()}, shape, "f32", window({1, 1}),
+    const Value dilated = pad(upstream, zero(), both(&Axis::transposed_before),
+                              both(&Axis::transposed_after), {y_.stride - 1, x_.stride - 1});
+    return out_.op("reduce_window", {dilated, zero()}, shape, "f32", window({1, 1}),
                    {Writer::region("add", "f32")});
   }
 
@@ -135,7 +133,7 @@ class WindowWriter {
 
   Value convolve(const Value& a, const Value& b, const Shape& shape, std::string_view layout,
                  const Geometry& g) {
-    return out_.product(
+    return out_.contraction(
         "convolution", a, b, shape,
         fmt::format(
             "window_strides = {}, padding = dense<[[{}, {}], [{}, {}]]> : tensor<2x2xi64>, "
@@ -174,21 +172,35 @@ class WindowWriter {
 
 }  // namespace
 
-Value write_window_op(Writer& out, const graph::Node& node, const std::vector<Value>& operands) {
+Value write_conv(Writer& out, const graph::Node& node, const std::vector<Value>& x) {
+  using graph::ConvOp;
+  const auto& window = node.get<graph::Window>();
   const Shape& shape = node.type.shape;
-  const Value& a = operands.front();
-  const Value& b = operands.back();
-  const auto between = [&](const Shape& input, const Shape& output) {
-    return WindowWriter(out, *node.attributes.window, input, output);
-  };
-  switch (node.op) {
-    case Op::conv: return between(a.shape, shape).conv(a, b, shape);
-    case Op::conv_input_grad: return between(shape, a.shape).conv_input_grad(a, b, shape);
-    case Op::conv_kernel_grad: return between(a.shape, b.shape).conv_kernel_grad(a, b, shape);
-    case Op::max_pool_grad: return between(a.shape, b.shape).max_pool_grad(a, b);
-    case Op::sum_pool_grad: return between(shape, a.shape).sum_pool_grad(a, shape);
-    default: return between(a.shape, shape).pool(a, node.op == Op::max_pool, shape);
+  switch (static_cast<ConvOp>(node.op)) {
+    case ConvOp::conv: return WindowWriter(out, window, x[0].shape, shape).conv(x[0], x[1], shape);
+    case ConvOp::conv_input_grad:
+      return WindowWriter(out, window, shape, x[0].shape).conv_input_grad(x[0], x[1], shape);
+    case ConvOp::conv_kernel_grad:
+      return WindowWriter(out, window, x[0].shape, x[1].shape).conv_kernel_grad(x[0], x[1], shape);
   }
+  unreachable();
+}
+
+Value write_pool(Writer& out, const graph::Node& node, const std::vector<Value>& x) {
+  using graph::PoolOp;
+  const auto& window = node.get<graph::Window>();
+  const Shape& shape = node.type.shape;
+  switch (static_cast<PoolOp>(node.op)) {
+    case PoolOp::max_pool:
+      return WindowWriter(out, window, x[0].shape, shape).pool(x[0], true, shape);
+    case PoolOp::sum_pool:
+      return WindowWriter(out, window, x[0].shape, shape).pool(x[0], false, shape);
+    case PoolOp::max_pool_grad:
+      return WindowWriter(out, window, x[0].shape, x[1].shape).max_pool_grad(x[0], x[1]);
+    case PoolOp::sum_pool_grad:
+      return WindowWriter(out, window, shape, x[0].shape).sum_pool_grad(x[0], shape);
+  }
+  unreachable();
 }
 
 }  // namespace lockstep::backend::xla

@@ -10,7 +10,7 @@
 namespace lockstep::backend::xla {
 namespace {
 
-using graph::Op;
+using graph::Reduction;
 
 template <class T, class Show>
 std::string joined(const std::vector<T>& items, Show show) {
@@ -39,12 +39,17 @@ std::string literal(const Array& value) {
   return text + '"';
 }
 
-Array starting_value(Op reduction, bool is_float) {
+/// The op that joins two values, and the value that it leaves as it is.
+std::pair<const char*, Array> monoid_of(Reduction reduction, bool of_floats) {
   constexpr float infinity = std::numeric_limits<float>::infinity();
-  if (reduction == Op::reduce_sum) return Array(is_float ? f32 : i32, {});
-  const bool lowest = reduction == Op::reduce_max;
-  return is_float ? Array::scalar(lowest ? -infinity : infinity)
-                  : Array::scalar(lowest ? INT32_MIN : INT32_MAX);
+  switch (reduction) {
+    case Reduction::sum: return {"add", Array(of_floats ? f32 : i32, {})};
+    case Reduction::max:
+      return {"maximum", of_floats ? Array::scalar(-infinity) : Array::scalar(INT32_MIN)};
+    case Reduction::min:
+      return {"minimum", of_floats ? Array::scalar(infinity) : Array::scalar(INT32_MAX)};
+  }
+  unreachable();
 }
 
 }  // namespace
@@ -60,8 +65,14 @@ std::string_view element_of(DType dtype) {
     case u32: return "ui32";
     case u8: return "ui8";
     case boolean: return "i1";
-    default: return to_string(dtype);
+    case f32: return "f32";
+    case bf16: return "bf16";
+    case i32: return "i32";
+    // These never leave the host.
+    case i64:
+    case bytes: break;
   }
+  unreachable();
 }
 
 std::string listed(const Sizes& numbers) {
@@ -86,7 +97,8 @@ Value Writer::op(std::string_view name, const std::vector<Value>& operands, cons
                  std::string_view element, const std::string& attributes,
                  const std::vector<std::string>& regions) {
   Value result{fmt::format("%{}", values_++), shape, element};
-  text_ += fmt::format("    {} = \"stablehlo.{}\"({})", result.name, name,
+  const char* dialect = name.find('.') == std::string_view::npos ? "stablehlo." : "";
+  text_ += fmt::format("    {} = \"{}{}\"({})", result.name, dialect, name,
                        joined(operands, &Value::name));
   if (!regions.empty()) text_ += " (" + joined(regions, std::identity()) + ")";
   if (!attributes.empty()) text_.append(" {").append(attributes).append("}");
@@ -158,19 +170,18 @@ Value Writer::compare(std::string_view direction, const Value& a, const Value& b
             fmt::format("comparison_direction = #stablehlo<comparison_direction {}>", direction));
 }
 
-Value Writer::reduce(Op reduction, const Value& x, const Sizes& axes) {
+Value Writer::reduce(Reduction reduction, const Value& x, const Sizes& axes) {
   Sizes kept;
   for (int axis = 0; axis < x.shape.rank(); ++axis) {
     if (std::ranges::find(axes, axis) == axes.end()) kept.push_back(x.shape[axis]);
   }
-  const char* combine = reduction == Op::reduce_max ? "maximum" : "minimum";
-  if (reduction == Op::reduce_sum) combine = "add";
-  return op("reduce", {x, constant(starting_value(reduction, x.element == "f32"))}, kept, x.element,
+  const auto [combine, identity] = monoid_of(reduction, x.element != "i32");
+  return op("reduce", {x, convert(constant(identity), x.element)}, kept, x.element,
             "dimensions = " + array_of(axes), {region(combine, x.element)});
 }
 
-Value Writer::product(std::string_view name, Value a, Value b, const Shape& shape,
-                      const std::string& attributes) {
+Value Writer::contraction(std::string_view name, Value a, Value b, const Shape& shape,
+                          const std::string& attributes) {
   if (precision_ == MatrixPrecision::f32) {
     // Left to themselves, a TPU multiplies f32 as bf16, and a GPU as TF32.
     return op(name, {a, b}, shape, "f32",

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "core/unreachable.hpp"
 #include "graph/graph.hpp"
 #include "lockstep/strategy.hpp"
 
@@ -34,6 +35,7 @@ class Writer {
   /// Later ops carry this op's name, its layer and the user's line into the compiler's messages.
   void locate(const graph::Node& node);
 
+  /// A name without a dot is that of an op in the StableHLO dialect.
   Value op(std::string_view name, const std::vector<Value>& operands, const Shape& shape,
            std::string_view element, const std::string& attributes = {},
            const std::vector<std::string>& regions = {});
@@ -51,11 +53,11 @@ class Writer {
   Value slice(const Value& x, const Sizes& starts, const Shape& shape);
   Value convert(const Value& x, std::string_view element);
   Value compare(std::string_view direction, const Value& a, const Value& b);
-  Value reduce(graph::Op reduction, const Value& x, const Sizes& axes);
+  Value reduce(graph::Reduction reduction, const Value& x, const Sizes& axes);
 
   /// A matrix product or a convolution, at the program's precision. Its result is `f32`.
-  Value product(std::string_view name, Value a, Value b, const Shape& shape,
-                const std::string& attributes);
+  Value contraction(std::string_view name, Value a, Value b, const Shape& shape,
+                    const std::string& attributes);
 
   [[nodiscard]] const std::string& text() const { return text_; }
 
@@ -66,7 +68,9 @@ class Writer {
   int values_ = 0;
 };
 
-/// A convolution or a pooling, or a gradient of one.
-Value write_window_op(Writer& out, const graph::Node& node, const std::vector<Value>& operands);
+/// A node of the family that each is named after.
+Value write_elementwise(Writer& out, const graph::Node& node, const std::vector<Value>& x);
+Value write_conv(Writer& out, const graph::Node& node, const std::vector<Value>& x);
+Value write_pool(Writer& out, const graph::Node& node, const std::vector<Value>& x);
 
 }  // namespace lockstep::backend::xla

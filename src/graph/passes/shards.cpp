@@ -1,4 +1,4 @@
-#include "graph/passes/parts.hpp"
+#include "graph/passes/shards.hpp"
 
 namespace lockstep::graph {
 namespace {
@@ -13,46 +13,47 @@ Tensor swap_with_first(const Tensor& x, int axis) {
 
 }  // namespace
 
-Tensor take_part(const Tensor& whole, Placement wanted) {
-  const Tensor rows = swap_with_first(whole, wanted.axis);
+Tensor take_shard(const Tensor& replicated, Placement wanted) {
+  const Tensor rows = swap_with_first(replicated, wanted.axis);
   const std::int64_t padding = wanted.size * replica_count() - rows.shape()[0];
-  return swap_with_first(own_rows(pad(rows, 0, 0, padding)), wanted.axis);
+  return swap_with_first(local_shard(pad(rows, 0, 0, padding)), wanted.axis);
 }
 
-Tensor join_parts(const Tensor& part, int axis, std::int64_t length) {
-  return swap_with_first(slice(all_gather(swap_with_first(part, axis)), 0, 0, length), axis);
+Tensor gather_shards(const Tensor& shard, int axis, std::int64_t length) {
+  return swap_with_first(slice(all_gather(swap_with_first(shard, axis)), 0, 0, length), axis);
 }
 
-Tensor replace_padding(const Tensor& part, int axis, std::int64_t length, const Operand& filler) {
-  const std::int64_t size = part.shape()[axis];
-  if (size * replica_count() == length) return part;
+Tensor replace_padding(const Tensor& shard, int axis, std::int64_t length, const Operand& filler) {
+  const std::int64_t size = shard.shape()[axis];
+  if (size * replica_count() == length) return shard;
   const Tensor is_real = iota({size}) + replica_id() * size < length;
-  return select(broadcast_in(is_real, part.shape(), {axis}), part, filler);
+  return select(broadcast_in(is_real, shard.shape(), {axis}), shard, filler);
 }
 
 // Chan's merge: the replicas' own deviations, plus that of their means. Summing squares would need
 // fewer bytes, but cancels in f32 when the mean is large. For the same reason a replica's mean
 // travels as its first element and the distance from that. Both go in tables with a row for each
 // replica, so that everything fits in one all-reduce.
-Tensor merged_deviation(const Tensor& part, const std::vector<int>& axes, int axis,
+Tensor merged_deviation(const Tensor& shard, const std::vector<int>& axes, int axis,
                         std::int64_t length) {
-  const std::int64_t size = part.shape()[axis];
-  const auto spread = [&](const Tensor& reduced) {
-    return broadcast_in(reduced, part.shape(), other_axes(axes, part.rank()));
+  const std::int64_t size = shard.shape()[axis];
+  const auto unreduce = [&](const Tensor& reduced) {
+    return broadcast_in(reduced, shard.shape(), other_axes(axes, shard.rank()));
   };
-  Tensor origin = part;
+  Tensor origin = shard;
   for (const int reduced : axes) origin = slice(origin, reduced, 0, 1);
   origin = sum(origin, axes);
-  const std::int64_t per_position = part.shape().elements() / origin.shape().elements() / size;
+  const std::int64_t per_position = shard.shape().elements() / origin.shape().elements() / size;
   const auto count_of = [&](const Tensor& replica) {
     return cast(clip(length - replica * size, 0, size), f32) * per_position;
   };
 
-  const Tensor x = part - spread(origin);
+  const Tensor x = shard - unreduce(origin);
   const Tensor own_mean = sum(replace_padding(x, axis, length, 0), axes) / count_of(replica_id());
   // Padding that sits at the replica's own mean adds nothing to its deviation.
-  const Tensor within = emit(Op::reduce_deviation, type_of(own_mean),
-                             {replace_padding(x, axis, length, spread(own_mean))}, {.axes = axes});
+  const Tensor within =
+      emit(Op::reduce_deviation, type_of(own_mean),
+           {replace_padding(x, axis, length, unreduce(own_mean))}, attr::Reduce{axes});
 
   // A replica that holds nothing but padding has NaN for all of these, and gives 0.
   const Tensor has_rows = count_of(replica_id()) > 0;
