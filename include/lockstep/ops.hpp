@@ -52,6 +52,7 @@ Tensor log1p(const Operand& x);
 Tensor sin(const Operand& x);
 Tensor cos(const Operand& x);
 Tensor tanh(const Operand& x);
+Tensor erf(const Operand& x);
 Tensor sigmoid(const Operand& x);
 Tensor floor(const Operand& x);
 Tensor relu(const Operand& x);

@@ -252,6 +252,7 @@ std::vector<Case> elementwise_cases() {
       periodic(unary("sin", sin, std::sin, -50, 50)),
       periodic(unary("cos", cos, std::cos, -50, 50)),
       unary("tanh", tanh, std::tanh, -2, 2),
+      unary("erf", erf, std::erf, -5, 5),
       unary("sigmoid", sigmoid, logistic),
       unary("floor", floor, std::floor),
       unary("relu", relu, [](double x) { return larger(x, 0); }),

@@ -159,6 +159,29 @@ HWY_INLINE auto low_byte(Operands x) {
   return hn::And(load<Lane>(x.a, x.i), hn::Set(Tag<Lane>(), 255));
 }
 
+/// Horner's rule, with the highest power's coefficient first.
+template <class... Rest>
+HWY_INLINE Floats polynomial(Floats x, float highest, Rest... rest) {
+  Floats total = splat(highest);
+  ((total = hn::MulAdd(total, x, splat(rest))), ...);
+  return total;
+}
+
+/// Below 1 it is x + x p(x^2), and from there 1 - exp(q(x - 1)), which rounds to 1 at 4. Both
+/// polynomials are least-squares fits at Chebyshev's points, and leave erf within 2e-9.
+HWY_INLINE Floats error_function(Operands operands) {
+  const Floats x = load<float>(operands.a, operands.i);
+  const Floats size = hn::Min(hn::Abs(x), splat(4));
+  const Floats p = polynomial(hn::Mul(size, size), 7.88249711e-5F, -8.01885499e-4F, 5.18931194e-3F,
+                              -2.68543288e-2F, 0.112835975F, -0.376126269F, 0.128379166F);
+  const Floats q =
+      polynomial(hn::Sub(size, splat(1)), 1.8655171e-4F, -1.82963569e-3F, 9.89525301e-3F,
+                 -4.15030535e-2F, -0.843117797F, -2.63896686F, -1.84960552F);
+  const Floats magnitude = hn::IfThenElse(hn::Lt(size, splat(1)), hn::MulAdd(size, p, size),
+                                          hn::Sub(splat(1), hn::Exp(Tag<float>(), q)));
+  return keep_nan(x, hn::CopySignToAbs(magnitude, x));
+}
+
 template <Op op, class T>
 constexpr Map map_unary = map<of_one<op, T>>;
 template <Op op, class T>
@@ -274,6 +297,7 @@ Map find_map(Op op, DType operand, DType result) {
     case ElementwiseOp::log: return map_unary<Op::log, float>;
     case ElementwiseOp::log1p: return map_unary<Op::log1p, float>;
     case ElementwiseOp::tanh: return map_unary<Op::tanh, float>;
+    case ElementwiseOp::erf: return map<error_function>;
     case ElementwiseOp::sigmoid: return map_unary<Op::sigmoid, float>;
     case ElementwiseOp::sin: return map_angle<Op::sin>;
     case ElementwiseOp::cos: return map_angle<Op::cos>;

@@ -23,6 +23,8 @@ Value write_elementwise(Writer& out, const graph::Node& node, const std::vector<
     case ElementwiseOp::sin: return out.like("sine", x);
     case ElementwiseOp::cos: return out.like("cosine", x);
     case ElementwiseOp::tanh: return out.like("tanh", x);
+    // StableHLO has none. This is the op that JAX sends, from the companion dialect.
+    case ElementwiseOp::erf: return out.like("chlo.erf", x);
     case ElementwiseOp::sigmoid: return out.like("logistic", x);
     case ElementwiseOp::floor: return out.like("floor", x);
     case ElementwiseOp::add: return out.like("add", x);
