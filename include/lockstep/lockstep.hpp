@@ -4,6 +4,7 @@
 #include "lockstep/augment.hpp"
 #include "lockstep/callbacks.hpp"
 #include "lockstep/checkpoints.hpp"
+#include "lockstep/composite.hpp"
 #include "lockstep/cosine.hpp"
 #include "lockstep/data.hpp"
 #include "lockstep/delf.hpp"

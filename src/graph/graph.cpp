@@ -1,6 +1,7 @@
 #include "graph/graph.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace lockstep::graph {
 
@@ -17,6 +18,28 @@ std::vector<int> count_uses(const Graph& graph) {
   }
   for (const Id id : results_of(graph)) ++uses[id];
   return uses;
+}
+
+std::vector<Id> nodes_between(const Graph& graph, const std::vector<Id>& inputs,
+                              std::vector<Id> outputs, const std::function<bool(Id)>& follows) {
+  std::set<Id> found;
+  std::vector<Id> pending = std::move(outputs);
+  while (!pending.empty()) {
+    const Id id = pending.back();
+    pending.pop_back();
+    if (std::ranges::count(inputs, id) > 0 || (follows && !follows(id))) continue;
+    if (!found.insert(id).second) continue;
+    pending.insert(pending.end(), graph[id].operands.begin(), graph[id].operands.end());
+  }
+  return {found.begin(), found.end()};
+}
+
+const Composite* find_composite(const Graph& graph, std::string_view name, Id output) {
+  const auto found =
+      std::find_if(graph.composites.rbegin(), graph.composites.rend(), [&](const Composite& each) {
+        return each.name == name && std::ranges::count(each.outputs, output) > 0;
+      });
+  return found != graph.composites.rend() ? &*found : nullptr;
 }
 
 void renumber_results(Graph& graph, const std::vector<Id>& new_ids) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -83,6 +84,14 @@ std::vector<Id> results_of(const Graph& graph);
 
 /// For each node, how often it is an operand or a result.
 std::vector<int> count_uses(const Graph& graph);
+
+/// The nodes that `outputs` are computed from, themselves included, short of `inputs`, in the order
+/// of the graph. If `follows` is given, the search also stops short of each node that it refuses.
+std::vector<Id> nodes_between(const Graph& graph, const std::vector<Id>& inputs,
+                              std::vector<Id> outputs, const std::function<bool(Id)>& follows = {});
+
+/// The last composite of this name that has a node among its outputs, or null.
+const Composite* find_composite(const Graph& graph, std::string_view name, Id output);
 
 /// Points a graph's results and composites at new nodes, after a pass has rebuilt it. A composite
 /// is dropped if one of its inputs or outputs is gone, which an id of -1 says.

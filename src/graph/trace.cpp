@@ -53,11 +53,11 @@ Tensor Trace::emit(Op op, Type type, const std::vector<Tensor>& operands, Attrib
   if (type.shape.elements() == 0) {
     fail("{} has no elements, and a step cannot hold an empty tensor.", to_string(type));
   }
-  Node node{
-      op, std::move(type), {}, std::move(attributes), {CallSite::current(), layer_, backward_}};
-  node.operands.reserve(operands.size());
-  for (const Tensor& operand : operands) node.operands.push_back(id_of(operand));
-  return tensor(graph.add(std::move(node)));
+  return tensor(graph.add({op,
+                           std::move(type),
+                           ids_of(operands),
+                           std::move(attributes),
+                           {CallSite::current(), layer_, backward_}}));
 }
 
 Tensor Trace::add_parameter(const Type& type) {
@@ -77,6 +77,13 @@ Id Trace::id_of(const Tensor& tensor) const {
         to_string(node.type), made.empty() ? "" : " from " + made);
   }
   return tensor.id_;
+}
+
+std::vector<Id> Trace::ids_of(const std::vector<Tensor>& tensors) const {
+  std::vector<Id> ids;
+  ids.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) ids.push_back(id_of(tensor));
+  return ids;
 }
 
 const Node& Trace::node_of(const Tensor& tensor) {

@@ -102,6 +102,7 @@ class Trace : public std::enable_shared_from_this<Trace> {
 
   /// Refuses a tensor of another trace.
   [[nodiscard]] Id id_of(const Tensor& tensor) const;
+  [[nodiscard]] std::vector<Id> ids_of(const std::vector<Tensor>& tensors) const;
   Tensor tensor(Id id) { return {shared_from_this(), id}; }
   static const Node& node_of(const Tensor& tensor);
 
@@ -114,8 +115,6 @@ class Trace : public std::enable_shared_from_this<Trace> {
   /// By their first results. A rule may hold tensors, which hold the trace, so these are dropped
   /// when the activation ends.
   std::map<Id, CustomGradient> custom_gradients;
-  /// For each result of a softmax over the last axis, its logits, which a loss would rather have.
-  std::map<Id, Id> logits;
 
  private:
   std::shared_ptr<const std::string> layer_;

@@ -3,6 +3,7 @@
 #include "lockstep/activations.hpp"
 
 #include "graph/ops/rules.hpp"
+#include "lockstep/composite.hpp"
 
 namespace lockstep {
 namespace {
@@ -45,7 +46,9 @@ Tensor gelu(const Operand& x) {
   const CallSite site(x.where);
   const Tensor value = float_operand("gelu", x);
   const Tensor tail = normal_tail(abs(value));
-  return value * select(value > 0, 1 - tail, tail);
+  Tensor result = value * select(value > 0, 1 - tail, tail);
+  mark_composite("lockstep.gelu", {value}, {result});
+  return result;
 }
 
 Tensor softplus(const Operand& x) {

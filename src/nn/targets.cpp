@@ -10,8 +10,9 @@ namespace {
 /// Both are undefined for any other tensor.
 Tensor input_of_softmax(const Tensor& output) {
   graph::Trace& trace = graph::Trace::current();
-  const auto known = trace.logits.find(trace.id_of(output));
-  return known != trace.logits.end() ? trace.tensor(known->second) : Tensor();
+  const auto* softmax = graph::find_composite(trace.graph, "lockstep.softmax", trace.id_of(output));
+  if (softmax == nullptr || softmax->settings["axis"] != output.rank() - 1) return {};
+  return trace.tensor(softmax->inputs[0]);
 }
 
 Tensor input_of_sigmoid(const Tensor& output) {

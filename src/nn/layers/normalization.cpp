@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "core/call_site.hpp"
+#include "lockstep/composite.hpp"
 #include "lockstep/layers.hpp"
 #include "lockstep/ops.hpp"
 #include "nn/built_in.hpp"
@@ -57,7 +58,10 @@ class BatchNormModule : public SavableModule {
       stored_mean.assign(stored_mean * keep + x_mean * (1 - keep));
       stored_variance.assign(stored_variance * keep + x_variance * ((1 - keep) * correction));
     }
-    return (x - x_mean) * (gamma / sqrt(x_variance + options_.epsilon)) + beta;
+    Tensor y = (x - x_mean) * (gamma / sqrt(x_variance + options_.epsilon)) + beta;
+    mark_composite("lockstep.batch_norm", {x, gamma.read(), beta.read(), x_mean, x_variance}, {y},
+                   {{"epsilon", options_.epsilon}});
+    return y;
   }
 
  private:
@@ -78,7 +82,10 @@ class LayerNormModule : public SavableModule {
     const Variable beta = weight("beta", channels, zeros());
     const Tensor x = cast(input, f32);
     const Tensor x_mean = mean(x, -1, keep_dims);
-    return (x - x_mean) * (1 / sqrt(variance(x, -1, keep_dims) + epsilon_)) * gamma + beta;
+    Tensor y = (x - x_mean) * (1 / sqrt(variance(x, -1, keep_dims) + epsilon_)) * gamma + beta;
+    mark_composite("lockstep.layer_norm", {x, gamma.read(), beta.read()}, {y},
+                   {{"epsilon", epsilon_}});
+    return y;
   }
 
  private:

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "graph/ops/rules.hpp"
+#include "lockstep/composite.hpp"
 
 namespace lockstep {
 namespace {
@@ -14,6 +15,10 @@ Tensor floats(std::string_view name, const Operand& operand) {
 
 /// `x` moved so that its largest value along `axis` is 0, which keeps `exp` from overflowing.
 Tensor below_zero(const Tensor& x, int axis) { return x - stop_gradient(max(x, axis, keep_dims)); }
+
+void mark_along(const std::string& name, const Tensor& x, const Tensor& result, int axis) {
+  mark_composite(name, {x}, {result}, {{"axis", resolve_axis(axis, x.shape())}});
+}
 
 }  // namespace
 
@@ -60,17 +65,17 @@ Tensor softmax(const Operand& x, int axis) {
   const Tensor logits = floats("softmax", x);
   const Tensor weights = exp(below_zero(logits, axis));
   Tensor result = weights / sum(weights, axis, keep_dims);
-  if (resolve_axis(axis, logits.shape()) == logits.rank() - 1) {
-    graph::Trace& trace = graph::Trace::current();
-    trace.logits[trace.id_of(result)] = trace.id_of(logits);
-  }
+  mark_along("lockstep.softmax", logits, result, axis);
   return result;
 }
 
 Tensor log_softmax(const Operand& x, int axis) {
   const CallSite site(x.where);
-  const Tensor shifted = below_zero(floats("log_softmax", x), axis);
-  return shifted - log(sum(exp(shifted), axis, keep_dims));
+  const Tensor logits = floats("log_softmax", x);
+  const Tensor shifted = below_zero(logits, axis);
+  Tensor result = shifted - log(sum(exp(shifted), axis, keep_dims));
+  mark_along("lockstep.log_softmax", logits, result, axis);
+  return result;
 }
 
 Tensor one_hot(const Operand& labels, std::int64_t classes) {
