@@ -38,17 +38,17 @@ Trace* Trace::active() { return active_trace; }
 
 Trace& Trace::current() {
   if (active_trace == nullptr) {
-    fail(
-        "this works on tensors, which exist only inside a step.\n"
-        "  Put it in one: auto step = strategy.function([&](const ls::Tensors& batch) {{ ... }});\n"
-        "  or, for a look, in ls::eval.");
+    fail(ErrorKind::invalid_state, "this works on tensors, which exist only inside a step.",
+         Hint("Put it in one: auto step = strategy.function([&](const ls::Tensors& batch) {{ ... "
+              "}});\n  or, for a look, in ls::eval."));
   }
   return *active_trace;
 }
 
 Tensor Trace::emit(Op op, Type type, const std::vector<Tensor>& operands, Attributes attributes) {
   if (traits_of(type.dtype).is_host_only) {
-    fail("{} cannot exist inside a step.\n  Use f32, i32, u32, u8 or boolean.", to_string(type));
+    fail(ErrorKind::wrong_type, "{} cannot exist inside a step.", to_string(type),
+         Hint("Use f32, i32, u32, u8 or boolean."));
   }
   if (type.shape.elements() == 0) {
     fail("{} has no elements, and a step cannot hold an empty tensor.", to_string(type));
@@ -71,10 +71,10 @@ Id Trace::id_of(const Tensor& tensor) const {
   const Node& node = node_of(tensor);
   if (tensor.trace_.get() != this) {
     const std::string made = to_string(node.origin.where);
-    fail(
-        "the tensor {}{} belongs to another trace.\n"
-        "  To carry a value from one step to the next, return it or assign it to an ls::Variable.",
-        to_string(node.type), made.empty() ? "" : " from " + made);
+    fail(ErrorKind::invalid_state, "the tensor {}{} belongs to another trace.",
+         to_string(node.type), made.empty() ? "" : " from " + made,
+         Hint("To carry a value from one step to the next, return it or assign it to an "
+              "ls::Variable."));
   }
   return tensor.id_;
 }
@@ -87,7 +87,9 @@ std::vector<Id> Trace::ids_of(const std::vector<Tensor>& tensors) const {
 }
 
 const Node& Trace::node_of(const Tensor& tensor) {
-  if (!tensor.defined()) fail("this tensor has no value.\n  Assign to it before using it.");
+  if (!tensor.defined())
+    fail(ErrorKind::invalid_state, "this tensor has no value.",
+         Hint("Assign to it before using it."));
   return tensor.trace_->graph[tensor.id_];
 }
 
@@ -101,7 +103,8 @@ void require_dtype(std::string_view op, const Tensor& tensor, std::initializer_l
   for (const DType dtype : dtypes) {
     wanted += fmt::format("{}{}", wanted.empty() ? "" : " or ", to_string(dtype));
   }
-  fail("{} needs {}, but got {}.\n  Convert it with ls::cast.", op, wanted, describe(tensor));
+  fail(ErrorKind::wrong_type, "{} needs {}, but got {}.", op, wanted, describe(tensor),
+       Hint("Convert it with ls::cast."));
 }
 
 }  // namespace graph

@@ -25,10 +25,8 @@ Shape common_shape(std::string_view name, const Tensor& a, const Tensor& b) {
   for (int axis = 1; axis <= shorter.rank(); ++axis) {
     std::int64_t& size = dims[dims.size() - axis];
     if (size != shorter[-axis] && size != 1 && shorter[-axis] != 1) {
-      fail(
-          "the shapes in {} do not match: {} and {}.\n"
-          "  Counted from the last axis, sizes must be equal or 1.",
-          name, describe(a), describe(b));
+      fail("the shapes in {} do not match: {} and {}.", name, describe(a), describe(b),
+           Hint("Counted from the last axis, sizes must be equal or 1."));
     }
     size = std::max(size, shorter[-axis]);
   }
@@ -44,8 +42,8 @@ std::vector<Tensor> align(std::string_view name, const Operand& a, const Operand
   const Tensor left = graph::tensor_of(a, dtype);
   const Tensor right = graph::tensor_of(b, dtype);
   if (left.dtype() != right.dtype()) {
-    fail("the dtypes in {} differ: {} and {}.\n  Convert one with ls::cast.", name, describe(left),
-         describe(right));
+    fail(ErrorKind::wrong_type, "the dtypes in {} differ: {} and {}.", name, describe(left),
+         describe(right), Hint("Convert one with ls::cast."));
   }
   graph::require_dtype(name, left, allowed);
   const Shape shape = common_shape(name, left, right);

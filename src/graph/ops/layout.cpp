@@ -32,8 +32,8 @@ Tensor reshape(const Operand& x, const Shape& shape) {
   }
   if (std::ranges::any_of(dims, [](std::int64_t size) { return size < 1; }) ||
       Shape(dims).elements() != value.shape().elements()) {
-    fail("cannot reshape {} to {}.\n  The sizes must multiply to {}; one of them may be -1.",
-         describe(value), to_string(shape), value.shape().elements());
+    fail("cannot reshape {} to {}.", describe(value), to_string(shape),
+         Hint("The sizes must multiply to {}; one of them may be -1.", value.shape().elements()));
   }
   if (value.shape() == dims) return value;
   return graph::emit(Op::reshape, {value.dtype(), dims}, {value});
@@ -49,8 +49,8 @@ Tensor broadcast_to(const Operand& x, const Shape& shape) {
     const int target = axis + shape.rank() - value.rank();
     const std::int64_t size = value.shape()[axis];
     if (target < 0 || (size != 1 && size != shape[target])) {
-      fail("cannot broadcast {} to {}.\n  Counted from the last axis, sizes must be equal or 1.",
-           describe(value), to_string(shape));
+      fail("cannot broadcast {} to {}.", describe(value), to_string(shape),
+           Hint("Counted from the last axis, sizes must be equal or 1."));
     }
     if (size == shape[target]) {
       kept.push_back(size);
@@ -86,7 +86,8 @@ Tensor slice(const Operand& x, int axis, std::int64_t begin, std::int64_t end) {
   Tensor value = graph::tensor_of(x);
   axis = resolve_axis(axis, value.shape());
   if (begin < 0 || end <= begin || end > value.shape()[axis]) {
-    fail("cannot slice {} up to {} from axis {} of {}.", begin, end, axis, describe(value));
+    fail(ErrorKind::out_of_range, "cannot slice {} up to {} from axis {} of {}.", begin, end, axis,
+         describe(value));
   }
   if (end - begin == value.shape()[axis]) return value;
   return graph::emit(Op::slice, {value.dtype(), value.shape().with(axis, end - begin)}, {value},
@@ -109,8 +110,8 @@ Tensor concatenate(const std::vector<Tensor>& parts, int axis, Location where) {
   for (const Tensor& part : parts) {
     if (part.dtype() != first.dtype() || part.rank() != first.rank() ||
         part.shape().with(axis, 1) != first.shape().with(axis, 1)) {
-      fail("cannot concatenate {} and {} on axis {}.\n  The dtypes and other axes must match.",
-           describe(first), describe(part), axis);
+      fail("cannot concatenate {} and {} on axis {}.", describe(first), describe(part), axis,
+           Hint("The dtypes and other axes must match."));
     }
     size += part.shape()[axis];
   }
@@ -122,7 +123,8 @@ Tensor concatenate(const std::vector<Tensor>& parts, int axis, Location where) {
 Tensor pad(const Operand& x, int axis, std::int64_t before, std::int64_t after) {
   const CallSite site(x.where);
   const Tensor value = graph::tensor_of(x);
-  if (before < 0 || after < 0) fail("cannot pad by {} and {}.\n  Use slice to cut.", before, after);
+  if (before < 0 || after < 0)
+    fail("cannot pad by {} and {}.", before, after, Hint("Use slice to cut."));
   std::vector<Tensor> parts;
   if (before > 0) parts.push_back(full(value.shape().with(axis, before), 0, value.dtype()));
   parts.push_back(value);

@@ -15,10 +15,8 @@ Tensor matmul(const Operand& a, const Operand& b) {
   if (left.rank() < 2 || right.rank() < 2 || left.shape()[-1] != right.shape()[-2] ||
       !(shared_right || std::equal(left.shape().begin(), left.shape().end() - 2,
                                    right.shape().begin(), right.shape().end() - 2))) {
-    fail(
-        "the shapes in matmul do not match: {} and {}.\n"
-        "  It takes [..., m, k] with [k, n] or with [..., k, n].",
-        graph::describe(left), graph::describe(right));
+    fail("the shapes in matmul do not match: {} and {}.", graph::describe(left),
+         graph::describe(right), Hint("It takes [..., m, k] with [k, n] or with [..., k, n]."));
   }
   const Tensor rows = shared_right ? reshape(left, {-1, left.shape()[-1]}) : left;
   const std::int64_t columns = right.shape()[-1];

@@ -42,9 +42,8 @@ Tensor max_pool_gradient(const Backward& step) {
 }
 
 Tensor max_pool_grad_gradient(const Backward& /*step*/) {
-  fail(
-      "the gradient of max_pool2d has no gradient of its own.\n"
-      "  Use average_pool2d, or stop_gradient on the first gradient.");
+  fail("the gradient of max_pool2d has no gradient of its own.",
+       Hint("Use average_pool2d, or stop_gradient on the first gradient."));
 }
 
 /// The gradient of a linear op is its adjoint.

@@ -12,8 +12,8 @@ using Words = std::array<Tensor, 2>;
 Words encrypt(const Operand& operand, const Words& counter) {
   const Tensor key = graph::tensor_of(operand);
   if (graph::type_of(key) != Type{u32, {2}}) {
-    fail("a random key is a u32[2], but this is {}.\n  Get one from RandomStream::next_key.",
-         graph::describe(key));
+    fail(ErrorKind::wrong_type, "a random key is a u32[2], but this is {}.", graph::describe(key),
+         Hint("Get one from RandomStream::next_key."));
   }
   const auto word = [&](int index) { return reshape(slice(key, 0, index, index + 1), {}); };
   return threefry(Words{word(0), word(1)}, counter, graph::rotate_left);
@@ -51,7 +51,8 @@ Tensor fork_key(const Operand& key, const Operand& branch) {
   const CallSite site(key.where);
   const Tensor number = graph::tensor_of(branch, u32);
   if (graph::type_of(number) != Type{u32, {}}) {
-    fail("fork_key needs a u32 scalar to branch on, but got {}.", graph::describe(number));
+    fail(ErrorKind::wrong_type, "fork_key needs a u32 scalar to branch on, but got {}.",
+         graph::describe(number));
   }
   // Draws have 0 in the counter's second word, so 1 and 2 keep forks apart from them.
   return encrypt(key, {number, constant(Array({2}, {1U, 2U}))})[0];

@@ -18,8 +18,8 @@ Tensor full(const Shape& shape, double value, DType dtype, Location where) {
   require_user_dtype("a tensor", dtype);
   if (dtype == f32) return broadcast_to(constant(Array::scalar(static_cast<float>(value))), shape);
   if (value != std::trunc(value) || std::abs(value) > 0x1p62) {
-    fail("the number {} does not fit in {}.\n  Convert the tensor with ls::cast.", value,
-         to_string(dtype));
+    fail(ErrorKind::wrong_type, "the number {} does not fit in {}.", value, to_string(dtype),
+         Hint("Convert the tensor with ls::cast."));
   }
   return broadcast_to(constant(Array::scalar(static_cast<std::int64_t>(value)).cast(dtype)), shape);
 }

@@ -31,18 +31,14 @@ Extent resolve_window(std::string_view op, const Tensor& x, Window& window) {
   if (std::min({padding.top, padding.bottom, padding.left, padding.right}) < 0 ||
       std::max(padding.top, padding.bottom) >= span.height ||
       std::max(padding.left, padding.right) >= span.width) {
-    fail(
-        "the padding of {} must be 0 or more, and less than its {}x{} window.\n"
-        "  For a wider border, use ls::pad first.",
-        op, span.height, span.width);
+    fail("the padding of {} must be 0 or more, and less than its {}x{} window.", op, span.height,
+         span.width, Hint("For a wider border, use ls::pad first."));
   }
   const Extent padded{input.height + padding.top + padding.bottom,
                       input.width + padding.left + padding.right};
   if (padded.height < span.height || padded.width < span.width) {
-    fail(
-        "the {}x{} window of {} is larger than its input, {}.\n"
-        "  Use larger images, fewer strides before it, or ls::same padding.",
-        span.height, span.width, op, describe(x));
+    fail("the {}x{} window of {} is larger than its input, {}.", span.height, span.width, op,
+         describe(x), Hint("Use larger images, fewer strides before it, or ls::same padding."));
   }
   return {(padded.height - span.height) / window.stride.height + 1,
           (padded.width - span.width) / window.stride.width + 1};

@@ -109,13 +109,12 @@ void raise_if(const PJRT_Api& api, PJRT_Error* error, std::string_view call) {
   // An error that is passed on from buffer to buffer keeps its text, but not always its code.
   if (status.code == PJRT_Error_Code_RESOURCE_EXHAUSTED ||
       message.find("Out of memory") != std::string::npos) {
-    fail(
-        "the device is out of memory.\n"
-        "  Use a smaller batch or smaller images. `lockstep check` tells what a step needs.\n"
-        "  XLA says: {}",
-        message);
+    fail(ErrorKind::out_of_memory, "the device is out of memory.",
+         Hint("Use a smaller batch or smaller images. `lockstep "
+              "check` tells what a step needs.\n  XLA says: {}",
+              message));
   }
-  fail("XLA failed in {}: {}", call, message);
+  fail(ErrorKind::backend, "XLA failed in {}: {}", call, message);
 }
 
 int id_of(const PJRT_Api& api, PJRT_DeviceDescription* device) {

@@ -188,9 +188,9 @@ class DeviceBackend : public Backend {
 };
 
 [[noreturn]] void refuse_pod_slice() {
-  fail(
-      "this machine is one host of a TPU pod slice, and several hosts are not yet supported.\n"
-      "  Use a TPU with a single host, such as a v5e-8.");
+  fail(ErrorKind::unavailable,
+       "this machine is one host of a TPU pod slice, and several hosts are not yet supported.",
+       Hint("Use a TPU with a single host, such as a v5e-8."));
 }
 
 }  // namespace
@@ -212,11 +212,11 @@ std::unique_ptr<Backend> make_backend(Platform platform, int replicas, MatrixPre
   const pjrt::Client& client = pjrt::Client::of(plugin, options);
   if (client.spans_hosts()) refuse_pod_slice();
   if (client.devices() < std::max(replicas, 1)) {
-    fail("this process has {} such devices, and not {}.\n  {}", client.devices(),
+    fail(ErrorKind::unavailable, "this process has {} such devices, and not {}.", client.devices(),
          std::max(replicas, 1),
-         platform == Platform::cpu
-             ? "Their number is fixed at first use: make the largest strategy first."
-             : "Ask for fewer, or give no number to use them all.");
+         Hint("{}", platform == Platform::cpu
+                        ? "Their number is fixed at first use: make the largest strategy first."
+                        : "Ask for fewer, or give no number to use them all."));
   }
   return std::make_unique<DeviceBackend>(client, platform,
                                          replicas > 0 ? replicas : client.devices(), precision);

@@ -67,8 +67,8 @@ class TpuTarget : public Backend {
 
  private:
   [[noreturn]] void refuse_to_run() const {
-    fail("\"tpu:{}\" is a target for check, and cannot run steps.\n  On a TPU, use \"tpu\".",
-         name_);
+    fail(ErrorKind::invalid_state, "\"tpu:{}\" is a target for check, and cannot run steps.", name_,
+         Hint("On a TPU, use \"tpu\"."));
   }
 
   std::string name_;
@@ -81,8 +81,8 @@ class TpuTarget : public Backend {
 
 std::unique_ptr<Backend> make_tpu_target(const std::string& machine, MatrixPrecision precision) {
   if (!machines().contains(machine)) {
-    fail("there is no TPU target \"{}\".\n  Choose from {}.", machine,
-         quoted_list(machines().names()));
+    fail(ErrorKind::unknown_name, "there is no TPU target \"{}\".", machine,
+         Hint("Choose from {}.", quoted_list(machines().names())));
   }
   const std::filesystem::path plugin = require_plugin(Platform::tpu);
   prepare_to_load(Platform::tpu, plugin);
