@@ -2,6 +2,18 @@
 #include "backend/xla/stablehlo/writer.hpp"
 
 namespace lockstep::backend::xla {
+namespace {
+
+/// StableHLO has no erf. CHLO, its companion dialect, has the one that JAX sends, which on a CPU
+/// can pass 1 by a rounding.
+Value write_erf(Writer& out, const Value& x) {
+  const auto bound = [&](float value) {
+    return out.convert(out.constant(Array::scalar(value)), x.element);
+  };
+  return out.op("clamp", {bound(-1), out.like("chlo.erf", {x}), bound(1)}, x.shape, x.element);
+}
+
+}  // namespace
 
 Value write_elementwise(Writer& out, const graph::Node& node, const std::vector<Value>& x) {
   using graph::ElementwiseOp;
@@ -23,8 +35,7 @@ Value write_elementwise(Writer& out, const graph::Node& node, const std::vector<
     case ElementwiseOp::sin: return out.like("sine", x);
     case ElementwiseOp::cos: return out.like("cosine", x);
     case ElementwiseOp::tanh: return out.like("tanh", x);
-    // StableHLO has none. This is the op that JAX sends, from the companion dialect.
-    case ElementwiseOp::erf: return out.like("chlo.erf", x);
+    case ElementwiseOp::erf: return write_erf(out, x[0]);
     case ElementwiseOp::sigmoid: return out.like("logistic", x);
     case ElementwiseOp::floor: return out.like("floor", x);
     case ElementwiseOp::add: return out.like("add", x);
