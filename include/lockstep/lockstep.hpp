@@ -1,6 +1,7 @@
 #pragma once
 
 // The whole library. What is in `detail`, and each `State`, is not part of its interface.
+#include "lockstep/attention.hpp"
 #include "lockstep/augment.hpp"
 #include "lockstep/callbacks.hpp"
 #include "lockstep/checkpoints.hpp"
