@@ -15,13 +15,21 @@ namespace lockstep::models {
 /// For the ResNets, `xception` and `backbone`.
 struct BackboneOptions {
   /// A repository on huggingface.co, the path of a safetensors file in timm's layout, or "none"
-  /// for random weights. Left empty or "imagenet", it is the network's usual ImageNet weights.
+  /// for random weights. Left empty or "imagenet", it is the network's usual weights. Pixels are
+  /// scaled by the mean and the deviation in their config.json, or else as the usual weights want.
   std::string weights{};
   /// End in the 1000 ImageNet logits, and not in the last feature map.
   bool include_top = false;
   /// The input is floats that have been normalised already.
   bool normalized = false;
   std::string name{};
+  /// End in one row for each image, as timm's classifier takes it: the last map is pooled by "avg",
+  /// "max" or "gem", and goes through any layer that timm has after the pooling. "token" is a ViT's
+  /// class token. "auto" is timm's own choice, which `include_top` also makes unless one is given.
+  std::string pooling = "none";
+  /// Give several maps by name, from the finest to the usual one: "stride2" to "stride32", or for a
+  /// ViT "blocks.0" and on, and "norm". Call the layer with a named input to get them.
+  bool feature_maps = false;
 };
 
 /// timm's ResNet-18, with 512 output channels. Its usual weights are timm/resnet18.a1_in1k.
@@ -43,6 +51,9 @@ struct EfficientNetOptions {
   /// config.json or file name says that they need this turn it on by themselves.
   bool tf_style = false;
   std::string name{};
+  /// These two are as in BackboneOptions.
+  std::string pooling = "none";
+  bool feature_maps = false;
 };
 
 /// timm's EfficientNets, with from 1280 to 2560 output channels.
@@ -63,11 +74,15 @@ Layer efficientnet_b6(const EfficientNetOptions& options = {},
 Layer efficientnet_b7(const EfficientNetOptions& options = {},
                       Location where = Location::current());
 
-/// One of the above by its name, in any letter case. "tf_efficientnet_b0" and so on are `tf_style`.
+/// A network by timm's name for it, in any letter case: one of the above, another ResNet, or a ViT,
+/// ConvNeXt, EfficientNetV2, DenseNet or MobileNetV3. "tf_efficientnet_b0" and so on are
+/// `tf_style`.
 Layer backbone(const std::string& name, const BackboneOptions& options = {},
                Location where = Location::current());
 /// The names that `backbone` takes.
 std::vector<std::string> backbone_names();
+/// The one of them that a repository or a folder holds weights for, as its config.json says.
+std::string backbone_name_for(const std::string& weights, Location where = Location::current());
 
 /// Writes a backbone, or a model that holds one, as safetensors by timm's names and in PyTorch's
 /// layout, and returns timm's name for the architecture. A model's only other Dense layer becomes

@@ -16,7 +16,7 @@ struct BackboneEntry {
   /// What builds it: a registered kind of layer, and the settings that choose this variant.
   std::string kind;
   LayerConfig config{};
-  /// The repository of its usual ImageNet weights.
+  /// The repository of its usual weights. They need no settings beyond `config`.
   std::string default_weights;
   /// The side of the square that the recipe brings images to, unless they share one size.
   std::int64_t default_size = 224;
@@ -24,6 +24,11 @@ struct BackboneEntry {
   std::int64_t largest_kept_size = 256;
   /// For a backbone that DELF takes, the channels of its fine feature map; else 0.
   std::int64_t delf_channels = 0;
+  /// What the recipe's own choice of a side must be a multiple of, for every pixel to be seen.
+  std::int64_t size_multiple = 1;
+  /// For a backbone whose features are more than its last map, pooled: timm's own pooling. The
+  /// recipe leaves the pooling to such a backbone, by `BackboneOptions::pooling`.
+  std::string own_pooling{};
 };
 
 /// In the order in which they are listed to a user.

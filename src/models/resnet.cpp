@@ -50,39 +50,51 @@ class Block : public Module {
 class ResNet : public Backbone {
  public:
   ResNet(bool bottleneck, const std::array<int, 4>& depths, LayerConfig& config)
-      : Backbone(config, "fc"), fine_blocks_(depths[0] + depths[1] + depths[2]) {
+      : Backbone(config, "fc") {
     std::int64_t inputs = 64;
     for (int stage = 0; stage < 4; ++stage) {
       const std::int64_t width = std::int64_t{64} << stage;
       for (int block = 0; block < depths[stage]; ++block) {
-        blocks_.emplace_back(Block(bottleneck, inputs, width, stage > 0 && block == 0 ? 2 : 1),
-                             fmt::format("layer{}.{}", stage + 1, block));
+        const std::int64_t stride = stage > 0 && block == 0 ? 2 : 1;
+        const std::string name = fmt::format("layer{}.{}", stage + 1, block);
+        blocks_.push_back({Layer(Block(bottleneck, inputs, width, stride), name), stride});
         inputs = bottleneck ? 4 * width : width;
       }
     }
   }
 
  private:
-  FeatureMaps features(const Tensor& images) override {
-    const Tensor x = max_pool2d(relu(stem_(images)), 3, {.stride = 2, .padding = 1});
-    return through_blocks(blocks_, fine_blocks_, x);
+  Features features(const Tensor& images) override {
+    Pyramid pyramid;
+    pyramid.add(relu(stem_(images)), 2);
+    pyramid.add(max_pool2d(pyramid.last(), 3, {.stride = 2, .padding = 1}), 2);
+    pyramid.add(blocks_);
+    return {pyramid.maps()};
   }
 
   ConvNorm stem_ = conv_norm(64, 7, 2, "conv1", "bn1");
-  std::vector<Layer> blocks_;
-  std::size_t fine_blocks_;
+  std::vector<StridedBlock> blocks_;
 };
 
 struct ResNet18 : ResNet {
   explicit ResNet18(LayerConfig& config) : ResNet(false, {2, 2, 2, 2}, config) {}
 };
 
+struct ResNet34 : ResNet {
+  explicit ResNet34(LayerConfig& config) : ResNet(false, {3, 4, 6, 3}, config) {}
+};
+
 struct ResNet50 : ResNet {
   explicit ResNet50(LayerConfig& config) : ResNet(true, {3, 4, 6, 3}, config) {}
 };
 
+struct ResNet101 : ResNet {
+  explicit ResNet101(LayerConfig& config) : ResNet(true, {3, 4, 23, 3}, config) {}
+};
+
 const bool registered =
-    register_built_in<ResNet18>("resnet18") && register_built_in<ResNet50>("resnet50");
+    register_built_in<ResNet18>("resnet18") && register_built_in<ResNet34>("resnet34") &&
+    register_built_in<ResNet50>("resnet50") && register_built_in<ResNet101>("resnet101");
 
 }  // namespace
 

@@ -66,34 +66,35 @@ class Block : public Module {
 
 class Xception : public Backbone {
  public:
-  explicit Xception(LayerConfig& config) : Backbone(config, "fc") {
+  explicit Xception(LayerConfig& config) : Backbone(config, "fc", Scaling::symmetric()) {
     std::vector<std::vector<std::int64_t>> plan = {
         {64, 128, 128}, {128, 256, 256}, {256, 728, 728}};
     plan.insert(plan.end(), 8, {728, 728, 728, 728});
     plan.push_back({728, 728, 1024});
     for (std::size_t i = 0; i < plan.size(); ++i) {
-      blocks_.emplace_back(Block(plan[i], i > 0), fmt::format("block{}", i + 1));
+      blocks_.push_back({Layer(Block(plan[i], i > 0), fmt::format("block{}", i + 1)),
+                         plan[i].back() != plan[i].front() ? 2 : 1});
     }
   }
 
   [[nodiscard]] std::string timm_architecture() const override { return "legacy_xception"; }
   /// Its first two convolutions have no padding.
-  [[nodiscard]] int first_fine_center() const override { return 3; }
+  [[nodiscard]] FineMap fine_map() const override { return {.first_center = 3}; }
 
  private:
-  [[nodiscard]] Scaling scaling() const override { return Scaling::symmetric; }
-
-  FeatureMaps features(const Tensor& images) override {
+  Features features(const Tensor& images) override {
     Tensor x = images;
     for (const ConvNorm& step : entry_) x = relu(step(x));
-    FeatureMaps maps = through_blocks(blocks_, blocks_.size() - 1, x);
-    for (const ConvNorm& step : exit_) maps.last = relu(step(maps.last));
-    return maps;
+    Pyramid pyramid;
+    pyramid.add(x, 2);
+    pyramid.add(blocks_);
+    for (const ConvNorm& step : exit_) pyramid.add(relu(step(pyramid.last())));
+    return {pyramid.maps()};
   }
 
   std::vector<ConvNorm> entry_ = {{convolution(32, 3, 2, "conv1"), torch_batch_norm("bn1")},
                                   {convolution(64, 3, 1, "conv2"), torch_batch_norm("bn2")}};
-  std::vector<Layer> blocks_;
+  std::vector<StridedBlock> blocks_;
   std::vector<ConvNorm> exit_ = {{Layer(Separable(1024, 1536), "conv3"), torch_batch_norm("bn3")},
                                  {Layer(Separable(1536, 2048), "conv4"), torch_batch_norm("bn4")}};
 };

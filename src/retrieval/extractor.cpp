@@ -12,8 +12,6 @@
 namespace lockstep::retrieval {
 namespace {
 
-using models::fine_stride;
-
 /// An image's width over its height is rounded to a power of this, from -3 to 3.
 constexpr double proportion_step = 4.0 / 3;
 constexpr int most_steps = 3;
@@ -26,9 +24,9 @@ int proportion_of(const Array& pixels) {
 }
 
 /// About `side` squared, in whole cells of the feature map.
-Extent canvas_for(int proportion, double side) {
-  const auto in_cells = [](double pixels) {
-    return fine_stride * std::max<std::int64_t>(std::llround(pixels / fine_stride), 2);
+Extent canvas_for(int proportion, double side, std::int64_t stride) {
+  const auto in_cells = [&](double pixels) {
+    return stride * std::max<std::int64_t>(std::llround(pixels / stride), 2);
   };
   const double stretch = std::pow(proportion_step, proportion / 2.0);
   return {in_cells(side / stretch), in_cells(side * stretch)};
@@ -81,7 +79,8 @@ struct Extractor::State {
   [[nodiscard]] std::vector<Level> pyramid(const std::vector<Array>& images) const {
     std::vector<Level> levels;
     for (std::size_t i = 0; i < steps.size(); ++i) {
-      const Extent canvas = canvas_for(proportion_of(images[0]), side * options.scales[i]);
+      const Extent canvas =
+          canvas_for(proportion_of(images[0]), side * options.scales[i], map.stride);
       std::vector<Array> rows;
       for (const Array& pixels : images) {
         const Array row = image::convert(pixels, {canvas, channels, image::Fit::stretch});
@@ -98,7 +97,7 @@ struct Extractor::State {
   [[nodiscard]] LocalFeatures features(const std::vector<Level>& levels, std::int64_t row,
                                        const Shape& original) const {
     const auto place = [&](std::int64_t cell, double zoom) {
-      return (static_cast<double>(first_center + cell * fine_stride) + 0.5) * zoom - 0.5;
+      return (map.first_center + static_cast<double>(cell * map.stride) + 0.5) * zoom - 0.5;
     };
     std::vector<Candidate> candidates;
     for (const auto& [canvas, scores, descriptors] : levels) {
@@ -109,7 +108,7 @@ struct Extractor::State {
       for (std::int64_t y = 0; y < shape[1]; ++y) {
         for (std::int64_t x = 0; x < shape[2]; ++x, ++cell) {
           candidates.push_back({{place(x, across), place(y, down)},
-                                fine_stride * std::sqrt(across * down),
+                                map.stride * std::sqrt(across * down),
                                 scores.values()[cell],
                                 descriptors.values().subspan(cell * shape[3], shape[3])});
         }
@@ -123,7 +122,7 @@ struct Extractor::State {
   /// Of a square with the area of the model's input.
   double side;
   int channels;
-  int first_center;
+  models::FineMap map;
   /// One for each scale, since a step keeps only so many traces.
   std::vector<Function> steps;
 };
@@ -144,7 +143,7 @@ Extractor::Extractor(const Model& model, const ExtractorOptions& options, Locati
   while (steps.size() < options.scales.size()) steps.push_back(model.strategy().function(body));
   state_ = std::make_shared<State>(
       State{model.strategy(), options, std::sqrt(format.size.height * format.size.width),
-            format.channels, models::as_backbone(backbone)->first_fine_center(), std::move(steps)});
+            format.channels, models::as_backbone(backbone)->fine_map(), std::move(steps)});
 }
 
 std::vector<LocalFeatures> Extractor::operator()(const std::vector<Array>& images,

@@ -170,8 +170,8 @@ TEST(Pretrained, EfficientNetTakesItsStyleAndScalingFromTimmsConfigAndASavedMode
   EXPECT_NEAR(actual.at(peak) / expected.at(peak), 1, 1e-4);
 
   const auto open = [&] { models::efficientnet_b0({.weights = dir.path()}); };
-  describe("[0, 0, 0]");
-  EXPECT_TRUE(fails_with(open, {"config.json", "[0,0,0]", ".normalized"}));
+  describe("[0, 0]");
+  EXPECT_TRUE(fails_with(open, {"config.json", "three finite numbers", "[0, 0]"}));
   describe("]");
   EXPECT_TRUE(fails_with(open, {"config.json", "not timm's description"}));
   std::filesystem::rename(dir / "model.safetensors", dir / "tf_b0.safetensors");

@@ -1,11 +1,11 @@
 """Compares Lockstep's backbones with timm's, on real photos, and has timm load an exported run.
 
-Logits must be within 1e-3. A deep ReLU network's f32 gradient is far from exact in any library, so
-a training step is held against PyTorch in f64: over a few batches, Lockstep's error may be three
-times that of PyTorch's own f32.
+Logits must be within 1e-3, at the network's own size and at a small one. A deep ReLU network's f32
+gradient is far from exact in any library, so a training step is held against PyTorch in f64: over a
+few batches, Lockstep's error may be three times that of PyTorch's own f32.
 
-The ResNets have their ImageNet weights. The others get weights that timm initialises and saves,
-with BatchNorm's scales and shifts drawn at random and its statistics taken from photos.
+The networks in PUBLISHED have their published weights. The others get weights that timm initialises
+and saves, with scales and shifts drawn at random and BatchNorm's statistics taken from photos.
 """
 
 import argparse
@@ -23,7 +23,8 @@ import torch.nn.functional as F
 from PIL import Image, ImageOps
 from safetensors.torch import load_file, save_file
 
-# Halved again and again, this size is both even and odd, which tells the padding styles apart.
+# Halved again and again, this size is both even and odd, which tells the padding styles apart. It
+# is no multiple of a ViT's patch.
 BATCHES, ROWS, SIZE = 3, 8, 100
 TIMM_NAMES = {
     "resnet18": "resnet18.a1_in1k",
@@ -32,21 +33,39 @@ TIMM_NAMES = {
     "efficientnet_b0": "efficientnet_b0.ra_in1k",
     "tf_efficientnet_b0": "tf_efficientnet_b0.ns_jft_in1k",
     "efficientnet_b3": "efficientnet_b3.ra2_in1k",
+    "resnet34": "resnet34.a1_in1k",
+    "densenet121": "densenet121.ra_in1k",
+    "mobilenetv3_small_100": "mobilenetv3_small_100.lamb_in1k",
+    "mobilenetv3_large_100": "mobilenetv3_large_100.ra_in1k",
+    "tf_efficientnetv2_b0": "tf_efficientnetv2_b0.in1k",
+    "tf_efficientnetv2_s": "tf_efficientnetv2_s.in21k_ft_in1k",
+    "convnext_atto": "convnext_atto.d2_in1k",
+    "convnext_tiny": "convnext_tiny.fb_in22k_ft_in1k",
+    "vit_small_patch16_224": "vit_small_patch16_224.augreg_in21k_ft_in1k",
+    "vit_small_patch14_dinov2": "vit_small_patch14_dinov2.lvd142m",
+}
+PUBLISHED = {
+    "resnet18",
+    "resnet50",
+    "convnext_tiny",
+    "vit_small_patch16_224",
+    "vit_small_patch14_dinov2",
 }
 LEAVES = {
     "kernel": "weight",
     "gamma": "weight",
     "beta": "bias",
     "bias": "bias",
+    "layer_scale": "gamma",
     "moving_mean": "running_mean",
     "moving_variance": "running_var",
 }
 
 
-def read_batches(folder):
+def read_batches(folder, size=SIZE):
     paths = sorted(folder.glob("*/*.jpg"))
     chosen = np.random.default_rng(0).permutation(len(paths))[: BATCHES * ROWS]
-    photos = [ImageOps.fit(Image.open(paths[i]).convert("RGB"), (SIZE, SIZE)) for i in chosen]
+    photos = [ImageOps.fit(Image.open(paths[i]).convert("RGB"), (size, size)) for i in chosen]
     images = torch.from_numpy(np.stack(photos))
     labels = torch.randint(1000, (len(images),), generator=torch.Generator().manual_seed(0))
     return list(zip(images.split(ROWS), labels.split(ROWS), strict=True))
@@ -57,14 +76,26 @@ def scaled(model, images, dtype=torch.float32):
     return ((images.to(dtype) / 255 - mean) / std).permute(0, 3, 1, 2)
 
 
+def create_model(name, **options):
+    """A ViT resamples its position embeddings to each image, and leaves out a part of a patch."""
+    if not name.startswith("vit"):
+        return timm.create_model(TIMM_NAMES.get(name, name), **options)
+    model = timm.create_model(TIMM_NAMES.get(name, name), dynamic_img_size=True, **options)
+    model.patch_embed.img_size = None
+    return model
+
+
 def make_model(name, batches):
     torch.manual_seed(0)
-    is_pretrained = name.startswith("resnet")
-    model = timm.create_model(TIMM_NAMES[name], pretrained=is_pretrained)
-    if is_pretrained:
+    model = create_model(name, pretrained=name in PUBLISHED, num_classes=1000)
+    if name in PUBLISHED:
         return model
     norms = [each for each in model.modules() if isinstance(each, torch.nn.BatchNorm2d)]
     with torch.no_grad():
+        for path, weight in model.named_parameters():
+            # These start near 0, which would hide the blocks that they scale.
+            if path.endswith(".gamma"):
+                weight.uniform_(0.5, 1.5)
         for norm in norms:
             norm.weight.uniform_(0.5, 1.5)
             norm.bias.uniform_(-0.5, 0.5)
@@ -84,9 +115,9 @@ def run_lockstep(program, name, weights, images, labels):
     results = {"logits": stored.pop("logits"), "loss": stored.pop("loss")}
     for path, value in stored.items():
         kind, *layers, leaf = path.split("/")
-        if value.ndim >= 2:
+        if leaf == "kernel":
             value = value.movedim((-1, -2), (0, 1))
-        results[f"{kind}/{'.'.join([*layers, LEAVES[leaf]])}"] = value
+        results[f"{kind}/{'.'.join([*layers, LEAVES.get(leaf, leaf)])}"] = value
     return results
 
 
@@ -136,6 +167,7 @@ def export_gap(tool, name, weights, images):
             name,
             "--weights",
             weights,
+            f"--size={SIZE}",
             "--epochs=1",
             "--lr=1e-5",
             "--out",
@@ -145,7 +177,7 @@ def export_gap(tool, name, weights, images):
         ["predict", run, data, "--probabilities", "--out", table],
     ):
         subprocess.run([tool, *command], check=True, capture_output=True)
-    model = timm.create_model(TIMM_NAMES[name], num_classes=3)
+    model = create_model(name, num_classes=3)
     model.load_state_dict(load_file(exported))
     with torch.no_grad():
         theirs = model.eval()(scaled(model, images)).softmax(1)
@@ -156,12 +188,22 @@ def export_gap(tool, name, weights, images):
     )
 
 
-def compare(programs, name, batches):
+def own_size_gap(program, name, weights, model, photos):
+    """How far the logits of two photos are from timm's, at the size that it was trained on."""
+    images, labels = read_batches(photos, model.pretrained_cfg["input_size"][1])[0]
+    ours = run_lockstep(program, name, weights, images[:2], labels[:2])["logits"]
+    with torch.no_grad():
+        return float((ours - model.eval()(scaled(model, images[:2]))).abs().max())
+
+
+def compare(programs, name, photos):
+    batches = read_batches(photos)
     model = make_model(name, batches)
     with tempfile.TemporaryDirectory() as folder:
         weights = Path(folder) / f"{name}.safetensors"
         save_file(model.state_dict(), weights)
         ours = [run_lockstep(programs / "backbone_step", name, weights, *each) for each in batches]
+        own_gap = own_size_gap(programs / "backbone_step", name, weights, model, photos)
         exported = export_gap(programs / "lockstep", name, weights, batches[0][0])
     single = [run_torch(model, torch.float32, *batch) for batch in batches]
     exact = [run_torch(model, torch.float64, *batch) for batch in batches]
@@ -172,9 +214,12 @@ def compare(programs, name, batches):
     )
     reach = max(float(each["logits"].abs().max()) for each in single)
     print(f"{name}: logits of up to {reach:.1f} differ from timm's by at most {gap:.1e}")
+    print(f"  at its own size, they differ by at most {own_gap:.1e}")
     print(f"  timm's probabilities on an exported run differ by at most {exported:.1e}")
-    good = gap <= 1e-3 and exported <= 1e-3
-    parts = {"loss": "loss", "gradients": "gradient/", "statistics": "weight/"}
+    good = gap <= 1e-3 and own_gap <= 1e-3 and exported <= 1e-3
+    parts = {"loss": "loss", "gradients": "gradient/"}
+    if any(key.startswith("weight/") for key in exact[0]):
+        parts["statistics"] = "weight/"
     return rounds_like_pytorch(ours, single, exact, parts) and good
 
 
@@ -184,8 +229,7 @@ def main():
     parser.add_argument("photos", type=Path)
     parser.add_argument("models", nargs="*", default=list(TIMM_NAMES))
     arguments = parser.parse_args()
-    batches = read_batches(arguments.photos)
-    verdicts = [compare(arguments.programs, name, batches) for name in arguments.models]
+    verdicts = [compare(arguments.programs, name, arguments.photos) for name in arguments.models]
     return 0 if all(verdicts) else 1
 
 

@@ -1,0 +1,40 @@
+#include "replicas/strategies.hpp"
+#include "support/small_vit.hpp"
+#include "support/training.hpp"
+
+namespace lockstep::test {
+namespace {
+
+LOCKSTEP_ON_EACH_STRATEGY(Transformers, "cpu:8", "xla-cpu:8");
+
+/// Ten steps in batches of 26, which eight replicas cannot share evenly.
+void expect_agreement(const Strategy& strategy, const std::function<std::vector<Layer>()>& layers) {
+  const auto train = [&](const Strategy& where) {
+    const Scope scope = where.scope();
+    const Sequential model(input("image", {8, 8, 3}, u8), layers());
+    const Arrays start = values_of(model);
+    model.compile({.optimizer = SGD({.learning_rate = 0.01}), .loss = CrossEntropy()});
+    const History history = model.fit(augmented_pictures(130, 26), {.epochs = 2, .verbose = false});
+    return Trained{start, values_of(model), history};
+  };
+  const Trained actual = train(strategy);
+  const Trained expected = train(Strategy());
+  EXPECT_TRUE(actual.start == expected.start);
+  EXPECT_LT(drift(expected.weights, actual.weights, expected.start), drift_limit);
+  EXPECT_NEAR(actual.history[1]["loss"], expected.history[1]["loss"], 1e-5);
+}
+
+TEST_P(Transformers, AViTWithResampledPositionsAgreesWithOneDevice) {
+  expect_agreement(strategy, [] { return std::vector<Layer>{small_vit("token"), Dense(3)}; });
+}
+
+TEST_P(Transformers, CausalAttentionWithDropoutAgreesWithOneDevice) {
+  expect_agreement(strategy, [] {
+    return std::vector<Layer>{Rescaling(1.0 / 64, {.offset = -2}), Reshape({16, 12}),
+                              MultiHeadAttention(2, 4, {.dropout = 0.25, .use_causal_mask = true}),
+                              Flatten(), Dense(3)};
+  });
+}
+
+}  // namespace
+}  // namespace lockstep::test
