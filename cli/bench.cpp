@@ -6,7 +6,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "classifier.hpp"
+#include "commands.hpp"
+#include "options.hpp"
 #include "output.hpp"
 #include "peak_memory.hpp"
 
@@ -47,31 +48,44 @@ Clock::time_point start_of_process() {
   return Clock::now() - std::chrono::duration_cast<Clock::duration>(age);
 }
 
-}  // namespace
-
-void run(const BenchCommand& command) {
+void time_steps(const recipes::Options& options, int steps, bool json) {
   Clock::time_point last = start_of_process();
-  const Extent size = parse_size(command.size);
-  const Scope scope = make_strategy(command.running).scope();
-  const Model model = build_classifier(find_architecture(command.model),
-                                       {{"label", std::vector<std::string>(classes)}},
-                                       {.weights = "none", .format = {size}});
-  compile_classifier(model);
+  const std::int64_t batch = *options.batch;
+  const Scope scope = recipes::make_strategy(options.running).scope();
+  const Model model = recipes::make_classifier(*options.model, *options.size, classes);
 
   std::vector<double> seconds;
   const Callback stopwatch{.after_step = [&](const FitProgress&) {
     const Clock::time_point before = std::exchange(last, Clock::now());
     seconds.push_back(std::chrono::duration<double>(last - before).count());
   }};
-  model.fit(random_images(size, command.batch * (command.steps + 1)).batch(command.batch),
+  model.fit(random_images(*options.size, batch * (steps + 1)).batch(batch),
             {.callbacks = {stopwatch}, .verbose = false});
 
-  if (command.running.profile) print_profile(scope.strategy());
+  if (!scope.strategy().is_chief()) return;
+  if (options.running.profile) print_profile(scope.strategy());
   std::sort(seconds.begin() + 1, seconds.end());
-  const double median = (seconds[(command.steps + 1) / 2] + seconds[command.steps / 2 + 1]) / 2;
+  const double median = (seconds[(steps + 1) / 2] + seconds[steps / 2 + 1]) / 2;
   print_results(
       {{"step_ms", 1000 * median}, {"first_step_s", seconds[0]}, {"peak_rss_mb", peak_rss_mb()}},
-      command.json);
+      json);
+}
+
+}  // namespace
+
+void add_bench(CLI::App& parent) {
+  static recipes::Options options{.size = 224, .model = "resnet18", .batch = 32};
+  static int steps = 5;
+  static bool json = false;
+  CLI::App& app = *parent.add_subcommand("bench", "Time training steps on random images");
+  add_option(app, options, "model", {.when_unset = "resnet18"});
+  add_option(app, options, "size", {.help = "The images' size", .when_unset = "224"});
+  add_option(app, options, "batch", {.help = "Images in a step", .when_unset = "32"});
+  add_count(app, "--steps", steps, "Steps to time, after the first")->capture_default_str();
+  add_running(app, options);
+  add_option(app, options, "profile");
+  add_json(app, json);
+  app.callback([] { time_steps(options, steps, json); });
 }
 
 }  // namespace lockstep::cli

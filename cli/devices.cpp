@@ -5,14 +5,15 @@
 
 namespace lockstep::cli {
 
-void run(const DevicesCommand& /*command*/) {
-  for (auto [name, available, description] : find_strategies()) {
-    // A second line, which says how to get what is missing, lines up with the first.
-    if (const auto line_end = description.find("\n  "); line_end != std::string::npos) {
-      description.insert(line_end + 1, 12, ' ');
+void add_devices(CLI::App& parent) {
+  parent.add_subcommand("devices", "List what each strategy finds here")->callback([] {
+    for (const StrategyStatus& status : find_strategies()) {
+      // Each further line of a description is indented to its column.
+      fmt::print(
+          "{:<9}{:<5}{}\n", status.name, status.available ? "yes" : "no",
+          CLI::detail::find_and_replace(status.description, "\n", "\n" + std::string(12, ' ')));
     }
-    fmt::print("{:<9}{:<5}{}\n", name, available ? "yes" : "no", description);
-  }
+  });
 }
 
 }  // namespace lockstep::cli

@@ -5,18 +5,24 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "lockstep/named.hpp"
+#include "lockstep/recipes.hpp"
 
 namespace lockstep::cli {
+namespace {
 
+/// The option that a name from Keras or a like tool stands for, or else nothing: "lr" for
+/// "learning-rate". Neither has dashes before it.
 std::string option_for(std::string foreign_name) {
-  static const Named<std::string> options = {
-      {"batch-size", "batch"},           {"learning-rate", "lr"}, {"validation-split", "val-split"},
-      {"validation-data", "val"},        {"image-size", "size"},  {"img-size", "size"},
-      {"class-weights", "class-weight"}, {"output", "out"},       {"device", "strategy"}};
-  std::ranges::replace(foreign_name, '_', '-');
-  return options.contains(foreign_name) ? options[foreign_name] : "";
+  std::ranges::replace(foreign_name, '-', '_');
+  for (recipes::OptionInfo& option : recipes::list_options()) {
+    if (std::ranges::count(option.foreign_names, foreign_name) == 0) continue;
+    std::ranges::replace(option.name, '_', '-');
+    return option.name;
+  }
+  return {};
 }
+
+}  // namespace
 
 std::string explain_extras(const std::vector<std::string>& words) {
   std::string text = fmt::format("not expected: {}", fmt::join(words, " "));

@@ -5,12 +5,44 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 
-#include "commands.hpp"
+#include "lockstep/recipes.hpp"
 
-// The options that several commands share.
+// Flags. Those of the recipe come from the library's table of options.
 namespace lockstep::cli {
 
-constexpr int most_counted = 1000000;
+/// "--freeze-epochs", or with a value "--freeze-epochs 2".
+std::string as_flag(std::string name, const std::string& value = {});
+
+/// Where a command words one of the recipe's options in its own way. What is empty is the table's.
+struct Wording {
+  std::string flag{};
+  std::string help{};
+  std::string when_unset{};
+};
+
+/// Adds the flag of one of the recipe's options.
+void add_option(CLI::App& app, recipes::Options& options, const std::string& name,
+                const Wording& wording = {});
+
+/// What a DATA may be.
+extern const char* const data_help;
+void add_data(CLI::App& app, std::string& path);
+
+/// The options that name DATA's features.
+void add_features(CLI::App& app, recipes::Options& options);
+/// Those, and `--skip-bad-records`.
+void add_reading(CLI::App& app, recipes::Options& options);
+void add_running(CLI::App& app, recipes::Options& options);
+
+/// Every option of the recipe, and `--config`, which `apply_config` reads after parsing.
+void add_training(CLI::App& app, recipes::Options& options);
+/// Gives each flag that the command line left out the value that the config file has for it.
+void apply_config(CLI::App& app);
+
+/// An empty value is mostly a shell variable that was not set. It must not pass for the default.
+void refuse_empty_values(CLI::App& command);
+
+// For the flags that one command has to itself.
 
 /// Takes decimal numbers alone. By itself CLI11 reads 010 as 8, and lets NaN and overflow pass.
 template <class T>
@@ -30,34 +62,16 @@ CLI::Validator number_between(T least, T most) {
 }
 
 template <class T>
-CLI::Option* add_count(CLI::App& app, const std::string& name, T& value, int least,
-                       const std::string& help) {
+CLI::Option* add_count(CLI::App& app, const std::string& name, T& value, const std::string& help) {
+  constexpr int most_counted = 1000000;
   return app.add_option(name, value, help)
-      ->transform(number_between(least, most_counted))
+      ->transform(number_between(1, most_counted))
       ->type_name("N");
 }
 
 /// Takes any letter case, and `-` or `_` alike, and gives the spelling in `names`.
 CLI::Validator one_of(const std::vector<std::string>& names);
 
-/// What is wrong with the form of a strategy's name, if anything. It opens no device.
-std::string check_strategy(const std::string& name);
-
-/// What a DATA may be.
-extern const char* const data_help;
-
-/// DATA, and the options that name its features.
-void add_features(CLI::App& app, DataOptions& data);
-/// Those, and `--skip-bad-records`.
-void add_data(CLI::App& app, DataOptions& data);
-void add_augment(CLI::App& app, std::vector<std::string>& kinds);
-void add_seed(CLI::App& app, std::uint64_t& seed, const std::string& help);
-void add_running(CLI::App& app, RunningOptions& running);
-void add_profile(CLI::App& app, RunningOptions& running);
-
-/// The options of `train`. Returns what completes them, once they have been parsed.
-std::function<void()> add_training(CLI::App& app, TrainCommand& command);
-/// The same for `scan`, which has those and its own.
-std::function<void()> add_scanning(CLI::App& app, ScanCommand& command);
+void add_json(CLI::App& app, bool& json);
 
 }  // namespace lockstep::cli

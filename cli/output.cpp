@@ -1,29 +1,16 @@
 #include "output.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
-
-#include "commands.hpp"
+#include <nlohmann/json.hpp>
 
 namespace lockstep::cli {
-namespace {
 
-bool is_chief = true;
-
-}  // namespace
-
-void keep_quiet() { is_chief = false; }
-
-void note(const std::string& line) {
-  if (is_chief) fmt::print(stderr, "{}\n", line);
-}
+void note(const std::string& line) { fmt::print(stderr, "{}\n", line); }
 
 void print_results(const Scores& results, bool json) {
-  if (!is_chief) return;
   constexpr std::string_view counts[] = {"examples", "records",     "bad",   "shards", "skipped",
                                          "replicas", "collectives", "index", "queries"};
   std::string text;
@@ -39,31 +26,21 @@ void print_results(const Scores& results, bool json) {
   fmt::print("{}", json ? "{" + text + "}\n" : text);
 }
 
-void prepare_folder(const std::filesystem::path& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (!error && access(folder.c_str(), W_OK) != 0) error.assign(errno, std::generic_category());
-  if (error) {
-    throw Error(fmt::format("cannot write in the folder {}: {}.\n  Choose another place for --out.",
-                            folder.string(), error.message()));
+void print_matches(const recipes::Matches& matches, bool json) {
+  constexpr std::int64_t most_printed = 5;
+  if (!json) {
+    const std::vector<std::vector<std::string>> rows = matches.table(most_printed);
+    for (const auto& row : std::span(rows).subspan(1)) fmt::print("{}: {}\n", row[0], row[1]);
+    return print_results(matches.scores, false);
   }
-}
-
-void prepare_file(const std::string& option, const std::string& file,
-                  const std::vector<std::filesystem::path>& inputs) {
-  std::error_code ignored;
-  for (const std::filesystem::path& input : inputs) {
-    if (!std::filesystem::is_regular_file(input, ignored) ||
-        !std::filesystem::equivalent(file, input, ignored))
-      continue;
-    throw UsageError(
-        fmt::format("{} would replace {}, which this command reads.\n  Choose another file.",
-                    option, input.string()));
+  using Json = nlohmann::ordered_json;
+  Json all = {{"index", std::llround(matches.scores["index"])},
+              {"queries", matches.queries.size()}};
+  for (const auto& [name, value] : matches.scores) all.emplace(name, value);
+  for (std::size_t query = 0; query < matches.queries.size(); ++query) {
+    all["matches"].push_back({{"id", matches.queries[query]}, {"images", matches.found[query]}});
   }
-  if (file == "-" || file.ends_with('/') || std::filesystem::is_directory(file, ignored)) {
-    throw UsageError(fmt::format("{} takes the name of a file, but got \"{}\".", option, file));
-  }
-  if (is_chief) prepare_folder(std::filesystem::absolute(file).parent_path());
+  fmt::print("{}\n", all.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 }  // namespace lockstep::cli

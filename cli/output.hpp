@@ -1,29 +1,19 @@
 #pragma once
 
-#include <filesystem>
+#include "lockstep/recipes.hpp"
 
-#include "lockstep/training.hpp"
-
+// How results are printed. Under MPI, the chief alone calls these.
 namespace lockstep::cli {
-
-/// From now on this process prints no results or notes: of several, only the chief does. Errors are
-/// printed by any.
-void keep_quiet();
 
 /// Prints a line to standard error.
 void note(const std::string& line);
 
-/// Prints results to standard output: a line each, or one JSON object.
+/// These print to standard output: lines of text, or one JSON object.
 void print_results(const Scores& results, bool json);
+void print_matches(const recipes::Matches& matches, bool json);
+void print_inspection(const recipes::Inspection& inspection, bool json);
 
 /// Prints, as notes, where a strategy's time went.
 void print_profile(const Strategy& strategy);
-
-/// Makes a folder, and fails now, before hours of work, if files cannot be made in it.
-void prepare_folder(const std::filesystem::path& folder);
-
-/// The same for the folder of a file that an option names, which may be none of the `inputs`.
-void prepare_file(const std::string& option, const std::string& file,
-                  const std::vector<std::filesystem::path>& inputs);
 
 }  // namespace lockstep::cli

@@ -27,6 +27,7 @@ void print_table(const char* title, std::vector<ProfileRow> rows) {
 
 void print_profile(const Strategy& strategy) {
   const std::vector<ProfileRow> rows = strategy.profile();
+  if (rows.empty()) return;
   std::vector<ProfileRow> by_op;
   for (const ProfileRow& row : rows) {
     auto total = std::ranges::find_if(by_op, [&](const ProfileRow& other) {

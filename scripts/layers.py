@@ -37,7 +37,7 @@ def faults() -> Iterator[str]:
     for user in ("cli", "examples"):
         for place, header, is_quoted in includes(ROOT / user):
             is_private = is_quoted and ((ROOT / "src" / header).exists() or "src/" in header)
-            if is_private and (user, header) != ("cli", "html/html.hpp"):
+            if is_private:
                 yield f"{place}: {user} may use only the public headers"
 
 

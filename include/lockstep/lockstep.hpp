@@ -18,6 +18,7 @@
 #include "lockstep/model.hpp"
 #include "lockstep/models.hpp"
 #include "lockstep/ops.hpp"
+#include "lockstep/recipes.hpp"
 #include "lockstep/registry.hpp"
 #include "lockstep/retrieval.hpp"
 #include "lockstep/splits.hpp"

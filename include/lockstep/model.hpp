@@ -112,6 +112,10 @@ class Model : public Layer {
   /// "0", "1" and so on until they have been named.
   [[nodiscard]] std::vector<std::string> classes(const std::string& output = {},
                                                  Location where = Location::current()) const;
+  /// For a model of a table's rows: the columns that its input holds, in order, or none if they
+  /// have not been named. They are kept in the metadata, and suit `TableOptions::columns`.
+  [[nodiscard]] std::vector<std::string> columns(Location where = Location::current()) const;
+  void set_columns(const std::vector<std::string>& names) const;
   /// Text of your own that is saved and loaded with the model.
   [[nodiscard]] Named<std::string>& metadata() const;
 
@@ -145,8 +149,9 @@ struct Sequential : Model {
              const ModelOptions& options = {}, Location where = Location::current());
 };
 
-/// Opens a saved model of built-in layers, or a run of `lockstep train`, with its class names and
-/// image format. To train or evaluate it, `compile` it.
+/// Opens a saved model of built-in and registered layers, with its class names, image format and
+/// columns. A run of the recipe comes compiled with its loss, its metrics and a new `Adam()`. To
+/// train or evaluate any other model, `compile` it.
 Model load(const std::filesystem::path& folder, Location where = Location::current());
 
 }  // namespace lockstep

@@ -6,8 +6,7 @@
 
 #include "lockstep/named.hpp"
 
-// The parts of a page that needs no network and no script. The library and the tool each have a
-// copy of this code, so that it need not be exported.
+// The parts of a page that needs no network and no script.
 namespace lockstep::html {
 
 /// Text as it has to stand in an element or a quoted attribute.

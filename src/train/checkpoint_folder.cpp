@@ -56,6 +56,14 @@ Arrays read_intact(const fs::path& file) {
   return entries;
 }
 
+Named<std::string> settings_in(const Arrays& entries) {
+  Named<std::string> settings;
+  for (const auto& [name, value] : entries_under(entries, "settings/")) {
+    settings.set(name, to_text(value));
+  }
+  return settings;
+}
+
 }  // namespace
 
 CheckpointFolder::CheckpointFolder(Strategy strategy, fs::path path, CheckpointOptions options)
@@ -104,10 +112,8 @@ std::optional<CheckpointFolder::Contents> CheckpointFolder::read_on_chief() cons
     fail("{} has format version {}, and this Lockstep reads version {}.\n  Use a newer Lockstep.",
          found->file, version, format_version);
   }
-  Named<std::string> then;
-  for (const auto& [name, value] : entries_under(found->entries, "settings/"))
-    then.set(name, to_text(value));
-  require_same_settings("the run in " + path_.string(), then, options_.settings);
+  require_same_settings("the run in " + path_.string(), settings_in(found->entries),
+                        options_.settings);
   // So that they do not count among those that are kept.
   for (std::error_code ignored; const fs::path& file : damaged) {
     fs::rename(file, file.string() + ".damaged", ignored);
@@ -122,6 +128,19 @@ std::optional<CheckpointFolder::Contents> CheckpointFolder::read_latest() const 
   contents.entries = arrays_of_chief(strategy_, contents.entries);
   if (contents.entries.empty()) return std::nullopt;
   return contents;
+}
+
+Named<std::string> CheckpointFolder::latest_settings(const fs::path& path) {
+  const std::map<std::int64_t, fs::path> files = list_files(path);
+  for (auto file = files.rbegin(); file != files.rend(); ++file) {
+    try {
+      return settings_in(read_intact(file->second));
+    } catch (const Error&) {
+      // `read_latest` reports the damaged ones.
+      continue;
+    }
+  }
+  return {};
 }
 
 }  // namespace lockstep

@@ -24,6 +24,9 @@ class CheckpointFolder {
   /// error.
   [[nodiscard]] std::optional<Contents> read_latest() const;
 
+  /// The settings of the latest in a folder that is intact, or none. It changes nothing.
+  static Named<std::string> latest_settings(const std::filesystem::path& path);
+
  private:
   [[nodiscard]] std::optional<Contents> read_on_chief() const;
 

@@ -3,6 +3,7 @@
 #include "strategy/ranks.hpp"
 #include "train/model_config.hpp"
 #include "train/model_state.hpp"
+#include "train/saved_facts.hpp"
 
 namespace lockstep {
 namespace {
@@ -28,8 +29,8 @@ void write_model(const Model& model, const fs::path& folder, SaveOptions options
   std::error_code error;
   if (!options.overwrite &&
       (fs::exists(folder / config_file, error) || fs::exists(folder / weights_file, error))) {
-    fail("{} holds a model already.\n  Choose another folder, or pass {{.overwrite = true}}.",
-         folder.string());
+    fail(ErrorKind::already_exists, "{} holds a model already.", Subject(folder),
+         Hint("Choose another folder, or pass {{.overwrite = true}}."));
   }
   const Arrays values = weight_values(model);
   const std::string config = to_config(model);
@@ -43,8 +44,8 @@ void write_model(const Model& model, const fs::path& folder, SaveOptions options
 void Model::save(const fs::path& folder, SaveOptions options, Location where) const {
   const CallSite site(where);
   if (folder.extension() == ".safetensors") {
-    fail("save writes a folder, but {} is a file's name.\n  For one file, use save_weights.",
-         folder.string());
+    fail("save writes a folder, but {} is a file's name.", folder.string(),
+         Hint("For one file, use save_weights."));
   }
   write_once(*this, [&] { write_model(*this, folder, options); });
 }
@@ -68,22 +69,21 @@ Model load(const fs::path& folder, Location where) {
   const fs::path file = folder / config_file;
   if (std::error_code error; !fs::exists(file, error)) {
     if (fs::exists(folder / "best" / config_file, error)) {
-      fail("there is no saved model in {} itself.\n  Give {}.", folder.string(),
-           (folder / "best").string());
+      fail(ErrorKind::not_found, "there is no saved model in {} itself.", Subject(folder),
+           Hint("Give {}.", (folder / "best").string()));
     }
-    fail(
-        "there is no saved model in {}: it has no {}.\n"
-        "  Give a folder from `lockstep train` or Model::save.",
-        folder.string(), config_file);
+    fail(ErrorKind::not_found, "there is no saved model in {}: it has no {}.", Subject(folder),
+         config_file, Hint("Give a folder from `lockstep train` or Model::save."));
   }
   const std::string config = io::read_file(file);
   std::optional<Model> model;
   try {
     model = from_config(config);
   } catch (const Error& error) {
-    fail("{}: {}", file.string(), error.message());
+    fail_from(error, "{}: {}", Subject(file), error.problem());
   }
   model->load_weights(folder);
+  compile_as_trained(*model);
   return *model;
 }
 

@@ -94,9 +94,8 @@ CrossValidation cross_validate(const data::Dataset& dataset, const FoldFunction&
     Arrays& own =
         predictions.emplace_back(trained.predict(unseen.zip(positions.of(unseen)), wanted));
     if (own.contains("fold")) {
-      fail(
-          "the predictions have a \"fold\" of their own.\n  Give that output or feature another "
-          "name.");
+      fail("the predictions have a \"fold\" of their own.",
+           Hint("Give that output or feature another name."));
     }
     const std::int64_t rows = own[position_feature].elements();
     own.set("fold", Array({rows}, std::vector<std::int32_t>(rows, fold)));

@@ -1,10 +1,13 @@
 // Runs a scan's rounds, each on a few threads that take trials as they come.
+#include "tune/scan.hpp"
+
 #include <cmath>
 #include <mutex>
 #include <thread>
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
+#include "core/log.hpp"
 #include "core/machine.hpp"
 #include "strategy/state.hpp"
 #include "tune/page.hpp"
@@ -23,8 +26,8 @@ constexpr int most_threads = 1024;
 int threads_of_a_trial(const ScanOptions& options) {
   if (options.parallel < 1 || options.parallel > most_threads || options.threads < 0 ||
       options.threads > most_threads) {
-    fail("cannot run {} trials side by side on {} threads each.\n  Use 1 to {} for both.",
-         options.parallel, options.threads, most_threads);
+    fail("cannot run {} trials side by side on {} threads each.", options.parallel, options.threads,
+         Hint("Use 1 to {} for both.", most_threads));
   }
   return options.threads > 0 ? options.threads : std::max(1, available_cores() / options.parallel);
 }
@@ -32,7 +35,7 @@ int threads_of_a_trial(const ScanOptions& options) {
 std::optional<Strategy> callers_strategy() {
   std::optional<Strategy> strategy = strategy_in_scope();
   if (strategy && state_of(*strategy).cluster) {
-    fail("a scan runs in one process, and not on the ranks of MPI.\n  Use another strategy.");
+    fail("a scan runs in one process, and not on the ranks of MPI.", Hint("Use another strategy."));
   }
   return strategy;
 }
@@ -40,20 +43,20 @@ std::optional<Strategy> callers_strategy() {
 class Scan {
  public:
   Scan(const std::filesystem::path& path, const Space& space, const TrialFunction& function,
-       const ScanOptions& options)
+       const ScanOptions& options, const SettingsView& view)
       : space_(space),
         function_(function),
         options_(options),
         threads_(threads_of_a_trial(options)),
         sampler_(space, options),
         standings_(sampler_.count(), options),
-        folder_(path, sampler_.count(), settings(), options.overwrite) {}
+        folder_(path, sampler_.count(), settings(), view, options.overwrite) {}
 
   Results run() && {
     for (const auto& [number, record] : folder_.records()) require_metric(number, record);
     if (options_.verbose && !folder_.records().empty()) {
-      fmt::print(stderr, "Resuming the scan in {}, which has {} trials\n", folder_.path().string(),
-                 folder_.records().size());
+      log_info("Resuming the scan in {}, which has {} trials", folder_.path().string(),
+               folder_.records().size());
     }
     for (int round = 1; round <= standings_.rounds() && !is_halted(); ++round) {
       if (round > 1) standings_.promote(folder_.records());
@@ -90,11 +93,10 @@ class Scan {
   void require_metric(std::int64_t number, const Record& record) const {
     for (const Scores& scores : record.rounds) {
       if (scores.contains(options_.metric.name)) continue;
-      fail(
-          "the scan ranks by \"{}\", but the scores of trial {} are {}.\n"
-          "  Rank by one of those; or add that score, and remove {}.",
-          options_.metric.name, number, quoted_list(scores.names()),
-          folder_.trial(number).string());
+      fail("the scan ranks by \"{}\", but the scores of trial {} are {}.", options_.metric.name,
+           number, quoted_list(scores.names()),
+           Hint("Rank by one of those; or add that score, and remove {}.",
+                folder_.trial(number).string()));
     }
   }
 
@@ -196,10 +198,9 @@ class Scan {
       line += fmt::format("  {} {}", name, shortened(value));
     }
     const std::string& metric = options_.metric.name;
-    fmt::print(stderr, "{}  {}\n", line,
-               record.has_failed()
-                   ? "failed: " + first_line(record.error)
-                   : fmt::format("{} {:.4f}", metric, record.rounds.back()[metric]));
+    log_info("{}  {}", line,
+             record.has_failed() ? "failed: " + first_line(record.error)
+                                 : fmt::format("{} {:.4f}", metric, record.rounds.back()[metric]));
   }
 
   void publish(const Results& results) {
@@ -235,11 +236,16 @@ class Scan {
 
 }  // namespace
 
+Results run_scan(const std::filesystem::path& folder, const Space& space,
+                 const TrialFunction& trial, const ScanOptions& options, const SettingsView& view) {
+  return Scan(folder, space, trial, options, view).run();
+}
+
 Results scan(const std::filesystem::path& folder, const Space& space, const TrialFunction& trial,
              const ScanOptions& options, Location where) {
   const CallSite site(where);
   if (!trial) fail("the scan was given no trial function.");
-  return Scan(folder, space, trial, options).run();
+  return run_scan(folder, space, trial, options, [](const auto& stored) { return stored; });
 }
 
 }  // namespace lockstep::tune

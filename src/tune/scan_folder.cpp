@@ -31,7 +31,7 @@ bool is_there(const fs::path& path) {
 void remove_tree(const fs::path& path) {
   std::error_code error;
   fs::remove_all(path, error);
-  if (error) fail("cannot remove {}: {}.", path.string(), error.message());
+  if (error) fail("cannot remove {}: {}.", Subject(path), OsError(error));
 }
 
 template <class T>
@@ -59,15 +59,17 @@ void read_document(const fs::path& file, std::string_view format, std::string_vi
   try {
     const Json json = Json::parse(io::read_file(file));
     if (json.at("format") != format) {
-      fail("{} is not a scan's own file.\n  Choose another folder.", file.string());
+      fail(ErrorKind::already_exists, "{} is not a scan's own file.", Subject(file),
+           Hint("Choose another folder."));
     }
     if (json.at("version") != format_version) {
-      fail("{} has format version {}, and this Lockstep reads version {}.\n  Use a newer Lockstep.",
-           file.string(), json.at("version").dump(), format_version);
+      fail(ErrorKind::bad_data, "{} has format version {}, and this Lockstep reads version {}.",
+           Subject(file), json.at("version").dump(), format_version, Hint("Use a newer Lockstep."));
     }
     read(json);
   } catch (const Json::exception& error) {
-    fail("{} is damaged ({}).\n  {}", file.string(), error.what(), remedy);
+    fail(ErrorKind::bad_data, "{} is damaged ({}).", Subject(file), error.what(),
+         Hint("{}", remedy));
   }
 }
 
@@ -89,7 +91,8 @@ Record read_record(const fs::path& file) {
     for (const Json& scores : json.at("rounds")) record.rounds.push_back(as_named<double>(scores));
   });
   if (record.rounds.empty() && !record.has_failed()) {
-    fail("{} holds neither scores nor an error.\n  {}", file.string(), remedy);
+    fail(ErrorKind::bad_data, "{} holds neither scores nor an error.", Subject(file),
+         Hint("{}", remedy));
   }
   return record;
 }
@@ -97,14 +100,14 @@ Record read_record(const fs::path& file) {
 }  // namespace
 
 ScanFolder::ScanFolder(fs::path path, std::int64_t trials, const Named<std::string>& settings,
-                       bool overwrite)
+                       const SettingsView& view, bool overwrite)
     : path_(std::move(path)), lock_(path_) {
   const std::string document = to_document(scan_format, {{"settings", as_object(settings)}});
   // As they would be stored, since JSON changes text that is not UTF-8.
-  const auto now = as_named<std::string>(Json::parse(document)["settings"]);
+  const auto now = view(as_named<std::string>(Json::parse(document)["settings"]));
   if (!is_there(path_ / scan_file)) {
     require_unused();
-  } else if (const Named<std::string> then = read_settings(path_ / scan_file);
+  } else if (const Named<std::string> then = view(read_settings(path_ / scan_file));
              overwrite || (read_records() && has_only_failures() &&
                            (then != now || std::ssize(records_) >= trials))) {
     clear();
@@ -121,7 +124,8 @@ std::vector<fs::path> ScanFolder::contents() const {
 void ScanFolder::require_unused() const {
   for (const fs::path& own : contents()) {
     if (!is_there(own)) continue;
-    fail("{} is there already, and is not from a scan.\n  Choose another folder.", own.string());
+    fail(ErrorKind::already_exists, "{} is there already, and is not from a scan.", Subject(own),
+         Hint("Choose another folder."));
   }
 }
 
@@ -149,7 +153,7 @@ bool ScanFolder::read_records() {
       are_all_recorded = false;
     }
   }
-  if (error) fail("cannot list the trials in {}: {}.", path_.string(), error.message());
+  if (error) fail("cannot list the trials in {}: {}.", Subject(path_), OsError(error));
   return are_all_recorded;
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "lockstep/files.hpp"
+#include "tune/scan.hpp"
 #include "tune/space.hpp"
 
 namespace lockstep::tune {
@@ -29,7 +30,7 @@ class ScanFolder {
   /// Begins a scan of so many trials, or opens one that has these settings. One that holds only
   /// failures has nothing to lose: if it is over, or its settings differ, it is begun anew.
   ScanFolder(std::filesystem::path path, std::int64_t trials, const Named<std::string>& settings,
-             bool overwrite);
+             const SettingsView& view, bool overwrite);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::filesystem::path table() const { return path_ / "trials.csv"; }

@@ -13,8 +13,8 @@ constexpr int most_steps = 1000000;
 
 Range interval(Range::Kind kind, double low, double high) {
   if (!(low < high) || !std::isfinite(high - low)) {
-    fail("a range cannot go from {} to {}.\n  Give two finite numbers, the lower first.", low,
-         high);
+    fail("a range cannot go from {} to {}.", low, high,
+         Hint("Give two finite numbers, the lower first."));
   }
   Range range{};
   range.kind = kind;
@@ -25,15 +25,15 @@ Range interval(Range::Kind kind, double low, double high) {
 
 void validate(const std::string& name, const Range& range) {
   if (name.empty() || is_own_column(name)) {
-    fail("a parameter cannot be called \"{}\" in trials.csv.\n  Give it another name.", name);
+    fail("a parameter cannot be called \"{}\" in trials.csv.", name, Hint("Give it another name."));
   }
   if (range.kind == Range::Kind::list && range.list.empty()) {
-    fail("the space is empty, as \"{}\" has no values.\n  Give it at least one.", name);
+    fail("the space is empty, as \"{}\" has no values.", name, Hint("Give it at least one."));
   }
   std::set<std::string_view> seen;
   for (const Value& value : range.list) {
     if (seen.insert(value.text).second) continue;
-    fail("\"{}\" has the value {} twice.\n  List each once.", name, value.text);
+    fail("\"{}\" has the value {} twice.", name, value.text, Hint("List each once."));
   }
 }
 
@@ -51,8 +51,8 @@ Value::Value(double number) : text(fmt::format("{}", number)) {}
 Range steps(double first, double end, int count, Location where) {
   const CallSite site(where);
   if (count < 1 || count > most_steps || first == end || !std::isfinite(end - first)) {
-    fail("there cannot be {} steps from {} to {}.\n  Give two different ends, and 1 to {} steps.",
-         count, first, end, with_commas(most_steps));
+    fail("there cannot be {} steps from {} to {}.", count, first, end,
+         Hint("Give two different ends, and 1 to {} steps.", with_commas(most_steps)));
   }
   const bool are_whole =
       first == std::floor(first) && end == std::floor(end) && std::abs(end - first) >= count;
@@ -73,7 +73,7 @@ Range uniform(double low, double high, Location where) {
 
 Range log_uniform(double low, double high, Location where) {
   const CallSite site(where);
-  if (low <= 0) fail("a log-uniform range cannot begin at {}.\n  Begin above 0.", low);
+  if (low <= 0) fail("a log-uniform range cannot begin at {}.", low, Hint("Begin above 0."));
   return interval(Range::Kind::log_uniform, low, high);
 }
 
@@ -89,7 +89,8 @@ std::string to_string(const Range& range) {
 
 Sampler::Sampler(Space space, const ScanOptions& options)
     : space_(std::move(space)), random_(Random(options.seed).fork("scan")) {
-  if (space_.empty()) fail("the space is empty.\n  Give at least one parameter, with its values.");
+  if (space_.empty())
+    fail("the space is empty.", Hint("Give at least one parameter, with its values."));
   if (options.trials < 0) fail("a scan cannot have {} trials.", options.trials);
   if (!(options.fraction >= 0 && options.fraction <= 1)) {
     fail("the fraction of the grid must lie between 0 and 1, but is {}.", options.fraction);
@@ -99,10 +100,8 @@ Sampler::Sampler(Space space, const ScanOptions& options)
     validate(name, range);
     const bool is_list = range.kind == Range::Kind::list;
     if (!is_list && (options.fraction > 0 || !has_limit)) {
-      fail(
-          "\"{}\" is {}, so there is no grid to go through or to take a fraction of.\n"
-          "  Give a number of trials, or use steps.",
-          name, to_string(range));
+      fail("\"{}\" is {}, so there is no grid to go through or to take a fraction of.", name,
+           to_string(range), Hint("Give a number of trials, or use steps."));
     }
     is_continuous_ = is_continuous_ || !is_list;
     const bool fits = is_list && count_ <= data::endless / std::ssize(range.list);

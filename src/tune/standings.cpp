@@ -11,8 +11,8 @@ namespace lockstep::tune {
 Standings::Standings(std::int64_t trials, const ScanOptions& options)
     : trials_(trials), factor_(options.halving), metric_(options.metric) {
   if (factor_ == 0) return;
-  if (factor_ < 2) fail("halving cannot keep one in {} trials.\n  Use 2 or more.", factor_);
-  if (trials == data::endless) fail("halving needs a number of trials.\n  Give one.");
+  if (factor_ < 2) fail("halving cannot keep one in {} trials.", factor_, Hint("Use 2 or more."));
+  if (trials == data::endless) fail("halving needs a number of trials.", Hint("Give one."));
   // The last round has at least `factor_` trials, but a small scan is still cut once.
   for (std::int64_t left = trials / factor_; left >= factor_; left /= factor_) ++rounds_;
   if (trials > 1) rounds_ = std::max(rounds_, 2);
@@ -89,10 +89,12 @@ Results Standings::results(const Records& records) const {
 const Outcome& Results::best(Location where) const {
   const CallSite site(where);
   if (!trials.empty() && trials.front().status == Outcome::Status::done) return trials.front();
-  if (!finished) fail("no trial is done yet.\n  Run the scan again to go on.");
+  if (!finished)
+    fail(ErrorKind::invalid_state, "no trial is done yet.", Hint("Run the scan again to go on."));
   const auto failed = std::ranges::find(trials, Outcome::Status::failed, &Outcome::status);
-  if (failed == trials.end()) fail("there are no trials.");
-  fail("no trial got to its end. Trial {} failed with: {}", failed->number, failed->error);
+  if (failed == trials.end()) fail(ErrorKind::invalid_state, "there are no trials.");
+  fail(ErrorKind::invalid_state, "no trial got to its end. Trial {} failed with: {}",
+       failed->number, failed->error);
 }
 
 }  // namespace lockstep::tune

@@ -13,11 +13,12 @@ T parse(const std::string& text, const Name& parameter) {
   T value{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error == std::errc() && end == text.data() + text.size()) return value;
-  throw Misuse(
-      fmt::format("\"{}\" is {}, which is not {}.\n  Change its values, or read it with {}.",
-                  parameter.text, text, std::is_integral_v<T> ? "an int" : "a number",
-                  std::is_integral_v<T> ? "real() or text()" : "text()"),
-      parameter.where);
+  throw Misuse(ErrorKind::wrong_type,
+               fmt::format("\"{}\" is {}, which is not {}.", parameter.text, text,
+                           std::is_integral_v<T> ? "an int" : "a number"),
+               {.hint = fmt::format("Change its values, or read it with {}.",
+                                    std::is_integral_v<T> ? "real() or text()" : "text()")},
+               parameter.where);
 }
 
 }  // namespace
@@ -26,9 +27,10 @@ std::int64_t Trial::number() const { return state_->number; }
 
 std::string Trial::text(const Name& parameter) const {
   if (const std::string* value = state_->parameters.find(parameter.text)) return *value;
-  throw Misuse(fmt::format("the space has no parameter \"{}\".\n  Its parameters are {}.",
-                           parameter.text, quoted_list(state_->parameters.names())),
-               parameter.where);
+  throw Misuse(
+      ErrorKind::unknown_name, fmt::format("the space has no parameter \"{}\".", parameter.text),
+      {.hint = fmt::format("Its parameters are {}.", quoted_list(state_->parameters.names()))},
+      parameter.where);
 }
 
 double Trial::real(const Name& parameter) const {

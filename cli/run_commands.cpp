@@ -1,0 +1,140 @@
+// The commands that use a finished run: evaluate, predict, retrieve and export.
+#include <fmt/format.h>
+
+#include "commands.hpp"
+#include "options.hpp"
+#include "output.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+/// What these commands share. Of the recipe's options they take those for reading and running.
+struct Shared {
+  [[nodiscard]] recipes::Run open() const {
+    const Scope scope = recipes::make_strategy(options.running).scope();
+    return recipes::Run(folder);
+  }
+
+  std::string folder;
+  std::string data;
+  recipes::Options options;
+  bool json = false;
+};
+
+void add_run(CLI::App& app, std::string& folder) {
+  app.add_option("RUN", folder, "A folder that train wrote")->required();
+}
+
+void add_inference(CLI::App& app, Shared& shared, std::int64_t& batch) {
+  add_run(app, shared.folder);
+  add_reading(app, shared.options);
+  add_count(app, "--batch", batch, "Examples in a step")->capture_default_str();
+  add_running(app, shared.options);
+}
+
+bool is_chief(const recipes::Run& run) { return run.model().strategy().is_chief(); }
+
+}  // namespace
+
+void add_evaluate(CLI::App& parent) {
+  static Shared shared;
+  static recipes::EvaluateOptions options;
+  CLI::App& app = *parent.add_subcommand("evaluate", "Score a run on labelled data");
+  add_inference(app, shared, options.batch);
+  add_data(app, shared.data);
+  add_json(app, shared.json);
+  app.callback([] {
+    options.data = shared.options.data;
+    const recipes::Run run = shared.open();
+    const Scores scores = run.evaluate(shared.data, options);
+    if (is_chief(run)) print_results(scores, shared.json);
+  });
+}
+
+void add_predict(CLI::App& parent) {
+  static const Named<Flips> all_flips = {
+      {"none", Flips::none}, {"left-right", Flips::left_right}, {"all", Flips::all}};
+  static Shared shared;
+  static recipes::PredictOptions options;
+  static std::string out;
+  static std::string flips = "none";
+  static std::vector<std::string> with;
+  CLI::App& app = *parent.add_subcommand("predict", "Give a run's labels for some data");
+  add_inference(app, shared, options.batch);
+  add_data(app, shared.data);
+  app.get_option("--label")->description("A column of labels, to be passed over");
+  app.add_option("--out", out, "The CSV file to write [print the rows]")->type_name("FILE");
+  app.add_flag("--probabilities", options.probabilities, "Add a column for each class");
+  app.add_option("--flips", flips, "Mirror images to average over as well")
+      ->transform(one_of(all_flips.names()))
+      ->capture_default_str();
+  app.add_option("--with", with, "Another run to average with; it may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("RUN");
+  app.callback([] {
+    options.data = shared.options.data;
+    options.flips = all_flips[flips];
+    options.with.assign(with.begin(), with.end());
+    const recipes::Run run = shared.open();
+    if (!out.empty()) return run.write_predictions(shared.data, out, options);
+    const recipes::Predictions predictions = run.predict(shared.data, options);
+    if (!is_chief(run)) return;
+    for (const auto& row : predictions.table) fmt::print("{}\n", fmt::join(row, "\t"));
+  });
+}
+
+void add_retrieve(CLI::App& parent) {
+  static Shared shared;
+  static recipes::RetrieveOptions options;
+  static std::string index;
+  CLI::App& app = *parent.add_subcommand("retrieve", "Rank an index's images for each query");
+  const auto add_file = [&app](const char* flag, std::filesystem::path& file, const char* help) {
+    return app.add_option_function<std::string>(
+        flag, [&file](const std::string& name) { file = name; }, help);
+  };
+  add_inference(app, shared, options.batch);
+  app.get_option("--label")->description("The label's feature or column, to score by");
+  app.add_option("--queries", shared.data, std::string("The images to search for: ") + data_help)
+      ->required()
+      ->type_name("DATA");
+  app.add_option("--index", index, "The images to search among, or a file from --save-index")
+      ->required()
+      ->type_name("DATA");
+  add_count(app, "--top", options.top, "Matches for each query")->capture_default_str();
+  CLI::Option* rerank =
+      app.add_flag("--rerank", options.rerank, "Favour matches whose local features fit a warp");
+  add_count(app, "--shortlist", options.shortlist, "Matches that --rerank checks for each query")
+      ->capture_default_str()
+      ->needs(rerank);
+  add_file("--out", options.out, "A CSV file for the matches [print them]")->type_name("FILE");
+  add_file("--save-index", options.save_index, "Keep the index's descriptors")
+      ->type_name("FILE.safetensors");
+  add_file("--picture", options.picture, "Draw the first query beside its best match")
+      ->type_name("FILE.png|jpg");
+  add_json(app, shared.json);
+  app.callback([] {
+    options.data = shared.options.data;
+    const recipes::Run run = shared.open();
+    const recipes::Matches matches = run.retrieve(index, shared.data, options);
+    if (!is_chief(run)) return;
+    if (options.out.empty()) return print_matches(matches, shared.json);
+    print_results(matches.scores, shared.json);
+  });
+}
+
+void add_export(CLI::App& parent) {
+  static std::string folder;
+  static std::string out;
+  static recipes::ExportOptions options;
+  CLI::App& app = *parent.add_subcommand("export", "Write a run's model for other programs");
+  add_run(app, folder);
+  app.add_option("--format", options.format, "The format")
+      ->required()
+      ->transform(one_of({"stablehlo", "timm"}));
+  app.add_option("--out", out, "The file to write")->required()->type_name("FILE");
+  add_count(app, "--batch", options.batch, "The images that a StableHLO program takes")
+      ->capture_default_str();
+  app.callback([] { recipes::Run(folder).export_to(out, options); });
+}
+
+}  // namespace lockstep::cli

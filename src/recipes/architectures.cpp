@@ -1,0 +1,194 @@
+#include "recipes/architectures.hpp"
+
+#include <algorithm>
+
+#include "core/call_site.hpp"
+#include "core/fail.hpp"
+#include "lockstep/cosine.hpp"
+#include "lockstep/delf.hpp"
+#include "lockstep/layers.hpp"
+#include "lockstep/models.hpp"
+#include "models/backbone_table.hpp"
+#include "recipes/options.hpp"
+#include "train/saved_facts.hpp"
+
+namespace lockstep::recipes {
+namespace {
+
+const Named<Layer (*)()>& poolings() {
+  static const Named<Layer (*)()> all = {{"avg", []() -> Layer { return GlobalAveragePool2D(); }},
+                                         {"max", []() -> Layer { return GlobalMaxPool2D(); }},
+                                         {"gem", []() -> Layer { return GeM(); }}};
+  return all;
+}
+
+template <class Kind>
+Layer make_head(std::int64_t classes, const std::string& name) {
+  return Kind(classes, {.name = name});
+}
+
+const auto& head_kinds() {
+  static const Named<Layer (*)(std::int64_t, const std::string&)> all = {
+      {"dense", make_head<Dense>}, {"cosine", make_head<CosineClassifier>}};
+  return all;
+}
+
+Symbol input_for(const Blueprint& blueprint) {
+  if (blueprint.rows) return input("features", {blueprint.rows->shape()[1]});
+  const image::Format& format = blueprint.format;
+  return input("image", {format.size.height, format.size.width, format.channels}, u8);
+}
+
+Symbol small_cnn_features(const Symbol& examples, const Blueprint& /*blueprint*/) {
+  return models::small_cnn()(examples);
+}
+
+Symbol mlp_features(const Symbol& examples, const Blueprint& blueprint) {
+  Symbol x = blueprint.rows ? Normalization(*blueprint.rows, {"scaling"})(examples)
+                            : Flatten()(Rescaling(1.0 / 255)(examples));
+  for (const std::int64_t width : blueprint.options.hidden) {
+    x = Dense(width, {.activation = *blueprint.options.activation})(x);
+  }
+  return x;
+}
+
+Symbol backbone_features(const Symbol& examples, const Blueprint& blueprint) {
+  const Options& options = blueprint.options;
+  const Layer backbone =
+      models::backbone(*options.model, {.weights = *options.weights, .name = backbone_layer});
+  return poolings()[*options.pool]()(backbone(examples));
+}
+
+template <Symbol (*features_of)(const Symbol&, const Blueprint&)>
+Model with_heads(const Blueprint& blueprint, const ModelOptions& common) {
+  const Symbol examples = input_for(blueprint);
+  const Symbol features = features_of(examples, blueprint);
+  Named<Symbol> outputs;
+  for (const auto& [head, classes] : blueprint.heads) {
+    std::string name = blueprint.heads.size() == 1 ? "head" : "head." + head;
+    std::ranges::replace(name, '/', '.');
+    outputs.set(head, head_kinds()[*blueprint.options.head](std::ssize(classes), name)(features));
+  }
+  return {examples, outputs, common};
+}
+
+Architecture delf() {
+  const auto build = [](const Blueprint& blueprint, const ModelOptions& common) -> Model {
+    const Options& options = blueprint.options;
+    return models::Delf(input_for(blueprint), std::ssize(blueprint.heads.begin()->second),
+                        {.backbone = *options.backbone,
+                         .weights = *options.weights,
+                         .pool = *options.pool,
+                         .head = *options.head},
+                        common);
+  };
+  const auto compile = [](const Model& model, const CompileOptions& options) {
+    models::Delf(model).compile(options.optimizer, {options.loss}, options.metrics);
+  };
+  const models::DelfOptions usual;
+  return {.name = "delf",
+          .build = build,
+          .usual_size = 321,
+          .largest_kept_size = 321,
+          .has_backbone = true,
+          .defaults = {.backbone = usual.backbone, .pool = usual.pool, .head = usual.head},
+          // A mirror image is another scene, as far as local features go.
+          .photo_augment = {"resized-crop", "color"},
+          .cosine_loss = "arcface",
+          // Its features must serve classes that it has not seen, which a higher rate trains away.
+          .fine_tuning_rate = 3e-4,
+          .recognizes = models::Delf::is,
+          .compile = compile};
+}
+
+const std::vector<Architecture>& architectures() {
+  static const std::vector<Architecture> all = [] {
+    std::vector<Architecture> known = {{.name = "small-cnn",
+                                        .build = with_heads<small_cnn_features>,
+                                        .usual_size = 64,
+                                        .largest_kept_size = 96},
+                                       {.name = "mlp",
+                                        .build = with_heads<mlp_features>,
+                                        .usual_size = 32,
+                                        .largest_kept_size = 64,
+                                        .is_fully_connected = true}};
+    for (const models::BackboneEntry& entry : models::backbone_table()) {
+      known.push_back({.name = entry.name,
+                       .build = with_heads<backbone_features>,
+                       .usual_size = entry.default_size,
+                       .largest_kept_size = entry.largest_kept_size,
+                       .has_backbone = true});
+    }
+    known.push_back(delf());
+    return known;
+  }();
+  return all;
+}
+
+}  // namespace
+
+const Architecture& find_architecture(const std::string& name) {
+  const auto found = std::ranges::find(architectures(), name, &Architecture::name);
+  if (found == architectures().end()) detail::throw_unknown_name(name, architecture_names());
+  return *found;
+}
+
+std::vector<std::string> architecture_names() {
+  std::vector<std::string> names;
+  for (const Architecture& architecture : architectures()) names.push_back(architecture.name);
+  return names;
+}
+
+std::vector<std::string> pooling_names() { return poolings().names(); }
+
+std::vector<std::string> head_names() { return head_kinds().names(); }
+
+Model build_classifier(const Blueprint& blueprint) {
+  const Architecture& architecture = find_architecture(*blueprint.options.model);
+  Model model = architecture.build(blueprint, {.seed = *blueprint.options.seed,
+                                               .image_fit = blueprint.format.fit,
+                                               .name = architecture.name});
+  for (const auto& [head, classes] : blueprint.heads) model.set_classes(classes, head);
+  return model;
+}
+
+void compile_classifier(const Model& model, CompileOptions options) {
+  if (const std::string* loss = model.metadata().find(loss_key)) options.loss = Loss(*loss);
+  options.metrics = run_metrics();
+  for (const Architecture& architecture : architectures()) {
+    if (architecture.recognizes == nullptr || !architecture.recognizes(model)) continue;
+    return architecture.compile(model, options);
+  }
+  if (!options.loss) options.loss = CrossEntropy();
+  model.compile(options);
+}
+
+Heads heads_of(const Model& model) {
+  Heads heads;
+  for (const std::string& name : model.output_names()) heads.set(name, model.classes(name));
+  return heads;
+}
+
+bool takes_images(const Model& model) {
+  try {
+    (void)model.image_format();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+Model make_classifier(const std::string& model, Extent size, std::int64_t classes, Location where) {
+  const CallSite site(where);
+  if (classes < 1) fail("a classifier cannot have {} classes.", classes);
+  Options options = validated(Options{.size = size, .model = model, .weights = "none"});
+  fill_unset(options, find_architecture(*options.model).defaults);
+  fill_unset(options, usual_options());
+  std::vector<std::string> names(classes);
+  for (std::int64_t i = 0; i < classes; ++i) names[i] = std::to_string(i);
+  Model classifier = build_classifier({options, {{"label", names}}, {size}});
+  compile_classifier(classifier);
+  return classifier;
+}
+
+}  // namespace lockstep::recipes

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "lockstep/recipes.hpp"
+
+// The choices of the option `model`. All that the recipe knows of a network is in its entry.
+namespace lockstep::recipes {
+
+/// The layer of a classifier that `freeze_epochs` freezes.
+inline const std::string backbone_layer = "backbone";
+
+/// Each head's class names. An only head is called "label".
+using Heads = Named<std::vector<std::string>>;
+
+/// What a classifier is built from.
+struct Blueprint {
+  /// Settled ones.
+  Options options;
+  Heads heads;
+  image::Format format{};
+  /// A table's training rows, which decide the scaling. Without them, the input is an image.
+  std::optional<Array> rows{};
+};
+
+struct Architecture {
+  std::string name;
+  /// A model from the feature "image", or a table's "features", to each head's logits.
+  Model (*build)(const Blueprint& blueprint, const ModelOptions& common);
+  /// The side of the square that images are brought to, unless they share one size.
+  std::int64_t usual_size;
+  /// The longest side at which images that share one size are left as they are.
+  std::int64_t largest_kept_size;
+  /// False for a network that has no pretrained weights.
+  bool has_backbone = false;
+  /// Whether it takes `hidden` and `activation`, and so a table.
+  bool is_fully_connected = false;
+
+  /// Its own defaults, which come before the table's. `backbone` applies only where it has one.
+  Options defaults{};
+  std::vector<std::string> photo_augment = {"flip"};
+  /// The loss for a cosine head.
+  std::string cosine_loss = "cross_entropy";
+  /// Adam's rate, from pretrained weights.
+  double fine_tuning_rate = 1e-3;
+
+  /// For a network with a train step of its own, which takes one label, no class weights and no
+  /// mixing: how to tell one of its models, and how to compile it.
+  bool (*recognizes)(const Model& model) = nullptr;
+  void (*compile)(const Model& model, const CompileOptions& options) = nullptr;
+};
+
+/// An unknown name is an error.
+const Architecture& find_architecture(const std::string& name);
+
+std::vector<std::string> architecture_names();
+std::vector<std::string> pooling_names();
+std::vector<std::string> head_names();
+
+Model build_classifier(const Blueprint& blueprint);
+
+/// Compiles with the metrics that every run reports, and the loss that the model's metadata names.
+void compile_classifier(const Model& model, CompileOptions options = {});
+
+Heads heads_of(const Model& model);
+
+/// False for a model of a table's rows.
+bool takes_images(const Model& model);
+
+}  // namespace lockstep::recipes

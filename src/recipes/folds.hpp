@@ -1,0 +1,12 @@
+#pragma once
+
+#include "recipes/job.hpp"
+#include "recipes/run_folder.hpp"
+
+namespace lockstep::recipes {
+
+/// Has a model trained on each fold of a job's data, and writes their scores and their predictions
+/// into the run's folder. Returns the means of the scores.
+Scores cross_validate(const Job& whole, const RunFolder& folder, const tune::FoldFunction& train);
+
+}  // namespace lockstep::recipes

@@ -1,0 +1,61 @@
+#include "recipes/job.hpp"
+
+#include <algorithm>
+
+#include "recipes/flat_record.hpp"
+#include "train/saved_facts.hpp"
+
+namespace lockstep::recipes {
+namespace {
+
+/// Weights under which each class that occurs counts as much as any other, and whose mean over the
+/// examples is 1.
+std::vector<double> balanced_weights(const Array& labels, std::size_t classes) {
+  std::vector<double> weights(classes);
+  for (const std::int32_t label : labels.values<std::int32_t>()) ++weights[label];
+  const auto present = static_cast<double>(classes - std::ranges::count(weights, 0.0));
+  for (double& weight : weights) {
+    if (weight > 0) weight = static_cast<double>(labels.elements()) / (present * weight);
+  }
+  return weights;
+}
+
+Model build_model(const TrainingData& data, const Recipe& recipe, Job::Weights weights) {
+  Blueprint blueprint{recipe.options, data.heads, recipe.format};
+  if (weights == Job::Weights::random) blueprint.options.weights = "none";
+  if (data.is_table()) blueprint.rows = data.train.column("features");
+  Model model = build_classifier(blueprint);
+  model.metadata().set(loss_key, *recipe.options.loss);
+  if (data.is_table()) model.set_columns(data.columns);
+  return model;
+}
+
+}  // namespace
+
+Job::Job(const TrainingData& data, const Recipe& recipe, Weights weights)
+    : data(data),
+      recipe(recipe),
+      batches(recipe.training_batches(data.train)),
+      model(build_model(data, recipe, weights)) {}
+
+void Job::compile(int epochs) const {
+  CompileOptions options{.optimizer = recipe.make_optimizer(epochs * batches.batches()),
+                         .mix = recipe.augmentation.mixer()};
+  if (recipe.options.class_weight == "balanced") {
+    for (const auto& [head, classes] : data.heads) {
+      options.outputs.set(
+          head, {.class_weights = balanced_weights(data.train.column(head), classes.size())});
+    }
+  }
+  compile_classifier(model, options);
+}
+
+void Job::save(const Record& record, const std::filesystem::path& folder) const {
+  for (const auto& [key, value] : to_flat_metadata(record, recipe.summary)) {
+    model.metadata().set(key, value);
+  }
+  model.metadata().set(record_key, encode(record));
+  model.save(folder, {.overwrite = true});
+}
+
+}  // namespace lockstep::recipes

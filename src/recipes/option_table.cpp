@@ -1,0 +1,195 @@
+#include "recipes/option_table.hpp"
+
+#include "models/backbone_table.hpp"
+#include "recipes/architectures.hpp"
+#include "recipes/augmentation.hpp"
+#include "recipes/optimizers.hpp"
+#include "recipes/option_binding.hpp"
+#include "recipes/running.hpp"
+
+namespace lockstep::recipes {
+namespace {
+
+using Rows = std::vector<OptionRow>;
+
+Rows general_rows() {
+  return {row_for(&Options::out, {.name = "out",
+                                  .help = "The folder to save the run in (required)",
+                                  .placeholder = "RUN",
+                                  .role = Role::shared,
+                                  .foreign_names = {"output"}})};
+}
+
+Rows data_rows() {
+  return {
+      row_for(
+          &DataOptions::image,
+          {.name = "image", .help = "The image's feature or column, if it is not found by itself"}),
+      row_for(
+          &DataOptions::label,
+          {.name = "label", .help = "The label's feature or column; repeat it for several heads"}),
+      row_for(&DataOptions::id, {.name = "id", .help = "The id's feature or column"}),
+      row_for(&DataOptions::raw_shape,
+              {.name = "raw_shape", .help = "The shape of images that are stored as bare pixels"}),
+      row_for(&DataOptions::skip_bad_records,
+              {.name = "skip_bad_records",
+               .help = "Count the examples that cannot be read, and go on",
+               .role = Role::fixed_in_scan}),
+      row_for(&Options::val, {.name = "val",
+                              .help = "Data to score after each epoch",
+                              .placeholder = "DATA",
+                              .role = Role::place,
+                              .foreign_names = {"validation_data"}}),
+      row_for(&Options::val_split,
+              {.name = "val_split",
+               .help = "The share of each class to set aside, in the place of validation data",
+               .placeholder = "FRACTION",
+               .least = 0.001,
+               .most = 0.999,
+               .foreign_names = {"validation_split"}}),
+      row_for(&Options::folds,
+              {.name = "folds",
+               .help = "Score by k-fold cross-validation, in the place of validation data",
+               .least = 2}),
+      row_for(&Options::columns,
+              {.name = "columns", .help = "A table's columns to learn from", .when_unset = "all"}),
+      row_for(&Options::size, {.name = "size",
+                               .help = "The size that images are brought to",
+                               .when_unset = "from the data",
+                               .foreign_names = {"image_size", "img_size"}}),
+      row_for(&Options::augment, {.name = "augment",
+                                  .help = "Random changes, comma-separated",
+                                  .choices = augmentation_names(),
+                                  .when_unset = "flip for photos"})};
+}
+
+Rows model_rows() {
+  return {row_for(&Options::model,
+                  {.name = "model",
+                   .help = "The network",
+                   .choices = architecture_names(),
+                   .when_unset = "resnet18; small-cnn up to 64 pixels; mlp for a table"}),
+          row_for(&Options::weights,
+                  {.name = "weights",
+                   .help = "A repository on huggingface.co, a safetensors file, imagenet or none",
+                   .usual = "imagenet",
+                   .placeholder = "NAME|FILE"}),
+          row_for(&Options::backbone, {.name = "backbone",
+                                       .help = "The network inside delf",
+                                       .choices = models::delf_backbone_names(),
+                                       .when_unset = "resnet50"}),
+          row_for(&Options::pool, {.name = "pool",
+                                   .help = "How a backbone's last map is pooled",
+                                   .choices = pooling_names(),
+                                   .usual = "avg",
+                                   .when_unset = "avg; gem for delf"}),
+          row_for(&Options::head, {.name = "head",
+                                   .help = "The classifier",
+                                   .choices = head_names(),
+                                   .usual = "dense",
+                                   .when_unset = "dense; cosine for delf and arcface"}),
+          row_for(&Options::hidden, {.name = "hidden",
+                                     .help = "The widths of mlp's layers, comma-separated",
+                                     .usual = "128"}),
+          row_for(&Options::activation, {.name = "activation",
+                                         .help = "What follows each of mlp's layers",
+                                         .choices = {"relu", "elu", "selu", "gelu", "swish", "silu",
+                                                     "sigmoid", "tanh", "softplus", "linear"},
+                                         .usual = "relu"})};
+}
+
+Rows training_rows() {
+  return {
+      row_for(&Options::batch, {.name = "batch",
+                                .help = "Examples in a step, over all replicas",
+                                .when_unset = "32; 128 from scratch on 20,000 or more",
+                                .foreign_names = {"batch_size"}}),
+      row_for(
+          &Options::epochs,
+          {.name = "epochs", .help = "Passes over the data", .when_unset = "more for less data"}),
+      row_for(&Options::freeze_epochs, {.name = "freeze_epochs",
+                                        .help = "How many of the first epochs train the head alone",
+                                        .usual = "0",
+                                        .least = 0}),
+      row_for(&Options::optimizer, {.name = "optimizer",
+                                    .help = "The optimizer; sgd has a momentum of 0.9",
+                                    .choices = optimizer_names(),
+                                    .usual = "adam"}),
+      row_for(&Options::lr, {.name = "lr",
+                             .help = "The peak learning rate",
+                             .when_unset = "by model and optimizer",
+                             .placeholder = "RATE",
+                             .least = 0,
+                             .most = 1e30,
+                             .foreign_names = {"learning_rate"}}),
+      row_for(&Options::loss,
+              {.name = "loss",
+               .help = "The loss",
+               .choices = {"cross_entropy", "focal", "arcface", "sparse_categorical_crossentropy",
+                           "categorical_crossentropy", "categorical_focal_crossentropy"},
+               .usual = "cross_entropy",
+               .when_unset = "cross_entropy; arcface for delf"}),
+      row_for(&Options::class_weight, {.name = "class_weight",
+                                       .help = "balanced makes rare classes count for more",
+                                       .choices = {"none", "balanced"},
+                                       .usual = "none",
+                                       .foreign_names = {"class_weights"}}),
+      row_for(&Options::seed, {.name = "seed",
+                               .help = "Keys the first weights, the order and all other chance",
+                               .usual = "0",
+                               .least = 0})};
+}
+
+Rows running_rows() {
+  return {
+      row_for(&RunningOptions::strategy, {.name = "strategy",
+                                          .help = fmt::format("Where to run: {}", strategy_names),
+                                          .when_unset = "cpu",
+                                          .check = check_strategy_name,
+                                          .role = Role::place,
+                                          .foreign_names = {"device"}}),
+      row_for(&RunningOptions::threads, {.name = "threads",
+                                         .help = "Compute threads",
+                                         .when_unset = "one for each core",
+                                         .role = Role::shared}),
+      row_for(&RunningOptions::precision, {.name = "precision",
+                                           .help = "What matrices are multiplied in, on XLA",
+                                           .choices = precision_names(),
+                                           .when_unset = "f32",
+                                           .role = Role::fixed_in_scan}),
+      row_for(&Options::checkpoint_every, {.name = "checkpoint_every",
+                                           .help = "How often to save all that a kill would lose",
+                                           .usual = "5m",
+                                           .role = Role::shared}),
+      row_for(&Options::time_limit,
+              {.name = "time_limit",
+               .help = "Save and stop, so as to be resumed, before this time, such as 2h50m",
+               .role = Role::shared}),
+      row_for(&Options::overwrite,
+              {.name = "overwrite",
+               .help = "Start anew, in the place of a run that is in the folder",
+               .role = Role::shared}),
+      row_for(&RunningOptions::profile, {.name = "profile",
+                                         .help = "Measure the time of each layer and op",
+                                         .role = Role::shared})};
+}
+
+}  // namespace
+
+const std::vector<OptionRow>& option_table() {
+  static const Rows table = [] {
+    const Named<Rows> groups = {{"Options", general_rows()},
+                                {data_group, data_rows()},
+                                {"Model", model_rows()},
+                                {"Training", training_rows()},
+                                {"Running", running_rows()}};
+    Rows all;
+    for (const auto& [group, rows] : groups) {
+      for (const OptionRow& row : rows) all.emplace_back(row).group = group;
+    }
+    return all;
+  }();
+  return table;
+}
+
+}  // namespace lockstep::recipes

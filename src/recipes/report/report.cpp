@@ -1,0 +1,150 @@
+#include "recipes/report/report.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <numeric>
+
+#include "html/html.hpp"
+#include "recipes/output.hpp"
+#include "recipes/report/findings.hpp"
+
+namespace lockstep::recipes {
+namespace {
+
+/// Enough to judge by, and soon done beside the training before it.
+constexpr std::int64_t most_validation_examples = 10000;
+constexpr std::int64_t most_training_examples = 1000;
+constexpr std::int64_t points_of_a_schedule = 200;
+
+const std::string waiting_name = "waiting for input";
+
+using Columns = Named<std::vector<double>>;
+
+Columns as_columns(const Rows& rows) {
+  Columns columns;
+  for (std::size_t column = 0; column < rows[0].size(); ++column) {
+    std::vector<double> values;
+    for (const auto& row : std::span(rows).subspan(1))
+      values.push_back(std::strtod(row[column].c_str(), nullptr));
+    columns.set(rows[0][column], values);
+  }
+  return columns;
+}
+
+double total(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
+
+std::string headline(const Columns& columns) {
+  Named<std::string> figures;
+  for (const auto& [name, values] : columns) {
+    if (is_score(name) && !columns.contains("val_" + name))
+      figures.set(name, fmt::format("{:.4f}", values.back()));
+  }
+  const double seconds = total(columns["seconds"]);
+  const double waiting = total(columns["input_seconds"]);
+  figures.set("training took", html::as_time(seconds));
+  figures.set(waiting_name, fmt::format("{}, {:.0f}%", html::as_time(waiting),
+                                        seconds > 0 ? 100 * waiting / seconds : 0));
+  return html::headline(figures);
+}
+
+std::string cross_validation(Rows rows) {
+  for (std::vector<std::string>& row : std::span(rows).subspan(1)) {
+    for (std::string& cell : std::span(row).subspan(1))
+      cell = fmt::format("{:.4f}", std::strtod(cell.c_str(), nullptr));
+  }
+  return "<h2>Cross-validation</h2>\n" + html::table(rows) +
+         "<p>The rest of this page is about the final model, which was trained on all folds.</p>\n";
+}
+
+html::Line learning_rate(const Job& job) {
+  html::Line line;
+  const std::int64_t per_epoch = job.batches.batches();
+  for (const auto [first, end, is_frozen] : job.recipe.phases()) {
+    const std::int64_t steps = (end - first) * per_epoch;
+    const std::int64_t points = std::min(steps, points_of_a_schedule);
+    std::vector<float> taken(points);
+    for (std::int64_t i = 0; i < points; ++i) {
+      const std::int64_t step = i * steps / points;
+      taken[i] = static_cast<float>(step);
+      line.x.push_back(static_cast<double>(first * per_epoch + step + 1));
+    }
+    const Scope on_the_host = Strategy().scope();
+    const Array factors = eval(Recipe::schedule(steps), Array({points}, taken));
+    for (const float factor : factors.values()) line.y.push_back(*job.recipe.options.lr * factor);
+  }
+  return line;
+}
+
+std::string curves(const Job& job, const Columns& columns) {
+  const auto line = [&](const std::string& name, const std::string& column) {
+    return html::Line{name, columns["epoch"], columns[column]};
+  };
+  std::string text = "<h2>Training</h2><div class=\"charts\">\n";
+  for (const std::string& name : columns.names()) {
+    if (!is_score(name) || (name.starts_with("val_") && columns.contains(name.substr(4)))) continue;
+    std::vector lines = {line("training", name)};
+    if (columns.contains("val_" + name)) lines.push_back(line("validation", "val_" + name));
+    text += html::chart(name, "epoch", lines);
+  }
+  text += html::chart("learning rate", "step", {learning_rate(job)});
+  text += html::chart("seconds", "epoch",
+                      {line("in all", "seconds"), line(waiting_name, "input_seconds")});
+  return text + "</div>\n";
+}
+
+std::vector<Findings> examine_sample(const Job& job, const std::function<void()>& pause) {
+  const data::Dataset all = job.data.val.value_or(job.data.train);
+  const std::int64_t most = job.data.val ? most_validation_examples : most_training_examples;
+  const data::Dataset sample = all.shard(0, static_cast<int>((all.examples() + most - 1) / most));
+  return examine(job.model, job.recipe.prepared(sample), *job.recipe.options.batch, pause);
+}
+
+/// The page is the same whichever front end made the run, so it spells options as the tool does.
+std::string as_flags(const Named<std::string>& options) {
+  std::string text;
+  for (auto [name, value] : options) {
+    std::ranges::replace(name, '_', '-');
+    text += fmt::format(" --{} {}", name, value);
+  }
+  return text;
+}
+
+std::string make_report(const Job& job, const std::string& title, const Rows& history,
+                        const Rows& folds, const std::vector<Findings>& findings) {
+  const Columns columns = as_columns(history);
+  const char* const unit = job.recipe.unit();
+  std::string body = fmt::format("<p>{} {}, with{}</p>\n", job.data.train.examples(), unit,
+                                 html::escaped(as_flags(job.recipe.summary)));
+  if (!folds.empty()) body += cross_validation(folds);
+  body += headline(columns) + curves(job, columns);
+  for (const Findings& head : findings) {
+    std::int64_t examples = 0;
+    for (const auto& [cell, count] : head.confusion) examples += count;
+    body += fmt::format("<h2>{} on {} {} {}</h2>\n",
+                        findings.size() > 1 ? html::escaped(head.head) : "Results", examples,
+                        job.data.val ? "validation" : "training", unit);
+    if (!job.data.val) {
+      body += fmt::format("<p>The model has seen these. {} for a fair picture.</p>\n",
+                          folds.empty() ? "Give --val or --val-split" : "See the folds' reports");
+    }
+    body += to_html(head, unit);
+  }
+  return html::page(title, body);
+}
+
+}  // namespace
+
+void write_report(const Job& job, const RunFolder& folder, const std::function<void()>& pause) {
+  const std::vector<Findings> findings = examine_sample(job, pause);
+  if (!is_chief()) return;
+  const std::string title =
+      std::filesystem::weakly_canonical(folder.path() / "x").parent_path().filename();
+  const Rows folds = job.recipe.options.folds && !job.data.val ? read_rows(folder.folds()) : Rows();
+  write_file(folder.report(),
+             make_report(job, title, read_rows(folder.history()), folds, findings));
+}
+
+}  // namespace lockstep::recipes

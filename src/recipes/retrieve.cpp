@@ -1,0 +1,193 @@
+// Ranks an index's images for each query, and scores, writes and draws the result.
+#include <algorithm>
+
+#include "core/call_site.hpp"
+#include "core/fail.hpp"
+#include "lockstep/files.hpp"
+#include "lockstep/retrieval.hpp"
+#include "recipes/output.hpp"
+#include "recipes/run.hpp"
+#include "recipes/sources.hpp"
+#include "strategy/state.hpp"
+
+namespace lockstep::recipes {
+namespace {
+
+using retrieval::Descriptors;
+using retrieval::Ranking;
+
+/// What mAP@100 looks at, however few results are asked for.
+constexpr std::int64_t scored_results = 100;
+
+bool is_saved_index(const std::string& path) { return path.ends_with(".safetensors"); }
+
+void check_usage(const std::string& index, const RetrieveOptions& options) {
+  require_count("batch", options.batch);
+  require_count("top", options.top);
+  require_count("shortlist", options.shortlist);
+  if (options.data.label.size() > 1)
+    fail(ErrorKind::usage, "retrieve takes one {}.", OptionName("label"));
+  if (is_saved_index(index) && (options.rerank || !options.picture.empty())) {
+    fail(ErrorKind::usage, "{} and {} need the index's images, and not its descriptors.",
+         OptionName("rerank"), OptionName("picture"));
+  }
+  if (!options.save_index.empty() && !is_saved_index(options.save_index)) {
+    fail(ErrorKind::usage, "{} takes a name that ends in .safetensors.", OptionName("save_index"));
+  }
+  const std::string picture = options.picture;
+  if (!picture.empty() && !picture.ends_with(".png") && !picture.ends_with(".jpg")) {
+    fail(ErrorKind::usage, "{} takes a name that ends in .png or .jpg.", OptionName("picture"));
+  }
+}
+
+/// With labels if it has any. They need not be among the run's classes.
+data::ImageSet open_set(const Run::State& run, const DataOptions& given, const std::string& path) {
+  DataOptions source = run.with_remembered_features(given);
+  if (given.label.empty()) {
+    // Several heads are named after their labels, and the first one's is taken.
+    const std::vector<std::string> heads = run.model.output_names();
+    source.label = heads.size() > 1 ? std::vector{heads[0]} : run.record.options.data.label;
+  }
+  data::ImageOptions features = image_options(source);
+  try {
+    return data::images(path, features);
+  } catch (const Error& error) {
+    if (!given.label.empty() || error.kind() == ErrorKind::interrupted) throw;
+    features.labelled = false;
+    data::ImageSet unlabelled = data::images(path, features);
+    note(fmt::format("There will be no mAP: {}", error.problem()));
+    return unlabelled;
+  }
+}
+
+data::ImageSet open_readable(const Run::State& run, const DataOptions& given,
+                             const std::string& path) {
+  data::ImageSet set = open_set(run, given, path);
+  if (given.skip_bad_records) {
+    set.dataset = checked(set.dataset, true);
+    report_skipped(set.dataset);
+  }
+  return set;
+}
+
+void prepare_files(const std::string& index, const std::string& queries,
+                   const RetrieveOptions& options) {
+  if (!options.out.empty()) prepare_file("out", options.out, {queries, index});
+  if (!options.picture.empty()) prepare_file("picture", options.picture, {queries, index});
+  if (options.save_index.empty()) return;
+  // A saved index may be saved again where it is.
+  prepare_file("save_index", options.save_index, {queries, is_saved_index(index) ? "" : index});
+}
+
+/// A line at the start, and then one every 15 seconds.
+retrieval::Progress progress_of(const std::string& task) {
+  using Clock = std::chrono::steady_clock;
+  return [task, next = Clock::time_point::min()](std::int64_t done, std::int64_t all) mutable {
+    if (Clock::now() < next) return;
+    next = Clock::now() + std::chrono::seconds(15);
+    note(fmt::format("{}: {} of {} images", task, done, all));
+  };
+}
+
+/// Adds the rankings' mAP to the scores, where both sides have labels.
+void add_map(Scores& scores, const std::string& name, const std::vector<Ranking>& rankings,
+             const Descriptors& index, const Descriptors& queries) {
+  if (index.labels.empty() || queries.labels.empty()) return;
+  if (const auto map = retrieval::mean_average_precision(rankings, index.labels, queries.labels)) {
+    scores.set(name, *map);
+  } else {
+    note("There is no mAP: no query's label occurs in the index.");
+  }
+}
+
+std::vector<std::string> ids_in(const Ranking& ranking, const Descriptors& index,
+                                std::int64_t top) {
+  std::vector<std::string> ids(std::min<std::size_t>(top, ranking.size()));
+  for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = index.ids[ranking[i].position];
+  return ids;
+}
+
+/// Spaces separate the ids, so one inside an id is escaped as in a URL.
+std::string as_words(std::span<const std::string> ids) {
+  std::string text;
+  for (const std::string& id : ids) {
+    if (&id != ids.data()) text += ' ';
+    for (const char c : id) text += c == ' ' ? "%20" : c == '%' ? "%25" : std::string(1, c);
+  }
+  return text;
+}
+
+/// Of the first query and the index's image at `position`.
+Array draw(const retrieval::Extractor& extract, const data::ImageSet& queries,
+           const data::ImageSet& index, std::int64_t position) {
+  const Array first = queries.dataset.example(0)["image"];
+  const Array second = index.dataset.example(position)["image"];
+  const retrieval::Verification found = retrieval::verify(extract(first), extract(second));
+  note(fmt::format("The first query and its best match have {} inliers", found.inliers.size()));
+  return retrieval::draw_matches(first, second, found);
+}
+
+}  // namespace
+
+std::vector<std::vector<std::string>> Matches::table(std::int64_t most) const {
+  std::vector<std::vector<std::string>> rows = {{"id", "images"}};
+  for (std::size_t query = 0; query < queries.size(); ++query) {
+    const std::span<const std::string> ids = found[query];
+    rows.push_back({queries[query], as_words(ids.first(std::min<std::size_t>(most, ids.size())))});
+  }
+  return rows;
+}
+
+Matches Run::retrieve(const std::string& index, const std::string& queries,
+                      const RetrieveOptions& options, Location where) const {
+  const CallSite site(where);
+  check_usage(index, options);
+  const Scope scope = model().strategy().scope();
+  std::optional<retrieval::Extractor> extractor;
+  if (options.rerank || !options.picture.empty()) extractor.emplace(model());
+  const data::ImageSet query_images = open_readable(*state_, options.data, queries);
+  std::optional<data::ImageSet> index_images;
+  if (!is_saved_index(index)) index_images = open_readable(*state_, options.data, index);
+  prepare_files(index, queries, options);
+
+  const auto describe = [&](const data::ImageSet& images, const char* task) {
+    return retrieval::describe(model(), images, {options.batch, progress_of(task)});
+  };
+  const Descriptors indexed =
+      index_images ? describe(*index_images, "Describing the index") : Descriptors::load(index);
+  if (is_chief() && !options.save_index.empty()) indexed.save(options.save_index);
+  const Descriptors asked = describe(query_images, "Describing the queries");
+  if (indexed.model != asked.model) {
+    fail("{} was made with other weights than those of {}.", Subject(index), folder().string(),
+         Hint("Give the index's images, and {} to keep them anew.", OptionName("save_index")));
+  }
+
+  Matches matches{
+      asked.ids, {}, {{"index", std::ssize(indexed.ids)}, {"queries", std::ssize(asked.ids)}}};
+  std::vector<Ranking> rankings =
+      retrieval::search(indexed.vectors, asked.vectors,
+                        {std::max({scored_results, options.top, options.shortlist}),
+                         state_of(scope.strategy()).options.threads});
+  if (options.rerank) {
+    add_map(matches.scores, "global_map", rankings, indexed, asked);
+    rankings =
+        retrieval::rerank(std::move(rankings), *extractor, *index_images, query_images,
+                          {.count = options.shortlist, .progress = progress_of("Re-ranking")});
+  }
+  add_map(matches.scores, "map", rankings, indexed, asked);
+  for (const Ranking& ranking : rankings)
+    matches.found.push_back(ids_in(ranking, indexed, options.top));
+
+  if (is_chief() && !options.out.empty()) {
+    write_csv(options.out, matches.table(options.top));
+    note(fmt::format("Wrote the matches of {} queries to {}", rankings.size(),
+                     options.out.string()));
+  }
+  if (!options.picture.empty()) {
+    const Array picture = draw(*extractor, query_images, *index_images, rankings[0][0].position);
+    if (is_chief()) image::write(options.picture, picture);
+  }
+  return matches;
+}
+
+}  // namespace lockstep::recipes

@@ -1,0 +1,204 @@
+// A scan of the recipe's options: each trial is a run of `train`, in a folder of its own.
+#include <fmt/format.h>
+
+#include <mutex>
+#include <numbers>
+
+#include "core/call_site.hpp"
+#include "core/fail.hpp"
+#include "recipes/options.hpp"
+#include "recipes/output.hpp"
+#include "recipes/recipe.hpp"
+#include "recipes/scan_settings.hpp"
+#include "recipes/train.hpp"
+#include "train/saved_facts.hpp"
+#include "tune/scan.hpp"
+
+namespace lockstep::recipes {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Point = Named<std::string>;
+
+constexpr int halving_factor = 3;
+constexpr double usual_val_split = 0.2;
+constexpr std::chrono::seconds between_progress_lines(15);
+
+Options at_point(Options options, const Point& point) {
+  for (const auto& [name, value] : point) {
+    const OptionRow& row = find_option(name);
+    try {
+      assign(row, options, split_items(row, value, '+'));
+    } catch (const Error& error) {
+      fail_from(error, "cannot try {}={}: {}", name, value, error.problem());
+    }
+  }
+  if (!options.val && !options.val_split && !options.folds) options.val_split = usual_val_split;
+  return validated(options);
+}
+
+/// Enough to show that an option takes all of a range. A whole number is refused its middle.
+std::vector<tune::Value> samples_of(const tune::Range& range) {
+  if (range.kind == tune::Range::Kind::list) return range.list;
+  return {range.low, range.high, range.low + (range.high - range.low) / std::numbers::pi};
+}
+
+/// A value that its option does not take is an error now, and not hours into the scan. Returns the
+/// first value of each range.
+Point check_space(const tune::Space& space, const Options& options, const ScanOptions& scanning) {
+  Point first;
+  std::vector<std::string> tried;
+  for (const auto& [name, range] : space) {
+    const OptionRow& row = find_option(name);
+    if (row.role == Role::shared) {
+      fail(ErrorKind::usage, "{} cannot be tried: all trials share it.", OptionName(row.name));
+    }
+    if (std::ranges::count(tried, row.name) > 0) {
+      fail(ErrorKind::usage, "{} is tried twice.", OptionName(row.name),
+           Hint("List all its values in one range."));
+    }
+    tried.push_back(row.name);
+    for (const tune::Value& value : samples_of(range)) {
+      (void)at_point(options, {{name, value.text}});
+      if (!first.contains(name)) first.set(name, value.text);
+    }
+    if (range.kind != tune::Range::Kind::list && (scanning.trials == 0 || scanning.fraction > 0)) {
+      fail(ErrorKind::usage, "the range of {} makes no grid.", name,
+           Hint("Give {}, and no {}.", OptionName("trials", "N"), OptionName("fraction")));
+    }
+  }
+  return first;
+}
+
+std::string choose_metric(const std::optional<std::string>& asked, const Heads& heads,
+                          bool has_folds) {
+  if (!asked) return heads.size() == 1 ? "val_accuracy" : "val_loss";
+  std::vector<std::string> scores = {"loss"};
+  for (const std::string& head : heads.names()) {
+    const std::string prefix = heads.size() == 1 ? "" : head + "_";
+    if (heads.size() > 1) scores.push_back(prefix + "loss");
+    for (const Metric& metric : run_metrics()) scores.push_back(prefix + metric.name());
+  }
+  for (const std::string& score : scores) {
+    if (asked == "val_" + score || (asked == score && !has_folds)) return *asked;
+  }
+  fail(ErrorKind::usage, "{}: there is no score \"{}\".", OptionName("metric"), *asked,
+       Hint("Use one of val_{}.", fmt::join(scores, ", val_")));
+}
+
+/// Opens the data and the strategy as the first trial would, so that neither fails in every trial.
+tune::ScanOptions tuning_options(const std::string& path, const Options& given, const Point& point,
+                                 const ScanOptions& scanning) {
+  const Options first = at_point(given, point);
+  if (make_strategy(first.running).name() == "mpi") {
+    fail(ErrorKind::usage, "a scan runs in one process, and not under MPI.",
+         Hint("Use {}.", OptionName("parallel", "N")));
+  }
+  const TrainingData data = TrainingData::open(path, first);
+  if (given.verbose) data.report_columns();
+  report_skipped(data.train);
+  return {.metric = choose_metric(scanning.metric, data.heads, first.folds.has_value()),
+          .trials = scanning.trials,
+          .fraction = scanning.fraction,
+          .seed = given.seed.value_or(*usual_options().seed),
+          .halving = scanning.halving ? halving_factor : 0,
+          .parallel = scanning.parallel,
+          .threads = given.running.threads.value_or(0),
+          .settings = scan_settings(given, data),
+          .overwrite = given.overwrite,
+          .verbose = given.verbose};
+}
+
+/// Asks the alarms, for trials on any thread.
+class SharedAlarms {
+ public:
+  explicit SharedAlarms(std::vector<Callback> alarms) : alarms_(std::move(alarms)) {}
+
+  void listen_for_signals() { alarms_.push_back(SuspendOnSignal()); }
+
+  bool ring() {
+    const std::scoped_lock lock(mutex_);
+    return std::ranges::any_of(alarms_,
+                               [](const Callback& alarm) { return alarm.should_suspend(); });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<Callback> alarms_;
+};
+
+/// Where a round of halving trains for fewer epochs than the trial's whole run.
+std::filesystem::path short_run(const tune::Trial& trial, int epochs) {
+  return trial.folder() / fmt::format("epochs-{}", epochs);
+}
+
+/// An early round is a whole run of fewer epochs, and not the start of the long one: scores taken
+/// before the rate has decayed are noisy, and biased against small batches and high rates.
+Scores train_round(const std::string& path, Options options, const tune::Trial& trial,
+                   const Callback& watcher) {
+  const TrainingData data = TrainingData::open(path, options);
+  const int full = *Recipe(options, data).options.epochs;
+  const int epochs = trial.epochs(full);
+  options.out = epochs < full ? short_run(trial, epochs) : trial.folder();
+  options.epochs = epochs;
+  if (options.freeze_epochs) {
+    options.freeze_epochs = static_cast<int>(std::int64_t{*options.freeze_epochs} * epochs / full);
+  }
+  // The scan sees to these three.
+  options.overwrite = options.verbose = options.suspend_on_signal = false;
+  Scores scores = train_trial(options, data, watcher);
+  int in_all = epochs;
+  for (int earlier = 1; earlier < epochs; ++earlier) {
+    if (exists(short_run(trial, earlier))) in_all += earlier;
+  }
+  scores.set("epochs_trained", in_all);
+  return scores;
+}
+
+Scores run_trial(const std::string& path, const Options& options, const tune::Trial& trial,
+                 SharedAlarms& alarms) {
+  Clock::time_point last_line = Clock::now();
+  const auto show_progress = [&](const FitProgress& progress) {
+    if (!options.verbose || Clock::now() - last_line < between_progress_lines) return;
+    last_line = Clock::now();
+    note(fmt::format("trial {} is at step {}/{} of epoch {}/{}", trial.number(), progress.step,
+                     progress.steps, progress.epoch + 1, progress.epochs));
+  };
+  return train_round(path, options, trial, {.after_step = show_progress, .should_suspend = [&] {
+                                              return alarms.ring();
+                                            }});
+}
+
+}  // namespace
+
+tune::Results scan(const std::string& data, const tune::Space& space, const Options& options,
+                   const ScanOptions& scan_options, Location where) {
+  const CallSite site(where);
+  const Options given = validated(options);
+  const std::filesystem::path folder = out_folder(given);
+  SharedAlarms alarms(alarms_for(given));
+  const tune::ScanOptions tuning =
+      tuning_options(data, given, check_space(space, given, scan_options), scan_options);
+  prepare_folder(folder);
+  if (given.suspend_on_signal) alarms.listen_for_signals();
+  const auto attempt = [&](const tune::Trial& trial) {
+    Point point;
+    for (const std::string& name : space.names()) point.set(name, trial.text(name));
+    try {
+      return run_trial(data, at_point(given, point), trial, alarms);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::suspended || error.kind() == ErrorKind::interrupted) throw;
+      // The record gets no source line, which would be the same for every trial.
+      throw std::runtime_error(error.message());
+    }
+  };
+  tune::Results results = tune::run_scan(folder, space, attempt, tuning, shown_scan_settings);
+  if (given.verbose) {
+    note(fmt::format("Trial {} has the best {}. Its run is in {}, and a report of all in {}",
+                     results.best().number, tuning.metric.name, (folder / "best").string(),
+                     (folder / "report.html").string()));
+  }
+  return results;
+}
+
+}  // namespace lockstep::recipes

@@ -1,0 +1,203 @@
+// Gives each option that is unset a value. The strongest source comes first: what was given, the
+// architecture's defaults, what suits the data, and last the table's usual values.
+#include <algorithm>
+#include <array>
+
+#include "core/call_site.hpp"
+#include "core/fail.hpp"
+#include "recipes/optimizers.hpp"
+#include "recipes/options.hpp"
+#include "recipes/recipe.hpp"
+
+namespace lockstep::recipes {
+namespace {
+
+/// Images this small are symbols or thumbnails: too small for ImageNet's features, and perhaps not
+/// the same thing when mirrored.
+constexpr std::int64_t largest_thumbnail = 64;
+
+/// What a few images from all over the set have in common.
+struct Survey {
+  explicit Survey(const data::Dataset& images) {
+    const data::Dataset decoded = images.map(image::decode("image", {.channels = 0}));
+    const std::int64_t count = std::min<std::int64_t>(images.examples(), 64);
+    for (std::int64_t i = 0; i < count; ++i) {
+      const Shape shape = decoded.example(i * images.examples() / count)["image"].shape();
+      const Extent own{shape[0], shape[1]};
+      same_size = same_size && (i == 0 || own == size);
+      size = own;
+      longest_side = std::max({longest_side, own.height, own.width});
+      grey = grey && shape[2] == 1;
+    }
+  }
+
+  [[nodiscard]] bool are_thumbnails() const { return longest_side <= largest_thumbnail; }
+
+  Extent size;
+  bool same_size = true;
+  std::int64_t longest_side = 0;
+  bool grey = true;
+};
+
+bool wants_weights(const Options& options) { return options.weights && options.weights != "none"; }
+
+bool is_pretrained(const Options& options, const Architecture& architecture) {
+  return architecture.has_backbone && options.weights != "none";
+}
+
+Extent default_size(const Architecture& architecture, const Survey& survey) {
+  // A backbone halves an image five times, so it gets at least 64 pixels.
+  if (survey.same_size && survey.longest_side <= architecture.largest_kept_size &&
+      !(survey.are_thumbnails() && architecture.has_backbone)) {
+    return survey.size;
+  }
+  return survey.are_thumbnails() ? largest_thumbnail : architecture.usual_size;
+}
+
+image::Format suit_images(Options& options, const data::Dataset& images) {
+  const Survey survey(images);
+  const bool from_scratch = survey.are_thumbnails() && !wants_weights(options);
+  fill_unset(options, {.model = from_scratch ? "small-cnn" : "resnet18"});
+  const Architecture& architecture = find_architecture(*options.model);
+  fill_unset(options, architecture.defaults);
+  fill_unset(options,
+             {.size = default_size(architecture, survey),
+              .augment = survey.are_thumbnails() ? Items{"none"} : architecture.photo_augment});
+  options.augment = Augmentation(options.augment).kinds();
+  return {*options.size, survey.grey && !architecture.has_backbone ? 1 : 3};
+}
+
+void suit_table(Options& options, const TrainingData& data) {
+  const auto refuse = [&](const OptionName& option) {
+    fail(ErrorKind::usage, "{} is for images, but {} is a table of numbers.", option,
+         Subject(data.path), Hint("Leave it out."));
+  };
+  fill_unset(options, {.model = "mlp"});
+  const Architecture& architecture = find_architecture(*options.model);
+  if (!architecture.is_fully_connected) refuse(OptionName("model", *options.model));
+  if (options.size) refuse(OptionName("size"));
+  if (Augmentation(options.augment).kinds() != Items{"none"}) refuse(OptionName("augment"));
+  fill_unset(options, architecture.defaults);
+  options.augment.clear();
+  options.data.label = {data.label_name};
+  options.columns = data.columns;
+}
+
+void choose_head(Options& options, const Architecture& architecture) {
+  if (options.loss == "arcface") fill_unset(options, {.head = "cosine"});
+  if (options.head == "cosine") fill_unset(options, {.loss = architecture.cosine_loss});
+  if (options.loss == "arcface" && options.head != "cosine") {
+    fail(ErrorKind::usage, "{} needs {}.", OptionName("loss", "arcface"),
+         OptionName("head", "cosine"));
+  }
+}
+
+/// Refuses the options that were given and that the architecture has no use for.
+void require_applicable(const Options& given, const Architecture& architecture) {
+  const OptionName backbone_model("model", "resnet18");
+  if (given.backbone && !architecture.defaults.backbone) {
+    fail(ErrorKind::usage, "{} needs {}.", OptionName("backbone"), OptionName("model", "delf"),
+         Hint("For a classifier, name it with {}.", OptionName("model")));
+  }
+  if (!architecture.has_backbone && wants_weights(given)) {
+    fail(ErrorKind::usage, "{} has no pretrained weights.", architecture.name,
+         Hint("Leave out {}.", OptionName("weights")));
+  }
+  if (!architecture.has_backbone && given.pool) {
+    fail(ErrorKind::usage, "{} needs a backbone, such as {}.", OptionName("pool"), backbone_model);
+  }
+  if (!is_pretrained(given, architecture) && given.freeze_epochs > 0) {
+    fail(ErrorKind::usage, "{} needs a pretrained backbone, such as {}.",
+         OptionName("freeze_epochs"), backbone_model);
+  }
+  if (!architecture.is_fully_connected && (!given.hidden.empty() || given.activation)) {
+    fail(ErrorKind::usage, "{} and {} need {}.", OptionName("hidden"), OptionName("activation"),
+         OptionName("model", "mlp"));
+  }
+}
+
+void require_fit_for_own_step(const Options& options, const Heads& heads) {
+  const OptionName model("model", *options.model);
+  if (Augmentation(options.augment).mixer() || options.class_weight != "none") {
+    fail(ErrorKind::usage, "{} takes no {}, mixup or cutmix.", model, OptionName("class_weight"),
+         Hint("Leave them out."));
+  }
+  if (heads.size() > 1) fail(ErrorKind::usage, "{} takes one {}.", model, OptionName("label"));
+}
+
+/// The table's usual values, without those that the architecture has no use for.
+Options usual_for(const Architecture& architecture) {
+  Options usual = usual_options();
+  if (!architecture.has_backbone) usual.weights = usual.pool = std::nullopt;
+  if (!architecture.is_fully_connected) {
+    usual.hidden.clear();
+    usual.activation.reset();
+  }
+  return usual;
+}
+
+void choose_pace(Options& options, const Architecture& architecture, const TrainingData& data) {
+  const bool pretrained = is_pretrained(options, architecture);
+  const std::int64_t examples = data.train.examples();
+  // Enough epochs to show the network about so many examples, within limits.
+  const auto to_show = [&](std::int64_t wanted, int least, int most) {
+    return static_cast<int>(
+        std::clamp<std::int64_t>((wanted + examples / 2) / examples, least, most));
+  };
+  const int epochs = pretrained        ? to_show(6000, 3, 10)
+                     : data.is_table() ? to_show(30000, 10, 100)
+                                       : to_show(240000, 3, 30);
+  const OptimizerKind& optimizer = find_optimizer(*options.optimizer);
+  double rate = pretrained ? optimizer.fine_tuning_rate : optimizer.scratch_rate;
+  if (rate == 0) rate = pretrained ? architecture.fine_tuning_rate : data.is_table() ? 1e-2 : 2e-3;
+  fill_unset(options, {.batch = !pretrained && examples >= 20000 ? 128 : 32,
+                       .epochs = *options.freeze_epochs + epochs,
+                       .lr = rate});
+  if (*options.freeze_epochs > *options.epochs) {
+    fail(ErrorKind::usage, "{} is more than all {} {}.",
+         OptionName("freeze_epochs", std::to_string(*options.freeze_epochs)), *options.epochs,
+         OptionName("epochs"));
+  }
+}
+
+Named<std::string> summarize(const Options& given, const Options& settled) {
+  constexpr std::array main_options = {"model",     "size", "augment", "batch",  "epochs",
+                                       "optimizer", "lr",   "seed",    "hidden", "activation"};
+  Named<std::string> summary;
+  const auto add = [&](const OptionRow& row) {
+    if (const std::string text = text_of(row, settled); !text.empty()) summary.set(row.name, text);
+  };
+  for (const char* name : main_options) add(find_option(name));
+  for (const OptionRow& row : option_table()) {
+    if (row.role != Role::recipe || row.group == data_group) continue;
+    if (!row.get(given).empty() || text_of(row, settled) != row.usual) add(row);
+  }
+  return summary;
+}
+
+}  // namespace
+
+Recipe::Recipe(const Options& given, const TrainingData& data)
+    : options(given), is_table(data.is_table()) {
+  if (is_table) {
+    suit_table(options, data);
+  } else {
+    format = suit_images(options, data.train);
+  }
+  augmentation = Augmentation(options.augment);
+  const Architecture& architecture = find_architecture(*options.model);
+  choose_head(options, architecture);
+  require_applicable(given, architecture);
+  fill_unset(options, usual_for(architecture));
+  if (architecture.compile != nullptr) require_fit_for_own_step(options, data.heads);
+  choose_pace(options, architecture, data);
+  summary = summarize(given, options);
+}
+
+Options settle(const std::string& data, const Options& options, Location where) {
+  const CallSite site(where);
+  const Options given = validated(options);
+  return Recipe(given, TrainingData::open(data, given)).options;
+}
+
+}  // namespace lockstep::recipes
