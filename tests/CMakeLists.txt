@@ -46,6 +46,7 @@ target_compile_definitions(train_tests PRIVATE
 lockstep_tests(models)
 lockstep_tests(retrieval)
 lockstep_tests(tune)
+lockstep_tests(recipes)
 lockstep_tests(replicas)
 
 lockstep_tests(cluster)
@@ -108,10 +109,11 @@ target_compile_definitions(cli_tests PRIVATE LOCKSTEP_PROGRAM="$<TARGET_FILE:loc
   LOCKSTEP_KILLER="$<TARGET_FILE:killer>" LOCKSTEP_EXAMPLES="${PROJECT_SOURCE_DIR}/examples"
   LOCKSTEP_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
   LOCKSTEP_IRIS_SCAN="$<TARGET_FILE:example_iris_scan>"
+  LOCKSTEP_RECIPE="$<TARGET_FILE:example_recipe>"
   LOCKSTEP_TPU_STAND_IN="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libtpu_stand_in.so")
 add_library(killer MODULE jobs/killer.cpp)
 target_link_libraries(killer PRIVATE ${CMAKE_DL_LIBS})
-add_dependencies(cli_tests lockstep_cli killer example_iris_scan)
+add_dependencies(cli_tests lockstep_cli killer example_iris_scan example_recipe)
 if(LOCKSTEP_HAS_XLA)
   add_library(tpu_stand_in MODULE jobs/tpu_stand_in.cpp)
   target_include_directories(tpu_stand_in SYSTEM PRIVATE ${PJRT_INCLUDE_DIR})
