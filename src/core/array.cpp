@@ -26,7 +26,8 @@ auto with_element_type(DType dtype, Fn fn) {
     case bf16:  // No array has it.
     case bytes: break;
   }
-  fail("this needs numbers, but got an array of strings.\n  Decode or convert the feature first.");
+  fail(ErrorKind::wrong_type, "this needs numbers, but got an array of strings.",
+       Hint("Decode or convert the feature first."));
 }
 
 std::size_t stored_size(DType dtype) {
@@ -61,7 +62,8 @@ To convert_checked(From value) {
     const double whole = std::trunc(static_cast<double>(value));
     if (!(whole >= static_cast<double>(std::numeric_limits<To>::min()) &&
           whole < static_cast<double>(std::numeric_limits<To>::max()) + 1)) {
-      fail("the value {} does not fit in {}.", value, to_string(dtype_of<To>()));
+      fail(ErrorKind::bad_data, "the value {} does not fit in {}.", value,
+           to_string(dtype_of<To>()));
     }
   }
   return static_cast<To>(value);
@@ -86,8 +88,8 @@ Array::Array(DType dtype, Shape shape, std::size_t count, Location where) {
 void Array::require(DType dtype, Location where) const {
   if (dtype == dtype_) return;
   const CallSite site(where);
-  fail("{} was read as {}.\n  Use its own element type, or cast() it first.",
-       to_string(type_of(*this)), to_string(dtype));
+  fail(ErrorKind::wrong_type, "{} was read as {}.", to_string(type_of(*this)), to_string(dtype),
+       Hint("Use its own element type, or cast() it first."));
 }
 
 const void* Array::data() const {
@@ -117,7 +119,8 @@ std::span<std::byte> Array::mutable_memory() {
 double Array::at(std::int64_t position, Location where) const {
   const CallSite site(where);
   if (position < 0 || position >= elements_) {
-    fail("there is no element {} in {}.", position, to_string(type_of(*this)));
+    fail(ErrorKind::out_of_range, "there is no element {} in {}.", position,
+         to_string(type_of(*this)));
   }
   return with_element_type(
       dtype_, [&]<class T>(T) { return static_cast<double>(this->values<T>()[position]); });
@@ -126,8 +129,8 @@ double Array::at(std::int64_t position, Location where) const {
 double Array::item(Location where) const {
   const CallSite site(where);
   if (elements_ != 1) {
-    fail("item() needs one element, but got {}.\n  Use at() or values().",
-         to_string(type_of(*this)));
+    fail("item() needs one element, but got {}.", to_string(type_of(*this)),
+         Hint("Use at() or values()."));
   }
   return at(0);
 }
@@ -158,7 +161,8 @@ Array Array::cast(DType dtype, Location where) const {
 Array Array::rows(std::int64_t begin, std::int64_t end, Location where) const {
   const CallSite site(where);
   if (shape_.rank() == 0 || begin < 0 || end < begin || end > shape_[0]) {
-    fail("there are no rows {} up to {} in {}.", begin, end, to_string(type_of(*this)));
+    fail(ErrorKind::out_of_range, "there are no rows {} up to {} in {}.", begin, end,
+         to_string(type_of(*this)));
   }
   const std::int64_t width = shape_.row().elements();
   Array result = *this;

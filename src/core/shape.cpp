@@ -45,7 +45,7 @@ std::string to_string(const Shape& shape) {
 
 int resolve_axis(int axis, const Shape& shape) {
   if (axis < -shape.rank() || axis >= shape.rank()) {
-    fail("there is no axis {} in the shape {}.", axis, to_string(shape));
+    fail(ErrorKind::out_of_range, "there is no axis {} in the shape {}.", axis, to_string(shape));
   }
   return axis < 0 ? axis + shape.rank() : axis;
 }

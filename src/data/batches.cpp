@@ -37,22 +37,21 @@ void check_alike(const Examples& examples, std::int64_t begin, std::span<const A
   for (const auto& [name, expected] : rows.front()) {
     const Array* found = rows[row].find(name);
     if (found == nullptr || rows[row].size() != rows.front().size()) {
-      fail(
-          "{} has the features {}, but {}, in the same batch, has {}.\n"
-          "  Add a map() that gives every example the same features.",
-          examples.describe(begin + row), quoted_list(rows[row].names()), examples.describe(begin),
-          quoted_list(rows.front().names()));
+      fail("{} has the features {}, but {}, in the same batch, has {}.",
+           Subject(examples.describe(begin + row)), quoted_list(rows[row].names()),
+           examples.describe(begin), quoted_list(rows.front().names()),
+           Hint("Add a map() that gives every example the same features."));
     }
     if (found->dtype() == expected.dtype() && found->shape() == expected.shape()) continue;
     const bool is_image =
         found->dtype() == u8 && expected.dtype() == u8 && expected.shape().rank() >= 2;
-    fail("{}: \"{}\" is {}, but in {}, in the same batch, it is {}.\n  {}",
-         examples.describe(begin + row), name, to_string(type_of(*found)), examples.describe(begin),
-         to_string(type_of(expected)),
-         is_image ? fmt::format("Resize the images before batch(): "
-                                ".map(image::decode(\"{}\", {{.size = {{{}, {}}}}})).",
-                                name, expected.shape()[0], expected.shape()[1])
-                  : "Add a map() that pads, converts or erases this feature before batch().");
+    fail("{}: \"{}\" is {}, but in {}, in the same batch, it is {}.",
+         Subject(examples.describe(begin + row)), name, to_string(type_of(*found)),
+         examples.describe(begin), to_string(type_of(expected)),
+         is_image ? Hint("Resize the images before batch(): .map(image::decode(\"{}\", {{.size = "
+                         "{{{}, {}}}}})).",
+                         name, expected.shape()[0], expected.shape()[1])
+                  : Hint("Add a map() that pads, converts or erases this feature before batch()."));
   }
 }
 
@@ -60,7 +59,8 @@ void check_alike(const Examples& examples, std::int64_t begin, std::span<const A
 
 Arrays stack(const Examples& examples, std::int64_t begin, std::span<const Arrays> rows) {
   if (rows.front().empty()) {
-    fail("{} has no features.\n  Return the example from each map().", examples.describe(begin));
+    fail("{} has no features.", Subject(examples.describe(begin)),
+         Hint("Return the example from each map()."));
   }
   for (std::int64_t row = 1; row < std::ssize(rows); ++row) check_alike(examples, begin, rows, row);
   Arrays batch;

@@ -96,13 +96,13 @@ SharedExamples State::open_pass(std::int64_t number) const {
 
 void State::allow(std::string_view stage, const std::string& earlier, std::string_view harm) const {
   if (batch_size > 0) {
-    fail(
-        "{0} works on single examples, but this dataset is already batched.\n"
-        "  Call {0} before batch().",
-        stage);
+    fail(ErrorKind::invalid_state,
+         "{} works on single examples, but this dataset is already batched.", stage,
+         Hint("Call {} before batch().", stage));
   }
   if (earlier.empty()) return;
-  fail("{0} cannot follow the {1}: {2}.\n  Call {0} first.", stage, earlier, harm);
+  fail(ErrorKind::invalid_state, "{} cannot follow the {}: {}.", stage, earlier, harm,
+       Hint("Call {} first.", stage));
 }
 
 Dataset from_state(State state) {
@@ -150,11 +150,11 @@ Dataset Dataset::filter(const Predicate& keep, Location where) const {
     try {
       return keep(example);
     } catch (const std::exception&) {
-      blame(*examples, position, CallSite::current());
+      rethrow_with_context(*examples, position, CallSite::current());
     }
   });
   if (kept.empty()) {
-    fail("filter() keeps none of the {} examples.\n  Check its condition.", state_->size);
+    fail("filter() keeps none of the {} examples.", state_->size, Hint("Check its condition."));
   }
   return subset(*this, std::move(kept));
 }
@@ -183,8 +183,8 @@ Dataset Dataset::repeat(std::int64_t count, Location where) const {
   const CallSite site(where);
   require_an_end(*state_, "repeat()");
   if (count < 1 || (count != endless && count > most_examples / state_->size)) {
-    fail("cannot repeat {} examples {} times.\n  Leave out the count to repeat for ever.",
-         state_->size, count);
+    fail("cannot repeat {} examples {} times.", state_->size, count,
+         Hint("Leave out the count to repeat for ever."));
   }
   State state = *state_;
   state.size = count == endless ? endless : count * state.size;
@@ -197,7 +197,7 @@ Dataset Dataset::repeat(std::int64_t count, Location where) const {
 Dataset Dataset::take(std::int64_t count, Location where) const {
   const CallSite site(where);
   state_->allow("take()");
-  if (count < 1) fail("take({}) would leave no examples.\n  Take at least one.", count);
+  if (count < 1) fail("take({}) would leave no examples.", count, Hint("Take at least one."));
   return with_stride(*state_, 0, 1, std::min(count, state_->size));
 }
 
@@ -206,7 +206,7 @@ Dataset Dataset::skip(std::int64_t count, Location where) const {
   state_->allow("skip()", state_->shuffled_by,
                 "it would leave out other examples in each epoch (data::split sets some aside)");
   if (count < 0 || count >= std::min(state_->size, most_examples)) {
-    fail("cannot skip {} of {} examples.\n  Leave at least one.", count, state_->size);
+    fail("cannot skip {} of {} examples.", count, state_->size, Hint("Leave at least one."));
   }
   return with_stride(*state_, count, 1, state_->size == endless ? endless : state_->size - count);
 }
@@ -216,7 +216,7 @@ Dataset Dataset::shard(int part, int parts, Location where) const {
   state_->allow("shard()", state_->shuffled_by, "examples would change shards between epochs");
   if (part < 0 || part >= parts) fail("there is no part {} among {} parts.", part, parts);
   if (part >= state_->size) {
-    fail("part {} of {} examples would be empty.\n  Use fewer parts.", part, state_->size);
+    fail("part {} of {} examples would be empty.", part, state_->size, Hint("Use fewer parts."));
   }
   return with_stride(*state_, part, parts,
                      state_->size == endless ? endless : (state_->size - part - 1) / parts + 1);
@@ -228,8 +228,8 @@ Dataset Dataset::zip(const Dataset& other, Location where) const {
   other.state_->allow("zip()");
   const auto [shorter, longer] = std::minmax(state_->size, other.state_->size);
   if (shorter != longer && longer != endless) {
-    fail("zip() was given {} and {} examples.\n  Check that they belong together, or take({}).",
-         state_->size, other.state_->size, shorter);
+    fail("zip() was given {} and {} examples.", state_->size, other.state_->size,
+         Hint("Check that they belong together, or take({}).", shorter));
   }
   return joined(*state_, *other.state_, shorter,
                 [line = CallSite::current()](SharedExamples left, SharedExamples right) {
@@ -249,14 +249,13 @@ Dataset Dataset::concatenate(const Dataset& other, Location where) const {
 Dataset Dataset::batch(std::int64_t size, BatchOptions options, Location where) const {
   const CallSite site(where);
   if (state_->batch_size > 0) {
-    fail("this dataset is already in batches of {}.\n  Call batch() once.", state_->batch_size);
+    fail(ErrorKind::invalid_state, "this dataset is already in batches of {}.", state_->batch_size,
+         Hint("Call batch() once."));
   }
   if (size < 1) fail("a batch needs at least one row, but its size is {}.", size);
   if (options.drop_remainder && size > state_->size) {
-    fail(
-        "{} examples do not fill one batch of {}, and the remainder is dropped.\n"
-        "  Use a smaller batch, or keep the remainder.",
-        state_->size, size);
+    fail("{} examples do not fill one batch of {}, and the remainder is dropped.", state_->size,
+         size, Hint("Use a smaller batch, or keep the remainder."));
   }
   State state = *state_;
   state.batch_size = size;
@@ -288,7 +287,8 @@ std::int64_t Dataset::examples() const {
 
 std::int64_t Dataset::batches(Location where) const {
   const CallSite site(where);
-  if (state_->batch_size == 0) fail("this dataset is not batched.\n  Add .batch(size) to it.");
+  if (state_->batch_size == 0)
+    fail(ErrorKind::invalid_state, "this dataset is not batched.", Hint("Add .batch(size) to it."));
   return state_->size == endless ? endless : (examples() - 1) / state_->batch_size + 1;
 }
 
@@ -297,14 +297,17 @@ std::int64_t Dataset::batch_size() const { return state_->batch_size; }
 Arrays Dataset::example(std::int64_t position, Location where) const {
   const CallSite site(where);
   if (position < 0 || position >= examples()) {
-    fail("there is no example {} in a dataset of {}.", position, examples());
+    fail(ErrorKind::out_of_range, "there is no example {} in a dataset of {}.", position,
+         examples());
   }
   return readable_pass(*state_, 0)->get(position);
 }
 
 Array Dataset::column(const std::string& feature, Location where) const {
   const CallSite site(where);
-  if (state_->size == endless) fail("column() would never be done.\n  Call it before repeat().");
+  if (state_->size == endless)
+    fail(ErrorKind::invalid_state, "column() would never be done.",
+         Hint("Call it before repeat()."));
   const SharedExamples all = strided(state_->open_pass(0), 0, 1, examples());
   std::vector<Arrays> rows(all->size());
   const auto good = std::make_shared<Positions>(scan(*all, state_->skip_log(), [&](std::int64_t i) {

@@ -49,7 +49,7 @@ std::int64_t Pass::size() const { return state_->plan->batches; }
 Batch Pass::operator[](std::int64_t position) const {
   if (position < 0 || position >= size()) {
     const CallSite site(state_->plan->where);
-    fail("there is no batch {} in a pass of {}.", position, size());
+    fail(ErrorKind::out_of_range, "there is no batch {} in a pass of {}.", position, size());
   }
   return handle_to<Batch>(
       std::make_shared<Batch::State>(Batch::State{state_->plan, state_->prefetcher, position}));
@@ -61,7 +61,8 @@ Arrays Batch::read(Location where) const { return read_part(0, 1, where); }
 
 Arrays Batch::read_part(int part, int parts, Location where) const {
   const CallSite site(where);
-  if (part < 0 || part >= parts) fail("there is no part {} among {} parts.", part, parts);
+  if (part < 0 || part >= parts)
+    fail(ErrorKind::out_of_range, "there is no part {} among {} parts.", part, parts);
   const BatchPlan& plan = *state_->plan;
   const Rows owned = plan.rows(state_->position, {part, parts});
   if (plan.examples->table() != nullptr) return gather(*plan.examples, owned);
@@ -74,7 +75,8 @@ Arrays Batch::read_part(int part, int parts, Location where) const {
 
 std::string Batch::describe(std::int64_t row) const {
   const Rows all = state_->plan->rows(state_->position);
-  if (row < 0 || row >= all.size()) fail("there is no row {} in a batch of {}.", row, all.size());
+  if (row < 0 || row >= all.size())
+    fail(ErrorKind::out_of_range, "there is no row {} in a batch of {}.", row, all.size());
   return state_->plan->examples->describe(all.begin + row);
 }
 

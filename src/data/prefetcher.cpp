@@ -49,7 +49,7 @@ Arrays Prefetcher::read(std::int64_t batch, Share share) {
   Lock lock(mutex_);
   schedule(batch, share);
   const std::shared_ptr<Job> job = queue_.front();
-  rouse_workers(*job);
+  wake_workers(*job);
   while (job->unclaimed() > 0) advance(*job, lock);
   while (!job->done) {
     // While a worker has the last rows in hand, make a start on a later batch.
@@ -75,7 +75,7 @@ void Prefetcher::schedule(std::int64_t batch, Share share) {
   queue_ = std::move(queue);
 }
 
-void Prefetcher::rouse_workers(const Job& current) {
+void Prefetcher::wake_workers(const Job& current) {
   if (row_time_ * current.rows.size() < worthwhile || next_job() == nullptr) return;
   if (workers_.empty()) {
     const int threads = options_.threads > 0 ? options_.threads : available_cores();

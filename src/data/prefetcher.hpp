@@ -30,7 +30,7 @@ class Prefetcher {
 
   /// Sets the queue to `batch` and those ahead of it, and keeps the jobs that it has for them.
   void schedule(std::int64_t batch, Share share);
-  void rouse_workers(const Job& current);
+  void wake_workers(const Job& current);
   void work();
   /// The first job with rows that nobody has claimed, or null.
   [[nodiscard]] std::shared_ptr<Job> next_job() const;

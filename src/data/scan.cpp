@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "core/call_site.hpp"
+#include "core/interrupt.hpp"
 #include "core/machine.hpp"
 #include "data/skipping.hpp"
 
@@ -27,6 +28,7 @@ void in_parallel(std::int64_t count, const std::function<void(std::int64_t)>& vi
     std::int64_t position = 0;
     try {
       while ((position = next.fetch_add(claim)) < count) {
+        throw_if_interrupted();
         for (const auto end = std::min(position + claim, count); position < end; ++position) {
           visit(position);
         }
@@ -61,8 +63,8 @@ Positions scan(const Examples& examples, SkipLog* log,
     try {
       verdicts[position] = keep(position) ? Verdict::kept : Verdict::dropped;
     } catch (const Error& error) {
-      if (log == nullptr) throw;
-      log->note(examples.describe(position), error.message());
+      if (log == nullptr || !is_bad_example(error)) throw;
+      log->note(examples.describe(position), error);
     }
   });
   if (std::ranges::count(verdicts, Verdict::bad) == examples.size()) (void)keep(0);

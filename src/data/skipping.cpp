@@ -1,7 +1,8 @@
 #include "data/skipping.hpp"
 
 #include <algorithm>
-#include <array>
+#include <optional>
+#include <typeinfo>
 
 #include "core/fail.hpp"
 #include "data/scan.hpp"
@@ -19,18 +20,20 @@ class StandIns final : public InPlaceStage {
     constexpr int most_tries = 200;
     const std::int64_t reach = size() == endless ? position + 1024 : size();
     Random random = random_.fork(position);
-    std::string first_error;
+    std::optional<Error> first_error;
     for (std::int64_t tries = 0, at = position; tries < most_tries; ++tries) {
       try {
         return input().get(at);
       } catch (const Error& error) {
-        log_->note(describe(at), error.message());
-        if (tries == 0) first_error = error.message();
+        if (!is_bad_example(error)) throw;
+        log_->note(describe(at), error);
+        if (tries == 0) first_error = error;
       }
       at = random.below(reach);
     }
-    fail("no example that could stand in for a bad one was found in {} tries.\n  {}", most_tries,
-         first_error);
+    fail_from(*first_error,
+              "no example that could stand in for a bad one was found in {} tries: {}", most_tries,
+              first_error->problem());
   }
 
  private:
@@ -38,19 +41,44 @@ class StandIns final : public InPlaceStage {
   Random random_;
 };
 
+bool is_permission_denied(const std::exception_ptr& cause) {
+  try {
+    if (cause) std::rethrow_exception(cause);
+  } catch (const std::system_error& error) {
+    return error.code() == std::errc::permission_denied;
+  } catch (const Error& error) {
+    return is_permission_denied(error.cause());
+  } catch (...) {  // NOLINT(bugprone-empty-catch)
+    // It was not a system call that failed.
+  }
+  return false;
+}
+
 }  // namespace
 
 bool is_bad_example(const Error& error) {
-  // A record may lack a feature, or name a file that is gone. A user's Error with no kind counts
-  // too, since that is how a program that knows no kinds refuses an example.
-  constexpr std::array kinds = {ErrorKind::bad_data, ErrorKind::unknown_name, ErrorKind::not_found,
-                                ErrorKind::unspecified};
-  return std::ranges::count(kinds, error.kind()) > 0;
+  switch (error.kind()) {
+    case ErrorKind::bad_data:
+    // A record may lack a feature, or name a file that is gone.
+    case ErrorKind::unknown_name:
+    case ErrorKind::not_found:
+    // This is how a program that knows no kinds refuses an example.
+    case ErrorKind::unspecified: return true;
+    // Other failures to read, such as a lack of descriptors, could strike any example.
+    case ErrorKind::io: return is_permission_denied(error.cause());
+    default: return false;
+  }
 }
 
-void SkipLog::note(std::string example, std::string_view error) {
+void SkipLog::note(const std::string& example, const Error& error) {
+  // A class of the user's own passes through the stages as it is, and so names no example.
+  note(example,
+       typeid(error) == typeid(Error) ? error.problem() : example + ": " + error.problem());
+}
+
+void SkipLog::note(std::string example, std::string_view problem) {
   const std::lock_guard lock(mutex_);
-  causes_.try_emplace(std::move(example), error.substr(0, error.find("\n  ")));
+  causes_.try_emplace(std::move(example), problem);
 }
 
 std::map<std::string, std::string> SkipLog::causes() const {

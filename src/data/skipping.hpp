@@ -14,8 +14,8 @@ bool is_bad_example(const Error& error);
 class SkipLog {
  public:
   /// An example counts once, however often it is met.
-  void note(std::string example, std::string_view error);
-  void note(std::string example, const Error& error) { note(std::move(example), error.problem()); }
+  void note(std::string example, std::string_view problem);
+  void note(const std::string& example, const Error& error);
   /// By example, what was wrong, without the advice.
   [[nodiscard]] std::map<std::string, std::string> causes() const;
 
@@ -27,7 +27,7 @@ class SkipLog {
 /// A new log, or null if bad examples are to be errors.
 std::shared_ptr<SkipLog> skip_log_if(bool skip_bad_records);
 
-/// Where an example fails, another of the input's stands in for it. The choice depends on `random`
+/// Where an example is bad, another of the input's stands in for it. The choice depends on `random`
 /// and the example alone, so every process makes the same.
 SharedExamples with_stand_ins(SharedExamples input, std::shared_ptr<SkipLog> log,
                               const Random& random);

@@ -27,8 +27,9 @@ std::string value_of(const Examples& examples, std::int64_t position, const std:
   const Arrays example = examples.peek(position, name);
   const Array* feature = example.find(name);
   if (feature == nullptr) {
-    fail("{} has no feature \"{}\" to split by.\n  Its features are {}.",
-         examples.describe(position), name, quoted_list(example.names()));
+    fail(ErrorKind::unknown_name, "{} has no feature \"{}\" to split by.",
+         Subject(examples.describe(position)), name,
+         Hint("Its features are {}.", quoted_list(example.names())));
   }
   if (feature->dtype() != bytes) {
     return {reinterpret_cast<const char*>(feature->memory().data()), feature->memory().size()};
@@ -100,8 +101,8 @@ std::vector<int> deal_groups(const Population& population, const std::vector<dou
                              const Random& random) {
   const std::vector<Group> groups = list_groups(population, random);
   if (groups.size() < shares.size()) {
-    fail("{} groups cannot be split into {} parts.\n  Group by a feature with more values.",
-         groups.size(), shares.size());
+    fail("{} groups cannot be split into {} parts.", groups.size(), shares.size(),
+         Hint("Group by a feature with more values."));
   }
   struct Part {
     double behind = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 #include <optional>
+#include <typeinfo>
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
@@ -25,7 +26,7 @@ class Mapped final : public InPlaceStage {
     try {
       return (*transform_)(std::move(example), random);
     } catch (const std::exception&) {
-      blame(*this, position, where_);
+      rethrow_with_context(*this, position, where_);
     }
   }
 
@@ -68,7 +69,8 @@ class Zipped final : public InPlaceStage {
     for (const auto& [name, feature] : right_->get(position)) {
       if (example.contains(name)) {
         const CallSite site(where_);
-        fail("both sides of zip() have a feature \"{}\".\n  Rename one of them in a map().", name);
+        fail("both sides of zip() have a feature \"{}\".", name,
+             Hint("Rename one of them in a map()."));
       }
       example.set(name, feature);
     }
@@ -96,16 +98,19 @@ SharedExamples zipped(SharedExamples left, SharedExamples right, SourceLine wher
   return std::make_shared<Zipped>(std::move(left), std::move(right), where);
 }
 
-void blame(const Examples& examples, std::int64_t position, SourceLine where) {
+void rethrow_with_context(const Examples& examples, std::int64_t position, SourceLine where) {
   const CallSite site(where);
   try {
     throw;
-  } catch (const std::bad_alloc&) {
-    throw;  // no fault of the example's, so it must not be skipped
   } catch (const Error& error) {
-    fail("{}: {}", examples.describe(position), error.message());
-  } catch (const std::exception& error) {
-    fail("{}: {}", examples.describe(position), error.what());
+    if (typeid(error) != typeid(Error)) throw;
+    fail_from(error, "{}: {}", Subject(examples.describe(position)), error.problem());
+  } catch (const std::runtime_error& error) {
+    // With no class of its own to lose, this is the standard way to say that an input is bad.
+    if (typeid(error) != typeid(std::runtime_error)) throw;
+    const std::string example = examples.describe(position);
+    throw Error(ErrorKind::bad_data, example + ": " + error.what(),
+                {.subject = example, .cause = std::current_exception()});
   }
 }
 

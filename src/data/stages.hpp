@@ -15,7 +15,9 @@ SharedExamples cached(SharedExamples input);
 /// As long as the shorter of the two.
 SharedExamples zipped(SharedExamples left, SharedExamples right, SourceLine where);
 
-/// Called in a handler for what a user's function threw: fails with the example's name before it.
-[[noreturn]] void blame(const Examples& examples, std::int64_t position, SourceLine where);
+/// Call it in a catch block around a user's function. A plain Error or std::runtime_error is thrown
+/// again as an Error that names the example and the stage's line. Any other class passes unchanged.
+[[noreturn]] void rethrow_with_context(const Examples& examples, std::int64_t position,
+                                       SourceLine where);
 
 }  // namespace lockstep::data

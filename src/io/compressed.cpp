@@ -17,7 +17,8 @@ class Inflater {
  public:
   explicit Inflater(const fs::path& path) : file_(path) {
     constexpr int either_header = 32;
-    if (inflateInit2(&stream_, MAX_WBITS + either_header) != Z_OK) fail("zlib could not start.");
+    if (inflateInit2(&stream_, MAX_WBITS + either_header) != Z_OK)
+      fail(ErrorKind::out_of_memory, "zlib could not start.");
   }
   ~Inflater() { inflateEnd(&stream_); }
   Inflater(const Inflater&) = delete;
@@ -57,7 +58,8 @@ fs::path cache_folder() {
     const char* value = std::getenv(variable);
     if (value != nullptr && *value != '\0') return fs::absolute(value) / below;
   }
-  fail("there is no folder for unpacked files, as HOME is not set.\n  Set LOCKSTEP_CACHE to one.");
+  fail(ErrorKind::unavailable, "there is no folder for unpacked files, as HOME is not set.",
+       Hint("Set LOCKSTEP_CACHE to one."));
 }
 
 /// Differs once the file has changed. Its last bytes hold the checksum of all that it inflates to.
@@ -98,8 +100,8 @@ Unpacked unpack(const fs::path& path) {
   }
   fs::create_directories(folder, code);
   if (code) {
-    fail("cannot unpack {} into {}: {}.\n  Set LOCKSTEP_CACHE to a folder that you may write to.",
-         path.string(), folder.string(), code.message());
+    fail("cannot unpack {} into {}: {}.", Subject(path.string()), folder.string(), OsError(code),
+         Hint("Set LOCKSTEP_CACHE to a folder that you may write to."));
   }
   remove_other_versions(folder, version);
 

@@ -8,7 +8,7 @@ namespace lockstep::io {
 namespace {
 
 void check(bool succeeded) {
-  if (!succeeded) fail("OpenSSL could not compute a checksum.");
+  if (!succeeded) fail(ErrorKind::unavailable, "OpenSSL could not compute a checksum.");
 }
 
 }  // namespace

@@ -22,11 +22,16 @@ namespace fs = std::filesystem;
 [[noreturn]] void fail_to_read(const fs::path& path, int code) {
   switch (code) {
     case ENOENT:
-    case ENOTDIR: fail("{}: there is no such file.\n  Check the path.", path.string());
-    case EISDIR: fail("{} is a folder.\n  Name a file.", path.string());
+    case ENOTDIR:
+      fail(ErrorKind::not_found, "{}: there is no such file.", Subject(path.string()),
+           OsError(code), Hint("Check the path."));
+    case EISDIR:
+      fail(ErrorKind::io, "{} is a folder.", Subject(path.string()), OsError(code),
+           Hint("Name a file."));
     case EACCES:
-      fail("cannot read {}: permission denied.\n  Check the file's owner and mode.", path.string());
-    default: fail("cannot read {}: {}.", path.string(), std::generic_category().message(code));
+      fail("cannot read {}: permission denied.", Subject(path.string()), OsError(code),
+           Hint("Check the file's owner and mode."));
+    default: fail("cannot read {}: {}.", Subject(path.string()), OsError(code));
   }
 }
 
@@ -172,7 +177,7 @@ void remove_temporaries(const fs::path& folder) {
 void make_folders(const fs::path& path) {
   std::error_code error;
   fs::create_directories(path, error);
-  if (error) fail("cannot make the folder {}: {}.", path.string(), error.message());
+  if (error) fail("cannot make the folder {}: {}.", Subject(path.string()), OsError(error));
 }
 
 void fail_to_write(const fs::path& path, int code) {
@@ -180,17 +185,20 @@ void fail_to_write(const fs::path& path, int code) {
   switch (code) {
     case ENOENT:
     case ENOTDIR:
-      fail("cannot write {}: there is no folder {}.\n  Make the folder first.", name,
-           path.parent_path().string());
-    case EISDIR: fail("cannot write {}: it is a folder.\n  Name a file.", name);
+      fail(ErrorKind::not_found, "cannot write {}: there is no folder {}.", Subject(name),
+           path.parent_path().string(), OsError(code), Hint("Make the folder first."));
+    case EISDIR:
+      fail("cannot write {}: it is a folder.", Subject(name), OsError(code), Hint("Name a file."));
     case ENOSPC:
     case EDQUOT:
-      fail("cannot write {}: the disk is full.\n  Free some space, or write elsewhere.", name);
+      fail("cannot write {}: the disk is full.", Subject(name), OsError(code),
+           Hint("Free some space, or write elsewhere."));
     case EACCES:
     case EPERM:
     case EROFS:
-      fail("cannot write {}: permission denied.\n  Choose a folder that you may write to.", name);
-    default: fail("cannot write {}: {}.", name, std::generic_category().message(code));
+      fail("cannot write {}: permission denied.", Subject(name), OsError(code),
+           Hint("Choose a folder that you may write to."));
+    default: fail("cannot write {}: {}.", Subject(name), OsError(code));
   }
 }
 

@@ -23,8 +23,8 @@ FolderLock::FolderLock(const std::filesystem::path& folder, Location where) {
   if (flock(descriptor, LOCK_EX | LOCK_NB) == 0) {
     io::remove_temporaries(folder);
   } else if (errno == EWOULDBLOCK) {
-    fail("{} is in use by another run.\n  Wait for that to end, or choose another folder.",
-         folder.string());
+    fail(ErrorKind::invalid_state, "{} is in use by another run.", Subject(folder.string()),
+         Hint("Wait for that to end, or choose another folder."));
   }
 }
 

@@ -23,7 +23,7 @@ class Transfer {
   Transfer(const HttpRequest& request, const BodySink* sink) : sink_(sink) {
     static const CURLcode initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
     if (initialised == CURLE_OK) handle_.reset(curl_easy_init());
-    if (handle_ == nullptr) fail("libcurl could not start.");
+    if (handle_ == nullptr) fail(ErrorKind::unavailable, "libcurl could not start.");
     set(CURLOPT_URL, request.url.c_str());
 #if CURL_AT_LEAST_VERSION(7, 85, 0)
     set(CURLOPT_PROTOCOLS_STR, "http,https");
@@ -49,9 +49,11 @@ class Transfer {
   HttpResponse run() {
     const CURLcode code = curl_easy_perform(handle_.get());
     if (thrown_) std::rethrow_exception(thrown_);
-    if (code == CURLE_OPERATION_TIMEDOUT) fail("the connection timed out.");
-    if (code == CURLE_PARTIAL_FILE) fail("the connection closed before the whole file had come.");
-    if (code != CURLE_OK) fail("{}.", cause_[0] != 0 ? cause_ : curl_easy_strerror(code));
+    if (code == CURLE_OPERATION_TIMEDOUT) fail(ErrorKind::network, "the connection timed out.");
+    if (code == CURLE_PARTIAL_FILE)
+      fail(ErrorKind::network, "the connection closed before the whole file had come.");
+    if (code != CURLE_OK)
+      fail(ErrorKind::network, "{}.", cause_[0] != 0 ? cause_ : curl_easy_strerror(code));
     return {static_cast<int>(info<long>(CURLINFO_RESPONSE_CODE)),
             info<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T), header_lines_};
   }
@@ -78,7 +80,7 @@ class Transfer {
   template <class Value>
   void set(CURLoption option, Value value) {
     const CURLcode code = curl_easy_setopt(handle_.get(), option, value);
-    if (code != CURLE_OK) fail("{}.", curl_easy_strerror(code));
+    if (code != CURLE_OK) fail(ErrorKind::unavailable, "{}.", curl_easy_strerror(code));
   }
 
   template <class Value>

@@ -13,6 +13,7 @@
 #include <optional>
 
 #include "core/fail.hpp"
+#include "core/log.hpp"
 #include "io/digest.hpp"
 #include "io/file.hpp"
 #include "io/http.hpp"
@@ -43,7 +44,8 @@ fs::path cache_root() {
     return caches / "huggingface/hub";
   }
   if (const fs::path home = setting("HOME"); !home.empty()) return home / ".cache/huggingface/hub";
-  fail("there is no folder for downloads, as HOME is not set.\n  Set HF_HOME to a folder.");
+  fail(ErrorKind::unavailable, "there is no folder for downloads, as HOME is not set.",
+       Hint("Set HF_HOME to a folder."));
 }
 
 bool offline() {
@@ -114,8 +116,8 @@ std::optional<fs::path> find_snapshot(const fs::path& cache, const std::string& 
 
 void check_cache_write(const std::error_code& code, const fs::path& path) {
   if (!code) return;
-  fail("cannot write {}: {}.\n  Set HF_HOME to a folder that you may write to.", path.string(),
-       code.message());
+  fail("cannot write {}: {}.", Subject(path.string()), OsError(code),
+       Hint("Set HF_HOME to a folder that you may write to."));
 }
 
 void make_folder(const fs::path& folder) {
@@ -128,13 +130,14 @@ void check_status(int status) {
   if (status == 200) return;
   // The hub answers 401 for a repository that does not exist.
   if (status == 401 || status == 403 || status == 404) {
-    fail("the server has no such public file (HTTP {}).\n  Check the repository's name.", status);
+    fail(ErrorKind::not_found, "the server has no such public file (HTTP {}).", status,
+         Hint("Check the repository's name."));
   }
-  fail("the server answered with HTTP {}.\n  Try again later.", status);
+  fail(ErrorKind::network, "the server answered with HTTP {}.", status, Hint("Try again later."));
 }
 
 /// What the server says of a file before it is fetched.
-struct Promise {
+struct FileMetadata {
   std::string commit;
   std::string blob_name;
   long long size = -1;
@@ -142,7 +145,7 @@ struct Promise {
 
 /// Asks with HEAD, as some mirrors send the checksum with nothing else. The hub itself answers with
 /// a redirect to a store, whose own status and headers are then of no account.
-Promise ask_about(const HttpRequest& request) {
+FileMetadata fetch_metadata(const HttpRequest& request) {
   const HttpResponse response = http_head(request);
   const std::string size = response.header("X-Linked-Size");
   if (size.empty()) check_status(response.status);
@@ -150,43 +153,47 @@ Promise ask_about(const HttpRequest& request) {
   if (tag.empty()) tag = response.header("ETag");
   if (tag.starts_with("W/")) tag.erase(0, 2);
   std::erase(tag, '"');
-  Promise promise{response.header("X-Repo-Commit"), tag,
-                  size.empty() ? response.body_size : std::strtoll(size.c_str(), nullptr, 10)};
-  if (!is_hex(promise.commit, sha1_digits) || !is_blob_name(promise.blob_name) ||
-      promise.size < 0) {
-    fail(
-        "the server did not give the file's commit, checksum and size.\n"
-        "  Check that HF_ENDPOINT and any proxy lead to a Hugging Face hub.");
+  FileMetadata metadata{
+      response.header("X-Repo-Commit"), tag,
+      size.empty() ? response.body_size : std::strtoll(size.c_str(), nullptr, 10)};
+  if (!is_hex(metadata.commit, sha1_digits) || !is_blob_name(metadata.blob_name) ||
+      metadata.size < 0) {
+    fail(ErrorKind::network, "the server did not give the file's commit, checksum and size.",
+         Hint("Check that HF_ENDPOINT and any proxy lead to a Hugging Face hub."));
   }
-  return promise;
+  return metadata;
 }
 
 /// Fetches a file into `blobs`, where it appears only if it is all that was promised.
-void fetch_blob(const HttpRequest& request, const Promise& promise, const fs::path& blobs) {
+void fetch_blob(const HttpRequest& request, const FileMetadata& metadata, const fs::path& blobs) {
   make_folder(blobs);
-  OutputFile blob(blobs / promise.blob_name);
-  Digest digest = digest_for(promise.blob_name, promise.size);
+  OutputFile blob(blobs / metadata.blob_name);
+  Digest digest = digest_for(metadata.blob_name, metadata.size);
   long long received = 0;
   const auto take = [&](std::string_view piece) {
     received += std::ssize(piece);
-    if (received > promise.size) {
-      fail("more came than the {} bytes that were announced.", with_commas(promise.size));
+    if (received > metadata.size) {
+      fail(ErrorKind::network, "more came than the {} bytes that were announced.",
+           with_commas(metadata.size));
     }
     blob.append(piece);
     digest.add(piece);
   };
-  fmt::print(stderr, "Downloading {} ({:.1f} MB)\n", request.url, promise.size / 1e6);
+  log_info("Downloading {} ({:.1f} MB)", request.url, metadata.size / 1e6);
   check_status(http_get(request, take).status);
-  if (received != promise.size) {
-    fail("only {} of {} bytes came.", with_commas(received), with_commas(promise.size));
+  if (received != metadata.size) {
+    fail(ErrorKind::network, "only {} of {} bytes came.", with_commas(received),
+         with_commas(metadata.size));
   }
-  if (digest.finish() != promise.blob_name) fail("what came does not match its checksum.");
+  if (digest.finish() != metadata.blob_name)
+    fail(ErrorKind::network, "what came does not match its checksum.");
   blob.commit();
 }
 
-fs::path record_snapshot(const fs::path& cache, const std::string& file, const Promise& promise) {
-  const fs::path blob = cache / "blobs" / promise.blob_name;
-  fs::path snapshot = cache / "snapshots" / promise.commit / file;
+fs::path record_snapshot(const fs::path& cache, const std::string& file,
+                         const FileMetadata& metadata) {
+  const fs::path blob = cache / "blobs" / metadata.blob_name;
+  fs::path snapshot = cache / "snapshots" / metadata.commit / file;
   make_folder(snapshot.parent_path());
   const fs::path temporary = temporary_beside(snapshot);
   std::error_code code;
@@ -195,7 +202,7 @@ fs::path record_snapshot(const fs::path& cache, const std::string& file, const P
   fs::rename(code ? blob : temporary, snapshot, code);
   check_cache_write(code, snapshot);
   make_folder(cache / "refs");
-  write_file(cache / "refs/main", promise.commit);
+  write_file(cache / "refs/main", metadata.commit);
   return snapshot;
 }
 
@@ -203,10 +210,8 @@ fs::path record_snapshot(const fs::path& cache, const std::string& file, const P
 
 fs::path hub_file(const std::string& repository, const std::string& file) {
   if (!is_plain_path(repository) || std::ranges::count(repository, '/') != 1) {
-    fail(
-        "\"{}\" is not the name of a Hugging Face repository.\n"
-        "  A name looks like timm/resnet18.a1_in1k.",
-        repository);
+    fail("\"{}\" is not the name of a Hugging Face repository.", repository,
+         Hint("A name looks like timm/resnet18.a1_in1k."));
   }
   if (!is_plain_path(file)) fail("\"{}\" is not the name of a file in a repository.", file);
   std::string folder = "models--" + repository;
@@ -215,22 +220,20 @@ fs::path hub_file(const std::string& repository, const std::string& file) {
   const std::optional<fs::path> cached = find_snapshot(cache, file);
   if (cached && is_intact(*cached)) return *cached;
   if (offline()) {
-    fail(
-        "{} of {} is {} {}, and HF_HUB_OFFLINE forbids a download.\n"
-        "  Unset HF_HUB_OFFLINE, or give the path of a copy.",
-        file, repository, cached ? "damaged in the cache" : "not in the cache", cache.string());
+    fail(ErrorKind::unavailable, "{} of {} is {} {}, and HF_HUB_OFFLINE forbids a download.", file,
+         repository, cached ? "damaged in the cache" : "not in the cache", cache.string(),
+         Hint("Unset HF_HUB_OFFLINE, or give the path of a copy."));
   }
   const HttpRequest request = request_for(repository, file);
   try {
-    const Promise promise = ask_about(request);
-    fetch_blob(request, promise, cache / "blobs");
-    return record_snapshot(cache, file, promise);
+    const FileMetadata metadata = fetch_metadata(request);
+    fetch_blob(request, metadata, cache / "blobs");
+    return record_snapshot(cache, file, metadata);
   } catch (const Error& error) {
-    const std::string_view cause = error.message();
-    const bool has_advice = cause.find('\n') != std::string_view::npos;
-    fail("{}cannot download {}: {}{}", cached ? "the cached copy is damaged, and Lockstep " : "",
-         request.url, cause,
-         has_advice ? "" : "\n  Check the network and try again, or give the path of a copy.");
+    const char* usual = "Check the network and try again, or give the path of a copy.";
+    fail_from(error, "{}cannot download {}: {}",
+              cached ? "the cached copy is damaged, and Lockstep " : "", Subject(request.url),
+              error.problem(), Hint("{}", error.hint().empty() ? usual : error.hint()));
   }
 }
 

@@ -25,7 +25,7 @@ class Stream {
       : name_(path.string()), file_(gzopen(path.c_str(), "rbe")) {
     if (file_ != nullptr) return;
     const InputFile explains_why_not(path);
-    fail("cannot read {}.", name_);
+    fail(ErrorKind::io, "cannot read {}.", Subject(name_));
   }
   ~Stream() { gzclose(file_); }
   Stream(const Stream&) = delete;
@@ -38,8 +38,8 @@ class Stream {
     int status = Z_OK;
     gzerror(file_, &status);
     if (got < 0 || status != Z_OK) {
-      fail("{} is {}.\n  Copy the file again.", name_,
-           status == Z_BUF_ERROR ? "cut short" : "damaged");
+      fail(ErrorKind::bad_data, "{} is {}.", Subject(name_),
+           status == Z_BUF_ERROR ? "cut short" : "damaged", Hint("Copy the file again."));
     }
     piece.resize(got);
     return piece;
@@ -57,21 +57,25 @@ bool is_magic(const std::string& start) {
 
 Shape read_shape(Stream& stream, const std::string& name) {
   const std::string magic = stream.read(4);
-  if (!is_magic(magic)) fail("{} is not an IDX file.", name);
+  if (!is_magic(magic)) fail(ErrorKind::bad_data, "{} is not an IDX file.", Subject(name));
   if (magic[2] != unsigned_bytes) {
-    fail("{} holds IDX elements of type {:#04x}, and only unsigned bytes (0x08) are read.", name,
-         static_cast<int>(magic[2]));
+    fail(ErrorKind::bad_data,
+         "{} holds IDX elements of type {:#04x}, and only unsigned bytes (0x08) are read.",
+         Subject(name), static_cast<int>(magic[2]));
   }
   std::vector<std::int64_t> dims(static_cast<unsigned char>(magic[3]));
   double elements = 1;
   for (std::int64_t& size : dims) {
     const std::string digits = stream.read(4);
-    if (digits.size() < 4) fail("{} is cut short in its header.\n  Copy the file again.", name);
+    if (digits.size() < 4)
+      fail(ErrorKind::bad_data, "{} is cut short in its header.", Subject(name),
+           Hint("Copy the file again."));
     for (const char digit : digits) size = size << 8 | static_cast<unsigned char>(digit);
     elements *= static_cast<double>(std::max<std::int64_t>(size, 1));
   }
   if (elements > 0x1p48) {
-    fail("{} is damaged: it claims the shape {}.\n  Copy the file again.", name, to_string(dims));
+    fail(ErrorKind::bad_data, "{} is damaged: it claims the shape {}.", Subject(name),
+         to_string(dims), Hint("Copy the file again."));
   }
   return dims;
 }
@@ -96,17 +100,16 @@ Array read_idx(const std::filesystem::path& path) {
     const std::string& piece =
         pieces.emplace_back(stream.read(std::min(piece_size, expected - found)));
     if (piece.empty()) {
-      fail(
-          "{} is cut short ({} bytes expected for the shape {}, {} found).\n"
-          "  Copy the file again.",
-          path.string(), with_commas(expected), to_string(shape), with_commas(found));
+      fail(ErrorKind::bad_data, "{} is cut short ({} bytes expected for the shape {}, {} found).",
+           Subject(path.string()), with_commas(expected), to_string(shape), with_commas(found),
+           Hint("Copy the file again."));
     }
     found += std::ssize(piece);
   }
   // Reading on to the end also makes zlib check the checksum.
   if (!stream.read(1).empty()) {
-    fail("{} is longer than its shape {} allows.\n  Copy the file again.", path.string(),
-         to_string(shape));
+    fail(ErrorKind::bad_data, "{} is longer than its shape {} allows.", Subject(path.string()),
+         to_string(shape), Hint("Copy the file again."));
   }
   Array array(u8, shape);
   std::byte* next = array.mutable_memory().data();

@@ -25,7 +25,7 @@ struct RecordWriter::State {
   }
 
   void require_open() const {
-    if (!file) fail("{} is no longer open for writing.", name);
+    if (!file) fail(ErrorKind::invalid_state, "{} is no longer open for writing.", Subject(name));
   }
 
   std::string name;
@@ -55,7 +55,8 @@ void RecordWriter::close(Location where) {
   const CallSite site(where);
   state_->require_open();
   if (!state_->has_records) {
-    fail("{} would have no records, and could not be told from a failed copy.", state_->name);
+    fail("{} would have no records, and could not be told from a failed copy.",
+         Subject(state_->name));
   }
   state_->flush();
   state_->file->commit();

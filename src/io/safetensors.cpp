@@ -209,17 +209,19 @@ Arrays read_safetensors(const std::filesystem::path& path, Location where) {
   const io::InputFile file(path);
   const std::int64_t size = file.size();
   try {
+    const ErrorSubject in_file("", ErrorKind::bad_data);
     return read_entries(file, size);
   } catch (const Error& error) {
-    fail("cannot read {} as safetensors: {}\n  Copy the file again, or save it as safetensors.",
-         path.string(), error.message());
+    fail_from(error, "cannot read {} as safetensors: {}", Subject(path.string()), error.problem(),
+              Hint("Copy the file again, or save it as safetensors."));
   }
 }
 
 void write_safetensors(const std::filesystem::path& path, const Arrays& arrays, Location where) {
   const CallSite site(where);
   for (const auto& [name, array] : arrays) {
-    if (array.dtype() == bytes) fail("\"{}\" holds strings, which safetensors cannot store.", name);
+    if (array.dtype() == bytes)
+      fail(ErrorKind::wrong_type, "\"{}\" holds strings, which safetensors cannot store.", name);
   }
   // The header keeps the caller's order. The data goes widest first, so that a reader that maps the
   // file finds every entry aligned.

@@ -83,8 +83,8 @@ std::string frame_record(std::string_view record) {
 
 void check_record_size(std::size_t size) {
   if (size <= largest_record) return;
-  fail("a record of {} bytes is past the limit of 1 GiB.\n  Split the example up.",
-       with_commas(static_cast<long long>(size)));
+  fail("a record of {} bytes is past the limit of 1 GiB.",
+       with_commas(static_cast<long long>(size)), Hint("Split the example up."));
 }
 
 RecordFile::RecordFile(const std::filesystem::path& path, OnDamage on_damage)
@@ -94,9 +94,8 @@ RecordFile::RecordFile(const std::filesystem::path& path, OnDamage on_damage)
   const InputFile file(stored.path);
   const std::int64_t file_size = file.size();
   const auto lose_record = [&](std::string_view fault) {
-    const std::string message = complaint(size(), fault);
-    if (on_damage == OnDamage::fail) fail("{}", message);
-    damage_.emplace(size(), message);
+    if (on_damage == OnDamage::fail) throw damage_error(size(), fault);
+    damage_.emplace(size(), fault);
     offsets_.push_back(find_header(file, offsets_.back() + 1, file_size));
   };
   // A first record is demanded: an empty file is nearly always a copy that failed.
@@ -127,15 +126,17 @@ std::string RecordFile::index_next(const InputFile& file, std::int64_t file_size
 }
 
 std::string RecordFile::read(std::int64_t record) const {
-  if (const auto noted = damage_.find(record); noted != damage_.end()) fail("{}", noted->second);
+  if (const auto noted = damage_.find(record); noted != damage_.end()) {
+    throw damage_error(record, noted->second);
+  }
   const std::int64_t whole = offsets_.at(record + 1) - offsets_.at(record);
   std::string frame(whole, '\0');
   const auto got =
       static_cast<std::int64_t>(InputFile(absolute_path_).read_at(offsets_[record], frame));
-  if (got < whole) fail("{}", complaint(record, cut_short(whole, got)));
-  if (!starts_with_header(frame)) fail("{}", complaint(record, bad_checksum("length")));
+  if (got < whole) throw damage_error(record, cut_short(whole, got));
+  if (!starts_with_header(frame)) throw damage_error(record, bad_checksum("length"));
   if (!checksum_matches(std::string_view(frame).substr(header_size))) {
-    fail("{}", complaint(record, bad_checksum("contents")));
+    throw damage_error(record, bad_checksum("contents"));
   }
   frame.erase(0, header_size).resize(whole - header_size - checksum_size);
   return frame;
@@ -149,10 +150,10 @@ std::string RecordFile::locate(std::int64_t record) const {
   return fmt::format("{} at byte {}", describe(record), with_commas(offsets_.at(record)));
 }
 
-std::string RecordFile::complaint(std::int64_t record, std::string_view fault) const {
-  return fmt::format(
-      "{} {}.\n  Copy the file again, or pass --skip-bad-records to go on without it.",
-      locate(record), fault);
+Error RecordFile::damage_error(std::int64_t record, std::string_view fault) const {
+  return make_error(
+      ErrorKind::bad_data, "{} {}.", Subject(locate(record)), fault,
+      Hint("Copy the file again, or pass {} to go on without it.", OptionName("skip_bad_records")));
 }
 
 }  // namespace lockstep::io

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "lockstep/error.hpp"
+
 namespace lockstep::io {
 
 class InputFile;
@@ -35,17 +37,18 @@ class RecordFile {
 
   [[nodiscard]] std::int64_t size() const { return std::ssize(offsets_) - 1; }
   [[nodiscard]] std::string read(std::int64_t record) const;
-  /// By record, what was noted to be wrong with its framing.
+  /// By record, the fault that was noted in its framing, such as "is cut short".
   [[nodiscard]] const std::map<std::int64_t, std::string>& damage() const { return damage_; }
   /// "train/03.tfrec: record 57".
   [[nodiscard]] std::string describe(std::int64_t record) const;
   /// "train/03.tfrec: record 57 at byte 811,204".
   [[nodiscard]] std::string locate(std::int64_t record) const;
+  /// The error for a record that has a fault, such as one from `damage`.
+  [[nodiscard]] Error damage_error(std::int64_t record, std::string_view fault) const;
 
  private:
   /// Adds the record that starts where the last one ends, or says what is wrong with it.
   [[nodiscard]] std::string index_next(const InputFile& file, std::int64_t file_size);
-  [[nodiscard]] std::string complaint(std::int64_t record, std::string_view fault) const;
 
   std::string name_;
   std::filesystem::path absolute_path_;   ///< the working folder may change between reads

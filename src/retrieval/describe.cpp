@@ -1,4 +1,5 @@
 // A global descriptor for each image, from whichever model.
+#include "graph/check.hpp"
 #include "io/digest.hpp"
 #include "lockstep/cosine.hpp"
 #include "lockstep/delf.hpp"
@@ -60,9 +61,9 @@ Descriptors describe(const Model& model, const data::ImageSet& images,
   const Function step = model.strategy().function(
       [descriptor = descriptor_of(model)](const Tensors& batch) -> Tensors {
         const Tensor vectors = descriptor(batch["image"]);
-        check(is_finite(vectors),
-              "the model gives a descriptor that is not finite.\n"
-              "  Its weights are damaged: train again.");
+        check(ErrorKind::numerical, is_finite(vectors),
+              "the model gives a descriptor that is not finite.", {},
+              Hint("Its weights are damaged: train again."));
         return {{descriptor_name, vectors}};
       });
   std::vector<std::string> keep = {"id"};

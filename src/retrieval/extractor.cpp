@@ -2,6 +2,7 @@
 #include <cmath>
 #include <map>
 
+#include "graph/check.hpp"
 #include "lockstep/cosine.hpp"
 #include "lockstep/delf.hpp"
 #include "lockstep/ops.hpp"
@@ -38,10 +39,8 @@ Layer only_backbone(const Model& model) {
     if (models::as_backbone(layer) != nullptr) found.push_back(layer);
   });
   if (found.size() != 1) {
-    fail(
-        "local features need a model with one backbone, but this has {}.\n"
-        "  Use DELF, or a model on a ResNet, Xception or an EfficientNet.",
-        found.size());
+    fail("local features need a model with one backbone, but this has {}.", found.size(),
+         Hint("Use DELF, or a model on a ResNet, Xception or an EfficientNet."));
   }
   return found[0];
 }
@@ -134,9 +133,9 @@ Extractor::Extractor(const Model& model, const ExtractorOptions& options, Locati
   const Layer backbone = only_backbone(model);
   const StepBody body = [model, backbone](const Tensors& batch) {
     Tensors maps = local_maps(model, backbone, batch["image"]);
-    check(is_finite(maps["scores"]),
-          "the model gives a local feature whose score is not finite.\n"
-          "  Its weights are damaged: train again.");
+    check(ErrorKind::numerical, is_finite(maps["scores"]),
+          "the model gives a local feature whose score is not finite.", {},
+          Hint("Its weights are damaged: train again."));
     return maps;
   };
   std::vector<Function> steps;

@@ -56,11 +56,10 @@ void validate(const LocalFeatures& features) {
       descriptors.shape().rank() == 2 && descriptors.shape()[0] == count) {
     return;
   }
-  fail(
-      "local features cannot have the positions {}, strides {}, scores {} and descriptors {}.\n"
-      "  Give each a row for each feature, as an Extractor does.",
-      to_string(type_of(positions)), to_string(type_of(strides)), to_string(type_of(scores)),
-      to_string(type_of(descriptors)));
+  fail("local features cannot have the positions {}, strides {}, scores {} and descriptors {}.",
+       to_string(type_of(positions)), to_string(type_of(strides)), to_string(type_of(scores)),
+       to_string(type_of(descriptors)),
+       Hint("Give each a row for each feature, as an Extractor does."));
 }
 
 }  // namespace lockstep::retrieval

@@ -39,7 +39,7 @@ std::vector<std::string> get_list(const Arrays& entries, const std::string& name
   std::int64_t begin = 0;
   for (const std::int64_t end : entries[name + "/ends"].values<std::int64_t>()) {
     if (end < begin || end > std::ssize(joined)) {
-      fail("its {} are damaged.\n  Copy the file again.", name);
+      fail(ErrorKind::bad_data, "its {} are damaged.", name, Hint("Copy the file again."));
     }
     list.push_back(joined.substr(begin, end - begin));
     begin = end;
@@ -55,11 +55,12 @@ void write_as(const char* format, const fs::path& file, Arrays entries) {
 
 void require_format(const char* format, const Arrays& entries) {
   if (!entries.contains("format") || entries["format"] != from_text(format)) {
-    fail("it is not in the format {}.\n  Give a file that was saved as that.", format);
+    fail(ErrorKind::bad_data, "it is not in the format {}.", format,
+         Hint("Give a file that was saved as that."));
   }
   if (entries["version"].item() != format_version) {
-    fail("it has format version {}, and this Lockstep reads version {}.\n  Use a newer Lockstep.",
-         entries["version"].item(), format_version);
+    fail(ErrorKind::bad_data, "it has format version {}, and this Lockstep reads version {}.",
+         entries["version"].item(), format_version, Hint("Use a newer Lockstep."));
   }
 }
 
@@ -69,10 +70,9 @@ void validate(const Descriptors& all) {
       (all.labels.empty() || all.labels.size() == all.ids.size())) {
     return;
   }
-  fail(
-      "descriptors cannot have the vectors {}, {} ids and {} labels.\n"
-      "  Each row needs an id, and either each or none a label.",
-      to_string(type_of(all.vectors)), all.ids.size(), all.labels.size());
+  fail("descriptors cannot have the vectors {}, {} ids and {} labels.",
+       to_string(type_of(all.vectors)), all.ids.size(), all.labels.size(),
+       Hint("Each row needs an id, and either each or none a label."));
 }
 
 }  // namespace
@@ -89,7 +89,7 @@ void Descriptors::save(const fs::path& file, Location where) const {
 Descriptors Descriptors::load(const fs::path& file, Location where) {
   const CallSite site(where);
   const Arrays entries = read_safetensors(file);
-  const ErrorSubject subject(file.string());
+  const ErrorSubject subject(file.string(), ErrorKind::bad_data);
   require_format(descriptors_format, entries);
   Descriptors all{entries["vectors"], get_list(entries, "ids"), get_list(entries, "labels"),
                   to_text(entries["model"])};
@@ -110,7 +110,7 @@ void LocalFeatures::save(const fs::path& file, Location where) const {
 LocalFeatures LocalFeatures::load(const fs::path& file, Location where) {
   const CallSite site(where);
   const Arrays entries = read_safetensors(file);
-  const ErrorSubject subject(file.string());
+  const ErrorSubject subject(file.string(), ErrorKind::bad_data);
   require_format(features_format, entries);
   LocalFeatures features{entries["positions"], entries["strides"], entries["scores"],
                          entries["descriptors"]};

@@ -4,11 +4,13 @@
 
 #include "backend/cpu/team.hpp"
 #include "core/call_site.hpp"
+#include "core/interrupt.hpp"
 #include "core/machine.hpp"
-#include "data/skipping.hpp"
 #include "nn/require.hpp"
 #include "retrieval/search.hpp"
+#include "strategy/ranks.hpp"
 #include "strategy/state.hpp"
+#include "train/feeding.hpp"
 
 namespace lockstep::retrieval {
 namespace {
@@ -25,8 +27,8 @@ struct Claim {
 };
 
 /// At the positions that `describe` gave them.
-data::Dataset pixels_of(const data::ImageSet& images) {
-  return data::without_bad_examples(images.dataset.map(image::decode("image", {.channels = 0})));
+data::Dataset pixels_of(const data::ImageSet& images, const Strategy& strategy) {
+  return good_examples(strategy, images.dataset.map(image::decode("image", {.channels = 0})));
 }
 
 class Reranker {
@@ -68,9 +70,12 @@ class Reranker {
     for (std::size_t first = 0; first < positions.size(); first += chunk) {
       if (options_.progress) options_.progress(done_, images_);
       std::vector<Array> pixels(std::min(chunk, positions.size() - first));
-      for (std::size_t i = 0; i < pixels.size(); ++i) {
-        pixels[i] = images.example(positions[first + i])["image"];
-      }
+      on_every_rank(extractor_.strategy(), "rerank", [&] {
+        throw_if_interrupted();
+        for (std::size_t i = 0; i < pixels.size(); ++i) {
+          pixels[i] = images.example(positions[first + i])["image"];
+        }
+      });
       const std::vector<LocalFeatures> features = extractor_(pixels);
       for (std::size_t i = 0; i < pixels.size(); ++i) use(positions[first + i], features[i]);
       done_ += std::ssize(pixels);
@@ -112,8 +117,8 @@ std::vector<Ranking> rerank(std::vector<Ranking> rankings, const Extractor& extr
   const CallSite site(where);
   if (options.count < 1) fail("re-ranking needs a count of 1 or more, but got {}.", options.count);
   require_not_negative("an inlier's weight", options.inlier_weight);
-  const data::Dataset index_pixels = pixels_of(index);
-  const data::Dataset query_pixels = pixels_of(queries);
+  const data::Dataset index_pixels = pixels_of(index, extractor.strategy());
+  const data::Dataset query_pixels = pixels_of(queries, extractor.strategy());
   require_rankings_of(rankings, index_pixels.examples(), query_pixels.examples());
   Reranker(extractor, options).run(rankings, index_pixels, query_pixels);
   return rankings;

@@ -31,13 +31,13 @@ void require_rankings_of(const std::vector<Ranking>& rankings, std::int64_t inde
                          std::int64_t queries) {
   constexpr const char* advice = "Give the index and then the queries that were searched.";
   if (std::ssize(rankings) != queries) {
-    fail("there are {} rankings, but {} queries.\n  {}", rankings.size(), queries, advice);
+    fail("there are {} rankings, but {} queries.", rankings.size(), queries, Hint(advice));
   }
   for (const Ranking& ranking : rankings) {
     for (const Neighbor& result : ranking) {
       if (result.position >= 0 && result.position < index_size) continue;
-      fail("a ranking holds the position {}, but the index has {} images.\n  {}", result.position,
-           index_size, advice);
+      fail("a ranking holds the position {}, but the index has {} images.", result.position,
+           index_size, Hint(advice));
     }
   }
 }

@@ -35,8 +35,8 @@ class Shortlist {
  private:
   void add(Neighbor neighbor) {
     if (!std::isfinite(neighbor.score)) {
-      fail("row {} of the index has the score {}.\n  Search only vectors of finite numbers.",
-           neighbor.position, neighbor.score);
+      fail(ErrorKind::numerical, "row {} of the index has the score {}.", neighbor.position,
+           neighbor.score, Hint("Search only vectors of finite numbers."));
     }
     if (heap_.size() == capacity_) {
       std::ranges::pop_heap(heap_, is_better);
@@ -88,10 +88,8 @@ void require_comparable(const Array& a, const Array& b) {
     return x.dtype() == f32 && x.shape().rank() == 2 && x.shape()[1] > 0;
   };
   if (is_vectors(a) && is_vectors(b) && a.shape()[1] == b.shape()[1]) return;
-  fail(
-      "cannot compare the vectors in {} with those in {}.\n"
-      "  Give both as f32[count, width], from the same model.",
-      to_string(type_of(a)), to_string(type_of(b)));
+  fail("cannot compare the vectors in {} with those in {}.", to_string(type_of(a)),
+       to_string(type_of(b)), Hint("Give both as f32[count, width], from the same model."));
 }
 
 void dot_products(const Array& a, const Array& b, std::span<float> out) {

@@ -40,7 +40,7 @@ Arrays Function::State::run(const std::function<Feed()>& read) {
     Feed feed = read();
     step = &step_for(*this, feed);
     call = step->prepare(std::move(feed));
-    return call.stamp;
+    return call.fingerprint;
   });
   return step->run(std::move(call));
 }
@@ -49,7 +49,7 @@ Arrays Function::State::run(const data::Batch& batch, std::int64_t step, int epo
   note_step(epoch > 0 ? step : ++calls, epoch);
   return run([&] {
     if (steps.empty()) step_for(*this, first_row_of(batch)).require_memory();
-    const auto [rank, ranks] = place_in_job(strategy);
+    const auto [rank, ranks] = rank_info(strategy);
     const auto describe_row = [batch](std::int64_t row) { return batch.describe(row); };
     const auto start = std::chrono::steady_clock::now();
     Feed feed{batch.read_part(rank, ranks),

@@ -1,7 +1,6 @@
 #include "strategy/late_reports.hpp"
 
-#include <cstdio>
-
+#include "core/log.hpp"
 #include "strategy/reports.hpp"
 
 namespace lockstep {
@@ -10,7 +9,7 @@ LateReports::~LateReports() {
   try {
     deliver_through();
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
+    write_log({LogLevel::error, error.what()});
   }
 }
 

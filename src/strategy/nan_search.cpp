@@ -1,5 +1,6 @@
 #include "strategy/nan_search.hpp"
 
+#include "core/fail.hpp"
 #include "graph/passes/simplify.hpp"
 #include "lockstep/ops.hpp"
 
@@ -22,7 +23,7 @@ NanSearch::NanSearch(graph::Trace& trace, std::vector<std::string> parameters)
   trace.graph.outputs.push_back(trace.id_of(concatenate(flags, 0)));
 }
 
-std::optional<std::pair<std::string, SourceLine>> NanSearch::find(const Array& flags) const {
+void NanSearch::require_none(const Array& flags, std::string_view prefix) const {
   std::vector<bool> reaches_result(graph_.size(), false);
   for (const Id id : graph::results_of(graph_)) reaches_result[id] = true;
   const graph::Node* first = nullptr;
@@ -31,19 +32,19 @@ std::optional<std::pair<std::string, SourceLine>> NanSearch::find(const Array& f
     first = &graph_[watched_[i]];
     for (const Id operand : first->operands) reaches_result[operand] = true;
   }
-  if (first == nullptr) return std::nullopt;
+  if (first == nullptr) return;
   const graph::Origin& origin = first->origin;
+  const CallSite site(origin.where);
   if (first->op == graph::Op::parameter) {
-    return {
-        {parameters_[first->get<graph::attr::Parameter>().index] + " holds NaN.", origin.where}};
+    fail(ErrorKind::numerical, "{}{} holds NaN.", prefix,
+         Subject(parameters_[first->get<graph::attr::Parameter>().index]));
   }
   const bool in_layer = origin.layer && !origin.layer->empty();
-  return {{fmt::format("{}the first NaN comes from {} on {}{}.\n"
-                       "  Keep its operands in range, as with ls::clip or a small epsilon.",
-                       in_layer ? fmt::format("layer \"{}\": ", *origin.layer) : "",
-                       graph::name_of(first->op), to_string(first->type),
-                       origin.backward ? ", in the gradient of this line" : ""),
-           origin.where}};
+  const Subject layer(in_layer ? fmt::format("layer \"{}\"", *origin.layer) : "");
+  fail(ErrorKind::numerical, "{}{}{}the first NaN comes from {} on {}{}.", prefix, layer,
+       in_layer ? ": " : "", graph::name_of(first->op), to_string(first->type),
+       origin.backward ? ", in the gradient of this line" : "",
+       Hint("Keep its operands in range, as with ls::clip or a small epsilon."));
 }
 
 }  // namespace lockstep

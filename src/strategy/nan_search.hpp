@@ -11,8 +11,9 @@ class NanSearch {
   /// parameter, as in `the input "x"`.
   NanSearch(graph::Trace& trace, std::vector<std::string> parameters);
 
-  /// The error for what a run gave as that output, if any result holds NaN.
-  [[nodiscard]] std::optional<std::pair<std::string, SourceLine>> find(const Array& flags) const;
+  /// Takes what a run gave as that output, and fails if any result holds NaN. The message begins
+  /// with `prefix`.
+  void require_none(const Array& flags, std::string_view prefix) const;
 
  private:
   graph::Graph graph_;

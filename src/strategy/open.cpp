@@ -6,6 +6,7 @@
 #include "backend/xla/xla_backend.hpp"
 #include "core/crash_report.hpp"
 #include "core/fail.hpp"
+#include "core/log.hpp"
 #include "core/machine.hpp"
 #include "strategy/state.hpp"
 
@@ -49,7 +50,8 @@ void open_devices(Strategy::State& state) {
                                                 .devices = name,
                                                 .transport = job});
   } else if (options.profile) {
-    fail("only the CPU engine can be profiled, and not \"{}\".\n  Use cpu, cpu:N or mpi.", name);
+    fail("only the CPU engine can be profiled, and not \"{}\".", name,
+         Hint("Use cpu, cpu:N or mpi."));
   } else if (const auto devices = count_in(name, "xla-cpu", 1)) {
     state.backend = xla::make_backend(Platform::cpu, *devices, options.precision);
   } else if (const auto gpus = count_in(name, "gpu", 0)) {
@@ -59,7 +61,8 @@ void open_devices(Strategy::State& state) {
   } else if (const auto cores = count_in(name, "tpu", 0)) {
     state.backend = xla::make_backend(Platform::tpu, *cores, options.precision);
   } else {
-    fail("there is no strategy \"{}\".\n  Use cpu, cpu:N, mpi, xla-cpu:N, gpu, tpu or auto.", name);
+    fail("there is no strategy \"{}\".", name,
+         Hint("Use cpu, cpu:N, mpi, xla-cpu:N, gpu, tpu or auto."));
   }
 }
 
@@ -75,8 +78,8 @@ std::string best_strategy() {
 std::shared_ptr<Strategy::State> open_strategy(const std::string& name,
                                                const StrategyOptions& options) {
   if (options.threads < 0 || options.threads > most_threads) {
-    fail("cannot run on {} threads.\n  Use 1 to {}, or 0 for one on each core.", options.threads,
-         most_threads);
+    fail("cannot run on {} threads.", options.threads,
+         Hint("Use 1 to {}, or 0 for one on each core.", most_threads));
   }
   auto state = std::make_shared<Strategy::State>();
   state->name = name == "auto" ? best_strategy() : name;
@@ -85,7 +88,7 @@ std::shared_ptr<Strategy::State> open_strategy(const std::string& name,
   open_devices(*state);
   state->traits = state->backend->traits();
   if (name == "auto" && (!state->cluster || state->cluster->rank() == 0)) {
-    fmt::print(stderr, "The strategy auto chose {}: {}\n", state->name, state->traits.description);
+    log_info("The strategy auto chose {}: {}", state->name, state->traits.description);
   }
   return state;
 }

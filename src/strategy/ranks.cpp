@@ -10,29 +10,12 @@ namespace lockstep {
 namespace {
 
 /// The first byte of each message, so that ranks in different calls never misread one another.
-enum class Topic : char { stamp = 's', failure = 'f', vote = 'v', rows = 'r' };
+enum class Tag : char { fingerprint = 's', failure = 'f', vote = 'v', rows = 'r' };
 
 [[noreturn]] void fail_out_of_step(std::size_t rank) {
-  fail(
-      "rank {} is not running the same step as rank 0.\n"
-      "  Start the same program with the same options everywhere, and let every rank make every "
-      "call:\n  steps, fit, evaluate, predict and save too.",
-      rank);
-}
-
-/// Each rank's text. A failure on any rank is thrown here.
-std::vector<std::string> exchange(backend::Cluster& cluster, Topic topic, const std::string& text) {
-  std::vector<std::string> messages = cluster.exchange(static_cast<char>(topic) + text);
-  if (topic == Topic::failure) return {};
-  for (std::size_t rank = 0; rank < messages.size(); ++rank) {
-    if (messages[rank][0] != static_cast<char>(Topic::failure)) continue;
-    fail("rank {} failed: {}", rank, messages[rank].substr(1));
-  }
-  for (std::size_t rank = 0; rank < messages.size(); ++rank) {
-    if (messages[rank][0] != messages[0][0]) fail_out_of_step(rank);
-  }
-  for (std::string& message : messages) message.erase(0, 1);
-  return messages;
+  fail(ErrorKind::backend, "rank {} is not running the same step as rank 0.", rank,
+       Hint("Start the same program with the same options everywhere, and let every rank make "
+            "every call:\n  steps, fit, evaluate, predict and save too."));
 }
 
 template <class T>
@@ -48,28 +31,75 @@ T take(std::string_view& bytes) {
   return value;
 }
 
+std::string take_text(std::string_view& bytes) {
+  const auto size = take<std::size_t>(bytes);
+  const std::string_view text = bytes.substr(0, size);
+  bytes.remove_prefix(size);
+  return std::string(text);
+}
+
+/// The exception that is being handled, as the other ranks are to see it.
+Error current_failure() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::exception& error) {
+    return {ErrorKind::backend, error.what()};
+  } catch (...) {
+    return {ErrorKind::backend, "it threw something that is not a std::exception."};
+  }
+}
+
+std::string encode_failure(const Error& error) {
+  std::string bytes = to_bytes(error.kind());
+  for (const std::string& part : {error.problem(), error.subject(), error.hint(), error.option()}) {
+    bytes.append(to_bytes(part.size())).append(part);
+  }
+  return bytes;
+}
+
+/// With the kind that it had there, so that a program takes the same branch on every rank.
+[[noreturn]] void throw_failure_of(std::size_t rank, std::string_view bytes) {
+  const auto kind = take<ErrorKind>(bytes);
+  const std::string problem = take_text(bytes);
+  throw Error(kind, fmt::format("rank {} failed: {}", rank, problem),
+              {.subject = take_text(bytes), .hint = take_text(bytes), .option = take_text(bytes)});
+}
+
+/// Each rank's text. A failure on any rank is thrown here.
+std::vector<std::string> exchange(backend::Cluster& cluster, Tag tag, const std::string& text) {
+  std::vector<std::string> messages = cluster.exchange(static_cast<char>(tag) + text);
+  if (tag == Tag::failure) return {};
+  for (std::size_t rank = 0; rank < messages.size(); ++rank) {
+    if (messages[rank][0] != static_cast<char>(Tag::failure)) continue;
+    throw_failure_of(rank, std::string_view(messages[rank]).substr(1));
+  }
+  for (std::size_t rank = 0; rank < messages.size(); ++rank) {
+    if (messages[rank][0] != messages[0][0]) fail_out_of_step(rank);
+  }
+  for (std::string& message : messages) message.erase(0, 1);
+  return messages;
+}
+
 std::string_view view_of(std::span<const std::byte> memory) {
   return {reinterpret_cast<const char*>(memory.data()), memory.size()};
 }
 
-void compare_stamps(const std::vector<std::string>& messages) {
-  const auto stamp_of = [&](std::string_view bytes) { return take<Stamp>(bytes); };
-  const Stamp first = stamp_of(messages[0]);
+void compare_fingerprints(const std::vector<std::string>& messages) {
+  const auto fingerprint_of = [&](std::string_view bytes) { return take<Fingerprint>(bytes); };
+  const Fingerprint first = fingerprint_of(messages[0]);
   for (std::size_t rank = 1; rank < messages.size(); ++rank) {
-    const Stamp other = stamp_of(messages[rank]);
+    const Fingerprint other = fingerprint_of(messages[rank]);
     if (other.program != first.program) fail_out_of_step(rank);
     if (other.data != first.data) {
-      fail(
-          "rank {} has other data than rank 0.\n"
-          "  Give every rank the whole data set, at the same path and with the same seed. Each "
-          "takes its own rows.",
-          rank);
+      fail(ErrorKind::backend, "rank {} has other data than rank 0.", rank,
+           Hint("Give every rank the whole data set, at the same path and with the same seed. Each "
+                "takes its own rows."));
     }
     if (other.variables != first.variables) {
-      fail(
-          "rank {} has other values in its variables than rank 0.\n"
-          "  Use the same seed, weights and learning rate on every rank.",
-          rank);
+      fail(ErrorKind::backend, "rank {} has other values in its variables than rank 0.", rank,
+           Hint("Use the same seed, weights and learning rate on every rank."));
     }
   }
 }
@@ -90,19 +120,15 @@ Array decode_rows(std::string_view text, const Array& like) {
     text.copy(reinterpret_cast<char*>(memory.data()), memory.size());
     return array;
   }
-  for (std::string& value : array.mutable_values<std::string>()) {
-    const auto size = take<std::size_t>(text);
-    value = text.substr(0, size);
-    text.remove_prefix(size);
-  }
+  for (std::string& value : array.mutable_values<std::string>()) value = take_text(text);
   return array;
 }
 
 }  // namespace
 
-PlaceInJob place_in_job(const Strategy& strategy) {
+RankInfo rank_info(const Strategy& strategy) {
   const auto& cluster = state_of(strategy).cluster;
-  return cluster ? PlaceInJob{cluster->rank(), cluster->size()} : PlaceInJob{};
+  return cluster ? RankInfo{cluster->rank(), cluster->size()} : RankInfo{};
 }
 
 std::uint64_t hash_of(std::string_view bytes, std::uint64_t earlier) {
@@ -115,56 +141,69 @@ std::uint64_t hash_of(const Array& array, std::uint64_t earlier) {
   return earlier;
 }
 
-void synchronize(const Strategy& strategy, const std::function<Stamp()>& prepare) {
+void synchronize(const Strategy& strategy, const std::function<Fingerprint()>& prepare) {
   const auto& cluster = state_of(strategy).cluster;
   if (!cluster) return void(prepare());
-  Stamp stamp;
+  Fingerprint fingerprint;
   try {
-    stamp = prepare();
-  } catch (const std::exception& error) {
-    const auto* own = dynamic_cast<const Error*>(&error);
+    fingerprint = prepare();
+  } catch (...) {
     try {
-      exchange(*cluster, Topic::failure, own != nullptr ? own->message() : error.what());
+      exchange(*cluster, Tag::failure, encode_failure(current_failure()));
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
       // Another rank has ended. This one's own failure says more.
     }
     throw;
   }
-  compare_stamps(exchange(*cluster, Topic::stamp, to_bytes(stamp)));
+  compare_fingerprints(exchange(*cluster, Tag::fingerprint, to_bytes(fingerprint)));
+}
+
+void on_every_rank(const Strategy& strategy, std::string_view name,
+                   const std::function<void()>& action) {
+  synchronize(strategy, [&] {
+    action();
+    return Fingerprint{.program = hash_of(name)};
+  });
 }
 
 void on_chief(const Strategy& strategy, std::string_view name,
               const std::function<void()>& action) {
-  synchronize(strategy, [&] {
+  on_every_rank(strategy, name, [&] {
     if (strategy.is_chief()) action();
-    return Stamp{.program = hash_of(name)};
   });
+}
+
+std::uint8_t all_reduce_or(const Strategy& strategy, std::uint8_t bits) {
+  const auto& cluster = state_of(strategy).cluster;
+  if (!cluster) return bits;
+  for (std::string_view vote : exchange(*cluster, Tag::vote, to_bytes(bits))) {
+    bits |= take<std::uint8_t>(vote);
+  }
+  return bits;
 }
 
 bool on_any_rank(const Strategy& strategy, bool value) {
-  const auto& cluster = state_of(strategy).cluster;
-  if (!cluster) return value;
-  return std::ranges::count(exchange(*cluster, Topic::vote, value ? "yes" : "no"), "yes") > 0;
+  return all_reduce_or(strategy, value ? 1 : 0) != 0;
 }
 
-Array rows_of_all_ranks(const Strategy& strategy, const Array& own) {
+Array all_gather_rows(const Strategy& strategy, const Array& own) {
   const auto& cluster = state_of(strategy).cluster;
   if (!cluster) return own;
   synchronize(strategy, [&] {
-    return Stamp{.data = hash_of(to_string(Type{own.dtype(), own.shape().row()}))};
+    return Fingerprint{.data = hash_of(to_string(Type{own.dtype(), own.shape().row()}))};
   });
   std::vector<Array> parts;
-  for (const std::string& text : exchange(*cluster, Topic::rows, encode_rows(own))) {
+  for (const std::string& text : exchange(*cluster, Tag::rows, encode_rows(own))) {
     parts.push_back(decode_rows(text, own));
   }
   return concatenate(parts);
 }
 
-Arrays arrays_of_chief(const Strategy& strategy, const Arrays& own) {
+Arrays broadcast_from_chief(const Strategy& strategy, const Arrays& own) {
   const auto& cluster = state_of(strategy).cluster;
   if (!cluster) return own;
   const auto share = [&](std::string_view text) {
-    return exchange(*cluster, Topic::rows, std::string(strategy.is_chief() ? text : ""))[0];
+    return exchange(*cluster, Tag::rows, std::string(strategy.is_chief() ? text : ""))[0];
   };
   Arrays shared;
   for (std::size_t i = 0, count = std::stoul(share(std::to_string(own.size()))); i < count; ++i) {

@@ -9,15 +9,15 @@
 // thing.
 namespace lockstep {
 
-struct PlaceInJob {
+struct RankInfo {
   int rank = 0;
   int ranks = 1;
 };
 
-PlaceInJob place_in_job(const Strategy& strategy);
+RankInfo rank_info(const Strategy& strategy);
 
 /// Hashes of what a rank is about to do, which must be the same on all.
-struct Stamp {
+struct Fingerprint {
   std::uint64_t program = 0;
   std::uint64_t data = 0;
   /// Of the variables that have been set on the host since their last step.
@@ -28,20 +28,27 @@ std::uint64_t hash_of(std::string_view bytes, std::uint64_t earlier = 0);
 std::uint64_t hash_of(const Array& array, std::uint64_t earlier = 0);
 
 /// Runs `prepare`, and waits for every rank to have done so. If it throws on any rank, or the
-/// stamps differ, this throws on all of them: none is left waiting for another.
-void synchronize(const Strategy& strategy, const std::function<Stamp()>& prepare);
+/// fingerprints differ, this throws on all of them: none is left waiting for another.
+void synchronize(const Strategy& strategy, const std::function<Fingerprint()>& prepare);
 
-/// Runs `action` on the chief alone, while the others wait and share its failure. `name` tells this
-/// call from others that a rank might be making.
+/// `synchronize` for work that has no more to compare than its name, which tells this call from
+/// others that a rank might be making.
+void on_every_rank(const Strategy& strategy, std::string_view name,
+                   const std::function<void()>& action);
+
+/// Runs `action` on the chief alone, while the others wait and share its failure.
 void on_chief(const Strategy& strategy, std::string_view name, const std::function<void()>& action);
+
+/// The bits that any rank has set, which settles several questions in one exchange.
+std::uint8_t all_reduce_or(const Strategy& strategy, std::uint8_t bits);
 
 /// Whether it is true on any rank.
 bool on_any_rank(const Strategy& strategy, bool value);
 
 /// Every rank's rows, joined in the order of the ranks.
-Array rows_of_all_ranks(const Strategy& strategy, const Array& own);
+Array all_gather_rows(const Strategy& strategy, const Array& own);
 
 /// The chief's numeric arrays, on every rank.
-Arrays arrays_of_chief(const Strategy& strategy, const Arrays& own);
+Arrays broadcast_from_chief(const Strategy& strategy, const Arrays& own);
 
 }  // namespace lockstep

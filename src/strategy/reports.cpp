@@ -1,9 +1,9 @@
 #include "strategy/reports.hpp"
 
 #include <algorithm>
-#include <iostream>
 #include <sstream>
 
+#include "core/log.hpp"
 #include "strategy/summaries.hpp"
 
 namespace lockstep {
@@ -71,16 +71,13 @@ void Reports::deliver(std::span<const Array> outputs, const StepContext& context
     if (!is_chief_) continue;
     if (kind == Kind::print) {
       std::ostringstream line;
-      line << label << ": " << value << '\n';
-      std::cerr << line.str();
+      line << label << ": " << value;
+      write_log({LogLevel::info, line.str()});
     } else if (context.log) {
       context.log->write(kind, label, context.log_step, value);
     }
   }
-  if (const auto nan = nan_search_ ? nan_search_->find(outputs.back()) : std::nullopt) {
-    const CallSite site(nan->second);
-    throw Error(about_step(context) + nan->first);
-  }
+  if (nan_search_) nan_search_->require_none(outputs.back(), about_step(context));
   for (const graph::Check& check : checks_) {
     const std::int64_t position = (output++)->values<std::int32_t>()[0];
     const Array* value = check.value >= 0 ? &*output++ : nullptr;

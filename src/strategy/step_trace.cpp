@@ -74,9 +74,8 @@ Gradients gradients(const Tensor& loss, const std::vector<Variable>& variables, 
   }
   if (result.empty()) {
     fail(
-        "the loss depends on none of the {} variables given.\n"
-        "  Check that something is trainable, and that no stop_gradient or cast lies between.",
-        variables.size());
+        "the loss depends on none of the {} variables given.", variables.size(),
+        Hint("Check that something is trainable, and that no stop_gradient or cast lies between."));
   }
   return result;
 }

@@ -24,8 +24,8 @@ void require_images(const std::string& tag, const Type& type) {
   if (shape.rank() == 4 && (shape[3] == 1 || shape[3] == 3) &&
       (type.dtype == u8 || type.dtype == f32))
     return;
-  fail("the images \"{}\" are {}.\n  Give u8 or f32, as [batch, height, width, 1 or 3].", tag,
-       to_string(type));
+  fail("the images \"{}\" are {}.", tag, to_string(type),
+       Hint("Give u8 or f32, as [batch, height, width, 1 or 3]."));
 }
 
 Array as_pixels(const Array& images) {
@@ -44,8 +44,8 @@ void scalar(const std::string& tag, const Operand& value) {
   const CallSite site(value.where);
   const Tensor number = graph::tensor_of(value);
   if (number.shape().elements() != 1) {
-    fail("the scalar \"{}\" is {}.\n  Reduce it with ls::mean, or log a histogram.", tag,
-         graph::describe(number));
+    fail("the scalar \"{}\" is {}.", tag, graph::describe(number),
+         Hint("Reduce it with ls::mean, or log a histogram."));
   }
   add_output(Kind::scalar, tag, number);
 }

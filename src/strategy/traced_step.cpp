@@ -14,7 +14,8 @@ Array narrowed(const std::string& name, const Array& input) {
   try {
     return input.dtype() == i64 ? input.cast(i32) : input;
   } catch (const Error& error) {
-    fail("in the input \"{}\", {}\n  A step holds integers in 32 bits.", name, error.message());
+    fail_from(error, "in the input \"{}\", {}", name, error.problem(),
+              Hint("A step holds integers in 32 bits."));
   }
 }
 
@@ -89,7 +90,7 @@ bool TracedStep::serves(const Feed& feed) const {
 Array TracedStep::argument(const Feed& feed, const std::string& name, const Array& input) const {
   const int replicas = strategy_.replicas();
   if (replicas == 1 || input.shape().rank() == 0) return narrowed(name, input);
-  const auto [rank, ranks] = place_in_job(strategy_);
+  const auto [rank, ranks] = rank_info(strategy_);
   const std::int64_t rows = input_types_[name].shape[0];
   const std::int64_t wanted = graph::rows_per_replica(rows, replicas) * (replicas / ranks);
   const Array own = narrowed(name, feed.share_of ? input
@@ -101,19 +102,19 @@ Array TracedStep::argument(const Feed& feed, const std::string& name, const Arra
 
 /// Ranks hold different rows of a batch. So they compare where its ends came from, and at a step's
 /// first run what its first example holds.
-Stamp TracedStep::stamp_for(const Feed& feed) const {
-  Stamp stamp{.program = program_hash_};
+Fingerprint TracedStep::fingerprint_for(const Feed& feed) const {
+  Fingerprint fingerprint{.program = program_hash_};
   Arrays common = feed.arrays;
   if (const std::optional<data::Batch>& batch = feed.share_of) {
-    stamp.data = hash_of(batch->describe(0), hash_of(batch->describe(batch->rows() - 1)));
+    fingerprint.data = hash_of(batch->describe(0), hash_of(batch->describe(batch->rows() - 1)));
     common = has_run_ ? Arrays{} : batch->read_part(0, static_cast<int>(batch->rows()));
   }
-  for (const auto& [name, input] : common) stamp.data = hash_of(input, stamp.data);
+  for (const auto& [name, input] : common) fingerprint.data = hash_of(input, fingerprint.data);
   for (const Variable& variable : variables_) {
     if (state_of(variable).on_device) continue;
-    stamp.variables = hash_of(state_of(variable).value(), stamp.variables);
+    fingerprint.variables = hash_of(state_of(variable).value(), fingerprint.variables);
   }
-  return stamp;
+  return fingerprint;
 }
 
 TracedStep::Call TracedStep::prepare(Feed feed) {
@@ -130,7 +131,7 @@ TracedStep::Call TracedStep::prepare(Feed feed) {
       if (state_of(variable).follows == follows) state_of(variable).settle_on(strategy_);
     }
   }
-  if (state_of(strategy_).cluster) call.stamp = stamp_for(feed);
+  if (state_of(strategy_).cluster) call.fingerprint = fingerprint_for(feed);
   call.variables.reserve(variables_.size());
   for (const Variable& variable : variables_)
     call.variables.push_back(&state_of(variable).buffer());
@@ -196,10 +197,10 @@ void TracedStep::require_memory() const {
   const double share = needed > fixed ? (0.9 * limit - fixed) / (needed - fixed) : 0;
   const std::int64_t fitting =
       static_cast<std::int64_t>(share * static_cast<double>(own_rows)) * strategy_.replicas();
-  fail("a step needs {:.1f} GB of memory{}, and there are {:.1f} GB.\n  {}", needed / 1e9,
-       strategy_.replicas() > 1 ? " for each replica" : "", limit / 1e9,
-       fitting > 0 ? fmt::format("Use a batch of at most {}, or smaller images.", fitting)
-                   : "No batch size fits: use smaller images or a smaller model.");
+  fail(ErrorKind::out_of_memory, "a step needs {:.1f} GB of memory{}, and there are {:.1f} GB.",
+       needed / 1e9, strategy_.replicas() > 1 ? " for each replica" : "", limit / 1e9,
+       fitting > 0 ? Hint("Use a batch of at most {}, or smaller images.", fitting)
+                   : Hint("No batch size fits: use smaller images or a smaller model."));
 }
 
 }  // namespace lockstep

@@ -14,7 +14,7 @@ class TracedStep {
     std::vector<backend::Buffer*> variables;
     StepContext context;
     /// Filled in only where there are other ranks.
-    Stamp stamp;
+    Fingerprint fingerprint;
   };
 
   TracedStep(const Strategy& strategy, const StepBody& body, const Feed& feed, bool is_retrace);
@@ -31,7 +31,7 @@ class TracedStep {
  private:
   void trace(StepTrace& trace, const StepBody& body, const Feed& feed);
   [[nodiscard]] Array argument(const Feed& feed, const std::string& name, const Array& input) const;
-  [[nodiscard]] Stamp stamp_for(const Feed& feed) const;
+  [[nodiscard]] Fingerprint fingerprint_for(const Feed& feed) const;
 
   Strategy strategy_;
   Named<Type> input_types_;

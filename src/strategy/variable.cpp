@@ -17,10 +17,9 @@ void require_outside_step(const Variable& variable, std::string_view call,
                           std::string_view instead) {
   const StepTrace* trace = StepTrace::active();
   if (trace == nullptr || !trace->uses(variable)) return;
-  fail(
-      "{} on \"{}\" would happen once, while the step is traced, and not when it runs.\n"
-      "  Inside a step, use {}.",
-      call, variable.name(), instead);
+  fail(ErrorKind::invalid_state,
+       "{} on \"{}\" would happen once, while the step is traced, and not when it runs.", call,
+       variable.name(), Hint("Inside a step, use {}.", instead));
 }
 
 }  // namespace
@@ -28,10 +27,10 @@ void require_outside_step(const Variable& variable, std::string_view call,
 void Variable::State::settle_on(const Strategy& strategy) {
   if (!home || follows) return move_to(strategy);
   if (!share_devices(*home, strategy)) {
-    fail(
-        "the variable \"{}\" lives on the strategy \"{}\", but is used on \"{}\".\n"
-        "  Move it there with model.move_to(strategy), or variable.move_to(strategy).",
-        name, home->name(), strategy.name());
+    fail(ErrorKind::invalid_state,
+         "the variable \"{}\" lives on the strategy \"{}\", but is used on \"{}\".", name,
+         home->name(), strategy.name(),
+         Hint("Move it there with model.move_to(strategy), or variable.move_to(strategy)."));
   }
 }
 
@@ -71,8 +70,8 @@ Variable make_variable(std::string name, Type type, std::function<Array(Random&)
                        VariableOptions options) {
   require_user_dtype("a variable", type.dtype);
   if (traits_of(type.dtype).is_host_only || type.shape.elements() == 0) {
-    fail("the variable \"{}\" cannot be {}.\n  It needs elements, of f32, i32, u32, u8 or boolean.",
-         name, to_string(type));
+    fail(ErrorKind::wrong_type, "the variable \"{}\" cannot be {}.", name, to_string(type),
+         Hint("It needs elements, of f32, i32, u32, u8 or boolean."));
   }
   auto state = std::make_shared<Variable::State>();
   state->name = std::move(name);
@@ -116,10 +115,9 @@ void Variable::set_trainable(bool trainable) const {
 Tensor Variable::read(Location where) const {
   const CallSite site(where);
   if (StepTrace::active() == nullptr) {
-    fail(
-        "the variable \"{}\" was used as a tensor outside a step.\n"
-        "  Use value() for its numbers, or put the computation in strategy.function(...).",
-        name());
+    fail(ErrorKind::invalid_state, "the variable \"{}\" was used as a tensor outside a step.",
+         name(),
+         Hint("Use value() for its numbers, or put the computation in strategy.function(...)."));
   }
   return StepTrace::current().read(*this);
 }
@@ -127,7 +125,8 @@ Tensor Variable::read(Location where) const {
 void Variable::assign(const Operand& value) const {
   const CallSite site(value.where);
   if (StepTrace::active() == nullptr) {
-    fail("assign on \"{}\" works only inside a step.\n  Outside one, use set_value.", name());
+    fail(ErrorKind::invalid_state, "assign on \"{}\" works only inside a step.", name(),
+         Hint("Outside one, use set_value."));
   }
   StepTrace::current().assign(*this,
                               value.number ? full(shape(), *value.number, dtype()) : value.tensor);

@@ -19,10 +19,9 @@ namespace {
 int epochs_without_gain(const Monitor& monitor, FitProgress& progress) {
   const double* score = progress.scores.find(monitor.name);
   if (score == nullptr) {
-    fail(
-        "a callback watches \"{}\", but the scores are {}.\n  Watch one of those, or give fit "
-        "validation data.",
-        monitor.name, quoted_list(progress.scores.names()));
+    fail(ErrorKind::unknown_name, "a callback watches \"{}\", but the scores are {}.", monitor.name,
+         quoted_list(progress.scores.names()),
+         Hint("Watch one of those, or give fit validation data."));
   }
   const auto merit = static_cast<float>(wants_lower(monitor) ? -*score : *score);
   Arrays& memory = progress.memory;
@@ -65,8 +64,8 @@ void log_epoch(const std::filesystem::path& file, FitProgress& progress) {
   const Array* earlier = progress.memory.find("cells");
   std::string cells = earlier != nullptr ? to_text(*earlier) : header;
   if (!cells.starts_with(header)) {
-    fail("{} has other columns than this epoch's scores.\n  Give this fit a CSVLogger of its own.",
-         file.string());
+    fail("{} has other columns than this epoch's scores.", Subject(file.string()),
+         Hint("Give this fit a CSVLogger of its own."));
   }
   progress.memory.set("cells", from_text(cells += values));
   on_chief(progress.model.strategy(), "log", [&] { write_csv(file, as_table(cells, row.size())); });

@@ -5,6 +5,7 @@
 
 #include "core/crash_report.hpp"
 #include "core/fail.hpp"
+#include "core/log.hpp"
 #include "core/types.hpp"
 #include "io/digest.hpp"
 #include "io/file.hpp"
@@ -31,7 +32,7 @@ std::map<std::int64_t, fs::path> list_files(const fs::path& folder) {
     std::from_chars(name.data(), name.data() + name.size(), number);
     if (name == file_name(number)) files[number] = entry.path();
   }
-  if (error) fail("cannot list {}: {}.", folder.string(), error.message());
+  if (error) fail("cannot list {}: {}.", Subject(folder.string()), OsError(error));
   return files;
 }
 
@@ -52,7 +53,7 @@ Arrays read_intact(const fs::path& file) {
   Arrays entries = read_safetensors(file);
   const Array* checksum = entries.find("checksum");
   if (checksum == nullptr || *checksum != checksum_of(entries))
-    fail("its checksum does not match.");
+    fail(ErrorKind::bad_data, "its checksum does not match.");
   return entries;
 }
 
@@ -98,19 +99,17 @@ std::optional<CheckpointFolder::Contents> CheckpointFolder::read_on_chief() cons
     try {
       found = {file->second, read_intact(file->second)};
     } catch (const Error& error) {
-      const std::string_view cause = error.message();
-      fmt::print(stderr, "The checkpoint {} is damaged: {}\n", file->second.string(),
-                 cause.substr(0, cause.find('\n')));
+      log_warning("The checkpoint {} is damaged: {}", file->second.string(), error.problem());
       damaged.push_back(file->second);
     }
   }
   if (files.empty()) return std::nullopt;
   if (!found)
-    fail("every checkpoint in {} is damaged.\n  Copy them again, or remove them to start anew.",
-         path_.string());
+    fail(ErrorKind::bad_data, "every checkpoint in {} is damaged.", Subject(path_.string()),
+         Hint("Copy them again, or remove them to start anew."));
   if (const double version = found->entries["version"].item(); version != format_version) {
-    fail("{} has format version {}, and this Lockstep reads version {}.\n  Use a newer Lockstep.",
-         found->file, version, format_version);
+    fail(ErrorKind::bad_data, "{} has format version {}, and this Lockstep reads version {}.",
+         Subject(found->file), version, format_version, Hint("Use a newer Lockstep."));
   }
   require_same_settings("the run in " + path_.string(), settings_in(found->entries),
                         options_.settings);
@@ -125,7 +124,7 @@ std::optional<CheckpointFolder::Contents> CheckpointFolder::read_latest() const 
   const Phase phase("reading a checkpoint");
   Contents contents{path_, {}};
   on_chief(strategy_, "restore", [&] { contents = read_on_chief().value_or(contents); });
-  contents.entries = arrays_of_chief(strategy_, contents.entries);
+  contents.entries = broadcast_from_chief(strategy_, contents.entries);
   if (contents.entries.empty()) return std::nullopt;
   return contents;
 }

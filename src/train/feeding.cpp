@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/interrupt.hpp"
 #include "data/skipping.hpp"
 #include "graph/passes/split.hpp"
 #include "strategy/function_state.hpp"
@@ -16,8 +17,8 @@ Arrays named_features(const Model& model, const Examples::State& examples) {
   if (!examples.x) return examples.features;
   const std::vector<std::string> inputs = model.input_names();
   if (inputs.size() != 1) {
-    fail("the model has the inputs {}.\n  Pass ls::Arrays, with an array for each name.",
-         quoted_list(inputs));
+    fail("the model has the inputs {}.", quoted_list(inputs),
+         Hint("Pass ls::Arrays, with an array for each name."));
   }
   Arrays features = {{inputs[0], *examples.x}};
   if (examples.y) features.set(resolve_output(model, {}), *examples.y);
@@ -88,6 +89,13 @@ bool has_examples(const Examples& examples) {
   return state.dataset || state.x || !state.features.empty();
 }
 
+data::Dataset good_examples(const Strategy& strategy, const data::Dataset& dataset) {
+  if (state_of(dataset).skip_log() == nullptr) return dataset;
+  data::Dataset good = dataset;
+  on_every_rank(strategy, "skip", [&] { good = data::without_bad_examples(dataset); });
+  return good;
+}
+
 data::Dataset as_batches(const Model& model, const Examples& examples, std::int64_t batch_size,
                          Mode mode) {
   if (!has_examples(examples)) fail("no examples were given.");
@@ -99,16 +107,15 @@ data::Dataset as_batches(const Model& model, const Examples& examples, std::int6
         .batch(size);
   }
   if (mode != Mode::training && given.dataset->examples() == data::endless) {
-    fail(
-        "an endless dataset cannot be scored or predicted.\n  Leave out its repeat(), or add "
-        "take().");
+    fail("an endless dataset cannot be scored or predicted.",
+         Hint("Leave out its repeat(), or add take()."));
   }
   data::Dataset dataset =
-      mode == Mode::training ? *given.dataset : data::without_bad_examples(*given.dataset);
+      mode == Mode::training ? *given.dataset : good_examples(model.strategy(), *given.dataset);
   if (dataset.batch_size() == 0) return dataset.batch(size);
   if (batch_size != 0 && batch_size != dataset.batch_size()) {
-    fail("batch_size is {}, but the dataset is in batches of {} already.\n  Set only one of them.",
-         batch_size, dataset.batch_size());
+    fail("batch_size is {}, but the dataset is in batches of {} already.", batch_size,
+         dataset.batch_size(), Hint("Set only one of them."));
   }
   return dataset;
 }
@@ -116,7 +123,7 @@ data::Dataset as_batches(const Model& model, const Examples& examples, std::int6
 Arrays run_padded(const Function& step, const data::Dataset& batches,
                   const std::vector<std::string>& keep, const std::function<void()>& before_each) {
   const Strategy& strategy = state_of(step).strategy;
-  const PlaceInJob place = place_in_job(strategy);
+  const RankInfo place = rank_info(strategy);
   const std::int64_t size = std::min(batches.batch_size(), batches.examples());
   std::vector<std::string> names;
   std::map<std::string, std::vector<Array>> parts;
@@ -125,6 +132,7 @@ Arrays run_padded(const Function& step, const data::Dataset& batches,
     const PaddedBatch padded{batch, graph::rows_per_replica(size, place.ranks), place.ranks};
     Arrays kept;
     const Arrays results = state_of(step).run([&] {
+      throw_if_interrupted();
       const Arrays own = batch.read_part(place.rank, place.ranks);
       for (const std::string& name : keep) kept.set(name, own[name]);
       return padded.feed(own, place.rank);
@@ -133,7 +141,7 @@ Arrays run_padded(const Function& step, const data::Dataset& batches,
     for (const auto& [name, result] : results) {
       parts[name].push_back(padded.without_padding(name, result));
     }
-    for (const auto& [name, own] : kept) parts[name].push_back(rows_of_all_ranks(strategy, own));
+    for (const auto& [name, own] : kept) parts[name].push_back(all_gather_rows(strategy, own));
   }
   names.insert(names.end(), keep.begin(), keep.end());
   Arrays all;

@@ -15,6 +15,9 @@ struct Examples::State {
 
 bool has_examples(const Examples& examples);
 
+/// `data::without_bad_examples`. If that fails or is interrupted on one rank, it throws on all.
+data::Dataset good_examples(const Strategy& strategy, const data::Dataset& dataset);
+
 /// The examples as batches. Arrays are shuffled for training, by the model's seed.
 data::Dataset as_batches(const Model& model, const Examples& examples, std::int64_t batch_size,
                          Mode mode);
@@ -45,7 +48,7 @@ inline const std::string row_weights = "lockstep/row_weights";
 
 /// Runs a step on every batch of a dataset, with a short last batch padded so that nothing is
 /// compiled for it. Returns its results, and the features named in `keep`, with a row for each
-/// example.
+/// example. It can be interrupted before each batch.
 Arrays run_padded(const Function& step, const data::Dataset& batches,
                   const std::vector<std::string>& keep = {},
                   const std::function<void()>& before_each = {});

@@ -3,6 +3,8 @@
 #include <chrono>
 
 #include "core/crash_report.hpp"
+#include "core/interrupt.hpp"
+#include "core/log.hpp"
 #include "nn/optimizer_state.hpp"
 #include "strategy/function_state.hpp"
 #include "strategy/summaries.hpp"
@@ -27,12 +29,16 @@ data::Dataset training_batches(const Model& model, const Examples& examples,
   data::Dataset batches = as_batches(model, examples, options.batch_size, Mode::training);
   if (options.steps_per_epoch < 0) fail("an epoch cannot have {} steps.", options.steps_per_epoch);
   if (options.steps_per_epoch == 0 && batches.examples() == data::endless) {
-    fail(
-        "the dataset is endless, and so would an epoch be.\n  Set steps_per_epoch, or leave out "
-        "repeat().");
+    fail("the dataset is endless, and so would an epoch be.",
+         Hint("Set {}, or leave out repeat().", OptionName("steps_per_epoch")));
   }
   return batches;
 }
+
+struct Requests {
+  bool suspend;
+  bool interrupt;
+};
 
 class Fit {
  public:
@@ -54,14 +60,15 @@ class Fit {
                                Mode::inference);
     }
     synchronize(model.strategy(), [&] {
+      throw_if_interrupted();
       const std::int64_t more = validation_ ? validation_->examples() : 0;
-      return Stamp{.program = hash_of(fmt::format("fit {} {} {}", options.initial_epoch,
-                                                  options.epochs, options.steps_per_epoch)),
-                   .data = hash_of(fmt::format("{} {}", batches_.examples(), more))};
+      return Fingerprint{.program = hash_of(fmt::format("fit {} {} {}", options.initial_epoch,
+                                                        options.epochs, options.steps_per_epoch)),
+                         .data = hash_of(fmt::format("{} {}", batches_.examples(), more))};
     });
     if (options.verbose && model.strategy().is_chief()) {
       const bool has_images = network_of(model)->inputs.begin()->second.shape.rank() == 3;
-      bar_.emplace(stderr, options.epochs, has_images ? "images" : "examples");
+      bar_.emplace(options.epochs, has_images ? "images" : "examples");
     }
     if (options.initial_epoch == 0) {
       for (const Callback& callback : options.callbacks) *callback.memory = {};
@@ -103,7 +110,7 @@ class Fit {
     // A first checkpoint records the settings, and shows at once whether the disk will take one.
     if (found == Found::nothing) save();
     if (found == Found::this_fit && bar_) {
-      fmt::print(stderr, "Resuming from {}, {}\n", options_.checkpoints.folder.string(), place());
+      log_info("Resuming from {}, {}", options_.checkpoints.folder.string(), place());
     }
     return found;
   }
@@ -119,11 +126,11 @@ class Fit {
     synchronize(model_.strategy(), [&] {
       logs_.emplace(options_.logs.folder, summary::WriterOptions{options_.logs.every});
       auto& file = state_of(*logs_).file;
-      if (!file) return Stamp();
+      if (!file) return Fingerprint();
       file->start(steps_done() + 1);
       logs_->set_step(steps_done() + 1);
       log_inputs();
-      return Stamp();
+      return Fingerprint();
     });
   }
 
@@ -158,12 +165,20 @@ class Fit {
     progress_.stop = on_any_rank(model_.strategy(), progress_.stop);
   }
 
-  [[nodiscard]] bool should_suspend() const {
-    bool is_wanted = false;
+  /// What any rank has been asked for.
+  [[nodiscard]] Requests requests() const {
+    constexpr std::uint8_t suspend = 1;
+    constexpr std::uint8_t interrupt = 2;
+    std::uint8_t bits = interrupt_is_requested() ? interrupt : 0;
     for (const Callback& callback : options_.callbacks) {
-      if (callback.should_suspend && callback.should_suspend()) is_wanted = true;
+      if (callback.should_suspend && callback.should_suspend()) bits |= suspend;
     }
-    return on_any_rank(model_.strategy(), is_wanted);
+    bits = all_reduce_or(model_.strategy(), bits);
+    return {.suspend = (bits & suspend) != 0, .interrupt = (bits & interrupt) != 0};
+  }
+
+  [[noreturn]] void throw_interrupted() const {
+    fail(ErrorKind::interrupted, "training was interrupted {}.", place());
   }
 
   [[noreturn]] void throw_suspended() const {
@@ -207,20 +222,24 @@ class Fit {
       progress_.input_seconds += state_of(step).seconds_reading;
       if (bar_) bar_->after_step(progress_, batch.rows(), read_scores);
       notify(&Callback::after_step);
-      const bool suspends = should_suspend();
+      const Requests asked = requests();
       if (!checkpointer_) {
-        progress_.stop = progress_.stop || suspends;
-      } else if (suspends || checkpointer_->is_due_after_step(progress_)) {
+        progress_.stop = progress_.stop || asked.suspend;
+      } else if (asked.suspend || asked.interrupt || checkpointer_->is_due_after_step(progress_)) {
         save();
-        if (suspends) throw_suspended();
+        if (asked.suspend) throw_suspended();
       }
+      if (asked.interrupt) throw_interrupted();
     }
     progress_.scores = scores->results();
   }
 
   void validate() {
     const auto between_batches = [&] {
-      if (checkpointer_ && should_suspend()) throw_suspended();
+      if (!checkpointer_) return;
+      const Requests asked = requests();
+      if (asked.suspend) throw_suspended();
+      if (asked.interrupt) throw_interrupted();
     };
     if (logs_) state_of(*logs_).is_muted = true;
     try {
@@ -228,8 +247,8 @@ class Fit {
       for (const auto& [name, value] : evaluate_batches(model_, *validation_, between_batches)) {
         progress_.scores.set("val_" + name, value);
       }
-    } catch (const Error&) {
-      // A bad validation example, too, should not cost the epoch's training.
+    } catch (...) {
+      // A bad validation example, or a bug in a map, should not cost the epoch's training either.
       if (checkpointer_) save();
       throw;
     }
@@ -244,7 +263,7 @@ class Fit {
         if (weight.trainable() && state_of(*logs_).file)
           logs_->histogram("weights/" + path, weight.value());
       }
-      return Stamp();
+      return Fingerprint();
     });
   }
 

@@ -81,7 +81,7 @@ FitCheckpointer::Found FitCheckpointer::restore(FitProgress& progress,
   if (!latest) return Found::nothing;
   const ErrorSubject subject(latest->file);
   const Arrays fit = entries_under(latest->entries, "fit/");
-  if (fit.empty()) fail("it is from a custom loop, and not from fit.\n  Use another folder.");
+  if (fit.empty()) fail("it is from a custom loop, and not from fit.", Hint("Use another folder."));
   history = from_lines(to_text(fit["history"]));
   const double first_epoch = fit["first_epoch"].item();
   if (first_epoch < options_.initial_epoch) return Found::earlier_fit;
@@ -89,10 +89,8 @@ FitCheckpointer::Found FitCheckpointer::restore(FitProgress& progress,
   const std::array names = {"number of examples", "batch size", "steps_per_epoch"};
   for (int i = 0; i < std::ssize(names); ++i) {
     if (fit["layout"].at(i) == layout_.at(i)) continue;
-    fail(
-        "its {} was {}, and cannot change to {}.\n  Give what it began with, or use another "
-        "folder.",
-        names[i], fit["layout"].at(i), layout_.at(i));
+    fail("its {} was {}, and cannot change to {}.", names[i], fit["layout"].at(i), layout_.at(i),
+         Hint("Give what it began with, or use another folder."));
   }
 
   const Arrays state = entries_under(latest->entries, "state/");

@@ -25,10 +25,8 @@ void validate_weights(const OutputOptions& options, const Shape& output) {
   for (const double weight : options.class_weights) require_not_negative("a class weight", weight);
   const std::int64_t classes = is_one_unit(output) ? 2 : output[-1];
   if (!options.class_weights.empty() && std::ssize(options.class_weights) != classes) {
-    fail(
-        "it has {} classes, but got {} class weights.\n"
-        "  Give one for each class, and under .outputs where the outputs differ.",
-        classes, options.class_weights.size());
+    fail("it has {} classes, but got {} class weights.", classes, options.class_weights.size(),
+         Hint("Give one for each class, and under .outputs where the outputs differ."));
   }
 }
 
@@ -63,9 +61,10 @@ Tensor find_target(const Layer& model, const std::string& output, const Tensors&
     if (others.size() == 1) return batch[others[0]];
   }
   fail(
-      "the output \"{}\" has no target: besides the inputs, the numeric features are {}.\n"
-      "  Name the output after its target, as in ls::Model(inputs, {{{{\"class\", logits}}}}).",
-      output, quoted_list(others));
+      "the output \"{}\" has no target: besides the inputs, the numeric features are {}.", output,
+      quoted_list(others),
+      Hint(
+          "Name the output after its target, as in ls::Model(inputs, {{{{\"class\", logits}}}})."));
 }
 
 Head::Head(const Model& model, const std::string& name, const CompileOptions& options)
@@ -84,10 +83,9 @@ Tensor Head::sample_weights(const Step& step, std::int64_t rows) const {
   const std::string& feature = options_.sample_weights;
   if (feature.empty() || (step.mode != Mode::training && !step.batch.contains(feature))) return {};
   if (!step.batch.contains(feature)) {
-    fail(
-        "the sample weights \"{}\" are not among the numeric features, {}.\n"
-        "  Add them to the data, or mend the name in compile.",
-        feature, quoted_list(step.batch.names()));
+    fail("the sample weights \"{}\" are not among the numeric features, {}.", feature,
+         quoted_list(step.batch.names()),
+         Hint("Add them to the data, or mend the name in compile."));
   }
   const Tensor& given = step.batch[feature];
   if (given.shape().elements() != rows) {
@@ -103,8 +101,8 @@ Tensor Head::sample_weights(const Step& step, std::int64_t rows) const {
 Tensor Head::row_losses(const Tensor& output, const Tensor& target, Mode mode) const {
   const Tensor losses = options_.loss(output, target);
   if (losses.rank() == 0 || losses.shape()[0] != target.shape()[0]) {
-    fail("a loss must give a value for each row of {}, but gave {}.\n  Leave the mean to fit.",
-         graph::describe(target), graph::describe(losses));
+    fail("a loss must give a value for each row of {}, but gave {}.", graph::describe(target),
+         graph::describe(losses), Hint("Leave the mean to fit."));
   }
   if (mode != Mode::training || options_.class_weights.empty()) return mean_of_each_row(losses);
   const Tensor weights = weights_of_labels(options_.class_weights, output, target);
@@ -117,7 +115,9 @@ Tensor Head::row_losses(const Tensor& output, const Tensor& target, Mode mode) c
 }
 
 Tensor Head::score(const Tensors& outputs, const Step& step) const {
-  if (!options_.loss) fail("scoring needs a loss.\n  Give compile a .loss beside its .train_step.");
+  if (!options_.loss)
+    fail(ErrorKind::invalid_state, "scoring needs a loss.",
+         Hint("Give compile a .loss beside its .train_step."));
   const Tensor& output = outputs[name_];
   Tensor target = find_target(step.model, name_, step.batch, options_.sample_weights);
   const ErrorSubject subject(own_loss_ ? fmt::format("output \"{}\"", name_) : "");

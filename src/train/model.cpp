@@ -93,7 +93,8 @@ std::string resolve_output(const Model& model, const std::string& output) {
   if (output.empty() && names.size() == 1) return names[0];
   if (network_of(model)->outputs.contains(output)) return output;
   if (output.empty()) fail("this needs one output, but the model has {}.", quoted_list(names));
-  fail("the model has no output \"{}\".\n  Its outputs are {}.", output, quoted_list(names));
+  fail(ErrorKind::unknown_name, "the model has no output \"{}\".", output,
+       Hint("Its outputs are {}.", quoted_list(names)));
 }
 
 }  // namespace lockstep

@@ -54,16 +54,15 @@ Array average_of(const std::string& name, const std::vector<Arrays>& predictions
   for (const Arrays& each : predictions) {
     const Array& value = each[name];
     if (type_of(value) != type_of(result)) {
-      fail(
-          "\"{}\" is {} in one prediction and {} in another.\n"
-          "  Average models with the same outputs, on the same examples.",
-          name, to_string(type_of(result)), to_string(type_of(value)));
+      fail("\"{}\" is {} in one prediction and {} in another.", name, to_string(type_of(result)),
+           to_string(type_of(value)),
+           Hint("Average models with the same outputs, on the same examples."));
     }
     if (value.dtype() == f32) {
       std::ranges::transform(totals, value.values(), totals.begin(), std::plus());
     } else if (value != result) {
-      fail("\"{}\" differs between the predictions.\n  Predict the same examples in one order.",
-           name);
+      fail("\"{}\" differs between the predictions.", name,
+           Hint("Predict the same examples in one order."));
     }
   }
   if (totals.empty()) return result;
@@ -80,8 +79,8 @@ Arrays average_predictions(const std::vector<Arrays>& predictions, Location wher
   if (predictions.empty()) fail("there are no predictions to average.");
   for (const Arrays& each : predictions) {
     if (each.size() == predictions[0].size()) continue;
-    fail("one prediction holds {}, and another {}.\n  Average models with the same outputs.",
-         quoted_list(predictions[0].names()), quoted_list(each.names()));
+    fail("one prediction holds {}, and another {}.", quoted_list(predictions[0].names()),
+         quoted_list(each.names()), Hint("Average models with the same outputs."));
   }
   Arrays result;
   for (const std::string& name : predictions[0].names()) {

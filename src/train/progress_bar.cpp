@@ -1,11 +1,10 @@
 #include "train/progress_bar.hpp"
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <cmath>
-#include <cstdlib>
+
+#include "core/log.hpp"
 
 namespace lockstep {
 namespace {
@@ -32,25 +31,13 @@ std::string to_text(const Scores& scores) {
   return text;
 }
 
-bool can_redraw(std::FILE* out) {
-  const char* terminal = std::getenv("TERM");
-  return isatty(fileno(out)) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
-}
-
-/// A terminal that does not tell is taken to be wide.
-std::size_t columns_of(std::FILE* terminal) {
-  winsize size{};
-  return ioctl(fileno(terminal), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col
-                                                                            : SIZE_MAX;
-}
-
 }  // namespace
 
-ProgressBar::ProgressBar(std::FILE* out, int epochs, std::string unit)
-    : out_(out), is_terminal_(can_redraw(out)), epochs_(epochs), unit_(std::move(unit)) {}
+ProgressBar::ProgressBar(int epochs, std::string unit)
+    : can_redraw_(progress_columns() > 0), epochs_(epochs), unit_(std::move(unit)) {}
 
 ProgressBar::~ProgressBar() {
-  if (line_is_open_) std::fputc('\n', out_);
+  if (is_shown_) write_log({LogLevel::progress});
 }
 
 void ProgressBar::start_epoch() {
@@ -66,7 +53,7 @@ void ProgressBar::after_step(const FitProgress& progress, std::int64_t rows,
   ++steps_;
   rate_ = static_cast<double>(rows_) / elapsed;
   if (seconds(last_step_ - last_shown_) <
-      (is_terminal_ ? seconds_between_redraws : seconds_between_lines)) {
+      (can_redraw_ ? seconds_between_redraws : seconds_between_lines)) {
     return;
   }
   last_shown_ = last_step_;
@@ -74,39 +61,33 @@ void ProgressBar::after_step(const FitProgress& progress, std::int64_t rows,
   const double left = elapsed / static_cast<double>(steps_) *
                           static_cast<double>(epochs_left * progress.steps - progress.step) +
                       epochs_left * seconds_after_steps_;
+  const std::size_t columns = progress_columns();
   std::string bar;
-  if (is_terminal_ && columns_of(out_) >= fewest_columns_for_bar) {
+  if (columns >= fewest_columns_for_bar) {
     bar = fmt::format(" [{:<{}}]", std::string(bar_width * progress.step / progress.steps, '='),
                       bar_width);
   }
   // The scores come last, where a narrow terminal cuts all but the loss.
-  print(fmt::format("epoch {}/{}{} {}/{}  {:.{}f} {}/s  {} left{}", progress.epoch + 1, epochs_,
-                    bar, progress.step, progress.steps, rate_, rate_ < 100 ? 1 : 0, unit_,
-                    clock_time(left), to_text(scores())),
-        false);
+  std::string line = fmt::format("epoch {}/{}{} {}/{}  {:.{}f} {}/s  {} left{}", progress.epoch + 1,
+                                 epochs_, bar, progress.step, progress.steps, rate_,
+                                 rate_ < 100 ? 1 : 0, unit_, clock_time(left), to_text(scores()));
+  // A line that wraps could not be drawn over. It is cut between two of its fields.
+  if (columns > 0 && line.size() >= columns) {
+    line.resize(std::min(line.rfind("  ", columns - 1), columns - 1));
+  }
+  const double epochs_done =
+      progress.epoch + static_cast<double>(progress.step) / static_cast<double>(progress.steps);
+  write_log({LogLevel::progress, line, epochs_done / epochs_});
+  is_shown_ = true;
 }
 
 void ProgressBar::after_epoch(const FitProgress& progress) {
   const Clock::time_point now = Clock::now();
   seconds_after_steps_ = seconds(now - last_step_);
-  print(fmt::format("epoch {}/{} took {}  {:.{}f} {}/s{}", progress.epoch + 1, epochs_,
-                    clock_time(progress.seconds), rate_, rate_ < 100 ? 1 : 0, unit_,
-                    to_text(progress.scores)),
-        true);
-}
-
-void ProgressBar::print(std::string line, bool lasting) {
-  line_is_open_ = is_terminal_ && !lasting;
-  if (line_is_open_) {
-    // A line that wraps could not be drawn over. It is cut between two of its fields.
-    if (const std::size_t columns = columns_of(out_); line.size() >= columns) {
-      line.resize(std::min(line.rfind("  ", columns - 1), columns - 1));
-    }
-  }
-  if (is_terminal_) line = "\r\x1b[K" + line;
-  if (!line_is_open_) line += '\n';
-  std::fputs(line.c_str(), out_);
-  std::fflush(out_);
+  log_info("epoch {}/{} took {}  {:.{}f} {}/s{}", progress.epoch + 1, epochs_,
+           clock_time(progress.seconds), rate_, rate_ < 100 ? 1 : 0, unit_,
+           to_text(progress.scores));
+  is_shown_ = false;
 }
 
 }  // namespace lockstep

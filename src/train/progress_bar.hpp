@@ -1,18 +1,17 @@
 #pragma once
 
 #include <chrono>
-#include <cstdio>
 #include <functional>
 
 #include "lockstep/training.hpp"
 
 namespace lockstep {
 
-/// Reports one `fit`. On a terminal it redraws one line; elsewhere it prints a line now and then.
+/// Reports one `fit` to the log: often where a line can be redrawn, and elsewhere now and then.
 class ProgressBar {
  public:
   /// `unit` is what an example is called: "images".
-  ProgressBar(std::FILE* out, int epochs, std::string unit);
+  ProgressBar(int epochs, std::string unit);
   ~ProgressBar();
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
@@ -26,13 +25,10 @@ class ProgressBar {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void print(std::string line, bool lasting);
-
-  std::FILE* out_;
-  bool is_terminal_;
+  bool can_redraw_;
   int epochs_;
   std::string unit_;
-  bool line_is_open_ = false;
+  bool is_shown_ = false;
   Clock::time_point epoch_start_;
   Clock::time_point last_shown_;
   /// Since `start_epoch`, which after resuming is not the epoch's first step.

@@ -9,17 +9,16 @@ namespace lockstep {
 Scoreboard::Scoreboard(const Model& model, const CompileOptions& options)
     : model_(model), inputs_(model.input_names()), mix_(options.mix) {
   if (mix_ && inputs_.size() != 1) {
-    fail(
-        "mixing needs a model with one input, but this has {}.\n  Call the mixer in a step of your "
-        "own.",
-        quoted_list(inputs_));
+    fail("mixing needs a model with one input, but this has {}.", quoted_list(inputs_),
+         Hint("Call the mixer in a step of your own."));
   }
   for (const std::string& name : options.outputs.names()) {
     if (resolve_output(model, name) != name) fail("an entry of .outputs has no name.");
   }
   for (const std::string& name : model.output_names()) heads_.emplace_back(model, name, options);
   if (results().size() != all_metrics().size()) {
-    fail("two metrics have the same name.\n  Give each its own, as in ls::Accuracy(\"top_1\").");
+    fail("two metrics have the same name.",
+         Hint("Give each its own, as in ls::Accuracy(\"top_1\")."));
   }
 }
 
@@ -49,10 +48,8 @@ void Scoreboard::count_own(const Tensors& values, std::int64_t rows) {
   if (!own_) own_.emplace();
   for (const auto& [name, value] : values) {
     if (value.rank() > 0 && value.shape()[0] != rows) {
-      fail(
-          "the train step's result \"{}\" is {}.\n  Return a scalar, or a value for each of {} "
-          "rows.",
-          name, graph::describe(value), rows);
+      fail("the train step's result \"{}\" is {}.", name, graph::describe(value),
+           Hint("Return a scalar, or a value for each of {} rows.", rows));
     }
     own_metric(name).update(value.rank() > 0 ? value : broadcast_to(value, {rows}));
   }

@@ -12,10 +12,8 @@ void require_same_settings(const std::string& work, const Named<std::string>& th
         return settings.contains(name) ? name + " " + settings[name] : "no " + name;
       };
       if (shown(then) == shown(now)) continue;
-      fail(
-          "{} began with {}, and cannot go on with {}.\n"
-          "  Give what it began with, or start anew in another folder.",
-          work, shown(then), shown(now));
+      fail("{} began with {}, and cannot go on with {}.", work, shown(then), shown(now),
+           Hint("Give what it began with, or start anew in another folder."));
     }
   }
 }

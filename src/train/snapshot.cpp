@@ -56,10 +56,8 @@ void require_finite(const std::string& name, const Array& value) {
   if (value.dtype() != f32 ||
       std::ranges::all_of(value.values(), [](float x) { return std::isfinite(x); }))
     return;
-  fail(
-      "\"{}\" is no longer finite, so no checkpoint is saved.\n  Lower the learning rate, or clip "
-      "the gradients.",
-      name);
+  fail(ErrorKind::numerical, "\"{}\" is no longer finite, so no checkpoint is saved.", name,
+       Hint("Lower the learning rate, or clip the gradients."));
 }
 
 void add_slots(Arrays& snapshot, const std::string& name, const Optimizer& optimizer,
@@ -70,10 +68,8 @@ void add_slots(Arrays& snapshot, const std::string& name, const Optimizer& optim
     const auto owner = std::ranges::find_if(
         variables, [&](const auto& entry) { return entry.second.is(updated); });
     if (owner == variables.end()) {
-      fail(
-          "\"{}\" updates the variable \"{}\", which is not tracked.\n  Track it, or its model, "
-          "too.",
-          name, updated.name());
+      fail("\"{}\" updates the variable \"{}\", which is not tracked.", name, updated.name(),
+           Hint("Track it, or its model, too."));
     }
     by_name[fmt::format("{}/slots/{}/{}", name, owner->first, key.second)] = pair.second.value();
   }
@@ -96,8 +92,8 @@ class Restorer {
       if (const auto* metric = std::get_if<Metric>(&item)) plan(name, *metric);
     }
     if (left_.empty()) return;
-    fail("it holds \"{}\", for which this program has no place.\n  {}", left_.begin()->first,
-         same_program);
+    fail("it holds \"{}\", for which this program has no place.", left_.begin()->first,
+         Hint(same_program));
   }
 
   void apply() const {
@@ -107,10 +103,10 @@ class Restorer {
  private:
   Array take(const std::string& name, const Type& type) {
     const Array* found = left_.find(name);
-    if (found == nullptr) fail("it lacks \"{}\".\n  {}", name, same_program);
+    if (found == nullptr) fail("it lacks \"{}\".", name, Hint(same_program));
     if (type_of(*found) != type) {
-      fail("its \"{}\" is {}, and this program's is {}.\n  {}", name, to_string(type_of(*found)),
-           to_string(type), same_program);
+      fail("its \"{}\" is {}, and this program's is {}.", name, to_string(type_of(*found)),
+           to_string(type), Hint(same_program));
     }
     Array value = *found;
     left_.erase(name);

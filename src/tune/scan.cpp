@@ -165,6 +165,8 @@ class Scan {
     } catch (const Misuse&) {
       throw;
     } catch (const std::exception& error) {
+      const auto* own = dynamic_cast<const Error*>(&error);
+      if (own != nullptr && own->kind() == ErrorKind::interrupted) throw;
       record.error = *error.what() != '\0' ? error.what() : "it threw an exception with no text.";
     } catch (...) {
       record.error = "it threw something that is not a std::exception.";

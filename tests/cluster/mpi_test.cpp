@@ -115,6 +115,11 @@ TEST_F(Mpi, ACallbackThatStopsOneRankStopsAllAtTheSameStep) {
   EXPECT_EQ(outcome.out, "stopped after 3 steps\nstopped after 3 steps\n") << outcome;
 }
 
+TEST_F(Mpi, AnInterruptOnOneRankEndsTheCallOnAllAndTheyGoOnTogether) {
+  const Outcome outcome = mpirun({job, "interrupt"}, {.time_limit = patience});
+  EXPECT_EQ(matches(outcome.out, "(interrupted ){4}usable"), 2) << outcome;
+}
+
 TEST_F(Mpi, ARankThatThrowsOrEndsEarlyFailsTheJobWithTheCause) {
   const ProcessOptions options{.time_limit = patience};
   expect_failure(mpirun({job, "throw"}, options), {"the callback broke", "rank 1 has ended"});

@@ -5,6 +5,7 @@
 #include "lockstep/files.hpp"
 #include "lockstep/image.hpp"
 #include "lockstep/splits.hpp"
+#include "support/errors.hpp"
 #include "support/testing.hpp"
 
 namespace lockstep::test {
@@ -179,6 +180,17 @@ TEST_F(RecordImages, AnAmbiguousFeatureMustBeChosen) {
       fails_with([&] { (void)open({labels}, {.label = "c"}); }, {"no label \"c\"", "\"a\""}));
   EXPECT_TRUE(fails_with([&] { (void)open({{{"mask", text(dot_png())}}}); },
                          {"\"mask\", \"pic\"", ".image = NAME"}));
+}
+
+TEST_F(RecordImages, TheKindAndTheOptionTellAMissingFeatureFromAnAmbiguousOne) {
+  const auto reason = [&](const Arrays& more) {
+    const Error error = error_from([&] { (void)open({more}); });
+    return std::pair(error.kind(), error.option());
+  };
+  using Reason = std::pair<ErrorKind, std::string>;
+  EXPECT_EQ(reason({}), Reason(ErrorKind::missing_feature, "label"));
+  EXPECT_EQ(reason({{"a", integer(1)}, {"b", integer(2)}}), Reason(ErrorKind::ambiguous, "label"));
+  EXPECT_EQ(reason({{"mask", text(dot_png())}}), Reason(ErrorKind::ambiguous, "image"));
 }
 
 TEST_F(RecordImages, ABadLabelNamesItsRecord) {

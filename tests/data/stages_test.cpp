@@ -18,7 +18,7 @@ std::set<int> distinct(const Numbers& numbers) { return {numbers.begin(), number
 /// Like `counting`, with the numbers in `bad` failing.
 data::Dataset with_bad(int count, const std::set<int>& bad) {
   const auto get = [bad](std::int64_t position) {
-    if (bad.contains(position)) throw std::runtime_error("rotten\n  Mend it.");
+    if (bad.contains(position)) throw Error(ErrorKind::bad_data, "rotten", {.hint = "Mend it."});
     return Arrays{{"n", Array::scalar(static_cast<int>(position))}};
   };
   return data::from_function(count, get, {.skip_bad_records = true});

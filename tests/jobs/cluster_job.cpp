@@ -5,6 +5,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "support/errors.hpp"
 #include "support/training.hpp"
 
 namespace lockstep::test {
@@ -34,6 +35,30 @@ void count_decoded_rows() {
   const auto count = [&](const Arrays& example) { return ++decoded, example; };
   train(data::arrays(pictures(200)).map(count).batch(20));
   say("decoded " + std::to_string(decoded));
+}
+
+/// Only the rank that is not the chief is asked to end each call.
+void interrupt_each_call(bool is_chief) {
+  const Model model = smooth_model();
+  model.compile(sgd_options());
+  const Arrays examples = pictures(60);
+  const auto get = [&](std::int64_t i) {
+    return Arrays{{"image", examples["image"].row(i)}, {"label", examples["label"].row(i)}};
+  };
+  const data::Dataset batches = data::arrays(examples).batch(10);
+  const data::Dataset skipping = data::from_function(60, get, {.skip_bad_records = true});
+  std::string line;
+  const auto interrupt = [&](int question, const std::function<void()>& call) {
+    int asked = 0;
+    const InterruptScope scope([&] { return ++asked == question && !is_chief; });
+    line += error_from(call).kind() == ErrorKind::interrupted ? "interrupted " : "failed ";
+  };
+  interrupt(3, [&] { model.fit(batches, {.verbose = false}); });
+  const Scores scores = model.evaluate(batches);
+  interrupt(3, [&] { (void)model.evaluate(batches); });
+  interrupt(3, [&] { (void)model.predict(batches); });
+  interrupt(1, [&] { (void)model.evaluate(skipping); });
+  say(line + (model.evaluate(batches) == scores ? "usable" : "changed"));
 }
 
 void run(const std::string& scenario, const std::filesystem::path& folder) {
@@ -71,6 +96,7 @@ void run(const std::string& scenario, const std::filesystem::path& folder) {
          model.save(folder / "model");
        }},
       {"count", count_decoded_rows},
+      {"interrupt", [&] { interrupt_each_call(chief); }},
       {"stop", [&] { disturb(chief, [](FitProgress& progress) { progress.stop = true; }); }},
       {"throw", [&] { disturb(chief, [](FitProgress&) { throw Error("the callback broke."); }); }},
       {"quit", [&] { disturb(chief, [](FitProgress&) { std::exit(0); }); }},

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "core/fail.hpp"
+#include "core/log.hpp"
 
 bool lockstep::backend::mpi::was_launched() {
   const std::array signs = {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"};
@@ -27,9 +28,9 @@ namespace {
 using graph::Reduction;
 
 /// The first round of an exchange, which is the only one for a short message.
-struct Envelope {
+struct Header {
   /// In the place of a size: this rank is leaving.
-  static constexpr std::int64_t farewell = -1;
+  static constexpr std::int64_t shutdown = -1;
 
   std::int64_t size = 0;
   std::array<char, 56> text{};
@@ -42,7 +43,8 @@ void reduce_for_mpi(void* more, void* totals, int* count, MPI_Datatype* type) {
 }
 
 int as_count(std::size_t size) {
-  if (size > INT_MAX) fail("a message of {} is too long for MPI.", with_commas(size));
+  if (size > INT_MAX)
+    fail(ErrorKind::backend, "a message of {} is too long for MPI.", with_commas(size));
   return static_cast<int>(size);
 }
 
@@ -65,21 +67,19 @@ class World : public Job {
   [[nodiscard]] int cores() const override { return cores_; }
 
   std::vector<std::string> exchange(const std::string& message) override {
-    Envelope own{.size = as_count(message.size())};
+    Header own{.size = as_count(message.size())};
     message.copy(own.text.data(), own.text.size());
-    const std::vector<Envelope> envelopes = swap_envelopes(own);
+    const std::vector<Header> headers = all_gather_headers(own);
     if (departed_ >= 0) {
-      fail(
-          "rank {} has ended, while this one has more to do.\n"
-          "  Look for an error in its output. Every rank must make the same calls.",
-          departed_);
+      fail(ErrorKind::backend, "rank {} has ended, while this one has more to do.", departed_,
+           Hint("Look for an error in its output. Every rank must make the same calls."));
     }
     std::vector<int> sizes;
     std::vector<int> starts;
     std::size_t total = 0;
-    for (const Envelope& envelope : envelopes) {
-      sizes.push_back(static_cast<int>(envelope.size));
-      starts.push_back(as_count(std::exchange(total, total + envelope.size)));
+    for (const Header& header : headers) {
+      sizes.push_back(static_cast<int>(header.size));
+      starts.push_back(as_count(std::exchange(total, total + header.size)));
     }
     std::string all;
     if (std::ranges::max(sizes) > std::ssize(own.text)) {
@@ -90,7 +90,7 @@ class World : public Job {
     std::vector<std::string> messages;
     messages.reserve(size_);
     for (int i = 0; i < size_; ++i) {
-      messages.emplace_back(all.empty() ? envelopes[i].text.data() : &all[starts[i]], sizes[i]);
+      messages.emplace_back(all.empty() ? headers[i].text.data() : &all[starts[i]], sizes[i]);
     }
     return messages;
   }
@@ -112,7 +112,8 @@ class World : public Job {
   }
 
   void abandon(const char* cause) override {
-    fmt::print(stderr, "rank {} failed in the middle of a step: {}\n", rank_, cause);
+    write_log(
+        {LogLevel::error, fmt::format("rank {} failed in the middle of a step: {}", rank_, cause)});
     MPI_Abort(ranks_, 1);
   }
 
@@ -121,17 +122,17 @@ class World : public Job {
     int finalized = 0;
     MPI_Finalized(&finalized);
     if (finalized != 0) return;
-    swap_envelopes({.size = Envelope::farewell});
+    all_gather_headers({.size = Header::shutdown});
     if (started_here_) MPI_Finalize();
   }
 
  private:
-  /// All ranks see a farewell in the same round, and after it none starts another.
-  std::vector<Envelope> swap_envelopes(const Envelope& own) {
+  /// All ranks see a shutdown in the same round, and after it none starts another.
+  std::vector<Header> all_gather_headers(const Header& own) {
     if (departed_ >= 0) return {};
-    std::vector<Envelope> all(size_);
+    std::vector<Header> all(size_);
     MPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, ranks_);
-    const auto leaving = std::ranges::find(all, Envelope::farewell, &Envelope::size);
+    const auto leaving = std::ranges::find(all, Header::shutdown, &Header::size);
     if (leaving != all.end()) departed_ = static_cast<int>(leaving - all.begin());
     return all;
   }
@@ -165,9 +166,9 @@ std::shared_ptr<World> start() {
   MPI_Initialized(&running);
   if (running == 0) {
     if (!was_launched()) {
-      fail(
-          "the strategy \"mpi\" needs a launcher, and none started this process.\n"
-          "  Run it as: mpirun -n N PROGRAM ...");
+      fail(ErrorKind::unavailable,
+           "the strategy \"mpi\" needs a launcher, and none started this process.",
+           Hint("Run it as: mpirun -n N PROGRAM ..."));
     }
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
@@ -186,6 +187,7 @@ std::shared_ptr<Job> join() {
 }  // namespace lockstep::backend::mpi
 #else
 std::shared_ptr<lockstep::backend::mpi::Job> lockstep::backend::mpi::join() {
-  fail("this build has no MPI.\n  Install Open MPI (libopenmpi-dev), and build again.");
+  fail(ErrorKind::unavailable, "this build has no MPI.",
+       Hint("Install Open MPI (libopenmpi-dev), and build again."));
 }
 #endif

@@ -46,10 +46,10 @@ std::string name_of(const fs::path& path) {
   for (const Paths* paths : {&found.folders, &found.files}) {
     for (const fs::path& path : *paths) names.push_back(name_of(path));
   }
-  fail(
-      "there are no images or TFRecord files in {}. It holds {}.\n"
-      "  Name a folder of TFRecord files or of class folders, a CSV file, or an IDX image file.",
-      pattern, quoted_list(names));
+  fail(ErrorKind::not_found, "there are no images or TFRecord files in {}. It holds {}.",
+       Subject(pattern), quoted_list(names),
+       Hint("Name a folder of TFRecord files or of class folders, a CSV file, or an IDX image "
+            "file."));
 }
 
 }  // namespace

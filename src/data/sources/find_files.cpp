@@ -49,7 +49,7 @@ Paths expand_glob(const std::string& pattern) {
   glob_t matches{};
   const std::unique_ptr<glob_t, void (*)(glob_t*)> release(&matches, globfree);
   if (glob(pattern.c_str(), GLOB_NOSORT | GLOB_BRACE | GLOB_TILDE, nullptr, &matches) != 0) {
-    fail("no file matches {}.\n  Check the pattern.", pattern);
+    fail(ErrorKind::not_found, "no file matches {}.", Subject(pattern), Hint("Check the pattern."));
   }
   return {matches.gl_pathv, matches.gl_pathv + matches.gl_pathc};
 }
@@ -86,7 +86,7 @@ Listing list_folder(const fs::path& folder) {
   for (fs::directory_iterator next(folder, code), end; !code && next != end; next.increment(code)) {
     paths.push_back(next->path());
   }
-  if (code) fail("cannot list {}: {}.", folder.string(), code.message());
+  if (code) fail("cannot list {}: {}.", Subject(folder.string()), OsError(code));
   return sort_out(std::move(paths));
 }
 
@@ -94,12 +94,15 @@ Listing find(const std::string& pattern) {
   std::error_code code;
   const fs::file_status status = fs::status(pattern, code);
   if (fs::is_directory(status)) return list_folder(pattern);
-  if (fs::is_other(status)) fail("{} is a pipe or a device.\n  Save the data to a file.", pattern);
+  if (fs::is_other(status))
+    fail(ErrorKind::io, "{} is a pipe or a device.", Subject(pattern),
+         Hint("Save the data to a file."));
   if (fs::exists(status)) return {.files = {pattern}, .folders = {}};
   if (pattern.find_first_of("*?[{") != std::string::npos) return sort_out(expand_glob(pattern));
   if (status.type() != fs::file_type::not_found)
-    fail("cannot read {}: {}.", pattern, code.message());
-  fail("{}: there is no such file or folder.\n  Check the path.", pattern);
+    fail("cannot read {}: {}.", Subject(pattern), OsError(code));
+  fail(ErrorKind::not_found, "{}: there is no such file or folder.", Subject(pattern),
+       Hint("Check the path."));
 }
 
 Paths record_files(const Paths& files) {

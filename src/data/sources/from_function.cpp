@@ -22,7 +22,7 @@ class UsersSource final : public Examples {
     try {
       return get_(position);
     } catch (const std::exception&) {
-      blame(*this, position, where_);
+      rethrow_with_context(*this, position, where_);
     }
   }
 

@@ -11,10 +11,9 @@ Labels read_labels(const std::filesystem::path& images, std::int64_t count,
   const std::filesystem::path file = io::idx_label_file(images);
   const Array labels = io::read_idx(file);
   if (labels.shape() != Shape{count}) {
-    fail(
-        "{} has {} images, but the labels in {} have the shape {}.\n"
-        "  Use the label file that belongs to these images.",
-        images.string(), with_commas(count), file.string(), to_string(labels.shape()));
+    fail(ErrorKind::bad_data, "{} has {} images, but the labels in {} have the shape {}.",
+         Subject(images.string()), with_commas(count), file.string(), to_string(labels.shape()),
+         Hint("Use the label file that belongs to these images."));
   }
   const auto values = labels.values<std::uint8_t>();
   return number_labels(
@@ -27,8 +26,8 @@ Labels read_labels(const std::filesystem::path& images, std::int64_t count,
 ImageSet idx_images(const std::filesystem::path& file, const ImageOptions& options) {
   Array pixels = io::read_idx(file);
   if (pixels.shape().rank() < 3 || pixels.elements() == 0) {
-    fail("{} holds no images: its shape is {}.\n  Name the image file, not the label file.",
-         file.string(), to_string(pixels.shape()));
+    fail(ErrorKind::bad_data, "{} holds no images: its shape is {}.", Subject(file.string()),
+         to_string(pixels.shape()), Hint("Name the image file, not the label file."));
   }
   const std::int64_t count = pixels.shape()[0];
   if (pixels.shape().rank() == 3) {

@@ -23,16 +23,16 @@ Layout rough_layout(const Listing& found, const Paths& records) {
     return Layout::image_list;
   }
   if (io::is_idx_file(file)) return Layout::idx;
-  fail(
-      "{} is not a TFRecord, CSV or IDX file or an image, or its start is damaged.\n"
-      "  Check the path, or copy the file again.",
-      file.string());
+  fail(ErrorKind::bad_data,
+       "{} is not a TFRecord, CSV or IDX file or an image, or its start is damaged.",
+       Subject(file.string()), Hint("Check the path, or copy the file again."));
 }
 
 void validate_labels(const ImageOptions& options) {
   if (options.labels.empty()) return;
   if (!options.label.empty() || !options.classes.empty()) {
-    fail("ImageOptions::labels takes the place of label and classes.\n  Leave those out.");
+    fail("{} takes the place of {} and {}.", OptionName("labels"), OptionName("label"),
+         OptionName("classes"), Hint("Leave those out."));
   }
   for (const std::string& name : options.labels.names()) {
     if (is_one_of(name, {"image", "id"}) || std::ranges::count(options.keep, name) > 0) {
@@ -48,8 +48,8 @@ ImageSet open_images(const std::string& path, const ImageOptions& options) {
   if (layout == Layout::tfrecords) return record_images(records, options);
   if (layout == Layout::image_list) return listed_images(found.files.front(), options);
   if (options.labelled && !options.labels.empty()) {
-    fail("{} has one label to an image, and not {}.\n  Several need TFRecords or a CSV file.", path,
-         quoted_list(options.labels.names()));
+    fail("{} has one label to an image, and not {}.", path, quoted_list(options.labels.names()),
+         Hint("Several need TFRecords or a CSV file."));
   }
   ImageSet set = layout == Layout::idx ? idx_images(found.files.front(), options)
                                        : file_images(path, found, options);

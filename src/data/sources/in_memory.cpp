@@ -50,12 +50,12 @@ SharedExamples in_memory(Arrays features, TextOfExample describe) {
   const auto& [first_name, first] = *features.begin();
   for (const auto& [name, column] : features) {
     if (column.shape().rank() == 0 || column.shape()[0] == 0) {
-      fail("\"{}\" is {}, which has no rows.\n  Give each feature a row for each example.", name,
-           to_string(type_of(column)));
+      fail("\"{}\" is {}, which has no rows.", name, to_string(type_of(column)),
+           Hint("Give each feature a row for each example."));
     }
     if (column.shape()[0] != first.shape()[0]) {
-      fail("\"{}\" has {} rows, but \"{}\" has {}.\n  Give each feature a row for each example.",
-           name, column.shape()[0], first_name, first.shape()[0]);
+      fail("\"{}\" has {} rows, but \"{}\" has {}.", name, column.shape()[0], first_name,
+           first.shape()[0], Hint("Give each feature a row for each example."));
     }
   }
   return std::make_shared<InMemory>(std::move(features), std::move(describe));

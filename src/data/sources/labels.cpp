@@ -39,10 +39,10 @@ Labels number_labels(std::int64_t count, const TextOfExample& label_of,
   for (std::int64_t position = 0; position < count; ++position) {
     const auto [entry, is_new] = numbers.try_emplace(label_of(position));
     if (is_new && !classes.empty()) {
-      fail(
-          "{} has the label \"{}\", which is not among the training classes: {}.\n"
-          "  Use data whose labels are spelled as in training.",
-          describe(position), entry->first, quoted_list(classes));
+      fail(ErrorKind::bad_data,
+           "{} has the label \"{}\", which is not among the training classes: {}.",
+           Subject(describe(position)), entry->first, quoted_list(classes),
+           Hint("Use data whose labels are spelled as in training."));
     }
     if (is_new) labels.classes.push_back(entry->first);
     number_of[position] = &entry->second;

@@ -80,14 +80,15 @@ std::size_t find_image_column(const io::CsvFile& file) {
   const std::vector<std::size_t> columns = image_columns(file);
   if (columns.empty()) {
     fail(
-        "{} is not a list of images: no column names files that lie beside it. Its columns are "
-        "{}.\n  Give each image's path from the file's own folder. data::table reads numbers.",
-        file.name(), quoted_list(file.columns()));
+        ErrorKind::bad_data,
+        "{} is not a list of images: no column names files that lie beside it. Its columns are {}.",
+        Subject(file.name()), quoted_list(file.columns()),
+        Hint("Give each image's path from the file's own folder. data::table reads numbers."));
   }
   if (columns.size() > 1) {
     fail(ErrorKind::ambiguous,
-         "{} has several columns that could be the image, such as \"{}\" and \"{}\".", file.name(),
-         file.columns()[columns[0]], file.columns()[columns[1]],
+         "{} has several columns that could be the image, such as \"{}\" and \"{}\".",
+         Subject(file.name()), file.columns()[columns[0]], file.columns()[columns[1]],
          Hint("Choose one with {}.", OptionName("image", "NAME")));
   }
   return columns.front();

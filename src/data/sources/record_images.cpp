@@ -45,35 +45,35 @@ class Record {
   [[nodiscard]] std::string label(const std::string& name) const {
     std::string spelled = text(name, "label");
     if (features_[name].dtype() == i64 && spelled.starts_with('-')) {
-      fail(
-          "{} has the label {} in \"{}\", which is out of range.\n"
-          "  Number the classes from 0, and leave out examples that have no label.",
-          records_.describe(position_), spelled, name);
+      fail(ErrorKind::bad_data, "{} has the label {} in \"{}\", which is out of range.",
+           Subject(records_.describe(position_)), spelled, name,
+           Hint("Number the classes from 0, and leave out examples that have no label."));
     }
     return spelled;
   }
 
   [[nodiscard]] const Array& kept(const std::string& name) const {
     if (const Array* value = features_.find(name)) return *value;
-    fail("{} has no feature \"{}\" to keep.\n  Its features are {}.", records_.describe(position_),
-         name, quoted_list(features_.names()));
+    fail(ErrorKind::bad_data, "{} has no feature \"{}\" to keep.",
+         Subject(records_.describe(position_)), name,
+         Hint("Its features are {}.", quoted_list(features_.names())));
   }
 
  private:
   [[nodiscard]] const Array& feature(const std::string& name, std::string_view role) const {
     if (const Array* value = features_.find(name)) return *value;
-    fail(
-        "{0} has no {1} \"{2}\". Its features are {3}.\n"
-        "  Use data that has it, or choose another with --{1} NAME, or ImageOptions::{1}.",
-        records_.describe(position_), role, name, quoted_list(features_.names()));
+    fail(ErrorKind::bad_data, "{} has no {} \"{}\". Its features are {}.",
+         Subject(records_.describe(position_)), role, name, quoted_list(features_.names()),
+         Hint("Use data that has it, or choose another with {}.",
+              OptionName(std::string(role), "NAME")));
   }
 
   [[noreturn]] void fail_type(const std::string& name, std::string_view role,
                               std::string_view wanted) const {
-    fail(
-        "{0}: the {1} must be {2}, but \"{3}\" is {4}.\n"
-        "  Choose another feature with --{1} NAME, or ImageOptions::{1}.",
-        records_.describe(position_), role, wanted, name, to_string(type_of(features_[name])));
+    fail(ErrorKind::bad_data, "{}: the {} must be {}, but \"{}\" is {}.",
+         Subject(records_.describe(position_)), role, wanted, name,
+         to_string(type_of(features_[name])),
+         Hint("Choose another feature with {}.", OptionName(std::string(role), "NAME")));
   }
 
   const Examples& records_;
@@ -113,8 +113,9 @@ Roles roles_of(const Examples& records, const ImageOptions& options) {
     Arrays record;
     try {
       record = records.get(position);
-    } catch (const Error&) {
-      if (options.skip_bad_records && position + 1 < records.size()) continue;
+    } catch (const Error& error) {
+      if (options.skip_bad_records && is_bad_example(error) && position + 1 < records.size())
+        continue;
       throw;
     }
     return find_roles(record, records.describe(position), options);

@@ -35,10 +35,9 @@ class Records final : public Examples {
     const auto [file, record] = locate(position);
     std::optional<Arrays> example = io::parse_example(file->read(record));
     if (!example) {
-      fail(
-          "{} is not a tf.train.Example with 1 to {} features.\n"
-          "  Write the records in that format.",
-          file->locate(record), with_commas(io::most_features));
+      fail(ErrorKind::bad_data, "{} is not a tf.train.Example with 1 to {} features.",
+           Subject(file->locate(record)), with_commas(io::most_features),
+           Hint("Write the records in that format."));
     }
     return std::move(*example);
   }
@@ -49,7 +48,7 @@ class Records final : public Examples {
     for (std::int64_t position = 0; position < size(); ++position) {
       const auto [file, record] = locate(position);
       if (const auto fault = file->damage().find(record); fault != file->damage().end()) {
-        log.note(describe(position), fault->second);
+        log.note(describe(position), file->damage_error(record, fault->second));
       } else {
         sound.push_back(position);
       }
@@ -74,7 +73,8 @@ SharedExamples open_records(const Paths& files, SkipLog* log) {
   const auto records = std::make_shared<Records>(files, OnDamage::note);
   const auto sound = std::make_shared<Positions>(records->sound_positions(*log));
   if (sound->empty()) {
-    fail("{}\n  No record is left to go on with.", log->causes().begin()->second);
+    fail(ErrorKind::bad_data, "{}", log->causes().begin()->second,
+         Hint("No record is left to go on with."));
   }
   return selected(records, sound);
 }
@@ -86,8 +86,8 @@ Dataset tfrecords(const std::string& pattern, SourceOptions options, Location wh
   // Opening a lone file says best what is wrong with it.
   if (files.empty() && found.files.size() == 1) files = found.files;
   if (files.empty()) {
-    fail("there are no TFRecord files in {}.\n  Name the files, or the folder that holds them.",
-         pattern);
+    fail(ErrorKind::not_found, "there are no TFRecord files in {}.", Subject(pattern),
+         Hint("Name the files, or the folder that holds them."));
   }
   const auto log = skip_log_if(options.skip_bad_records);
   return from_source(open_records(files, log.get()), log);
@@ -99,16 +99,16 @@ Array from_raw(const Array& feature, const std::string& name, DType dtype, const
   }
   const Type wanted{dtype, shape};
   if (feature.dtype() != bytes || feature.elements() != 1) {
-    fail("\"{}\" is {}, which cannot become {}.\n  Give the shape that it was written with.", name,
-         to_string(type_of(feature)), to_string(wanted));
+    fail(ErrorKind::bad_data, "\"{}\" is {}, which cannot become {}.", name,
+         to_string(type_of(feature)), to_string(wanted),
+         Hint("Give the shape that it was written with."));
   }
   const std::string& memory = feature.values<std::string>()[0];
   const std::size_t each = element_size(dtype);
   if (memory.size() % each != 0 || std::cmp_not_equal(memory.size() / each, shape.elements())) {
-    fail(
-        "\"{}\" holds {} bytes, which is not the size of {}.\n"
-        "  Give the dtype and shape that it was written with.",
-        name, with_commas(std::ssize(memory)), to_string(wanted));
+    fail(ErrorKind::bad_data, "\"{}\" holds {} bytes, which is not the size of {}.", name,
+         with_commas(std::ssize(memory)), to_string(wanted),
+         Hint("Give the dtype and shape that it was written with."));
   }
   // Any byte but 0 and 1 would make an invalid bool.
   Array array(dtype == boolean ? u8 : dtype, shape);
