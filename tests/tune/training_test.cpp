@@ -2,8 +2,10 @@
 #include <fstream>
 #include <latch>
 
+#include "lockstep/interrupt.hpp"
 #include "strategy/compile.hpp"
 #include "strategy/state.hpp"
+#include "support/errors.hpp"
 #include "support/weights.hpp"
 #include "tune/scanning.hpp"
 
@@ -102,6 +104,15 @@ TEST_F(Scan, ASuspendedTrialEndsTheScanUnrecordedAndGoesOnAtARestart) {
   scan(two_by_two, trial);
   EXPECT_EQ(steps, 4 * 4 * 3);
   EXPECT_EQ(read_text(folder / "trials.csv"), unbroken);
+}
+
+TEST_F(Scan, AnInterruptEndsTheScanAndIsNotRecordedAsAFailedTrial) {
+  int steps = 0;
+  const Callback count{.after_step = [&](FitProgress&) { ++steps; }};
+  const InterruptScope scope([&] { return steps == 17; });
+  const auto trial = [&](const Trial& t) { return train(t, {count}, t.checkpoints()); };
+  EXPECT_EQ(error_from([&] { scan(two_by_two, trial); }).kind(), ErrorKind::interrupted);
+  EXPECT_EQ(column("trial"), Words{"1"});
 }
 
 TEST_F(Scan, MemoryAfter500TrialsIsWithinATenthOfThatAfter50) {
