@@ -287,8 +287,9 @@ std::int64_t Dataset::examples() const {
 
 std::int64_t Dataset::batches(Location where) const {
   const CallSite site(where);
-  if (state_->batch_size == 0)
+  if (state_->batch_size == 0) {
     fail(ErrorKind::invalid_state, "this dataset is not batched.", Hint("Add .batch(size) to it."));
+  }
   return state_->size == endless ? endless : (examples() - 1) / state_->batch_size + 1;
 }
 
@@ -305,9 +306,10 @@ Arrays Dataset::example(std::int64_t position, Location where) const {
 
 Array Dataset::column(const std::string& feature, Location where) const {
   const CallSite site(where);
-  if (state_->size == endless)
+  if (state_->size == endless) {
     fail(ErrorKind::invalid_state, "column() would never be done.",
          Hint("Call it before repeat()."));
+  }
   const SharedExamples all = strided(state_->open_pass(0), 0, 1, examples());
   std::vector<Arrays> rows(all->size());
   const auto good = std::make_shared<Positions>(scan(*all, state_->skip_log(), [&](std::int64_t i) {

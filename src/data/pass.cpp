@@ -61,8 +61,9 @@ Arrays Batch::read(Location where) const { return read_part(0, 1, where); }
 
 Arrays Batch::read_part(int part, int parts, Location where) const {
   const CallSite site(where);
-  if (part < 0 || part >= parts)
+  if (part < 0 || part >= parts) {
     fail(ErrorKind::out_of_range, "there is no part {} among {} parts.", part, parts);
+  }
   const BatchPlan& plan = *state_->plan;
   const Rows owned = plan.rows(state_->position, {part, parts});
   if (plan.examples->table() != nullptr) return gather(*plan.examples, owned);
@@ -75,8 +76,9 @@ Arrays Batch::read_part(int part, int parts, Location where) const {
 
 std::string Batch::describe(std::int64_t row) const {
   const Rows all = state_->plan->rows(state_->position);
-  if (row < 0 || row >= all.size())
+  if (row < 0 || row >= all.size()) {
     fail(ErrorKind::out_of_range, "there is no row {} in a batch of {}.", row, all.size());
+  }
   return state_->plan->examples->describe(all.begin + row);
 }
 

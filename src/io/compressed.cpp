@@ -17,8 +17,9 @@ class Inflater {
  public:
   explicit Inflater(const fs::path& path) : file_(path) {
     constexpr int either_header = 32;
-    if (inflateInit2(&stream_, MAX_WBITS + either_header) != Z_OK)
+    if (inflateInit2(&stream_, MAX_WBITS + either_header) != Z_OK) {
       fail(ErrorKind::out_of_memory, "zlib could not start.");
+    }
   }
   ~Inflater() { inflateEnd(&stream_); }
   Inflater(const Inflater&) = delete;

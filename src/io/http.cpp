@@ -50,10 +50,12 @@ class Transfer {
     const CURLcode code = curl_easy_perform(handle_.get());
     if (thrown_) std::rethrow_exception(thrown_);
     if (code == CURLE_OPERATION_TIMEDOUT) fail(ErrorKind::network, "the connection timed out.");
-    if (code == CURLE_PARTIAL_FILE)
+    if (code == CURLE_PARTIAL_FILE) {
       fail(ErrorKind::network, "the connection closed before the whole file had come.");
-    if (code != CURLE_OK)
+    }
+    if (code != CURLE_OK) {
       fail(ErrorKind::network, "{}.", cause_[0] != 0 ? cause_ : curl_easy_strerror(code));
+    }
     return {static_cast<int>(info<long>(CURLINFO_RESPONSE_CODE)),
             info<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T), header_lines_};
   }

@@ -185,8 +185,9 @@ void fetch_blob(const HttpRequest& request, const FileMetadata& metadata, const 
     fail(ErrorKind::network, "only {} of {} bytes came.", with_commas(received),
          with_commas(metadata.size));
   }
-  if (digest.finish() != metadata.blob_name)
+  if (digest.finish() != metadata.blob_name) {
     fail(ErrorKind::network, "what came does not match its checksum.");
+  }
   blob.commit();
 }
 

@@ -67,9 +67,10 @@ Shape read_shape(Stream& stream, const std::string& name) {
   double elements = 1;
   for (std::int64_t& size : dims) {
     const std::string digits = stream.read(4);
-    if (digits.size() < 4)
+    if (digits.size() < 4) {
       fail(ErrorKind::bad_data, "{} is cut short in its header.", Subject(name),
            Hint("Copy the file again."));
+    }
     for (const char digit : digits) size = size << 8 | static_cast<unsigned char>(digit);
     elements *= static_cast<double>(std::max<std::int64_t>(size, 1));
   }

@@ -220,8 +220,9 @@ Arrays read_safetensors(const std::filesystem::path& path, Location where) {
 void write_safetensors(const std::filesystem::path& path, const Arrays& arrays, Location where) {
   const CallSite site(where);
   for (const auto& [name, array] : arrays) {
-    if (array.dtype() == bytes)
+    if (array.dtype() == bytes) {
       fail(ErrorKind::wrong_type, "\"{}\" holds strings, which safetensors cannot store.", name);
+    }
   }
   // The header keeps the caller's order. The data goes widest first, so that a reader that maps the
   // file finds every entry aligned.

@@ -52,8 +52,9 @@ Array checksum_of(const Arrays& entries) {
 Arrays read_intact(const fs::path& file) {
   Arrays entries = read_safetensors(file);
   const Array* checksum = entries.find("checksum");
-  if (checksum == nullptr || *checksum != checksum_of(entries))
+  if (checksum == nullptr || *checksum != checksum_of(entries)) {
     fail(ErrorKind::bad_data, "its checksum does not match.");
+  }
   return entries;
 }
 
@@ -104,9 +105,10 @@ std::optional<CheckpointFolder::Contents> CheckpointFolder::read_on_chief() cons
     }
   }
   if (files.empty()) return std::nullopt;
-  if (!found)
+  if (!found) {
     fail(ErrorKind::bad_data, "every checkpoint in {} is damaged.", Subject(path_.string()),
          Hint("Copy them again, or remove them to start anew."));
+  }
   if (const double version = found->entries["version"].item(); version != format_version) {
     fail(ErrorKind::bad_data, "{} has format version {}, and this Lockstep reads version {}.",
          Subject(found->file), version, format_version, Hint("Use a newer Lockstep."));

@@ -23,9 +23,10 @@ StepBody usual_train_step(const Layer& model, const std::shared_ptr<Scoreboard>&
     const Tensor loss = scores->score(batch, Mode::training);
     require_finite(loss);
     const std::vector<Variable> variables = model.trainable_variables();
-    if (variables.empty())
+    if (variables.empty()) {
       fail(ErrorKind::invalid_state, "the model has no trainable weights.",
            Hint("Unfreeze some of it."));
+    }
     summary::scalar("step/loss", loss);
     summary::scalar("step/learning_rate",
                     state_of(optimizer).rate_after(cast(state_of(optimizer).steps, f32)));
@@ -56,9 +57,10 @@ Compiled& compiled_state(const Model& model, std::string_view call) {
 
 void Model::compile(const CompileOptions& options, Location where) const {
   const CallSite site(where);
-  if (options.mix && options.train_step)
+  if (options.mix && options.train_step) {
     fail("a train step of your own does its own mixing.",
          Hint("Call the mixer in it, and leave out .mix."));
+  }
   const auto train_scores = std::make_shared<Scoreboard>(*this, options);
   const auto test_scores = std::make_shared<Scoreboard>(*this, options);
   const StepBody train = options.train_step

@@ -115,9 +115,10 @@ Tensor Head::row_losses(const Tensor& output, const Tensor& target, Mode mode) c
 }
 
 Tensor Head::score(const Tensors& outputs, const Step& step) const {
-  if (!options_.loss)
+  if (!options_.loss) {
     fail(ErrorKind::invalid_state, "scoring needs a loss.",
          Hint("Give compile a .loss beside its .train_step."));
+  }
   const Tensor& output = outputs[name_];
   Tensor target = find_target(step.model, name_, step.batch, options_.sample_weights);
   const ErrorSubject subject(own_loss_ ? fmt::format("output \"{}\"", name_) : "");

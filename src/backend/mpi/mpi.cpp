@@ -43,8 +43,9 @@ void reduce_for_mpi(void* more, void* totals, int* count, MPI_Datatype* type) {
 }
 
 int as_count(std::size_t size) {
-  if (size > INT_MAX)
+  if (size > INT_MAX) {
     fail(ErrorKind::backend, "a message of {} is too long for MPI.", with_commas(size));
+  }
   return static_cast<int>(size);
 }
 

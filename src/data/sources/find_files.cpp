@@ -94,13 +94,15 @@ Listing find(const std::string& pattern) {
   std::error_code code;
   const fs::file_status status = fs::status(pattern, code);
   if (fs::is_directory(status)) return list_folder(pattern);
-  if (fs::is_other(status))
+  if (fs::is_other(status)) {
     fail(ErrorKind::io, "{} is a pipe or a device.", Subject(pattern),
          Hint("Save the data to a file."));
+  }
   if (fs::exists(status)) return {.files = {pattern}, .folders = {}};
   if (pattern.find_first_of("*?[{") != std::string::npos) return sort_out(expand_glob(pattern));
-  if (status.type() != fs::file_type::not_found)
+  if (status.type() != fs::file_type::not_found) {
     fail("cannot read {}: {}.", Subject(pattern), OsError(code));
+  }
   fail(ErrorKind::not_found, "{}: there is no such file or folder.", Subject(pattern),
        Hint("Check the path."));
 }
