@@ -88,7 +88,7 @@ Value write_reduce(Writer& out, const Node& node, const Value& x) {
   unreachable();
 }
 
-Value write_matmul(Writer& out, const Node& node, const Operands& x) {
+Value write_dot_general(Writer& out, const Node& node, const Operands& x) {
   const int leading = node.type.shape.rank() - 2;
   const auto is_swapped = [&](int side) {
     return node.get<attr::Matmul>().transposed[side] ? 1 : 0;
@@ -103,6 +103,13 @@ Value write_matmul(Writer& out, const Node& node, const Operands& x) {
               : fmt::format("lhs_batching_dimensions = [{0}], rhs_batching_dimensions = [{0}], ",
                             listed(first_numbers(leading))),
           leading + 1 - is_swapped(0), leading + is_swapped(1)));
+}
+
+Value write_matmul(Writer& out, const Node& node, const Operands& x) {
+  switch (static_cast<graph::MatmulOp>(node.op)) {
+    case graph::MatmulOp::matmul: return write_dot_general(out, node, x);
+  }
+  unreachable();
 }
 
 Value write_collective(Writer& out, const Node& node, const Operands& x, int replicas) {
