@@ -101,6 +101,9 @@ Tensor operator*(const Operand& a, const Operand& b) {
 Tensor operator/(const Operand& a, const Operand& b) {
   return binary(Op::divide, "a / b", a, b, floats);
 }
+Tensor pow(const Operand& base, const Operand& exponent) {
+  return binary(Op::pow, "pow", base, exponent, floats);
+}
 Tensor operator&(const Operand& a, const Operand& b) {
   return binary(Op::bit_and, "a & b", a, b, bit_patterns);
 }
