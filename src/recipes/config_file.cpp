@@ -56,9 +56,9 @@ std::vector<ConfigLine> read_config(const std::filesystem::path& file, Location 
     if (equals == std::string_view::npos) fail("expected NAME = VALUE, such as epochs = 10.");
     ConfigLine line{place, option_name(text.substr(0, equals)),
                     std::string(value_in(text.substr(equals + 1)))};
-    if (line.value.empty()) fail("{} has no value.", line.name);
+    if (line.value.empty()) fail("{} has no value.", OptionName(line.name));
     if (std::ranges::find(lines, line.name, &ConfigLine::name) != lines.end()) {
-      fail("{} is set twice.", line.name);
+      fail("{} is set twice.", OptionName(line.name));
     }
     lines.push_back(std::move(line));
   }
