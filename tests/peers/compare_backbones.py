@@ -46,7 +46,11 @@ TIMM_NAMES = {
 }
 PUBLISHED = {
     "resnet18",
+    "resnet34",
     "resnet50",
+    "densenet121",
+    "mobilenetv3_large_100",
+    "tf_efficientnetv2_s",
     "convnext_tiny",
     "vit_small_patch16_224",
     "vit_small_patch14_dinov2",

@@ -1,5 +1,8 @@
-#include "replicas/strategies.hpp"
+#include "graph/passes/split.hpp"
+#include "strategy/compile.hpp"
 #include "support/small_vit.hpp"
+#include "support/strategies.hpp"
+#include "support/tracing.hpp"
 #include "support/training.hpp"
 
 namespace lockstep::test {
@@ -34,6 +37,19 @@ TEST_P(Transformers, CausalAttentionWithDropoutAgreesWithOneDevice) {
                               MultiHeadAttention(2, 4, {.dropout = 0.25, .use_causal_mask = true}),
                               Flatten(), Dense(3)};
   });
+}
+
+TEST(Split, AViTStepGathersNothing) {
+  const Sequential model(input("image", {8, 8, 3}, u8), {small_vit("token"), Dense(3)});
+  const StepBody step = [&](const Tensors& batch) -> Tensors {
+    const Tensor loss = mean(cross_entropy(model(batch["image"], training), batch["label"]));
+    SGD().apply_gradients(gradients(loss, model.trainable_variables()));
+    return {{"loss", loss}};
+  };
+  const Arrays batch = {{"image", Array(u8, {37, 8, 8, 3})}, {"label", Array(i32, {37})}};
+  const graph::Graph graph = graph::split(prepare(trace(step, batch).graph), 8);
+  EXPECT_EQ(std::ranges::count(graph.nodes, graph::Op::all_gather, &graph::Node::op), 0);
+  EXPECT_EQ(std::ranges::count(graph.nodes, graph::Op::local_shard, &graph::Node::op), 0);
 }
 
 }  // namespace
