@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "core/log.hpp"
 #include "models/backbone.hpp"
 #include "models/pretrained.hpp"
@@ -73,7 +75,7 @@ std::optional<WeightsConfig> config_if_any(const Pretrained& weights, const std:
     return weights.config();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::not_found && error.kind() != ErrorKind::unavailable) throw;
-    log_warning("{} is taken to scale pixels as {} does: {}", source, entry.default_weights,
+    log_warning("Scaling pixels for {} as for {}: {}", source, entry.default_weights,
                 error.problem());
     return std::nullopt;
   }
@@ -189,16 +191,21 @@ Layer build_backbone(const BackboneEntry& entry, const BackboneOptions& options,
 
 std::string backbone_name_for(const std::string& weights, Location where) {
   const CallSite site(where);
+  // Usual weights are known without a download. Of two names that share them, the later is timm's.
+  const std::vector<BackboneEntry>& table = backbone_table();
+  const auto known =
+      std::ranges::find(table.rbegin(), table.rend(), weights, &BackboneEntry::default_weights);
+  if (known != table.rend()) return known->name;
   const OptionName option("weights");
   const std::optional<WeightsConfig> described =
-      Pretrained(weights, backbone_table().front().default_weights).config();
+      Pretrained(weights, table.front().default_weights).config();
   if (!described) {
     fail(ErrorKind::not_found, "the weights {} do not say which network they are for.",
          Subject(weights), option,
          Hint("Name the network too, or give a folder with timm's model.safetensors and "
               "config.json."));
   }
-  for (const BackboneEntry& entry : backbone_table()) {
+  for (const BackboneEntry& entry : table) {
     const std::string& architecture = described->architecture;
     if (architecture == entry.name || architecture == "legacy_" + entry.name) return entry.name;
   }

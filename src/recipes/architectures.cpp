@@ -54,9 +54,12 @@ Symbol mlp_features(const Symbol& examples, const Blueprint& blueprint) {
 
 Symbol backbone_features(const Symbol& examples, const Blueprint& blueprint) {
   const Options& options = blueprint.options;
+  const bool pools_itself = !models::find_backbone(*options.model).own_pooling.empty();
   const Layer backbone =
-      models::backbone(*options.model, {.weights = *options.weights, .name = backbone_layer});
-  return poolings()[*options.pool]()(backbone(examples));
+      models::backbone(*options.model, {.weights = *options.weights,
+                                        .name = backbone_layer,
+                                        .pooling = pools_itself ? *options.pool : "none"});
+  return pools_itself ? backbone(examples) : poolings()[*options.pool]()(backbone(examples));
 }
 
 template <Symbol (*features_of)(const Symbol&, const Blueprint&)>
@@ -117,7 +120,9 @@ const std::vector<Architecture>& architectures() {
                        .build = with_heads<backbone_features>,
                        .usual_size = entry.default_size,
                        .largest_kept_size = entry.largest_kept_size,
+                       .size_multiple = entry.size_multiple,
                        .has_backbone = true});
+      if (!entry.own_pooling.empty()) known.back().defaults.pool = entry.own_pooling;
     }
     known.push_back(delf());
     return known;
@@ -139,7 +144,11 @@ std::vector<std::string> architecture_names() {
   return names;
 }
 
-std::vector<std::string> pooling_names() { return poolings().names(); }
+std::vector<std::string> pooling_names() {
+  std::vector<std::string> names = poolings().names();
+  names.push_back(token_pooling);
+  return names;
+}
 
 std::vector<std::string> head_names() { return head_kinds().names(); }
 

@@ -8,6 +8,9 @@ namespace lockstep::recipes {
 /// The layer of a classifier that `freeze_epochs` freezes.
 inline const std::string backbone_layer = "backbone";
 
+/// The choice of `pool` that takes a ViT's class token. Any backbone that has one defaults to it.
+inline const std::string token_pooling = "token";
+
 /// Each head's class names. An only head is called "label".
 using Heads = Named<std::vector<std::string>>;
 
@@ -29,6 +32,8 @@ struct Architecture {
   std::int64_t usual_size;
   /// The longest side at which images that share one size are left as they are.
   std::int64_t largest_kept_size;
+  /// A side that was not asked for is rounded up to a multiple of this: a ViT's patch.
+  std::int64_t size_multiple = 1;
   /// False for a network that has no pretrained weights.
   bool has_backbone = false;
   /// Whether it takes `hidden` and `activation`, and so a table.

@@ -1,7 +1,9 @@
 #include "recipes/job.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "core/log.hpp"
 #include "recipes/flat_record.hpp"
 #include "train/saved_facts.hpp"
 
@@ -20,11 +22,27 @@ std::vector<double> balanced_weights(const Array& labels, std::size_t classes) {
   return weights;
 }
 
+/// The first weights decided how pixels are scaled and padded, which no checkpoint holds. So they
+/// are opened again, but a run goes on without them too.
+Model build_for_resuming(Blueprint blueprint) {
+  try {
+    return build_classifier(blueprint);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::interrupted || !blueprint.options.weights) throw;
+    const std::string first = *std::exchange(blueprint.options.weights, "none");
+    Model model = build_classifier(blueprint);
+    log_warning("Going on without the weights {}, and so with the usual scaling of {}: {}", first,
+                *blueprint.options.model, error.problem());
+    return model;
+  }
+}
+
 Model build_model(const TrainingData& data, const Recipe& recipe, Job::Weights weights) {
   Blueprint blueprint{recipe.options, data.heads, recipe.format};
   if (weights == Job::Weights::random) blueprint.options.weights = "none";
   if (data.is_table()) blueprint.rows = data.train.column("features");
-  Model model = build_classifier(blueprint);
+  Model model = weights == Job::Weights::for_resuming ? build_for_resuming(blueprint)
+                                                      : build_classifier(blueprint);
   model.metadata().set(loss_key, *recipe.options.loss);
   if (data.is_table()) model.set_columns(data.columns);
   return model;

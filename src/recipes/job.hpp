@@ -7,7 +7,8 @@ namespace lockstep::recipes {
 
 /// What `train`'s options ask for: the data, the recipe and a model that has yet to be trained.
 struct Job {
-  enum class Weights : bool { random, as_asked };
+  /// `for_resuming` is for a model whose weights a checkpoint will replace.
+  enum class Weights : std::uint8_t { random, as_asked, for_resuming };
 
   /// A fold's recipe was settled on all of the data, and not on its own part.
   Job(const TrainingData& data, const Recipe& recipe, Weights weights);

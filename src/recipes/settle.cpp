@@ -5,6 +5,7 @@
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
+#include "lockstep/models.hpp"
 #include "recipes/optimizers.hpp"
 #include "recipes/options.hpp"
 #include "recipes/recipe.hpp"
@@ -54,14 +55,30 @@ Extent default_size(const Architecture& architecture, const Survey& survey) {
   return survey.are_thumbnails() ? largest_thumbnail : architecture.usual_size;
 }
 
+Extent rounded_up(Extent size, std::int64_t multiple) {
+  const auto up = [&](std::int64_t side) { return (side + multiple - 1) / multiple * multiple; };
+  return {up(size.height), up(size.width)};
+}
+
+std::string default_model(const Options& options, const Survey& survey) {
+  if (!wants_weights(options)) return survey.are_thumbnails() ? "small-cnn" : "resnet18";
+  if (options.weights == "imagenet" || options.weights->empty()) return "resnet18";
+  try {
+    return models::backbone_name_for(*options.weights);
+  } catch (const Error& error) {
+    // They have no config.json, or cannot be had at all, which loading them will report.
+    if (error.kind() != ErrorKind::not_found && error.kind() != ErrorKind::unavailable) throw;
+    return "resnet18";
+  }
+}
+
 image::Format suit_images(Options& options, const data::Dataset& images) {
   const Survey survey(images);
-  const bool from_scratch = survey.are_thumbnails() && !wants_weights(options);
-  fill_unset(options, {.model = from_scratch ? "small-cnn" : "resnet18"});
+  if (!options.model) options.model = default_model(options, survey);
   const Architecture& architecture = find_architecture(*options.model);
   fill_unset(options, architecture.defaults);
   fill_unset(options,
-             {.size = default_size(architecture, survey),
+             {.size = rounded_up(default_size(architecture, survey), architecture.size_multiple),
               .augment = survey.are_thumbnails() ? Items{"none"} : architecture.photo_augment});
   options.augment = Augmentation(options.augment).kinds();
   return {*options.size, survey.grey && !architecture.has_backbone ? 1 : 3};
@@ -105,6 +122,10 @@ void require_applicable(const Options& given, const Architecture& architecture) 
   }
   if (!architecture.has_backbone && given.pool) {
     fail(ErrorKind::usage, "{} needs a backbone, such as {}.", OptionName("pool"), backbone_model);
+  }
+  if (given.pool == token_pooling && architecture.defaults.pool != token_pooling) {
+    fail(ErrorKind::usage, "{} needs a ViT, such as {}.", OptionName("pool", token_pooling),
+         OptionName("model", "vit_small_patch14_dinov2"));
   }
   if (!is_pretrained(given, architecture) && given.freeze_epochs > 0) {
     fail(ErrorKind::usage, "{} needs a pretrained backbone, such as {}.",

@@ -24,7 +24,7 @@ namespace {
 enum class Start : std::uint8_t { fresh, resumed, finished };
 
 Job::Weights weights_for(Start start) {
-  return start == Start::fresh ? Job::Weights::as_asked : Job::Weights::random;
+  return start == Start::fresh ? Job::Weights::as_asked : Job::Weights::for_resuming;
 }
 
 std::string announcement(const Job& job, const Record& record) {

@@ -173,6 +173,7 @@ TEST(Pretrained, WeightsNameTheirBackbone) {
   EXPECT_EQ(name(), "vit_small_patch14_dinov2");
   write_config(dir, "legacy_xception");
   EXPECT_EQ(name(), "xception");
+  EXPECT_EQ(models::backbone_name_for("timm/tf_efficientnet_b7.ns_jft_in1k"), "tf_efficientnet_b7");
   write_config(dir, "vgg16");
   EXPECT_TRUE(fails_with(name, {"vgg16", "convnext_tiny"}));
 }
