@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "lockstep/lockstep.hpp"
 #include "models/resample.hpp"
 #include "support/small_vit.hpp"
