@@ -11,8 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from peers.measure import LOCKSTEP, PYTORCH, Figures, in_turn, run, workload
+from peers.tables import fail_if_missed, print_header, print_row, ratio
 
 ROWS = 16
+BARS = {"Lockstep on MPI": 0.9}
 MPIRUN = ["mpirun", "--allow-run-as-root", "-n", "2", "--bind-to", "core"]
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
 LOOPBACK = ["--master-addr=127.0.0.1", "--master-port=29517"]
@@ -47,11 +49,14 @@ def main() -> None:
         "Lockstep on MPI": (LOCKSTEP + one, [*MPIRUN, *LOCKSTEP, *two, "--strategy=mpi"]),
         "PyTorch DDP on gloo": (PYTORCH + one, TORCHRUN + LOOPBACK + PYTORCH[1:] + two),
     }
-    print("| ResNet-18, images a second | two processes | two ranks | ratio |\n|---|---|---|---|")
+    print_header("ResNet-18, images a second", "two processes", "two ranks", "ratio")
     for name, (process, job) in trainers.items():
         sides = {"apart": partial(apart, process), "together": partial(together, job)}
         free, joined = (side["rate"] for side in in_turn(sides, options.rounds).values())
-        print(f"| {name} | {free:.1f} | {joined:.1f} | {joined / free:.2f} |", flush=True)
+        print_row(
+            name, f"{free:.1f}", f"{joined:.1f}", ratio(name, joined / free, BARS.get(name, 0))
+        )
+    fail_if_missed()
 
 
 if __name__ == "__main__":

@@ -9,10 +9,13 @@ from functools import partial
 from pathlib import Path
 
 from peers.measure import ROOT, in_turn, run
+from peers.tables import fail_if_missed, print_header, print_row, ratio
 
 SIZE, BATCH = "192", "32"
 COPIES = 37
 """Of the hundred photos: as many images as the whole flower set has."""
+BARS = {"tf.data, antialiased": 1.5, "DataLoader": 1}
+"""Lockstep's resize is antialiased too."""
 
 
 def link_copies(shard: Path, folder: Path, copies: int) -> str:
@@ -52,12 +55,12 @@ def main() -> None:
             commands["DataLoader"] = loader
         sides = in_turn({name: partial(run, c) for name, c in commands.items()}, options.rounds)
 
-    print("| pipeline | images/s | Lockstep's speed | CPU ms an image | peak MB |")
-    print("|---|---|---|---|---|")
+    print_header("pipeline", "images/s", "Lockstep's speed", "CPU ms an image", "peak MB")
     for name, side in sides.items():
         rate, cpu, peak = side["images_per_s"], side["cpu_ms"], side["peak_rss_mb"]
-        speed = sides["Lockstep"]["images_per_s"] / rate
-        print(f"| {name} | {rate:,.0f} | {speed:.2f}x | {cpu:.2f} | {peak:,.1f} |")
+        speed = ratio(name, sides["Lockstep"]["images_per_s"] / rate, BARS.get(name, 0))
+        print_row(name, f"{rate:,.0f}", speed, f"{cpu:.2f}", f"{peak:,.1f}")
+    fail_if_missed()
 
 
 if __name__ == "__main__":

@@ -10,6 +10,9 @@ from functools import partial
 from pathlib import Path
 
 from peers.measure import ROOT, Figures, in_turn
+from peers.tables import fail_if_missed, print_header, print_row, ratio
+
+BARS = {"Keras": 100}
 
 
 def scan(program: list[str], more: list[str]) -> Figures:
@@ -40,11 +43,11 @@ def main() -> None:
     }
     results = in_turn(sides, options.rounds)
 
-    print("| side | trials | median val_loss | seconds | Lockstep's speed |\n|---|---|---|---|---|")
+    print_header("side", "trials", "median val_loss", "seconds", "Lockstep's speed")
     for name, side in results.items():
-        speed = side["seconds"] / results["Lockstep"]["seconds"]
-        cells = f"{side['trials']:.0f} | {side['loss']:.3f} | {side['seconds']:.2f} | {speed:.0f}x"
-        print(f"| {name} | {cells} |")
+        speed = ratio(name, side["seconds"] / results["Lockstep"]["seconds"], BARS.get(name, 0))
+        print_row(name, int(side["trials"]), f"{side['loss']:.3f}", f"{side['seconds']:.2f}", speed)
+    fail_if_missed()
 
 
 if __name__ == "__main__":

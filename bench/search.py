@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from peers.measure import ROOT, in_turn, run
+from peers.tables import fail_if_missed, print_header, print_row, ratio
 from safetensors.numpy import load_file, save_file
 
 ROWS, WIDTH = 100_000, 512
@@ -41,12 +42,13 @@ def main() -> None:
         sides = in_turn({name: partial(run, c) for name, c in commands.items()}, options.rounds)
         found = {name: load_file(Path(scratch, name))["positions"] for name in programs}
 
-    print("| search | seconds | Lockstep's speed | peak MB | results that are Lockstep's |")
-    print("|---|---|---|---|---|")
+    print_header("search", "seconds", "Lockstep's speed", "peak MB", "results that are Lockstep's")
     for name, side in sides.items():
         seconds, peak = side["seconds"], side["peak_rss_mb"]
-        speed, same = seconds / sides["Lockstep"]["seconds"], found[name] == found["Lockstep"]
-        print(f"| {name} | {seconds:.2f} | {speed:.2f}x | {peak:,.0f} | {same.mean():.2%} |")
+        speed = ratio(name, seconds / sides["Lockstep"]["seconds"], 1)
+        same = (found[name] == found["Lockstep"]).mean()
+        print_row(name, f"{seconds:.2f}", speed, f"{peak:,.0f}", f"{same:.2%}")
+    fail_if_missed()
 
 
 if __name__ == "__main__":
