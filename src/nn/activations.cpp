@@ -2,6 +2,8 @@
 // of `abs` and `relu` are 0 at that point.
 #include "lockstep/activations.hpp"
 
+#include <numbers>
+
 #include "graph/ops/rules.hpp"
 #include "lockstep/composite.hpp"
 
@@ -16,18 +18,6 @@ Tensor float_operand(std::string_view name, const Operand& x) {
 
 Tensor exponential_below_zero(const Tensor& x, double alpha) {
   return select(x > 0, x, alpha * expm1(minimum(0, x)));
-}
-
-/// The chance that a standard normal value exceeds `a` >= 0, as exp(-a^2 / 2) times a polynomial
-/// in 1 / (1 + 0.3 a). The least-squares fit leaves gelu and its slope within 3e-8.
-Tensor normal_tail(const Tensor& a) {
-  const Tensor t = 1 / (1 + 0.3 * a);
-  Tensor series = 0.0348150805 * t;
-  for (const double term :
-       {-0.232521981, 0.498406231, -0.284240097, 0.2833682, 0.0758835822, 0.124288961}) {
-    series = (series + term) * t;
-  }
-  return series * exp(-0.5 * a * a);
 }
 
 }  // namespace
@@ -45,8 +35,7 @@ Tensor selu(const Operand& x) {
 Tensor gelu(const Operand& x) {
   const CallSite site(x.where);
   const Tensor value = float_operand("gelu", x);
-  const Tensor tail = normal_tail(abs(value));
-  Tensor result = value * select(value > 0, 1 - tail, tail);
+  Tensor result = value * (0.5 * erf(value * (1 / std::numbers::sqrt2)) + 0.5);
   mark_composite("lockstep.gelu", {value}, {result});
   return result;
 }
