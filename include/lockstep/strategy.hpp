@@ -65,15 +65,18 @@ class Function {
   std::shared_ptr<State> state_;
 };
 
-/// The type that convolutions and matrix products multiply in. Weights, sums, losses and statistics
-/// are `f32` either way, and integers stay integers.
-enum class MatrixPrecision : std::uint8_t { f32, bf16 };
+/// The type that convolutions and matrix products multiply in, and that the images and sequences
+/// between them are stored in. Weights, sums, losses and statistics are `f32` either way, and
+/// integers stay integers. `automatic` is `bf16` on devices that have instructions for it, and else
+/// `f32`.
+enum class MatrixPrecision : std::uint8_t { f32, bf16, automatic };
 
 /// For `Strategy`.
 struct StrategyOptions {
   /// Compute threads of the CPU engine; 0 is one for each core that the process may use.
   int threads = 0;
-  /// The CPU engine computes in `f32` whatever is asked: see `Strategy::precision`.
+  /// A CPU without bf16 instructions gives the same roundings and saves the same memory, and is
+  /// slower than in `f32`.
   MatrixPrecision precision = MatrixPrecision::f32;
   /// Makes a step that returns or stores NaN fail, naming the first op on the way there that gave
   /// one. It looks at every value, so steps are several times slower.
@@ -115,7 +118,7 @@ class Strategy {
   [[nodiscard]] const std::string& name() const;
   /// Over all processes.
   [[nodiscard]] int replicas() const;
-  /// What it really multiplies in.
+  /// `f32` or `bf16`: for `automatic`, what it chose.
   [[nodiscard]] MatrixPrecision precision() const;
   /// True in one process alone: the one that should print, and write files of your own.
   [[nodiscard]] bool is_chief() const;

@@ -95,7 +95,7 @@ void require_comparable(const Array& a, const Array& b) {
 void dot_products(const Array& a, const Array& b, std::span<float> out) {
   const std::int64_t width = a.shape()[1];
   const std::int64_t columns = b.shape()[0];
-  Array workspace(f32, {cpu::simd::product_workspace});
+  Array workspace(f32, {cpu::simd::gemm_workspace});
   cpu::simd::multiply({a.shape()[0],
                        columns,
                        width,

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "backend/cpu/cpu_backend.hpp"
+#include "graph/passes/mixed_precision.hpp"
 #include "graph/passes/simplify.hpp"
 
 namespace lockstep {
@@ -44,8 +45,9 @@ std::vector<Array> evaluate_on_cpu(const graph::Graph& graph) {
 
 }  // namespace
 
-graph::Graph prepare(const graph::Graph& traced) {
-  return graph::fold_constants(graph::simplify(traced), evaluate_on_cpu);
+graph::Graph prepare(const graph::Graph& traced, MatrixPrecision precision) {
+  const graph::Graph graph = graph::fold_constants(graph::simplify(traced), evaluate_on_cpu);
+  return precision == MatrixPrecision::bf16 ? graph::mix_precision(graph) : graph;
 }
 
 std::shared_ptr<backend::Program> compile(const graph::Graph& graph, const Strategy& strategy) {

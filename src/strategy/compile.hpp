@@ -5,7 +5,7 @@
 namespace lockstep {
 
 /// Runs the passes that all back ends share on a traced graph.
-graph::Graph prepare(const graph::Graph& traced);
+graph::Graph prepare(const graph::Graph& traced, MatrixPrecision precision = MatrixPrecision::f32);
 
 /// Compiles a prepared graph, or finds it among those that this process compiled lately.
 std::shared_ptr<backend::Program> compile(const graph::Graph& graph, const Strategy& strategy);

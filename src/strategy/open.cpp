@@ -39,6 +39,7 @@ void open_devices(Strategy::State& state) {
   if (const auto replicas = count_in(name, "cpu", 1)) {
     state.backend =
         backend::cpu::make_backend({.threads = threads(available_cores()),
+                                    .precision = options.precision,
                                     .profile = options.profile,
                                     .devices = fmt::format("cpu:{}", *replicas),
                                     .transport = backend::cpu::make_local_transport(*replicas)});
@@ -46,6 +47,7 @@ void open_devices(Strategy::State& state) {
     const auto job = backend::mpi::join();
     if (job->size() > 1) state.cluster = job;
     state.backend = backend::cpu::make_backend({.threads = threads(job->cores()),
+                                                .precision = options.precision,
                                                 .profile = options.profile,
                                                 .devices = name,
                                                 .transport = job});

@@ -39,7 +39,8 @@ TracedStep::TracedStep(const Strategy& strategy, const StepBody& body, const Fee
   variables_ = std::move(step->variables);
   flags_ = std::move(step->flags);
 
-  const graph::Graph graph = graph::split(lockstep::prepare(step->graph), strategy.replicas());
+  const graph::Graph graph =
+      graph::split(lockstep::prepare(step->graph, strategy.precision()), strategy.replicas());
   input_is_read_.assign(graph.inputs, false);
   for (const graph::Node& node : graph.nodes) {
     if (graph.is_input(node)) {

@@ -94,6 +94,45 @@ TEST(Bands, GiveTheGradientsThatWholeKernelsGive) { expect_agreement(true); }
 
 TEST(Bands, GiveThePredictionsThatWholeKernelsGive) { expect_agreement(false); }
 
+/// Attention and a dense layer on sequences, with a concatenation.
+Traced traced_sequences() {
+  const Variable mix("mix", uniform({24, 48}, 1, -0.3, 0.3));
+  const Variable out("out", uniform({40, 7}, 2, -0.3, 0.3));
+  const auto body = [&](const Tensors& in) {
+    const Tensor heads =
+        transpose(reshape(matmul(tanh(in["x"]), mix), {12, 19, 3, 16}), {0, 2, 1, 3});
+    const Tensor mixed = matmul(softmax(matmul(heads, transpose(heads))), heads);
+    const Tensor y = matmul(concatenate({sum(mixed, 1), in["x"]}, -1), out);
+    Tensors results = {{"y", y}};
+    for (const auto& [weight, value] : gradients(mean(square(y)), {mix, out})) {
+      results.set(weight.name(), value);
+    }
+    return results;
+  };
+  return trace(body, {{"x", uniform({12, 19, 24}, 3)}});
+}
+
+TEST(Bands, TakeSequencesThroughMatrixProductsAndConcatenations) {
+  const Traced step = traced_sequences();
+  // In bf16, another order of a sum can tip a rounding, which moves a value by 2^-8 of itself.
+  for (const auto& [precision, tolerance] :
+       {std::pair{MatrixPrecision::f32, 1e-5}, {MatrixPrecision::bf16, 0x1p-7}}) {
+    const graph::Graph graph = prepare(step.graph, precision);
+    backend::cpu::Options options{.threads = 2,
+                                  .precision = precision,
+                                  .bf16_products = backend::cpu::Bf16Products::own,
+                                  .bands = no_bands};
+    const std::vector<Array> expected = OnEngine(graph, step, options).run();
+    const std::size_t whole = CpuProgram(graph, options).kernel_count();
+    options.bands = {.large_value = 1, .pixels = 30};
+    EXPECT_LT(CpuProgram(graph, options).kernel_count(), whole / 2);
+    const std::vector<Array> actual = OnEngine(graph, step, options).run();
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      EXPECT_TRUE(near(actual[i], expected[i], tolerance)) << "in result " << i;
+    }
+  }
+}
+
 // Trials side by side do that, where they differ only in a rate or a seed.
 TEST(Programs, MayBeRunByTwoEnginesAtOnce) {
   const Traced step = Network(1).traced(4, true);
@@ -115,11 +154,13 @@ TEST(Programs, MayBeRunByTwoEnginesAtOnce) {
 }
 
 /// How much the arena grows for one more block, in activations.
-double memory_for_a_block(const BandSizes& sizes) {
+double memory_for_a_block(const BandSizes& sizes,
+                          MatrixPrecision precision = MatrixPrecision::f32) {
   constexpr std::int64_t images = 64;
   const auto arena_for = [&](int blocks) {
-    const graph::Graph graph = prepare(Network(blocks).traced(images, true).graph);
-    return static_cast<double>(CpuProgram(graph, {.bands = sizes}).arena_size());
+    const graph::Graph graph = prepare(Network(blocks).traced(images, true).graph, precision);
+    return static_cast<double>(
+        CpuProgram(graph, {.precision = precision, .bands = sizes}).arena_size());
   };
   return (arena_for(8) - arena_for(4)) / 4 / (images * 17 * 17 * 32 * sizeof(float));
 }
@@ -127,6 +168,27 @@ double memory_for_a_block(const BandSizes& sizes) {
 TEST(Recomputing, KeepsOnlyTheConvolutionsResultsAndEveryOtherSum) {
   EXPECT_NEAR(memory_for_a_block({}), 3.5, 0.3);
   EXPECT_GT(memory_for_a_block(no_bands), 7);
+}
+
+TEST(Bf16Storage, HalvesWhatTheBackwardPassKeeps) {
+  EXPECT_NEAR(memory_for_a_block({}, MatrixPrecision::bf16), 3.5 / 2, 0.3);
+}
+
+TEST(EarlyUpdates, KeepTheArenaFromHoldingEveryGradient) {
+  constexpr std::int64_t layers = 8;
+  const Shape shape = {512, 512};
+  std::vector<Variable> weights;
+  weights.reserve(layers);
+  for (int i = 0; i < layers; ++i) weights.emplace_back("w" + std::to_string(i), Array(f32, shape));
+  const auto body = [&](const Tensors& in) -> Tensors {
+    Tensor x = in["x"];
+    for (const Variable& weight : weights) x = tanh(matmul(x, weight));
+    for (const auto& [weight, value] : gradients(sum(x), weights)) weight.assign(weight - value);
+    return {};
+  };
+  const CpuProgram program(prepare(trace(body, {{"x", uniform({2, 512}, 1)}}).graph), {});
+  EXPECT_LT(program.arena_size(), 2 * shape.elements() * sizeof(float));
+  EXPECT_EQ(program.plan().in_place.size(), layers);
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ using backend::cpu::MemoryPlan;
 
 const Shape square_matrix = {256, 256};
 constexpr std::size_t matrix_size = sizeof(float) * 256 * 256;
-constexpr std::size_t workspace = sizeof(float) * backend::cpu::simd::product_workspace;
+constexpr std::size_t workspace = sizeof(float) * backend::cpu::simd::gemm_workspace;
 
 MemoryPlan plan_of(const StepBody& body) {
   const graph::Graph graph = prepare(trace(body, {{"x", Array(f32, square_matrix)}}).graph);

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "backend/cpu/product.hpp"
+#include "backend/cpu/gemm/f32_gemm.hpp"
 
 namespace lockstep::test {
 namespace {
@@ -19,7 +19,7 @@ constexpr float tiny = 0x1p-70F;
 /// The product of two square matrices of tiny values, of which each thread takes a share.
 std::vector<float> tiny_product(int threads) {
   const TeamSize team(threads);
-  const backend::cpu::SharedProduct product(side, side, side, threads);
+  const backend::cpu::F32Gemm product(side, side, side, threads);
   const std::vector<float> factor(side * side, tiny);
   std::vector<float> result(side * side, 1);
   std::vector<std::byte> scratch(product.scratch_size());

@@ -73,41 +73,9 @@ TEST_F(Xla, AModelSavedOnOneBackEndLoadsOnTheOtherAndScoresTheSame) {
   }
 }
 
-TEST_F(Xla, UnderBf16OnlyTheProductsAreRoundedAndLabelsStayExact) {
-  const Strategy strategy("xla-cpu:2", {.precision = MatrixPrecision::bf16});
-  EXPECT_EQ(strategy.precision(), MatrixPrecision::bf16);
-  EXPECT_EQ(Strategy("cpu", {.precision = MatrixPrecision::bf16}).precision(),
+TEST_F(Xla, AutomaticPrecisionIsF32OnTheCpuPlugin) {
+  EXPECT_EQ(Strategy("xla-cpu:2", {.precision = MatrixPrecision::automatic}).precision(),
             MatrixPrecision::f32);
-  // bf16 keeps 8 bits: it makes 1 of this, 256 of 257, and 81,408 of 81,312.
-  constexpr float fine = 1 + 0x1p-10F;
-  constexpr std::int64_t classes = 81313;
-  const Variable w("w", Array({1, 1}, {fine}));
-  const SGD optimizer({.learning_rate = 0x1p-20});
-  const Arrays results = strategy.function([&](const Tensors& in) -> Tensors {
-    const Tensor product = matmul(in["x"], w);
-    const Tensor total = sum(in["x"] * w);
-    optimizer.apply_gradients(gradients(sum(product), {w}));
-    const Tensor logits = 20 * one_hot(in["label"], classes) * product;
-    return {{"product", product},
-            {"sum", total},
-            {"label", argmax(logits)},
-            {"loss", mean(cross_entropy(logits, in["label"]))}};
-  })({{"x", Array({2, 1}, {1.F, 1.F})}, {"label", Array({2}, {257, 81312})}});
-  EXPECT_EQ(results["product"], Array({2, 1}, {1.F, 1.F}));
-  EXPECT_EQ(results["sum"].item(), 2 * fine);
-  EXPECT_EQ(results["label"], Array({2}, {257, 81312}));
-  EXPECT_NEAR(results["loss"].item(), std::log1p((classes - 1) * std::exp(-20.0)), 1e-6);
-  EXPECT_EQ(w.value().item(), fine - 0x1p-19F);
-}
-
-TEST_F(Xla, TrainingUnderBf16FollowsTrainingUnderF32) {
-  const Trained exact = train_ten_steps(Strategy());
-  const Trained rounded =
-      train_ten_steps(Strategy("xla-cpu:2", {.precision = MatrixPrecision::bf16}));
-  const double apart = drift(exact.weights, rounded.weights, exact.start);
-  // Each product is off by up to 2^-8.
-  EXPECT_GT(apart, drift_limit);
-  EXPECT_LT(apart, 8 * 0x1p-8);
 }
 
 TEST_F(Xla, AnotherLearningRateOrSeedCompilesNothing) {

@@ -9,12 +9,14 @@ namespace {
 /// For each position on the axes before the joined one, copies a run of bytes from each operand.
 class ConcatenateKernel : public Kernel {
  public:
-  ConcatenateKernel(const Graph& graph, Id id, int threads) : Kernel(graph, id) {
+  ConcatenateKernel(const Graph& graph, Id id, std::int64_t images, int threads)
+      : Kernel(graph, id) {
     const Node& node = graph[id];
     for (int axis = 0; axis < node.get<attr::Axis>().axis; ++axis) runs_ *= node.type.shape[axis];
     for (const Id operand : node.operands)
       sizes_.push_back(graph[operand].type.byte_size() / runs_);
     total_size_ = node.type.byte_size() / runs_;
+    runs_ = runs_ * images / node.type.shape[0];
     parts_ = parts_for(runs_, node.type.shape.elements(), threads);
   }
 
@@ -39,8 +41,9 @@ class ConcatenateKernel : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_concatenate(const Graph& graph, Id id, int threads) {
-  return std::make_unique<ConcatenateKernel>(graph, id, threads);
+std::unique_ptr<Kernel> make_concatenate(const Graph& graph, Id id, std::int64_t images,
+                                         int threads) {
+  return std::make_unique<ConcatenateKernel>(graph, id, images, threads);
 }
 
 }  // namespace lockstep::backend::cpu

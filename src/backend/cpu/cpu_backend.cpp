@@ -16,7 +16,7 @@ namespace {
 class HostBuffer : public Buffer {
  public:
   HostBuffer(const Array& value, int replicas) : copies(replicas, value) {}
-  [[nodiscard]] Array download() const override { return copies[0]; }
+  [[nodiscard]] Array download() const override { return copies.values[0]; }
 
   CpuProgram::Copies copies;
 };
@@ -50,20 +50,36 @@ class Arena {
   std::size_t size_ = 0;
 };
 
+/// Ranks must run one program, so they take bf16 only if every one of them has the instructions.
+MatrixPrecision best_precision(Transport& transport) {
+  std::vector<std::int32_t> has_bf16(transport.local_replicas(), simd::has_native_bf16() ? 1 : 0);
+  std::vector<std::byte*> copies;
+  copies.reserve(has_bf16.size());
+  for (std::int32_t& each : has_bf16) copies.push_back(reinterpret_cast<std::byte*>(&each));
+  transport.all_reduce(copies, {i32, {}}, graph::Reduction::min);
+  return has_bf16[0] == 1 ? MatrixPrecision::bf16 : MatrixPrecision::f32;
+}
+
 class CpuBackend : public Backend {
  public:
-  explicit CpuBackend(Options options) : options_(std::move(options)) {}
+  explicit CpuBackend(Options options) : options_(std::move(options)) {
+    if (options_.precision == MatrixPrecision::automatic) {
+      options_.precision = best_precision(*options_.transport);
+    }
+  }
 
   [[nodiscard]] std::string devices() const override { return options_.devices; }
   [[nodiscard]] int replicas() const override { return options_.transport->replicas(); }
   [[nodiscard]] std::string signature() const override {
-    return fmt::format("{} threads={} fuse={}", devices(), options_.threads, options_.fuse);
+    return fmt::format("{} threads={} fuse={} precision={}", devices(), options_.threads,
+                       options_.fuse, static_cast<int>(options_.precision));
   }
   [[nodiscard]] Traits traits() const override {
     return {.description = fmt::format("the CPU engine, on {} thread{}", options_.threads,
                                        options_.threads == 1 ? "" : "s"),
             .device_bytes = available_memory() / options_.transport->local_replicas(),
-            .uses_host_memory = true};
+            .uses_host_memory = true,
+            .precision = options_.precision};
   }
 
   std::unique_ptr<Buffer> upload(const Array& value) override {
@@ -103,6 +119,10 @@ class CpuBackend : public Backend {
 };
 
 }  // namespace
+
+Bf16Products best_bf16_products() {
+  return simd::has_amx() ? Bf16Products::onednn : Bf16Products::own;
+}
 
 std::unique_ptr<Backend> make_backend(const Options& options) {
   simd::limit_instruction_set();

@@ -13,10 +13,21 @@ struct BandSizes {
   std::size_t band_bytes = 4 << 20;
   /// With fewer pixels in a band, a product spends its time on packing the kernel.
   std::int64_t pixels = 384;
+  /// What a chain's packed weights and its sums over the images should stay within.
+  std::size_t weight_bytes = 12 << 20;
 };
+
+/// Whose kernels compute dense convolutions and matrix products in bf16.
+enum class Bf16Products : std::uint8_t { own, onednn };
+
+/// oneDNN's where the processor has AMX, which ours do not use, and else ours.
+Bf16Products best_bf16_products();
 
 struct Options {
   int threads = 1;
+  /// For `bf16`, graphs must have been through `graph::mix_precision`.
+  MatrixPrecision precision = MatrixPrecision::f32;
+  Bf16Products bf16_products = best_bf16_products();
   /// Off, every op gets a loop and a buffer of its own: the reference that fusion is tested on.
   bool fuse = true;
   bool profile = false;

@@ -27,8 +27,16 @@ struct Memory {
   std::int32_t replica = 0;
   /// If set, a kernel of several stages adds the time of each here.
   double* stage_seconds = nullptr;
+  /// If set, the running kernel's weights lie here, as its `pack` left them.
+  std::byte* packed = nullptr;
+  /// Asks a kernel that `can_accumulate` to add its result to what is there.
+  bool accumulates = false;
 
-  [[nodiscard]] float* floats(Id id) const { return reinterpret_cast<float*>(values[id]); }
+  template <class T>
+  [[nodiscard]] T* as(Id id) const {
+    return reinterpret_cast<T*>(values[id]);
+  }
+  [[nodiscard]] float* floats(Id id) const { return as<float>(id); }
 };
 
 /// One stage of a program. All planning happens when it is made; `run` only computes, and
@@ -37,6 +45,9 @@ class Kernel {
  public:
   virtual ~Kernel() = default;
   virtual void run(const Memory& memory) = 0;
+  /// Writes its weights to `memory.packed` in the layout that it multiplies them in. That is worth
+  /// doing once before several runs; a run without it packs them as it goes.
+  virtual void pack(const Memory& /*memory*/, int /*threads*/) const {}
 
   /// Nodes that own their memory: see `owner_of`.
   std::vector<Id> reads;
@@ -44,6 +55,10 @@ class Kernel {
   /// Pairs (written, read) that may lie in the same memory.
   std::vector<std::pair<Id, Id>> may_overwrite;
   std::size_t scratch_size = 0;
+  /// What `pack` reads, and the bytes that it writes.
+  std::vector<Id> weights;
+  std::size_t packed_size = 0;
+  bool can_accumulate = false;
 
  protected:
   Kernel() = default;
@@ -79,10 +94,12 @@ constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b 
 /// Rounds up to whole cache lines.
 constexpr std::size_t aligned(std::size_t size) { return (size + 63) / 64 * 64; }
 
-std::unique_ptr<Kernel> make_matmul(const Graph& graph, Id id, int threads);
 /// For the first `images` of the batch.
 std::unique_ptr<Kernel> make_pool(const Graph& graph, Id id, std::int64_t images, int threads);
-std::unique_ptr<Kernel> make_concatenate(const Graph& graph, Id id, int threads);
+/// For the first `images` of the result's first axis, which is all of it if they are joined on
+/// that.
+std::unique_ptr<Kernel> make_concatenate(const Graph& graph, Id id, std::int64_t images,
+                                         int threads);
 std::unique_ptr<Kernel> make_collective(const Graph& graph, Id id);
 
 }  // namespace lockstep::backend::cpu

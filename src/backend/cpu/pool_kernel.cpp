@@ -1,11 +1,15 @@
+#include <optional>
+
 #include "backend/cpu/kernel.hpp"
+#include "backend/cpu/simd/bf16.hpp"
 #include "backend/cpu/simd/simd.hpp"
 #include "backend/cpu/team.hpp"
 
 namespace lockstep::backend::cpu {
 namespace {
 
-/// Pooling and its gradients, with the images shared among the threads.
+/// Pooling and its gradients, with the images shared among the threads. An image in bf16 is
+/// widened first, since a gradient adds to each pixel several times.
 class PoolKernel : public Kernel {
  public:
   PoolKernel(const Graph& graph, Id id, std::int64_t images, int threads)
@@ -15,33 +19,72 @@ class PoolKernel : public Kernel {
         window_(graph[id].get<graph::Window>()),
         input_(graph[backward_ ? id : graph[id].operands.front()].type.shape.with(0, images)),
         output_(graph[backward_ ? graph[id].operands.back() : id].type.shape.with(0, images)),
-        parts_(parts_for(input_[0], input_.elements(), threads)) {}
+        parts_(parts_for(input_[0], input_.elements(), threads)) {
+    if (op_ != Op::sum_pool_grad) x_ = images_of(graph, reads.front(), input_);
+    if (backward_) upstream_ = images_of(graph, reads.back(), output_);
+    result_ = images_of(graph, id, backward_ ? input_ : output_);
+    scratch_size = parts_ * part_size_;
+  }
 
   void run(const Memory& memory) override {
-    const std::int64_t input_size = input_.elements() / input_[0];
-    const std::int64_t output_size = output_.elements() / output_[0];
-    for_each_part(parts_, input_[0], [&](int, std::int64_t begin, std::int64_t end) {
+    for_each_part(parts_, input_[0], [&](int part, std::int64_t begin, std::int64_t end) {
       for (std::int64_t image = begin; image < end; ++image) {
-        const bool reads_x = op_ != Op::sum_pool_grad;
-        simd::pool(op_,
-                   {window_,
-                    {input_[1], input_[2]},
-                    {output_[1], output_[2]},
-                    input_[3],
-                    reads_x ? memory.floats(reads.front()) + image * input_size : nullptr,
-                    backward_ ? memory.floats(reads.back()) + image * output_size : nullptr,
-                    memory.floats(writes[0]) + image * (backward_ ? input_size : output_size)});
+        run_image(memory, memory.scratch + part * part_size_, image);
       }
     });
   }
 
  private:
+  struct Images {
+    Id value;
+    /// In one image.
+    std::int64_t elements;
+    /// For bf16, where an image's floats lie in a thread's scratch memory.
+    std::optional<std::size_t> widened;
+  };
+
+  Images images_of(const Graph& graph, Id value, const Shape& shape) {
+    Images images{value, shape.elements() / shape[0], std::nullopt};
+    if (graph[value].type.dtype == bf16) {
+      images.widened = part_size_;
+      part_size_ += aligned(images.elements * sizeof(float));
+    }
+    return images;
+  }
+
+  void run_image(const Memory& memory, std::byte* own, std::int64_t image) const {
+    const auto floats = [&](const Images& each) {
+      return each.widened ? reinterpret_cast<float*>(own + *each.widened)
+                          : memory.floats(each.value) + image * each.elements;
+    };
+    const auto stored = [&](const Images& each) {
+      return memory.as<simd::Bf16>(each.value) + image * each.elements;
+    };
+    const auto read = [&](const std::optional<Images>& each) -> const float* {
+      if (!each) return nullptr;
+      if (each->widened) simd::widen(floats(*each), stored(*each), each->elements);
+      return floats(*each);
+    };
+    simd::pool(op_, {window_,
+                     {input_[1], input_[2]},
+                     {output_[1], output_[2]},
+                     input_[3],
+                     read(x_),
+                     read(upstream_),
+                     floats(result_)});
+    if (result_.widened) simd::narrow(stored(result_), floats(result_), result_.elements);
+  }
+
   Op op_;
   bool backward_;
   graph::Window window_;
   Shape input_;
   Shape output_;
   int parts_;
+  std::size_t part_size_ = 0;
+  std::optional<Images> x_;
+  std::optional<Images> upstream_;
+  Images result_{};
 };
 
 }  // namespace

@@ -1,9 +1,12 @@
 #include "backend/cpu/program.hpp"
 
+#include <atomic>
 #include <chrono>
 #include <cstring>
 
 #include "backend/cpu/bands/bands.hpp"
+#include "backend/cpu/bf16_storage.hpp"
+#include "backend/cpu/early_updates.hpp"
 #include "backend/cpu/long_rows.hpp"
 #include "backend/cpu/recompute.hpp"
 #include "backend/cpu/team.hpp"
@@ -28,6 +31,7 @@ bool is_small(const Graph& graph) {
 }
 
 Graph prepared(Graph graph, const Options& options) {
+  if (options.precision == MatrixPrecision::bf16) graph = with_bf16_storage(graph);
   if (options.fuse)
     graph = recompute_in_backward_pass(with_long_rows(graph), options.bands.large_value);
   return with_updates_detached(std::move(graph));
@@ -52,14 +56,24 @@ std::vector<bool> find_shared_values(const Graph& graph, const std::vector<Chain
 /// Kernels only read inputs and constants, but one table holds every address.
 std::byte* address_of(const Array& array) { return const_cast<std::byte*>(array.memory().data()); }
 
+std::uint64_t next_version() {
+  static std::atomic<std::uint64_t> last = 0;
+  return ++last;
+}
+
 }  // namespace
+
+CpuProgram::Copies::Copies(int replicas, const Array& value)
+    : values(replicas, value), version(next_version()) {}
 
 CpuProgram::CpuProgram(Graph graph, const Options& options)
     : graph_(prepared(std::move(graph), options)),
-      threads_(is_small(graph_) ? 1 : options.threads) {
+      threads_(is_small(graph_) ? 1 : options.threads),
+      version_(next_version()) {
   const TeamSize team(threads_);
   make_kernels(options);
   plan_ = plan_memory(graph_, kernels_);
+  place_packed_weights();
   for (Id id = 0; id < graph_.size(); ++id) {
     if (graph_[id].op == Op::parameter) parameters_.push_back(id);
     if (graph_[id].op == Op::constant)
@@ -68,30 +82,73 @@ CpuProgram::CpuProgram(Graph graph, const Options& options)
 }
 
 void CpuProgram::make_kernels(const Options& options) {
-  const Stages stages(graph_, options.fuse);
+  const Stages stages(graph_, options);
   Kernels whole;
   std::vector<Chain> chains;
   for (int i = 0; i < stages.size(); ++i) {
     whole.push_back(stages.kernel(i, threads_));
     chains.push_back({.stages = {i}});
   }
-  if (options.fuse) chains = find_chains(stages, whole, threads_, options.bands);
+  if (options.fuse) {
+    chains = with_early_updates(stages, whole, find_chains(stages, whole, threads_, options.bands),
+                                options.bands.large_value);
+  }
   const std::vector<bool> is_shared = find_shared_values(graph_, chains, whole);
   for (const Chain& chain : chains) {
     std::vector<ProfileRow>& rows = descriptions_.emplace_back();
     for (const int i : chain.stages) rows.push_back(describe_kernel(stages, i, *whole[i]));
     const int first = chain.stages[0];
     if (stages.op(first) == Op::all_reduce || stages.op(first) == Op::all_gather) {
-      meetings_.push_back(kernels_.size());
+      barriers_.push_back(kernels_.size());
     }
     kernels_.push_back(chain.band > 0 ? make_band_kernel(stages, chain, is_shared, threads_)
                                       : std::move(whole[first]));
   }
-  meetings_.push_back(kernels_.size());
+  barriers_.push_back(kernels_.size());
+}
+
+void CpuProgram::place_packed_weights() {
+  std::vector<bool> changes(graph_.parameters.size(), false);
+  std::fill_n(changes.begin(), graph_.inputs, true);
+  for (const auto& update : graph_.updates) changes[update.parameter] = true;
+  const auto parameter_of = [&](Id id) { return graph_[id].get<attr::Parameter>().index; };
+  const auto is_steady = [&](Id id) {
+    return graph_[id].op == Op::parameter && !changes[parameter_of(id)];
+  };
+  for (const auto& kernel : kernels_) {
+    packed_at_.emplace_back();
+    if (kernel->packed_size == 0 || !std::ranges::all_of(kernel->weights, is_steady)) continue;
+    for (const Id id : kernel->weights)
+      packed_variables_.push_back(parameter_of(id) - graph_.inputs);
+    packed_at_.back() = arena_size();
+    packed_size_ += aligned(kernel->packed_size);
+  }
+}
+
+Memory CpuProgram::memory_for(std::size_t kernel, int replica, const Frame& frame) const {
+  std::byte* const arena = frame.arena + replica * arena_size();
+  return {.values = frame.addresses[replica].data(),
+          .scratch = arena + plan_.arena.scratch[kernel],
+          .packed = packed_at_[kernel] ? arena + *packed_at_[kernel] : nullptr};
+}
+
+void CpuProgram::pack_weights(std::span<Copies* const> variables, Frame& frame) const {
+  bool is_fresh = frame.packed.size() == 1 + packed_variables_.size();
+  frame.packed.resize(1 + packed_variables_.size());
+  for (std::size_t i = 0; i < frame.packed.size(); ++i) {
+    const std::uint64_t version = i == 0 ? version_ : variables[packed_variables_[i - 1]]->version;
+    is_fresh = std::exchange(frame.packed[i], version) == version && is_fresh;
+  }
+  if (is_fresh) return;
+  for (int replica = 0; replica < std::ssize(frame.addresses); ++replica) {
+    for (std::size_t i = 0; i < kernels_.size(); ++i) {
+      if (packed_at_[i]) kernels_[i]->pack(memory_for(i, replica, frame), threads_);
+    }
+  }
 }
 
 std::int64_t CpuProgram::bytes_per_device() const {
-  std::size_t size = plan_.arena.size;
+  std::size_t size = arena_size();
   for (const Type& type : graph_.parameters) size += type.byte_size();
   for (const Id id : graph_.outputs) size += graph_[id].type.byte_size();
   return static_cast<std::int64_t>(size);
@@ -112,11 +169,11 @@ void CpuProgram::bind(int replica, std::span<const Array> inputs,
     if (number >= graph_.inputs) {
       addresses[id] = address_of((*variables[number - graph_.inputs])[replica]);
     } else {
-      const bool is_cut = replica > 0 && type.shape.rank() > 0;
-      addresses[id] = address_of(inputs[number]) + (is_cut ? replica * type.byte_size() : 0);
+      const bool is_sharded = replica > 0 && type.shape.rank() > 0;
+      addresses[id] = address_of(inputs[number]) + (is_sharded ? replica * type.byte_size() : 0);
     }
   }
-  std::byte* const arena = frame.arena + replica * plan_.arena.size;
+  std::byte* const arena = frame.arena + replica * arena_size();
   for (const auto& [value, offset] : plan_.arena.values) addresses[value] = arena + offset;
 }
 
@@ -140,22 +197,21 @@ void CpuProgram::run_kernels(Frame& frame, Transport& transport, Profile* profil
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     profile->add(descriptions_[kernel], shares, elapsed.count());
   };
-  const TeamSize team(threads_);
-  const FlushDenormals flush(threads_);
   std::size_t begin = 0;
-  for (const std::size_t meeting : meetings_) {
-    const std::size_t end = std::min(meeting + 1, kernels_.size());
+  for (const std::size_t barrier : barriers_) {
+    const std::size_t end = std::min(barrier + 1, kernels_.size());
     for (int replica = 0; replica < std::ssize(frame.addresses); ++replica) {
       for (std::size_t i = begin; i < end; ++i) {
         timed(i, [&](double* stage_seconds) {
-          kernels_[i]->run({frame.addresses[replica].data(),
-                            frame.arena + replica * plan_.arena.size + plan_.arena.scratch[i],
-                            transport.first_replica() + replica, stage_seconds});
+          Memory memory = memory_for(i, replica, frame);
+          memory.replica = transport.first_replica() + replica;
+          memory.stage_seconds = stage_seconds;
+          kernels_[i]->run(memory);
         });
       }
     }
-    if (meeting < kernels_.size())
-      timed(meeting, [&](double*) { exchange(kernels_[meeting]->writes[0], frame, transport); });
+    if (barrier < kernels_.size())
+      timed(barrier, [&](double*) { exchange(kernels_[barrier]->writes[0], frame, transport); });
     begin = end;
   }
 }
@@ -166,7 +222,14 @@ std::vector<Array> CpuProgram::run(std::span<const Array> inputs,
   const int replicas = transport.local_replicas();
   frame.addresses.resize(replicas);
   for (int i = 0; i < replicas; ++i) bind(i, inputs, variables, frame);
-  run_kernels(frame, transport, profile);
+  for (const auto& update : graph_.updates)
+    variables[update.parameter - graph_.inputs]->version = next_version();
+  {
+    const TeamSize team(threads_);
+    const FlushDenormals flush(threads_);
+    pack_weights(variables, frame);
+    run_kernels(frame, transport, profile);
+  }
   const auto copy = [&](int replica, Id value, Array& to) {
     const auto memory = to.mutable_memory();
     std::memcpy(memory.data(), frame.addresses[replica][owner_of(graph_, value)], memory.size());

@@ -16,34 +16,53 @@ class BandKernel : public Kernel {
  public:
   BandKernel(const Stages& stages, const Chain& chain, const std::vector<bool>& is_read_outside,
              int threads)
-      : bands_(chain.cuttings[0].images / chain.band), parts_(threads) {
+      : bands_(chain.accesses[0].images / chain.band), parts_(threads) {
     const Graph& graph = stages.graph;
     std::unordered_map<Id, std::size_t> own_sizes;
     for (std::size_t i = 0; i < chain.stages.size(); ++i) {
-      const Kernel& kernel =
-          *kernels_.emplace_back(stages.band_kernel(chain.stages[i], chain.band));
+      const Kernel& kernel = *kernels_.emplace_back(
+          stages.band_kernel(chain.stages[i], chain.band, chain.accesses[0].images));
       for (const Id id : kernel.reads) {
         if (!own_sizes.contains(id)) add_all(reads, {id});
       }
       for (const Id id : kernel.writes) {
-        const bool is_cut = chain.cuttings[i].is_cut(id);
-        const bool stays_inside = is_cut && !is_read_outside[id];
+        const bool is_banded = chain.accesses[i].is_banded(id);
+        const bool stays_inside = is_banded && !is_read_outside[id];
         if (!stays_inside) writes.push_back(id);
-        if (!is_cut) sums_.push_back(sum_for(graph, id, i));
+        if (!is_banded) sums_.push_back(sum_for(graph, id, i));
+        const bool has_no_copy = is_banded || sums_.back().terms > 0 || kernel.can_accumulate;
         const std::size_t size = graph[id].type.byte_size();
-        own_sizes[id] =
-            stays_inside ? size / bands_ : (is_cut || sums_.back().terms > 0 ? 0 : size);
+        own_sizes[id] = stays_inside ? size / bands_ : (has_no_copy ? 0 : size);
       }
     }
     const Arrangement inside = arrange(kernels_, [&](Id id) { return own_sizes[id]; }, {});
     inside_start_ = sums_size_ + aligned(graph.size() * sizeof(std::byte*));
     part_size_ = inside_start_ + inside.size;
-    scratch_size = parts_ * part_size_;
     bind_all(graph, chain, inside);
     find_overwrites(graph, chain);
+    for (std::size_t i = 0; i < kernels_.size(); ++i) {
+      steps_[i].packed = packed_size;
+      packed_size += aligned(kernels_[i]->packed_size);
+      add_all(weights, kernels_[i]->weights);
+    }
+    scratch_size = parts_ * part_size_ + packed_size;
   }
 
-  void run(const Memory& memory) override {
+  void pack(const Memory& memory, int threads) const override {
+    for (std::size_t i = 0; i < kernels_.size(); ++i) {
+      if (kernels_[i]->packed_size == 0) continue;
+      Memory own = memory;
+      own.packed += steps_[i].packed;
+      kernels_[i]->pack(own, threads);
+    }
+  }
+
+  void run(const Memory& given) override {
+    Memory memory = given;
+    if (memory.packed == nullptr) {
+      memory.packed = memory.scratch + parts_ * part_size_;
+      pack(memory, parts_);
+    }
     for_each_part(parts_, bands_, [&](int part, std::int64_t begin, std::int64_t end) {
       std::byte* const own = memory.scratch + part * part_size_;
       std::memset(own, 0, sums_size_);
@@ -61,7 +80,7 @@ class BandKernel : public Kernel {
 
  private:
   /// A result that is summed over the images. A loop adds doubles to it: the sums, and for a
-  /// deviation the squares after them. A convolution writes floats, which are added here.
+  /// deviation the squares after them. A product writes floats, which it or this kernel adds.
   struct Sum {
     Id value;
     std::size_t step;
@@ -83,6 +102,8 @@ class BandKernel : public Kernel {
   struct Step {
     std::vector<Binding> bindings;
     std::size_t scratch;
+    /// Where its packed weights lie, which all threads share.
+    std::size_t packed = 0;
   };
 
   Sum sum_for(const Graph& graph, Id id, std::size_t step) {
@@ -104,7 +125,7 @@ class BandKernel : public Kernel {
       Step& step = steps_.emplace_back(Step{{}, inside_start_ + inside.scratch[i]});
       for (const std::vector<Id>* values : {&kernels_[i]->reads, &kernels_[i]->writes}) {
         for (const Id id : *values) {
-          const std::size_t size = chain.cuttings[i].is_cut(id) ? graph[id].type.byte_size() : 0;
+          const std::size_t size = chain.accesses[i].is_banded(id) ? graph[id].type.byte_size() : 0;
           const bool is_own = own.contains(id);
           step.bindings.push_back({id, is_own, is_own ? own[id] : size / bands_});
         }
@@ -119,7 +140,7 @@ class BandKernel : public Kernel {
     std::vector<Id> seen;
     for (std::size_t i = kernels_.size(); i-- > 0;) {
       for (const Id id : kernels_[i]->reads) {
-        if (!chain.cuttings[i].is_cut(id)) {
+        if (!chain.accesses[i].is_banded(id)) {
           std::erase_if(last_readers, [&](const auto& each) { return each.first == id; });
         } else if (!contains(seen, id) && contains(reads, id)) {
           last_readers.emplace_back(id, i);
@@ -129,7 +150,7 @@ class BandKernel : public Kernel {
     }
     for (std::size_t i = 0; i < kernels_.size(); ++i) {
       for (const Id id : kernels_[i]->writes) {
-        if (!chain.cuttings[i].is_cut(id) || !contains(writes, id)) continue;
+        if (!chain.accesses[i].is_banded(id) || !contains(writes, id)) continue;
         for (const auto& [read, reader] : last_readers) {
           const bool is_spent =
               reader < i || (reader == i && contains(kernels_[i]->may_overwrite, {id, read}));
@@ -150,10 +171,16 @@ class BandKernel : public Kernel {
       for (const auto& [value, is_own, offset] : steps_[i].bindings) {
         values[value] = is_own ? own + offset : memory.values[value] + band * offset;
       }
-      const Memory inside{values, own + steps_[i].scratch, memory.replica};
+      const Kernel& kernel = *kernels_[i];
+      const Memory inside{
+          .values = values,
+          .scratch = own + steps_[i].scratch,
+          .replica = memory.replica,
+          .packed = kernel.packed_size > 0 ? memory.packed + steps_[i].packed : nullptr,
+          .accumulates = sum != sums_.end() && sum->step == i && kernel.can_accumulate};
       kernels_[i]->run(inside);
       for (; sum != sums_.end() && sum->step == i; ++sum) {
-        if (sum->terms > 0) continue;
+        if (sum->terms > 0 || inside.accumulates) continue;
         simd::add_to(reinterpret_cast<float*>(own + sum->offset), inside.floats(sum->value),
                      sum->count);
       }

@@ -12,25 +12,25 @@
 namespace lockstep::backend::cpu {
 
 /// How a stage comes apart along the first axis.
-struct Cutting {
+struct BandAccess {
   std::int64_t images;
   /// Smaller bands would cost it more than they save.
   std::int64_t least_band;
   /// What it reads or writes image by image. Its other reads are whole, and its other writes are
   /// sums over the images.
-  std::vector<Id> cut;
+  std::vector<Id> banded;
 
-  [[nodiscard]] bool is_cut(Id id) const { return contains(cut, id); }
+  [[nodiscard]] bool is_banded(Id id) const { return contains(banded, id); }
 };
 
 /// Nothing for a stage that mixes images.
-std::optional<Cutting> cutting_of(const Stages& stages, int stage, const BandSizes& sizes);
+std::optional<BandAccess> access_of(const Stages& stages, int stage, const BandSizes& sizes);
 
 /// Stages that one kernel runs.
 struct Chain {
   std::vector<int> stages{};
   /// For each stage. Empty where a single stage runs on the whole batch.
-  std::vector<Cutting> cuttings{};
+  std::vector<BandAccess> accesses{};
   /// The images in a band.
   std::int64_t band = 0;
 };

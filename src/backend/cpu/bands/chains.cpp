@@ -16,17 +16,17 @@ class Chainer {
     for (int stage = 0; stage < stages_.size(); ++stage) {
       // Replicas must meet in one order, however many threads each has.
       if (graph::family_of(stages_.op(stage)) == graph::Family::collective) close();
-      std::optional<Cutting> cutting = cutting_of(stages_, stage, sizes_);
-      if (cutting && band_for(cutting->images, cutting->least_band) == 0) cutting.reset();
-      if (cutting && !can_join(stage, *cutting)) {
-        if (image_bytes(*cutting) * cutting->images >= sizes_.large_value) {
+      std::optional<BandAccess> access = access_of(stages_, stage, sizes_);
+      if (access && band_for(access->images, access->least_band) == 0) access.reset();
+      if (access && !can_join(stage, *access)) {
+        if (image_bytes(*access) * access->images >= sizes_.large_value) {
           close();
         } else {
-          cutting.reset();
+          access.reset();
         }
       }
-      if (cutting) {
-        join(stage, *std::move(cutting));
+      if (access) {
+        join(stage, *std::move(access));
       } else {
         pass_over(stage);
       }
@@ -45,32 +45,43 @@ class Chainer {
     return 0;
   }
 
-  [[nodiscard]] std::size_t image_bytes(const Cutting& cutting) const {
+  [[nodiscard]] std::size_t image_bytes(const BandAccess& access) const {
     std::size_t most = 0;
-    for (const Id id : cutting.cut) most = std::max(most, stages_.graph[id].type.byte_size());
-    return most / cutting.images;
+    for (const Id id : access.banded) most = std::max(most, stages_.graph[id].type.byte_size());
+    return most / access.images;
   }
 
-  [[nodiscard]] bool can_join(int stage, const Cutting& cutting) const {
-    if (open_.stages.empty() || cutting.images != open_.cuttings[0].images) return false;
+  /// The packed weights that a stage reads in every band, or the sums that it adds to.
+  [[nodiscard]] std::size_t weight_bytes(int stage, const BandAccess& access) const {
+    std::size_t size = kernels_[stage]->packed_size;
+    for (const Id id : kernels_[stage]->writes) {
+      if (!access.is_banded(id)) size += stages_.graph[id].type.byte_size();
+    }
+    return size;
+  }
+
+  [[nodiscard]] bool can_join(int stage, const BandAccess& access) const {
+    if (open_.stages.empty() || access.images != open_.accesses[0].images) return false;
     for (const Id id : kernels_[stage]->reads) {
-      if (ready_later_.contains(id) || (in_bands_.contains(id) && !cutting.is_cut(id)))
+      if (ready_later_.contains(id) || (in_bands_.contains(id) && !access.is_banded(id)))
         return false;
     }
-    const std::size_t own = image_bytes(cutting);
-    const std::int64_t own_band = band_for(cutting.images, cutting.least_band);
+    if (weight_bytes_ + weight_bytes(stage, access) > sizes_.weight_bytes) return false;
+    const std::size_t own = image_bytes(access);
+    const std::int64_t own_band = band_for(access.images, access.least_band);
     return std::max(open_.band, own_band) * std::max(image_bytes_, own) <=
            std::max({sizes_.band_bytes, open_.band * image_bytes_, own_band * own});
   }
 
-  void join(int stage, Cutting cutting) {
+  void join(int stage, BandAccess access) {
     for (const Id id : kernels_[stage]->writes) {
-      (cutting.is_cut(id) ? in_bands_ : ready_later_).insert(id);
+      (access.is_banded(id) ? in_bands_ : ready_later_).insert(id);
     }
-    open_.band = std::max(open_.band, band_for(cutting.images, cutting.least_band));
-    image_bytes_ = std::max(image_bytes_, image_bytes(cutting));
+    open_.band = std::max(open_.band, band_for(access.images, access.least_band));
+    image_bytes_ = std::max(image_bytes_, image_bytes(access));
+    weight_bytes_ += weight_bytes(stage, access);
     open_.stages.push_back(stage);
-    open_.cuttings.push_back(std::move(cutting));
+    open_.accesses.push_back(std::move(access));
   }
 
   void pass_over(int stage) {
@@ -94,6 +105,7 @@ class Chainer {
     for (const int stage : behind_) done_.push_back({.stages = {stage}});
     open_ = {};
     image_bytes_ = 0;
+    weight_bytes_ = 0;
     behind_.clear();
     in_bands_.clear();
     ready_later_.clear();
@@ -107,6 +119,7 @@ class Chainer {
   Chain open_;
   /// Of the largest value that the open chain cuts.
   std::size_t image_bytes_ = 0;
+  std::size_t weight_bytes_ = 0;
   /// The stages that wait for it.
   std::vector<int> behind_;
   /// What it makes band by band, and what is there only once it has ended.

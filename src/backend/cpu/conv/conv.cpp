@@ -19,9 +19,12 @@ bool suits_winograd(const Conv& conv) {
 
 bool suits_strips(const Conv& conv) {
   const Shape& kernel = conv.kernel;
+  const std::int64_t stride = conv.window.stride.width;
+  const bool has_kernel = kernel[1] == 3 || kernel[1] == 5
+                              ? stride <= simd::StripLimits::most_stride
+                              : kernel[1] == 7 && stride == 1;
   return kernel[2] == 1 && kernel[3] == conv.window.groups && kernel[3] >= simd::widest &&
-         conv.window.dilation == 1 && kernel[0] <= simd::Strip::most_taps &&
-         (kernel[1] == 3 || kernel[1] == 5) && conv.window.stride.width <= simd::Strip::most_stride;
+         conv.window.dilation == 1 && kernel[0] <= simd::StripLimits::most_taps && has_kernel;
 }
 
 }  // namespace
@@ -30,6 +33,7 @@ Conv::Conv(const Graph& graph, Id id)
     : graph(graph),
       id(id),
       op(graph[id].op),
+      dtype(graph[graph[id].operands[0]].type.dtype),
       window(graph[id].get<graph::Window>()),
       input(graph[op == Op::conv_input_grad ? id : graph[id].operands[0]].type.shape),
       kernel(graph[op == Op::conv_kernel_grad ? id : graph[id].operands[1]].type.shape),
@@ -46,6 +50,10 @@ Conv Conv::for_images(std::int64_t count) const {
 ConvMethod method_for(const Conv& conv) {
   if (conv.window.groups > 1)
     return suits_strips(conv) ? ConvMethod::depthwise : ConvMethod::onednn;
+  // With 19 filters of 1x1, oneDNN 2.6 gives a wrong input gradient in bf16.
+  const bool has_round_channels = conv.kernel[2] % 8 == 0 && conv.kernel[3] % 8 == 0;
+  if (conv.prefers_onednn && has_round_channels) return ConvMethod::onednn;
+  if (conv.dtype == bf16) return ConvMethod::implicit_gemm;
   if (suits_winograd(conv)) return ConvMethod::winograd;
   const bool is_pointwise = conv.window.size == 1 && conv.window.stride == 1;
   return is_pointwise ? ConvMethod::pointwise : ConvMethod::patches;
@@ -55,6 +63,7 @@ std::unique_ptr<Kernel> make_conv(const Conv& conv, int threads, bool is_trained
   switch (method_for(conv)) {
     case ConvMethod::pointwise: return make_pointwise_conv(conv, threads);
     case ConvMethod::patches: return make_patch_conv(conv, threads);
+    case ConvMethod::implicit_gemm: return make_implicit_gemm_conv(conv, threads);
     case ConvMethod::depthwise: return make_depthwise_conv(conv, threads);
     // Tiles of 4x4 round about ten times as much as a direct sum, and those of 2x2 no more than it.
     // That is harmless except in a training step's forward pass, where it would flip ReLUs.

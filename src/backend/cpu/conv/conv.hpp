@@ -15,10 +15,14 @@ struct Conv {
   const Graph& graph;
   Id id;
   Op op;
+  /// That of the images which it reads.
+  DType dtype;
   graph::Window window;
   Shape input;
   Shape kernel;
   Shape output;
+  /// Leaves a dense convolution to oneDNN, if its channels come in eights.
+  bool prefers_onednn = false;
 };
 
 enum class ConvMethod : std::uint8_t {
@@ -27,8 +31,10 @@ enum class ConvMethod : std::uint8_t {
   /// Any other dense kernel: its patches are copied into a matrix.
   patches,
   winograd,
+  /// Any dense kernel in bf16.
+  implicit_gemm,
   depthwise,
-  /// Groups, and depthwise geometries that have no kernel of ours.
+  /// Groups, depthwise geometries that have no kernel of ours, and bf16 on AMX.
   onednn
 };
 
@@ -41,6 +47,7 @@ std::unique_ptr<Kernel> make_pointwise_conv(const Conv& conv, int threads);
 std::unique_ptr<Kernel> make_patch_conv(const Conv& conv, int threads);
 /// With `tile` x `tile` outputs to a tile, which is 2 or 4.
 std::unique_ptr<Kernel> make_winograd_conv(const Conv& conv, int threads, int tile);
+std::unique_ptr<Kernel> make_implicit_gemm_conv(const Conv& conv, int threads);
 std::unique_ptr<Kernel> make_depthwise_conv(const Conv& conv, int threads);
 std::unique_ptr<Kernel> make_onednn_conv(const Conv& conv);
 

@@ -4,7 +4,8 @@
 #include <cstring>
 
 #include "backend/cpu/conv/conv.hpp"
-#include "backend/cpu/product.hpp"
+#include "backend/cpu/gemm/f32_gemm.hpp"
+#include "backend/cpu/gemm/matmul.hpp"
 #include "backend/cpu/simd/simd.hpp"
 #include "backend/cpu/team.hpp"
 
@@ -20,8 +21,8 @@ std::int64_t chunk_for(std::int64_t pixels, std::int64_t patch, int threads) {
   return ceil_div(pixels, std::max<std::int64_t>(pixels / most, 1));
 }
 
-SharedProduct plan_product(Op op, std::int64_t rows, std::int64_t patch, std::int64_t filters,
-                           int threads) {
+F32Gemm plan_product(Op op, std::int64_t rows, std::int64_t patch, std::int64_t filters,
+                     int threads) {
   if (op == Op::conv) return {rows, filters, patch, threads};
   if (op == Op::conv_input_grad) return {rows, patch, filters, threads};
   return {patch, filters, rows, threads};
@@ -68,10 +69,10 @@ class PatchConv : public Kernel {
       }
       gather(left, first, rows, patches);
       product_.run(op_ == Op::conv
-                       ? Product{rows, filters_, patch_, Matrix{patches, patch_},
-                                 Matrix{right, filters_}, result + at, filters_}
-                       : Product{patch_, filters_, rows, Matrix{patches, patch_, true},
-                                 Matrix{right + at, filters_}, result, filters_, first > 0},
+                       ? Gemm{rows, filters_, patch_, Matrix{patches, patch_},
+                              Matrix{right, filters_}, result + at, filters_}
+                       : Gemm{patch_, filters_, rows, Matrix{patches, patch_, true},
+                              Matrix{right + at, filters_}, result, filters_, first > 0},
                    memory.scratch);
     }
   }
@@ -149,7 +150,7 @@ class PatchConv : public Kernel {
   std::int64_t pixels_;
   std::int64_t chunk_;
   int parts_;
-  SharedProduct product_;
+  F32Gemm product_;
 };
 
 }  // namespace
@@ -162,12 +163,10 @@ std::unique_ptr<Kernel> make_pointwise_conv(const Conv& conv, int threads) {
   const std::int64_t pixels = conv.output_pixels();
   const std::int64_t in = conv.kernel[2];
   const std::int64_t out = conv.kernel[3];
-  const auto product = [&](const Shape& sizes, Factor a, Factor b) {
-    return make_product(conv.graph, conv.id, sizes, a, b, threads);
-  };
-  if (conv.op == Op::conv) return product({1, pixels, out, in}, {0}, {1});
-  if (conv.op == Op::conv_input_grad) return product({1, pixels, in, out}, {0}, {1, true});
-  return product({1, in, out, pixels}, {0, true}, {1});
+  Matmul matmul{1, {pixels, out, in}, false, false};
+  if (conv.op == Op::conv_input_grad) matmul = {1, {pixels, in, out}, false, true};
+  if (conv.op == Op::conv_kernel_grad) matmul = {1, {in, out, pixels}, true, false};
+  return make_matmul(conv.graph, conv.id, matmul, threads);
 }
 
 }  // namespace lockstep::backend::cpu

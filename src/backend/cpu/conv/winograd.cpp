@@ -64,7 +64,7 @@ class WinogradConv : public Kernel {
     products_ = reserve(positions_, chunk_ * out_);
     zeros_ = reserve(1, std::max(in_, out_));
     discarded_ = reserve(threads_, out_);
-    workspaces_ = reserve(threads_, simd::product_workspace);
+    workspaces_ = reserve(threads_, simd::gemm_workspace);
   }
 
   void run(const Memory& memory) override {
@@ -139,8 +139,8 @@ class WinogradConv : public Kernel {
     }
   }
 
-  [[nodiscard]] simd::Product product_at(const Memory& memory, std::int64_t position,
-                                         std::int64_t rows, bool again) const {
+  [[nodiscard]] simd::Gemm product_at(const Memory& memory, std::int64_t position,
+                                      std::int64_t rows, bool again) const {
     const float* inputs = inputs_.at(memory, position);
     float* kernel = kernels_.at(memory, position);
     float* products = products_.at(memory, position);

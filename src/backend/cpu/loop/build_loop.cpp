@@ -50,6 +50,9 @@ simd::Total total_for(graph::ReduceOp op) {
   unreachable();
 }
 
+/// A loop computes on bf16 as floats, and rounds each result that has that dtype.
+DType lane_dtype(const Node& node) { return node.type.dtype == bf16 ? f32 : node.type.dtype; }
+
 class LoopBuilder {
  public:
   LoopBuilder(const Graph& graph, const Schedule& schedule, int stage)
@@ -70,7 +73,7 @@ class LoopBuilder {
         }
         loop_.stores.push_back({slot, id, node.type.dtype});
       }
-      slots_[id] = slot;
+      computed_[id] = slot;
     }
     pair_instructions();
     loop_.dims = schedule_.stages[stage_].shape.dims();
@@ -86,7 +89,12 @@ class LoopBuilder {
 
   Slot slot_of(Id id) {
     if (const auto known = slots_.find(id); known != slots_.end()) return known->second;
-    const Slot slot = is_in_memory(id) ? load(in_memory(id)) : compute(id);
+    const auto listed = computed_.find(id);
+    if (listed == computed_.end() && is_in_memory(id)) return slots_[id] = load(in_memory(id));
+    Slot slot = listed != computed_.end() ? listed->second : compute(id);
+    if (graph_[id].type.dtype == bf16 && !is_view(graph_[id].op)) {
+      slot = instruct(simd::find_round_to_bf16(), {slot, slot, slot}, 0);
+    }
     return slots_[id] = slot;
   }
 
@@ -96,11 +104,13 @@ class LoopBuilder {
     std::array<Slot, 3> operands{};
     operands.fill(slot_of(node.operands[0]));
     for (std::size_t i = 1; i < node.operands.size(); ++i) operands[i] = slot_of(node.operands[i]);
+    const DType from = lane_dtype(graph_[node.operands.back()]);
+    if (node.op == Op::convert && node.type.dtype == bf16 && from == f32) return operands[0];
     const auto* shift = std::get_if<attr::Shift>(&node.attributes);
-    const Slot result =
-        instruct(simd::find_map(node.op, graph_[node.operands.back()].type.dtype, node.type.dtype),
-                 operands, shift != nullptr ? shift->bits : 0);
-    if (node.type.dtype == f32 && node.operands.size() == 2) loop_.instructions.back().op = node.op;
+    const Slot result = instruct(simd::find_map(node.op, from, lane_dtype(node)), operands,
+                                 shift != nullptr ? shift->bits : 0);
+    if (lane_dtype(node) == f32 && node.operands.size() == 2)
+      loop_.instructions.back().op = node.op;
     return result;
   }
 
@@ -185,6 +195,9 @@ class LoopBuilder {
   const Graph& graph_;
   const Schedule& schedule_;
   int stage_;
+  /// The stage's own nodes, before any rounding to bf16, which a store does by itself.
+  std::unordered_map<Id, Slot> computed_;
+  /// Values as their users read them.
   std::unordered_map<Id, Slot> slots_;
   Loop loop_;
 };

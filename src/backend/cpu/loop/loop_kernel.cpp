@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "backend/cpu/loop/tiling.hpp"
+#include "backend/cpu/simd/bf16.hpp"
 #include "backend/cpu/team.hpp"
 
 namespace lockstep::backend::cpu {
@@ -12,13 +13,14 @@ using simd::Lane;
 using simd::Total;
 using Walk = Tiling::Walk;
 
-/// With room for what a `Spread` writes past its end.
+/// With room for what a `LoadRows` writes past its end.
 constexpr std::int64_t buffer_lanes = tile_lanes + simd::widest;
 /// Larger loops fetch their streams ahead.
 constexpr std::int64_t cached_elements = 16 << 10;
-constexpr std::int64_t line_lanes = 16;
+constexpr std::int64_t line_bytes = 64;
 
-bool is_narrow(DType dtype) { return dtype == u8 || dtype == boolean; }
+/// Whether elements are smaller in memory than the lanes that a loop holds them in.
+bool is_narrow(DType dtype) { return traits_of(dtype).size < sizeof(Lane); }
 
 /// Copies `count` elements that lie `stride` apart, from `position` on, into lanes.
 void gather(Lane* out, const Loop::Load& load, const std::byte* memory, std::int64_t position,
@@ -30,9 +32,10 @@ void gather(Lane* out, const Loop::Load& load, const std::byte* memory, std::int
     return;
   }
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(memory);
+  const auto* halves = reinterpret_cast<const simd::Bf16*>(memory);
   const bool narrow = is_narrow(load.dtype);
   const auto element = [&](std::int64_t at) {
-    if (narrow) return Lane{bytes[at]};
+    if (narrow) return load.dtype == bf16 ? Lane{halves[at]} << 16 : Lane{bytes[at]};
     Lane lane = 0;
     std::memcpy(&lane, bytes + at * sizeof lane, sizeof lane);
     return lane;
@@ -41,6 +44,8 @@ void gather(Lane* out, const Loop::Load& load, const std::byte* memory, std::int
     simd::fill(out, element(position), 0, count);
   } else if (stride != 1) {
     for (std::int64_t i = 0; i < count; ++i) out[i] = element(position + i * stride);
+  } else if (load.dtype == bf16) {
+    simd::widen(reinterpret_cast<float*>(out), halves + position, count);
   } else if (narrow) {
     simd::widen(out, bytes + position, count);
   } else {
@@ -63,7 +68,8 @@ class LoopKernel : public Kernel {
     for (const auto& load : loop_.loads) {
       load_walks_.push_back(tiling_.walk(load.layout));
       const bool has_lanes = load.value >= 0 && !is_narrow(load.dtype);
-      spreads_.push_back(has_lanes ? simd::find_spread(load_walks_.back().column_stride) : nullptr);
+      row_loaders_.push_back(has_lanes ? simd::find_load_rows(load_walks_.back().column_stride)
+                                       : nullptr);
       if (load.value >= 0) reads.push_back(load.value);
     }
     for (const auto& store : loop_.stores) writes.push_back(store.value);
@@ -108,6 +114,13 @@ class LoopKernel : public Kernel {
     std::int64_t start;
   };
 
+  /// A value whose tiles follow one another in memory, and are too many to be in the L2 cache.
+  struct Stream {
+    Id value;
+    std::int64_t offset;
+    std::size_t element_size;
+  };
+
   /// One thread's view of the current tile, all of it in scratch memory.
   struct Cursor {
     Lane* buffers;
@@ -122,15 +135,15 @@ class LoopKernel : public Kernel {
   };
 
   void find_streams() {
+    const auto add = [&](Id value, DType dtype, std::int64_t offset) {
+      if (traits_of(dtype).size > 1) streams_.push_back({value, offset, traits_of(dtype).size});
+    };
     for (const Loop::Load& load : loop_.loads) {
-      if (load.value >= 0 && !is_narrow(load.dtype) &&
-          load.layout.strides == row_major_strides(loop_.dims)) {
-        streams_.push_back(load.slot);
+      if (load.value >= 0 && load.layout.strides == row_major_strides(loop_.dims)) {
+        add(load.value, load.dtype, load.layout.offset);
       }
     }
-    for (const auto& store : loop_.stores) {
-      if (!is_narrow(store.dtype)) streams_.push_back(store.slot);
-    }
+    for (const auto& store : loop_.stores) add(store.value, store.dtype, 0);
   }
 
   /// The last instruction that reads each slot; one past the end for what is read after them all.
@@ -182,8 +195,9 @@ class LoopKernel : public Kernel {
       for (const auto& store : loop_.stores) {
         const auto writer =
             std::ranges::find(loop_.instructions, store.slot, &Loop::Instruction::result);
-        if (is_narrow(store.dtype) == is_narrow(load.dtype) &&
-            last_use[load.slot] <= writer - loop_.instructions.begin()) {
+        // A narrow value has been copied to a buffer before anything is written.
+        if (traits_of(store.dtype).size == traits_of(load.dtype).size &&
+            (is_narrow(load.dtype) || last_use[load.slot] <= writer - loop_.instructions.begin())) {
           may_overwrite.emplace_back(store.value, load.value);
         }
       }
@@ -244,20 +258,23 @@ class LoopKernel : public Kernel {
     void** const slots = cursor.slots;
     for (std::size_t i = 0; i < loop_.loads.size(); ++i) load_tile(memory, cursor, i, in_place);
     for (const auto& store : loop_.stores) {
-      slots[store.slot] = in_place && !is_narrow(store.dtype)
-                              ? static_cast<void*>(memory.floats(store.value) + position)
-                              : buffer(cursor, store.slot);
+      if (is_narrow(store.dtype)) continue;
+      slots[store.slot] = in_place ? static_cast<void*>(memory.floats(store.value) + position)
+                                   : buffer(cursor, store.slot);
     }
     // Each op asks for a share of the next tile, so that memory is busy while the ops are.
+    constexpr std::int64_t unit = line_bytes / sizeof(simd::Bf16);
     const auto passes = static_cast<std::int64_t>(loop_.instructions.size() + totals_.size());
     const std::int64_t share =
-        in_place && !streams_.empty() ? ceil_div(count, passes * line_lanes) * line_lanes : 0;
+        in_place && !streams_.empty() && passes > 0 ? ceil_div(count, passes * unit) * unit : 0;
     std::int64_t fetched = 0;
     const auto look_ahead = [&] {
       const std::int64_t end = std::min(fetched + share, count);
-      for (const Slot slot : streams_) {
-        const Lane* next = static_cast<const Lane*>(slots[slot]) + count;
-        for (std::int64_t i = fetched; i < end; i += line_lanes) __builtin_prefetch(next + i, 0, 2);
+      for (const auto& [value, offset, size] : streams_) {
+        const std::byte* next = memory.values[value] + (offset + position + count) * size;
+        for (std::size_t i = fetched * size; i < end * size; i += line_bytes) {
+          __builtin_prefetch(next + i, 0, 2);
+        }
       }
       fetched += share;
     };
@@ -273,9 +290,12 @@ class LoopKernel : public Kernel {
                  slots[loop_.accumulators[i].slot], cursor.rows, cursor.columns);
     }
     for (const auto& store : loop_.stores) {
-      if (is_narrow(store.dtype)) {
-        simd::narrow(reinterpret_cast<std::uint8_t*>(memory.values[store.value]) + position,
-                     buffer(cursor, store.slot), count);
+      if (store.dtype == bf16) {
+        simd::narrow(memory.as<simd::Bf16>(store.value) + position,
+                     static_cast<const float*>(slots[store.slot]), count);
+      } else if (is_narrow(store.dtype)) {
+        simd::narrow(memory.as<std::uint8_t>(store.value) + position,
+                     static_cast<const Lane*>(slots[store.slot]), count);
       } else if (!in_place) {
         std::memcpy(memory.floats(store.value) + position, slots[store.slot], count * sizeof(Lane));
       }
@@ -293,7 +313,7 @@ class LoopKernel : public Kernel {
     }
     Lane* const out = buffer(cursor, load.slot);
     cursor.slots[load.slot] = out;
-    // A broadcast is the same from tile to tile, and is spread out only once.
+    // A broadcast is the same from tile to tile, and is load_rows out only once.
     const std::int64_t count = cursor.rows * cursor.columns;
     std::int64_t* const held = cursor.held + 2 * index;
     if (held[0] == position && held[1] >= count) return;
@@ -303,9 +323,9 @@ class LoopKernel : public Kernel {
     const bool is_one_run = walk.row_stride == walk.column_stride * cursor.columns;
     const std::int64_t rows = is_one_run ? 1 : cursor.rows;
     const std::int64_t columns = is_one_run ? count : cursor.columns;
-    if (const simd::Spread spread = spreads_[index]) {
-      return spread(out, reinterpret_cast<const Lane*>(source) + position, walk.row_stride, rows,
-                    columns);
+    if (const simd::LoadRows load_rows = row_loaders_[index]) {
+      return load_rows(out, reinterpret_cast<const Lane*>(source) + position, walk.row_stride, rows,
+                       columns);
     }
     for (std::int64_t row = 0; row < rows; ++row) {
       gather(out + row * columns, load, source, position + row * walk.row_stride,
@@ -349,11 +369,10 @@ class LoopKernel : public Kernel {
   std::int64_t elements_;
   std::int64_t vector_lanes_ = simd::vector_lanes();
   Walk row_major_;
-  /// The slots whose tiles follow one another in memory, and are too many to be in the L2 cache.
-  std::vector<Slot> streams_;
+  std::vector<Stream> streams_;
   std::vector<Walk> load_walks_;
   /// By load; null for one that goes through `gather`.
-  std::vector<simd::Spread> spreads_;
+  std::vector<simd::LoadRows> row_loaders_;
   std::vector<Totals> totals_;
   std::int64_t totals_count_ = 0;
   std::vector<int> buffer_of_;

@@ -38,9 +38,8 @@ constexpr Blocking plain_blocks{384, 64 << 10};
 constexpr Blocking transposed_blocks{192, 48 << 10};
 /// The rows of it that are packed at once: three cache lines of each stored row.
 constexpr Count packed_rows = 8 * tile_rows;
-static_assert(plain_blocks.floats <= product_workspace &&
-              transposed_blocks.floats + packed_rows * transposed_blocks.depth <=
-                  product_workspace);
+static_assert(plain_blocks.floats <= gemm_workspace &&
+              transposed_blocks.floats + packed_rows * transposed_blocks.depth <= gemm_workspace);
 
 Count round_up(Count count, Count unit) { return (count + unit - 1) / unit * unit; }
 
@@ -89,23 +88,6 @@ void pack_rows(const Matrix& b, Count depth, Count columns, float* HWY_RESTRICT 
     hn::StoreU(hn::Zero(d), d, to + i);
     copy_few(row + whole + i, columns - whole - i, to + i);
   }
-}
-
-HWY_INLINE void transpose_4x4(const float* from, Count from_stride, float* to, Count to_stride) {
-#if HWY_TARGET == HWY_SCALAR
-  for (int i = 0; i < 16; ++i) to[i / 4 * to_stride + i % 4] = from[i % 4 * from_stride + i / 4];
-#else
-  const hn::Full128<float> d;
-  const auto row = [&](int i) { return hn::LoadU(d, from + i * from_stride); };
-  const auto even_low = hn::InterleaveLower(d, row(0), row(2));
-  const auto even_high = hn::InterleaveUpper(d, row(0), row(2));
-  const auto odd_low = hn::InterleaveLower(d, row(1), row(3));
-  const auto odd_high = hn::InterleaveUpper(d, row(1), row(3));
-  hn::StoreU(hn::InterleaveLower(d, even_low, odd_low), d, to);
-  hn::StoreU(hn::InterleaveUpper(d, even_low, odd_low), d, to + to_stride);
-  hn::StoreU(hn::InterleaveLower(d, even_high, odd_high), d, to + 2 * to_stride);
-  hn::StoreU(hn::InterleaveUpper(d, even_high, odd_high), d, to + 3 * to_stride);
-#endif
 }
 
 void pack_columns(const Matrix& b, Count depth, Count columns, float* HWY_RESTRICT panels) {
@@ -270,7 +252,7 @@ void multiply_strip(Tile tile, Count columns) {
 }
 
 /// `block.b` has been packed into `panels`.
-void multiply_block(const Product& block, const float* panels, float* strips,
+void multiply_block(const Gemm& block, const float* panels, float* strips,
                     std::array<Lookahead, 2>& ahead) {
   const Matrix& a = block.a;
   Tile tile{nullptr, 1, 0, panels, 0, block.k, nullptr, block.out_stride, block.accumulate, &ahead};
@@ -292,7 +274,7 @@ void multiply_block(const Product& block, const float* panels, float* strips,
 }
 
 /// The `depth` stored rows after the present ones, spread over the tiles of a whole product.
-Lookahead look_ahead(const Product& product, const Matrix& present, Count used, Count depth) {
+Lookahead look_ahead(const Gemm& product, const Matrix& present, Count used, Count depth) {
   if (!product.a.transposed || depth == product.k)
     return {reinterpret_cast<const char*>(present.data), 0};
   const Count tiles =
@@ -304,7 +286,7 @@ Lookahead look_ahead(const Product& product, const Matrix& present, Count used, 
 
 }  // namespace
 
-void multiply(const Product& product, float* workspace) {
+void multiply(const Gemm& product, float* workspace) {
   const Blocking most = product.a.transposed ? transposed_blocks : plain_blocks;
   const Count depth = block_size(product.k, most.depth, 1);
   const Count width =
@@ -313,14 +295,14 @@ void multiply(const Product& product, float* workspace) {
     std::array ahead = {look_ahead(product, product.a.from(0, k), product.m, depth),
                         look_ahead(product, product.b.from(k, 0), product.n, depth)};
     for (Count column = 0; column < product.n; column += width) {
-      const Product block{product.m,
-                          std::min(width, product.n - column),
-                          std::min(depth, product.k - k),
-                          product.a.from(0, k),
-                          product.b.from(k, column),
-                          product.out + column,
-                          product.out_stride,
-                          product.accumulate || k > 0};
+      const Gemm block{product.m,
+                       std::min(width, product.n - column),
+                       std::min(depth, product.k - k),
+                       product.a.from(0, k),
+                       product.b.from(k, column),
+                       product.out + column,
+                       product.out_stride,
+                       product.accumulate || k > 0};
       (block.b.transposed ? pack_columns : pack_rows)(block.b, block.k, block.n, workspace);
       multiply_block(block, workspace, workspace + most.floats, ahead);
     }
@@ -335,7 +317,7 @@ namespace lockstep::backend::cpu::simd {
 
 HWY_EXPORT(multiply);
 
-void multiply(const Product& product, float* workspace) {
+void multiply(const Gemm& product, float* workspace) {
   HWY_DYNAMIC_DISPATCH(multiply)(product, workspace);
 }
 

@@ -18,7 +18,7 @@ struct Matrix {
 };
 
 /// out[m, n] = a[m, k] b[k, n], plus what `out` held if `accumulate`.
-struct Product {
+struct Gemm {
   std::int64_t m;
   std::int64_t n;
   std::int64_t k;
@@ -30,9 +30,9 @@ struct Product {
 };
 
 /// The floats that `multiply` packs its operands into.
-constexpr std::int64_t product_workspace = 64 << 10;
+constexpr std::int64_t gemm_workspace = 64 << 10;
 
 /// Runs on the calling thread. An element's bits do not depend on its row or column.
-void multiply(const Product& product, float* workspace);
+void multiply(const Gemm& product, float* workspace);
 
 }  // namespace lockstep::backend::cpu::simd

@@ -238,8 +238,8 @@ Map pair_with(Op outer, bool inner_is_first) {
   return outer == Op::maximum && inner_is_first ? map<of_three<inner, Op::maximum, true>> : nullptr;
 }
 
-void spread_each(Lane* out, const Lane* from, std::int64_t row_stride, std::int64_t rows,
-                 std::int64_t columns) {
+void broadcast_rows(Lane* out, const Lane* from, std::int64_t row_stride, std::int64_t rows,
+                    std::int64_t columns) {
   const Tag<Lane> d;
   for (std::int64_t row = 0; row < rows; ++row, out += columns) {
     Lane lane = 0;
@@ -268,8 +268,8 @@ void copy_rows(Lane* out, const Lane* from, std::int64_t row_stride, std::int64_
 
 }  // namespace
 
-Spread find_spread(std::int64_t column_stride) {
-  if (column_stride == 0) return spread_each;
+LoadRows find_load_rows(std::int64_t column_stride) {
+  if (column_stride == 0) return broadcast_rows;
   return column_stride == 1 ? copy_rows : nullptr;
 }
 
@@ -372,7 +372,7 @@ HWY_EXPORT(vector_lanes);
 HWY_EXPORT(widen);
 HWY_EXPORT(narrow);
 HWY_EXPORT(fill);
-HWY_EXPORT(find_spread);
+HWY_EXPORT(find_load_rows);
 HWY_EXPORT(add_to);
 
 Map find_map(graph::Op op, DType operand, DType result) {
@@ -383,8 +383,8 @@ Map find_pair(graph::Op inner, graph::Op outer, bool inner_is_first) {
   return HWY_DYNAMIC_DISPATCH(find_pair)(inner, outer, inner_is_first);
 }
 
-Spread find_spread(std::int64_t column_stride) {
-  return HWY_DYNAMIC_DISPATCH(find_spread)(column_stride);
+LoadRows find_load_rows(std::int64_t column_stride) {
+  return HWY_DYNAMIC_DISPATCH(find_load_rows)(column_stride);
 }
 
 std::int64_t vector_lanes() { return HWY_DYNAMIC_DISPATCH(vector_lanes)(); }

@@ -29,6 +29,24 @@ constexpr float largest_exponent = 88.7228F;
 
 HWY_INLINE Floats splat(float value) { return hn::Set(Tag<float>(), value); }
 
+HWY_INLINE void transpose_4x4(const float* from, std::int64_t from_stride, float* to,
+                              std::int64_t to_stride) {
+#if HWY_TARGET == HWY_SCALAR
+  for (int i = 0; i < 16; ++i) to[i / 4 * to_stride + i % 4] = from[i % 4 * from_stride + i / 4];
+#else
+  const hn::Full128<float> d;
+  const auto row = [&](int i) { return hn::LoadU(d, from + i * from_stride); };
+  const auto even_low = hn::InterleaveLower(d, row(0), row(2));
+  const auto even_high = hn::InterleaveUpper(d, row(0), row(2));
+  const auto odd_low = hn::InterleaveLower(d, row(1), row(3));
+  const auto odd_high = hn::InterleaveUpper(d, row(1), row(3));
+  hn::StoreU(hn::InterleaveLower(d, even_low, odd_low), d, to);
+  hn::StoreU(hn::InterleaveUpper(d, even_low, odd_low), d, to + to_stride);
+  hn::StoreU(hn::InterleaveLower(d, even_high, odd_high), d, to + 2 * to_stride);
+  hn::StoreU(hn::InterleaveUpper(d, even_high, odd_high), d, to + 3 * to_stride);
+#endif
+}
+
 /// `x` where it is NaN, else `result`.
 template <class V>
 HWY_INLINE V keep_nan(V x, V result) {

@@ -10,7 +10,8 @@
 // processor has is chosen at run time.
 namespace lockstep::backend::cpu::simd {
 
-/// Every element is a 32-bit lane inside a loop: `u8` is widened, and `boolean` is 0 or 1.
+/// Every element is a 32-bit lane inside a loop: `u8` is widened, `bf16` is a float, and `boolean`
+/// is 0 or 1.
 using Lane = std::uint32_t;
 
 /// The lanes of the widest vector on any processor, and on this one. Elementwise functions work on
@@ -20,6 +21,10 @@ std::int64_t vector_lanes();
 
 /// Keeps to the instruction set that LOCKSTEP_MAX_ISA names, if it is set.
 void limit_instruction_set();
+
+/// Whether the processor has AVX512-BF16, or AMX's matrix unit too, and LOCKSTEP_MAX_ISA allows it.
+bool has_native_bf16();
+bool has_amx();
 
 /// out[i] = op(a[i], b[i], c[i]) for i below `count`. `out` may be any of the operands.
 using Map = void (*)(void* out, const void* a, const void* b, const void* c, std::size_t count,
@@ -32,6 +37,9 @@ Map find_map(graph::Op op, DType operand, DType result);
 /// one after the other. Null for a pair that has no function.
 Map find_pair(graph::Op inner, graph::Op outer, bool inner_is_first);
 
+/// Gives the nearest bf16 of each float, as a float.
+Map find_round_to_bf16();
+
 void widen(Lane* out, const std::uint8_t* bytes, std::size_t count);
 void narrow(std::uint8_t* out, const Lane* lanes, std::size_t count);
 /// out[i] = first + i * step.
@@ -39,10 +47,10 @@ void fill(Lane* out, Lane first, Lane step, std::size_t count);
 
 /// Copies rows of lanes from memory in which the columns are 0 or 1 lanes apart, and the rows
 /// `row_stride`. It may write up to a vector past the last of them.
-using Spread = void (*)(Lane* out, const Lane* from, std::int64_t row_stride, std::int64_t rows,
-                        std::int64_t columns);
+using LoadRows = void (*)(Lane* out, const Lane* from, std::int64_t row_stride, std::int64_t rows,
+                          std::int64_t columns);
 /// Null for any other stride.
-Spread find_spread(std::int64_t column_stride);
+LoadRows find_load_rows(std::int64_t column_stride);
 
 /// out[i] += terms[i], for any `count`.
 void add_to(float* out, const float* terms, std::size_t count);

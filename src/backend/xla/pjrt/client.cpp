@@ -1,4 +1,5 @@
 // Devices, and the buffers on them.
+#include <charconv>
 #include <map>
 #include <mutex>
 
@@ -85,6 +86,19 @@ std::string Client::device_kind() const {
   const auto kind = LOCKSTEP_PJRT(api_, DeviceDescription_Kind,
                                   .device_description = describe(api_, devices_[0]));
   return {kind.device_kind, kind.device_kind_size};
+}
+
+int Client::compute_capability() const {
+  const auto found = LOCKSTEP_PJRT(api_, DeviceDescription_Attributes,
+                                   .device_description = describe(api_, devices_[0]));
+  int major = 0;
+  for (const PJRT_NamedValue& each : std::span(found.attributes, found.num_attributes)) {
+    if (std::string_view(each.name, each.name_size) == "compute_capability" &&
+        each.type == PJRT_NamedValue_kString) {
+      std::from_chars(each.string_value, each.string_value + each.value_size, major);
+    }
+  }
+  return major;
 }
 
 std::int64_t Client::device_bytes() const {

@@ -218,6 +218,11 @@ std::unique_ptr<Backend> make_backend(Platform platform, int replicas, MatrixPre
                         ? "Their number is fixed at first use: make the largest strategy first."
                         : "Ask for fewer, or give no number to use them all."));
   }
+  if (precision == MatrixPrecision::automatic) {
+    // NVIDIA's tensor cores have had bf16 since Ampere.
+    const bool has_bf16 = platform == Platform::tpu || client.compute_capability() >= 8;
+    precision = has_bf16 ? MatrixPrecision::bf16 : MatrixPrecision::f32;
+  }
   return std::make_unique<DeviceBackend>(client, platform,
                                          replicas > 0 ? replicas : client.devices(), precision);
 }

@@ -76,6 +76,8 @@ class Client {
   [[nodiscard]] bool spans_hosts() const;
   /// "NVIDIA H100", "TPU v5 lite".
   [[nodiscard]] std::string device_kind() const;
+  /// The major version of a CUDA device's compute capability; 0 for any other device.
+  [[nodiscard]] int compute_capability() const;
   /// 0 if the plugin does not say.
   [[nodiscard]] std::int64_t device_bytes() const;
 

@@ -86,6 +86,7 @@ std::unique_ptr<Backend> make_tpu_target(const std::string& machine, MatrixPreci
   }
   const std::filesystem::path plugin = require_plugin(Platform::tpu);
   prepare_to_load(Platform::tpu, plugin);
+  if (precision == MatrixPrecision::automatic) precision = MatrixPrecision::bf16;
   return std::make_unique<TpuTarget>(pjrt::load(plugin), machine, precision);
 }
 

@@ -1,0 +1,66 @@
+// bf16 keeps 8 bits, so it makes 256 of 257. Each test asks which values that happens to.
+#include "lockstep/ops.hpp"
+#include "lockstep/strategy.hpp"
+#include "lockstep/variable.hpp"
+#include "support/testing.hpp"
+
+namespace lockstep::test {
+namespace {
+
+class MixedPrecision : public ::testing::Test {
+ protected:
+  /// Two channels of 256 and 1, in any shape. A product with ones makes 257 of them.
+  static Array summands(const Shape& shape) {
+    Array x(f32, shape);
+    for (std::int64_t i = 0; i < x.elements(); ++i) x.mutable_values()[i] = i % 2 == 0 ? 256 : 1;
+    return x;
+  }
+
+  static Tensor added(const Tensor& x) { return matmul(x, full({2, 1}, 1)); }
+
+ private:
+  const Scope scope_ = Strategy("cpu", {.precision = MatrixPrecision::bf16}).scope();
+};
+
+TEST_F(MixedPrecision, RoundsImagesAndSequencesOfAnySizeAndLeavesLogits) {
+  const auto convolved = [](const Tensor& x) { return conv2d(x, full({1, 1, 2, 1}, 1)); };
+  for (const std::int64_t rows : {1, 300}) {
+    EXPECT_EQ(eval(convolved, summands({rows, 1, 1, 2})).at(0), 256);
+    EXPECT_EQ(eval(added, summands({rows, 3, 2})).at(0), 256);
+    EXPECT_EQ(eval(added, summands({rows, 2})).at(0), 257);
+  }
+}
+
+TEST_F(MixedPrecision, AnActivationThatAProductReadsIsRoundedForAllItsUsers) {
+  const Arrays results = eval(
+      [](const Tensors& in) -> Tensors {
+        const Tensor read = added(in["x"]) + 1;
+        const Tensor unread = added(in["x"]) + 3;
+        return {
+            {"product", matmul(read, full({1, 1}, 1))}, {"read", read * 2}, {"unread", unread * 2}};
+      },
+      {{"x", summands({2, 3, 2})}});
+  EXPECT_EQ(results["read"].at(0), 2 * 256);
+  EXPECT_EQ(results["unread"].at(0), 2 * 259);
+}
+
+TEST_F(MixedPrecision, AnInputKeepsItsBitsForOtherUsers) {
+  const auto both = [](const Tensor& x) { return (x + 1) - conv2d(x + 1, full({1, 1, 1, 1}, 1)); };
+  EXPECT_EQ(eval(both, Array({1, 1, 1, 1}, {256.F})).item(), 1);
+}
+
+// As in an optimizer that looks a step ahead.
+TEST_F(MixedPrecision, AWeightThatComesFromAGradientAndGoesIntoAProductStaysF32) {
+  const Variable kernel("kernel", Array({1, 1, 1, 1}, {0.F}));
+  const Array second = eval(
+      [&](const Tensor& x) {
+        kernel.assign(kernel + gradients(sum(conv2d(x, kernel)), {kernel})[0].value);
+        return conv2d(x, kernel);
+      },
+      summands({1, 2, 1, 1}));
+  EXPECT_EQ(kernel.value().item(), 257);
+  EXPECT_EQ(second.at(1), 256);
+}
+
+}  // namespace
+}  // namespace lockstep::test
