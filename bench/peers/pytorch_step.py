@@ -10,6 +10,7 @@ import os
 import statistics
 import time
 import warnings
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,10 @@ def make_step(options: argparse.Namespace, ranks: int) -> Any:
     model.train(not options.predict)
     if options.setup == "compiled":
         model = torch.compile(model)
+    in_bf16 = options.precision == "bf16"
+    if options.predict and in_bf16:
+        # Autocast would convert the weights again for each batch.
+        model, inputs = model.bfloat16(), inputs.bfloat16()
     if options.setup == "frozen":
         warnings.simplefilter("ignore")
         with torch.no_grad():
@@ -54,7 +59,9 @@ def make_step(options: argparse.Namespace, ranks: int) -> Any:
 
     def step() -> None:
         optimizer.zero_grad()
-        F.cross_entropy(model(inputs), labels).backward()
+        with torch.autocast("cpu", torch.bfloat16) if in_bf16 else nullcontext():
+            loss = F.cross_entropy(model(inputs), labels)
+        loss.backward()
         optimizer.step()
 
     return step
@@ -68,6 +75,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=5)
     parser.add_argument("--threads", type=int)
     parser.add_argument("--setup", choices=SETUPS, default=SETUPS[0])
+    parser.add_argument("--precision", choices=["f32", "bf16"], default="f32")
     parser.add_argument("--predict", action="store_true")
     options = parser.parse_args()
     if options.threads:

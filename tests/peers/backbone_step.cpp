@@ -1,4 +1,4 @@
-// Lockstep's side of compare_backbones.py: backbone_step MODEL WEIGHTS INPUT OUTPUT
+// Lockstep's side of compare_backbones.py: backbone_step MODEL WEIGHTS INPUT OUTPUT f32|bf16
 // INPUT holds "image" and "label". OUTPUT gets the inference "logits", and from one training step
 // the "loss", each weight's gradient as "gradient/PATH", and the new statistics as "weight/PATH".
 #include <iostream>
@@ -21,7 +21,11 @@ ls::Layer make_backbone(const std::string& name, const std::string& weights) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 5) throw std::runtime_error("usage: backbone_step MODEL WEIGHTS INPUT OUTPUT");
+  if (argc != 6)
+    throw std::runtime_error("usage: backbone_step MODEL WEIGHTS INPUT OUTPUT f32|bf16");
+  const auto precision =
+      std::string(argv[5]) == "bf16" ? ls::MatrixPrecision::bf16 : ls::MatrixPrecision::f32;
+  const ls::Scope scope = ls::Strategy("cpu", {.precision = precision}).scope();
   const ls::Layer backbone = make_backbone(argv[1], argv[2]);
   const ls::Arrays batch = ls::read_safetensors(argv[3]);
 

@@ -14,6 +14,7 @@ import csv
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -110,11 +111,11 @@ def make_model(name, batches):
     return model
 
 
-def run_lockstep(program, name, weights, images, labels):
+def run_lockstep(program, name, weights, images, labels, precision="f32"):
     with tempfile.TemporaryDirectory() as folder:
         given, made = Path(folder) / "given", Path(folder) / "made"
         save_file({"image": images.clone(), "label": labels.int()}, given)
-        subprocess.run([program, name, weights, given, made], check=True)
+        subprocess.run([program, name, weights, given, made, precision], check=True)
         stored = load_file(made)
     results = {"logits": stored.pop("logits"), "loss": stored.pop("loss")}
     for path, value in stored.items():
@@ -125,12 +126,14 @@ def run_lockstep(program, name, weights, images, labels):
     return results
 
 
-def run_torch(pretrained, dtype, images, labels):
+def run_torch(pretrained, dtype, images, labels, autocast=False):
     model = copy.deepcopy(pretrained).to(dtype)
     x = scaled(model, images, dtype)
-    with torch.no_grad():
+    precision = partial(torch.autocast, "cpu", torch.bfloat16, enabled=autocast)
+    with torch.no_grad(), precision():
         results = {"logits": model.eval()(x)}
-    loss = F.cross_entropy(model.train()(x), labels)
+    with precision():
+        loss = F.cross_entropy(model.train()(x), labels)
     loss.backward()
     results["loss"] = loss.detach()
     results |= {f"gradient/{name}": weight.grad for name, weight in model.named_parameters()}
@@ -146,13 +149,13 @@ def relative_error(runs, exact_runs, prefix):
     return float((joined(runs) - joined(exact_runs)).norm() / joined(exact_runs).norm())
 
 
-def rounds_like_pytorch(ours, single, exact, parts):
-    """Whether each part's error against f64 is at most three times that of PyTorch's f32."""
+def rounds_like_pytorch(ours, single, exact, parts, factor=3):
+    """Whether each part's error against f64 is at most `factor` times that of PyTorch's."""
     good = True
     for what, prefix in parts.items():
         error, peer_error = (relative_error(runs, exact, prefix) for runs in (ours, single))
         print(f"  {what:<11} error against f64: Lockstep {error:.1e}, PyTorch {peer_error:.1e}")
-        good = good and error <= 3 * peer_error
+        good = good and error <= factor * peer_error
     return good
 
 

@@ -72,6 +72,10 @@ int main(int argc, char** argv) {
   const std::int64_t batch = std::stoll(options.at("--batch"));
   const std::int64_t steps = std::stoll(options.at("--steps"));
   const bool is_table = options.at("--model") == "mlp";
+  const bool in_bf16 = options["--precision"] == "bf16";
+  const ls::Strategy strategy(
+      "cpu", {.precision = in_bf16 ? ls::MatrixPrecision::bf16 : ls::MatrixPrecision::f32});
+  const ls::Scope scope = strategy.scope();
   const ls::Model model = make_model(options.at("--model"), size);
   const std::int64_t batches = std::min<std::int64_t>(steps + 1, 100);
   const std::int64_t rows = options.contains("--predict") ? batch : batch * batches;

@@ -1,0 +1,44 @@
+"""Holds a training step in bf16 against PyTorch in f64, beside PyTorch's own autocast.
+
+Over a few batches of real photos, the error of Lockstep's gradients, and that of its logits in
+inference, may be 1.5 times that of autocast. The networks are those of compare_backbones.py.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import torch
+from compare_backbones import make_model, read_batches, rounds_like_pytorch, run_lockstep, run_torch
+from safetensors.torch import save_file
+
+MODELS = ["resnet18", "resnet50", "xception", "efficientnet_b0"]
+
+
+def compare(program, name, batches):
+    model = make_model(name, batches)
+    with tempfile.TemporaryDirectory() as folder:
+        weights = Path(folder) / f"{name}.safetensors"
+        save_file(model.state_dict(), weights)
+        ours = [run_lockstep(program, name, weights, *each, "bf16") for each in batches]
+    theirs = [run_torch(model, torch.float32, *batch, autocast=True) for batch in batches]
+    exact = [run_torch(model, torch.float64, *batch) for batch in batches]
+    print(name)
+    parts = {"logits": "logits", "gradients": "gradient/"}
+    return rounds_like_pytorch(ours, theirs, exact, parts, factor=1.5)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path, help="backbone_step")
+    parser.add_argument("photos", type=Path)
+    parser.add_argument("models", nargs="*", default=MODELS)
+    arguments = parser.parse_args()
+    batches = read_batches(arguments.photos)
+    verdicts = [compare(arguments.program, name, batches) for name in arguments.models]
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
