@@ -1,12 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 
 namespace lockstep {
 
 /// The cores that this process may use: its affinity mask, cut to its container's CPU quota.
 /// A CoreShare on this thread overrides that.
 int available_cores();
+
+/// In cores, the least quota of this process's control group and those above it, or infinity.
+/// `root` is the folder that holds `proc` and `sys`.
+double cpu_quota(const std::filesystem::path& root);
 
 /// While it lives, work that this thread starts counts on so many cores: its share of a machine
 /// that other threads use too.

@@ -2,7 +2,7 @@
 // so that an image of the index is extracted once and then forgotten.
 #include <map>
 
-#include "backend/cpu/team.hpp"
+#include "backend/cpu/parallel.hpp"
 #include "core/call_site.hpp"
 #include "core/interrupt.hpp"
 #include "core/machine.hpp"
@@ -86,7 +86,6 @@ class Reranker {
   void settle(const std::vector<Claim>& claims, const LocalFeatures& features) const {
     const int asked = state_of(extractor_.strategy()).options.threads;
     const int threads = asked > 0 ? asked : available_cores();
-    const cpu::TeamSize team(threads);
     const SourceLine where = CallSite::current();
     const auto verify_share = [&](int, std::int64_t begin, std::int64_t end) {
       const CallSite site(where);

@@ -3,8 +3,8 @@
 // score falls below its query's worst result so far, so the matrix product is the limit.
 #include <cmath>
 
+#include "backend/cpu/parallel.hpp"
 #include "backend/cpu/simd/gemm.hpp"
-#include "backend/cpu/team.hpp"
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
 #include "core/machine.hpp"
@@ -118,7 +118,6 @@ std::vector<Ranking> search(const Array& index, const Array& queries, SearchOpti
 
   const auto parts = static_cast<int>(
       std::min<std::int64_t>(options.threads > 0 ? options.threads : available_cores(), blocks));
-  const cpu::TeamSize team(parts);
   for (std::int64_t first = 0; first < std::ssize(rankings); first += query_block) {
     const Array block = queries.rows(first, std::min(first + query_block, queries.shape()[0]));
     std::vector<std::vector<Shortlist>> shares(parts);

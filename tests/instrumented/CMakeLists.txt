@@ -23,6 +23,11 @@ add_executable(pipeline_tests ${root}/tests/support/testing.cpp
 target_compile_options(pipeline_tests PRIVATE -O0)
 target_link_libraries(pipeline_tests PRIVATE pipeline GTest::gtest_main)
 
+add_executable(pool_tests ${root}/tests/backend/parallel_test.cpp
+  ${root}/src/backend/cpu/thread_pool.cpp)
+target_include_directories(pool_tests PRIVATE ${root}/src)
+target_link_libraries(pool_tests PRIVATE GTest::gtest_main)
+
 file(GLOB reader_sources CONFIGURE_DEPENDS ${root}/src/io/*.cpp)
 list(FILTER reader_sources EXCLUDE REGEX "/(digest|events|http|hub)\\.cpp$")
 protobuf_generate_cpp(wire_source wire_header ${root}/src/io/example.proto)

@@ -1,7 +1,7 @@
 #include <cstring>
 
 #include "backend/cpu/kernel.hpp"
-#include "backend/cpu/team.hpp"
+#include "backend/cpu/parallel.hpp"
 
 namespace lockstep::backend::cpu {
 namespace {

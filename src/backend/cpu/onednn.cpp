@@ -1,10 +1,15 @@
-// All that the engine uses of oneDNN, whose 2.x and 3.x interfaces both work.
+// All that the engine uses of oneDNN, whose 2.x and 3.x interfaces both work. Each of our threads
+// runs a primitive of its own on a share of the batch, so OpenMP never starts a thread: its team
+// would compete with the pool for the cores, and would hang in a forked child.
+#include <omp.h>
+
 #include <array>
-#include <mutex>
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "backend/cpu/conv/conv.hpp"
 #include "backend/cpu/gemm/matmul.hpp"
+#include "backend/cpu/parallel.hpp"
+#include "backend/cpu/simd/simd.hpp"
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
 
@@ -13,205 +18,240 @@ namespace {
 
 using Description = dnnl::memory::desc;
 using Dims = dnnl::memory::dims;
-using Tag = dnnl::memory::format_tag;
 using Element = dnnl::memory::data_type;
-
-Element element_of(const Graph& graph, Id id) {
-  return graph[id].type.dtype == bf16 ? Element::bf16 : Element::f32;
-}
+using Tag = dnnl::memory::format_tag;
 
 const dnnl::engine& engine() {
   static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
   return cpu;
 }
 
-Description images(const Shape& shape, Element element) {
-  return {{shape[0], shape[3], shape[1], shape[2]}, element, Tag::nhwc};
-}
-
-/// Memory whose address is set before each run.
-dnnl::memory unbound(const Description& description) {
-  return {description, engine(), DNNL_MEMORY_NONE};
-}
-
-/// Activations stay NHWC, so that no pass is spent on reordering them. The kernel is reordered to
-/// or from the blocked layout that oneDNN asks for, in scratch memory.
-class DirectConv : public Kernel {
+/// Keeps oneDNN to the calling thread for as long as it lives.
+class OneThread {
  public:
-  explicit DirectConv(const Conv& conv)
-      : Kernel(conv.graph, conv.id), op_(conv.op), stream_(engine()) {
-    const Shape& kernel = conv.kernel;
-    const graph::Window& window = conv.window;
-    Dims dims = {kernel[3] / window.groups, kernel[2], kernel[0], kernel[1]};
-    if (window.groups > 1) dims.insert(dims.begin(), window.groups);
-    const bool makes_kernel = op_ == Op::conv_kernel_grad;
-    x_ = op_ == Op::conv_input_grad ? writes[0] : reads[0];
-    w_ = makes_kernel ? writes[0] : reads[1];
-    y_ = op_ == Op::conv ? writes[0] : reads[makes_kernel ? 1 : 0];
-    const Description x = images(conv.input, element_of(conv.graph, x_));
-    const Description y = images(conv.output, element_of(conv.graph, y_));
-    const Element factors = element_of(conv.graph, reads[0]);
-    const auto chosen = create(x, {dims, makes_kernel ? Element::f32 : factors, Tag::any}, y,
-                               forward_pass(conv, dims, factors), window);
-
-    input_ = unbound(x);
-    output_ = unbound(y);
-    plain_ =
-        unbound({dims, element_of(conv.graph, w_), window.groups > 1 ? Tag::hwigo : Tag::hwio});
-    blocked_ = unbound(makes_kernel ? chosen.diff_weights_desc(0) : chosen.weights_desc(0));
-    scratchpad_ = unbound(chosen.scratchpad_desc());
-    reorder_ = makes_kernel ? dnnl::reorder(blocked_, plain_) : dnnl::reorder(plain_, blocked_);
-    reorder_arguments_ = {{DNNL_ARG_FROM, makes_kernel ? blocked_ : plain_},
-                          {DNNL_ARG_TO, makes_kernel ? plain_ : blocked_}};
-    conv_ = dnnl::primitive(chosen.get());
-    arguments_ = {{op_ == Op::conv_input_grad ? DNNL_ARG_DIFF_SRC : DNNL_ARG_SRC, input_},
-                  {makes_kernel ? DNNL_ARG_DIFF_WEIGHTS : DNNL_ARG_WEIGHTS, blocked_},
-                  {op_ == Op::conv ? DNNL_ARG_DST : DNNL_ARG_DIFF_DST, output_},
-                  {DNNL_ARG_SCRATCHPAD, scratchpad_}};
-    blocked_size_ = aligned(blocked_.get_desc().get_size());
-    scratch_size = blocked_size_ + chosen.scratchpad_desc().get_size();
-  }
-
-  void run(const Memory& memory) override {
-    const std::scoped_lock lock(running_);
-    const bool makes_kernel = op_ == Op::conv_kernel_grad;
-    input_.set_data_handle(memory.values[x_]);
-    plain_.set_data_handle(memory.values[w_]);
-    output_.set_data_handle(memory.values[y_]);
-    blocked_.set_data_handle(memory.scratch);
-    scratchpad_.set_data_handle(memory.scratch + blocked_size_);
-    if (!makes_kernel) reorder_.execute(stream_, reorder_arguments_);
-    conv_.execute(stream_, arguments_);
-    if (makes_kernel) reorder_.execute(stream_, reorder_arguments_);
-    stream_.wait();
-  }
+  OneThread() : outer_(omp_get_max_threads()) { omp_set_num_threads(1); }
+  ~OneThread() { omp_set_num_threads(outer_); }
+  OneThread(const OneThread&) = delete;
+  OneThread& operator=(const OneThread&) = delete;
 
  private:
-  /// The input, the kernel and the output of a forward pass, which oneDNN takes as a hint.
-  using Forms = std::array<Description, 3>;
-
-  static Forms forward_pass(const Conv& conv, const Dims& kernel, Element element) {
-    return {images(conv.input, element), Description(kernel, element, Tag::any),
-            images(conv.output, element)};
-  }
-
-  [[nodiscard]] dnnl::primitive_desc create(const Description& x, const Description& w,
-                                            const Description& y, const Forms& hint,
-                                            const graph::Window& window) const {
-    using Forward = dnnl::convolution_forward::primitive_desc;
-    using ToInput = dnnl::convolution_backward_data::primitive_desc;
-    using ToKernel = dnnl::convolution_backward_weights::primitive_desc;
-    constexpr auto direct = dnnl::algorithm::convolution_direct;
-    constexpr auto training = dnnl::prop_kind::forward_training;
-    const Dims stride = {window.stride.height, window.stride.width};
-    const Dims gaps = {window.dilation.height - 1, window.dilation.width - 1};
-    const Dims before = {window.padding.top, window.padding.left};
-    const Dims after = {window.padding.bottom, window.padding.right};
-    dnnl::primitive_attr options;
-    options.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-    const auto& [fx, fw, fy] = op_ == Op::conv ? Forms{x, w, y} : hint;
-#if DNNL_VERSION_MAJOR >= 3
-    Forward forward(engine(), training, direct, fx, fw, fy, stride, gaps, before, after, options);
-    if (op_ == Op::conv) return forward;
-    if (op_ == Op::conv_input_grad) {
-      return ToInput(engine(), direct, x, w, y, stride, gaps, before, after, forward, options);
-    }
-    return ToKernel(engine(), direct, x, w, y, stride, gaps, before, after, forward, options);
-#else
-    Forward forward({training, direct, fx, fw, fy, stride, gaps, before, after}, options, engine());
-    if (op_ == Op::conv) return forward;
-    if (op_ == Op::conv_input_grad) {
-      return ToInput({direct, x, w, y, stride, gaps, before, after}, options, engine(), forward);
-    }
-    return ToKernel({direct, x, w, y, stride, gaps, before, after}, options, engine(), forward);
-#endif
-  }
-
-  Op op_;
-  /// The values that stand for the input, the kernel and the output, or for their gradients.
-  Id x_;
-  Id w_;
-  Id y_;
-  /// Guards the addresses that the handles hold.
-  std::mutex running_;
-  dnnl::stream stream_;
-  dnnl::memory input_;
-  dnnl::memory output_;
-  dnnl::memory plain_;
-  dnnl::memory blocked_;
-  dnnl::memory scratchpad_;
-  std::size_t blocked_size_;
-  dnnl::primitive reorder_;
-  dnnl::primitive conv_;
-  std::unordered_map<int, dnnl::memory> reorder_arguments_;
-  std::unordered_map<int, dnnl::memory> arguments_;
+  int outer_;
 };
 
-/// The right operand is reordered into the layout and the dtype that oneDNN asks for.
-class OnednnMatmul : public Kernel {
- public:
-  OnednnMatmul(const Graph& graph, Id id, const Matmul& matmul)
-      : Kernel(graph, id), stream_(engine()) {
-    const auto [m, n, k] = matmul.size;
-    const auto matrices = [&](Id value, std::int64_t rows, std::int64_t columns, bool transposed) {
-      return Description({matmul.count, rows, columns}, element_of(graph, value),
-                         transposed ? Tag::acb : Tag::abc);
-    };
-    a_ = unbound(matrices(reads[0], m, k, matmul.a_transposed));
-    b_ = unbound(matrices(reads[1], k, n, matmul.b_transposed));
-    out_ = unbound(matrices(id, m, n, false));
-    const Description any({matmul.count, k, n}, element_of(graph, reads[0]), Tag::any);
-    dnnl::primitive_attr options;
-    options.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+dnnl::primitive_attr with_our_scratchpad() {
+  dnnl::primitive_attr options;
+  options.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  return options;
+}
+
+/// The dtypes of a node's two operands and its result. Every array of three here has that order.
+std::array<Element, 3> elements_of(const Graph& graph, Id id) {
+  const auto of = [&](Id each) {
+    return graph[each].type.dtype == bf16 ? Element::bf16 : Element::f32;
+  };
+  return {of(graph[id].operands[0]), of(graph[id].operands[1]), of(id)};
+}
+
+/// A primitive for one share of the batch. Activations are used as they lie. The weights, or their
+/// gradient, go through a copy in the layout and the dtype that oneDNN asks for.
+struct Primitive {
+  dnnl::primitive_desc chosen;
+  std::array<int, 3> arguments;
+  std::array<Description, 3> plain;
+  /// Which of the three is copied, and to what.
+  int copied;
+  Description blocked;
+};
+
+Primitive conv_primitive(const Conv& conv) {
+  using Forward = dnnl::convolution_forward::primitive_desc;
+  using ToInput = dnnl::convolution_backward_data::primitive_desc;
+  using ToKernel = dnnl::convolution_backward_weights::primitive_desc;
+  constexpr auto direct = dnnl::algorithm::convolution_direct;
+  constexpr auto training = dnnl::prop_kind::forward_training;
+  const graph::Window& window = conv.window;
+  const Dims stride = {window.stride.height, window.stride.width};
+  const Dims gaps = {window.dilation.height - 1, window.dilation.width - 1};
+  const Dims before = {window.padding.top, window.padding.left};
+  const Dims after = {window.padding.bottom, window.padding.right};
+  Dims dims = {conv.kernel[3] / window.groups, conv.kernel[2], conv.kernel[0], conv.kernel[1]};
+  if (window.groups > 1) dims.insert(dims.begin(), window.groups);
+  const auto images = [](const Shape& shape, Element element) {
+    return Description({shape[0], shape[3], shape[1], shape[2]}, element, Tag::nhwc);
+  };
+  const auto kernel = [&](Element element) {
+    return Description(dims, element, window.groups > 1 ? Tag::hwigo : Tag::hwio);
+  };
+  const auto describe = [&]<class Pass>(std::type_identity<Pass>, const Description& x,
+                                        const Description& w, const Description& y,
+                                        const auto&... hint) {
+    const dnnl::primitive_attr options = with_our_scratchpad();
 #if DNNL_VERSION_MAJOR >= 3
-    const dnnl::matmul::primitive_desc chosen(engine(), a_.get_desc(), any, out_.get_desc(),
-                                              options);
+    if constexpr (sizeof...(hint) == 0) {
+      return Pass(engine(), training, direct, x, w, y, stride, gaps, before, after, options);
+    } else {
+      return Pass(engine(), direct, x, w, y, stride, gaps, before, after, hint..., options);
+    }
 #else
-    const dnnl::matmul::primitive_desc chosen({a_.get_desc(), any, out_.get_desc()}, options,
-                                              engine());
+    if constexpr (sizeof...(hint) == 0) {
+      return Pass({training, direct, x, w, y, stride, gaps, before, after}, options, engine());
+    } else {
+      return Pass({direct, x, w, y, stride, gaps, before, after}, options, engine(), hint...);
+    }
 #endif
-    blocked_ = unbound(chosen.weights_desc());
-    scratchpad_ = unbound(chosen.scratchpad_desc());
-    reorder_ = dnnl::reorder(b_, blocked_);
-    matmul_ = dnnl::matmul(chosen);
-    blocked_size_ = aligned(chosen.weights_desc().get_size());
-    scratch_size = blocked_size_ + chosen.scratchpad_desc().get_size();
+  };
+
+  const auto [first, second, result] = elements_of(conv.graph, conv.id);
+  const Description x = images(conv.input, first);
+  const Description w(dims, first, Tag::any);
+  const Description y = images(conv.output, conv.op == Op::conv ? result : first);
+  const Forward forward = describe(std::type_identity<Forward>(), x, w, y);
+  if (conv.op == Op::conv) {
+    return {forward,
+            {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST},
+            {x, kernel(second), y},
+            1,
+            forward.weights_desc()};
+  }
+  if (conv.op == Op::conv_input_grad) {
+    const Description dx = images(conv.input, result);
+    const ToInput pass = describe(std::type_identity<ToInput>(), dx, w, y, forward);
+    return {pass,
+            {DNNL_ARG_DIFF_DST, DNNL_ARG_WEIGHTS, DNNL_ARG_DIFF_SRC},
+            {y, kernel(second), dx},
+            1,
+            pass.weights_desc()};
+  }
+  const ToKernel pass =
+      describe(std::type_identity<ToKernel>(), x, {dims, result, Tag::any}, y, forward);
+  return {pass,
+          {DNNL_ARG_SRC, DNNL_ARG_DIFF_DST, DNNL_ARG_DIFF_WEIGHTS},
+          {x, y, kernel(result)},
+          2,
+          pass.diff_weights_desc()};
+}
+
+Primitive matmul_primitive(const Matmul& matmul, const std::array<Element, 3>& elements) {
+  const auto [m, n, k] = matmul.size;
+  const auto layout = [](bool transposed) { return transposed ? Tag::acb : Tag::abc; };
+  const Description a({matmul.count, m, k}, elements[0], layout(matmul.a_transposed));
+  const Description b({matmul.count, k, n}, elements[1], layout(matmul.b_transposed));
+  const Description any({matmul.count, k, n}, elements[0], Tag::any);
+  const Description out({matmul.count, m, n}, elements[2], Tag::abc);
+#if DNNL_VERSION_MAJOR >= 3
+  const dnnl::matmul::primitive_desc chosen(engine(), a, any, out, with_our_scratchpad());
+#else
+  const dnnl::matmul::primitive_desc chosen({a, any, out}, with_our_scratchpad(), engine());
+#endif
+  return {chosen,
+          {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST},
+          {a, b, out},
+          1,
+          chosen.weights_desc()};
+}
+
+/// How a node comes apart. Its first operand is always cut into `items` along the first axis.
+struct Batch {
+  std::int64_t items;
+  bool cuts_second;
+  /// Whether the result is a sum over the items, in f32. If not, it is cut too.
+  bool sums;
+};
+
+class OnednnKernel : public Kernel {
+ public:
+  /// `make` gives the primitive for a number of items.
+  template <class Make>
+  OnednnKernel(const Graph& graph, Id id, Batch batch, int threads, const Make& make)
+      : Kernel(graph, id), batch_(batch), result_count_(graph[id].type.shape.elements()) {
+    const auto item_size = [&](Id value) { return graph[value].type.byte_size() / batch.items; };
+    item_sizes_ = {item_size(reads[0]), batch.cuts_second ? item_size(reads[1]) : 0,
+                   batch.sums ? 0 : item_size(id)};
+    const OneThread one;
+    const int parts =
+        parts_for(batch.items, graph[reads[0]].type.shape.elements() + result_count_, threads);
+    for (int part = 0; part < parts; ++part) {
+      add_share(make(batch.items * (part + 1) / parts - batch.items * part / parts));
+    }
   }
 
   void run(const Memory& memory) override {
-    const std::scoped_lock lock(running_);
-    a_.set_data_handle(memory.values[reads[0]]);
-    b_.set_data_handle(memory.values[reads[1]]);
-    out_.set_data_handle(memory.values[writes[0]]);
-    blocked_.set_data_handle(memory.scratch);
-    scratchpad_.set_data_handle(memory.scratch + blocked_size_);
-    reorder_.execute(stream_, b_, blocked_);
-    matmul_.execute(stream_, {{DNNL_ARG_SRC, a_},
-                              {DNNL_ARG_WEIGHTS, blocked_},
-                              {DNNL_ARG_DST, out_},
-                              {DNNL_ARG_SCRATCHPAD, scratchpad_}});
-    stream_.wait();
+    const int parts = static_cast<int>(shares_.size());
+    for_each_part(parts, batch_.items, [&](int part, std::int64_t begin, std::int64_t) {
+      run_share(memory, part, begin);
+    });
+    if (!batch_.sums || parts == 1) return;
+    for_each_part(parts_for(result_count_, result_count_ * parts, parts), result_count_,
+                  [&](int, std::int64_t begin, std::int64_t end) {
+                    for (const Share& share : std::span(shares_).subspan(1)) {
+                      simd::add_to(memory.floats(writes[0]) + begin,
+                                   reinterpret_cast<float*>(memory.scratch + share.sum) + begin,
+                                   end - begin);
+                    }
+                  });
   }
 
  private:
-  /// Guards the addresses that the handles hold.
-  std::mutex running_;
-  dnnl::stream stream_;
-  dnnl::memory a_;
-  dnnl::memory b_;
-  dnnl::memory out_;
-  dnnl::memory blocked_;
-  dnnl::memory scratchpad_;
-  std::size_t blocked_size_;
-  dnnl::reorder reorder_;
-  dnnl::matmul matmul_;
+  struct Share {
+    Primitive primitive;
+    dnnl::primitive compute;
+    dnnl::reorder copy;
+    /// Offsets into the scratch memory.
+    std::size_t blocked;
+    std::size_t scratchpad;
+    std::size_t sum;
+  };
+
+  void add_share(const Primitive& primitive) {
+    const auto reserve = [&](std::size_t size) {
+      return std::exchange(scratch_size, scratch_size + aligned(size));
+    };
+    const dnnl::memory plain(primitive.plain[primitive.copied], engine(), DNNL_MEMORY_NONE);
+    const dnnl::memory blocked(primitive.blocked, engine(), DNNL_MEMORY_NONE);
+    shares_.push_back(
+        {primitive, dnnl::primitive(primitive.chosen.get()),
+         primitive.copied == 2 ? dnnl::reorder(blocked, plain) : dnnl::reorder(plain, blocked),
+         reserve(primitive.blocked.get_size()),
+         reserve(primitive.chosen.scratchpad_desc().get_size()),
+         reserve(batch_.sums && !shares_.empty() ? result_count_ * sizeof(float) : 0)});
+  }
+
+  void run_share(const Memory& memory, int part, std::int64_t first) const {
+    const OneThread one;
+    const Share& share = shares_[part];
+    const Primitive& primitive = share.primitive;
+    std::array addresses = {memory.values[reads[0]], memory.values[reads[1]],
+                            memory.values[writes[0]]};
+    if (batch_.sums && part > 0) addresses[2] = memory.scratch + share.sum;
+    std::unordered_map<int, dnnl::memory> arguments;
+    for (int i = 0; i < 3; ++i) {
+      arguments[primitive.arguments[i]] =
+          dnnl::memory(primitive.plain[i], engine(), addresses[i] + first * item_sizes_[i]);
+    }
+    arguments[DNNL_ARG_SCRATCHPAD] = dnnl::memory(primitive.chosen.scratchpad_desc(), engine(),
+                                                  memory.scratch + share.scratchpad);
+    dnnl::memory blocked(primitive.blocked, engine(), memory.scratch + share.blocked);
+    dnnl::memory plain = std::exchange(arguments[primitive.arguments[primitive.copied]], blocked);
+    dnnl::stream stream(engine());
+    if (primitive.copied != 2) share.copy.execute(stream, plain, blocked);
+    share.compute.execute(stream, arguments);
+    if (primitive.copied == 2) share.copy.execute(stream, blocked, plain);
+    stream.wait();
+  }
+
+  Batch batch_;
+  std::int64_t result_count_;
+  /// The bytes for one item, or 0 for what is not cut.
+  std::array<std::size_t, 3> item_sizes_;
+  std::vector<Share> shares_;
 };
 
 /// Blames the node's line for what oneDNN cannot do.
 template <class Make>
-std::unique_ptr<Kernel> checked(const Graph& graph, Id id, const Make& make) {
+std::unique_ptr<Kernel> make_kernel(const Graph& graph, Id id, Batch batch, int threads,
+                                    const Make& make) {
   try {
-    return make();
+    return std::make_unique<OnednnKernel>(graph, id, batch, threads, make);
   } catch (const dnnl::error& error) {
     const Node& node = graph[id];
     const CallSite site(node.origin.where);
@@ -223,12 +263,23 @@ std::unique_ptr<Kernel> checked(const Graph& graph, Id id, const Make& make) {
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_onednn_conv(const Conv& conv) {
-  return checked(conv.graph, conv.id, [&] { return std::make_unique<DirectConv>(conv); });
+std::unique_ptr<Kernel> make_onednn_conv(const Conv& conv, int threads) {
+  const bool sums = conv.op == Op::conv_kernel_grad;
+  return make_kernel(conv.graph, conv.id, {conv.input[0], sums, sums}, threads,
+                     [&](std::int64_t images) { return conv_primitive(conv.for_images(images)); });
 }
 
-std::unique_ptr<Kernel> make_onednn_matmul(const Graph& graph, Id id, const Matmul& matmul) {
-  return checked(graph, id, [&] { return std::make_unique<OnednnMatmul>(graph, id, matmul); });
+std::unique_ptr<Kernel> make_onednn_matmul(const Graph& graph, Id id, const Matmul& matmul,
+                                           int threads) {
+  Batch batch{matmul.count, true, false};
+  if (matmul.count == 1) {
+    // The rows of a transposed B are not what k counts, so then nothing can be cut.
+    batch = matmul.a_transposed ? Batch{matmul.b_transposed ? 1 : matmul.size.k, true, true}
+                                : Batch{matmul.size.m, false, false};
+  }
+  return make_kernel(graph, id, batch, threads, [&](std::int64_t items) {
+    return matmul_primitive(matmul.share(items, batch.items), elements_of(graph, id));
+  });
 }
 
 }  // namespace lockstep::backend::cpu

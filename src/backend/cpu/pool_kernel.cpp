@@ -1,9 +1,9 @@
 #include <optional>
 
 #include "backend/cpu/kernel.hpp"
+#include "backend/cpu/parallel.hpp"
 #include "backend/cpu/simd/bf16.hpp"
 #include "backend/cpu/simd/simd.hpp"
-#include "backend/cpu/team.hpp"
 
 namespace lockstep::backend::cpu {
 namespace {

@@ -46,7 +46,11 @@ void Profile::add(const std::vector<ProfileRow>& stages, const std::vector<doubl
                   double seconds) {
   if (stages.size() == 1) return add(stages[0], seconds);
   const double total = std::reduce(shares.begin(), shares.end());
-  for (std::size_t i = 0; i < stages.size(); ++i) add(stages[i], seconds * shares[i] / total);
+  for (std::size_t i = 0; i < stages.size(); ++i) {
+    // The thread that times the stages may have come too late for any band.
+    add(stages[i],
+        total > 0 ? seconds * shares[i] / total : seconds / static_cast<double>(stages.size()));
+  }
 }
 
 void Profile::add(const ProfileRow& kernel, double seconds) {

@@ -7,9 +7,10 @@
 #include "backend/cpu/bands/bands.hpp"
 #include "backend/cpu/bf16_storage.hpp"
 #include "backend/cpu/early_updates.hpp"
+#include "backend/cpu/float_mode.hpp"
 #include "backend/cpu/long_rows.hpp"
+#include "backend/cpu/parallel.hpp"
 #include "backend/cpu/recompute.hpp"
-#include "backend/cpu/team.hpp"
 
 namespace lockstep::backend::cpu {
 namespace {
@@ -70,7 +71,6 @@ CpuProgram::CpuProgram(Graph graph, const Options& options)
     : graph_(prepared(std::move(graph), options)),
       threads_(is_small(graph_) ? 1 : options.threads),
       version_(next_version()) {
-  const TeamSize team(threads_);
   make_kernels(options);
   plan_ = plan_memory(graph_, kernels_);
   place_packed_weights();
@@ -225,8 +225,7 @@ std::vector<Array> CpuProgram::run(std::span<const Array> inputs,
   for (const auto& update : graph_.updates)
     variables[update.parameter - graph_.inputs]->version = next_version();
   {
-    const TeamSize team(threads_);
-    const FlushDenormals flush(threads_);
+    const FloatMode mode(FloatMode::flushing_denormals());
     pack_weights(variables, frame);
     run_kernels(frame, transport, profile);
   }

@@ -56,7 +56,7 @@ std::unique_ptr<Kernel> Stages::kernel(int stage, int threads) const {
   const Id id = (*this)[stage].nodes[0];
   switch (graph::family_of(op(stage))) {
     case Family::matmul:
-      return needs_onednn(id) ? make_onednn_matmul(graph, id, matmul_of(graph, id))
+      return needs_onednn(id) ? make_onednn_matmul(graph, id, matmul_of(graph, id), threads)
                               : make_matmul(graph, id, matmul_of(graph, id), threads);
     case Family::conv: return make_conv(conv(stage), threads, trains_convs_);
     case Family::pool: return make_pool(graph, id, graph[id].type.shape[0], threads);

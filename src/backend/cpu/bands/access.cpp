@@ -63,7 +63,7 @@ std::optional<BandAccess> conv_access(const Conv& conv, const BandSizes& sizes) 
   const std::vector<Id>& operands = conv.graph[conv.id].operands;
   const Id first = owner_of(conv.graph, operands[0]);
   const Id second = owner_of(conv.graph, operands[1]);
-  // A oneDNN primitive holds its addresses, so threads would have to take turns on it.
+  // oneDNN's kernels would copy their weights anew for each band.
   if (method == ConvMethod::onednn || first == second) return std::nullopt;
   const std::int64_t images = conv.input[0];
   // Winograd's products have a row for each tile, not each pixel, and transform the kernel anew.

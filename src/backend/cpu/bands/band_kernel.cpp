@@ -1,13 +1,13 @@
 // Runs a chain. Each stage has a kernel that was made for one band and one thread, and each thread
-// points it at one band after another. Sums over the images are kept by thread, and added at the
-// end.
+// points it at one band after another. Sums over the images are kept for each fixed share of the
+// bands, and added at the end.
 #include <chrono>
 #include <cstring>
 #include <unordered_map>
 
 #include "backend/cpu/bands/bands.hpp"
 #include "backend/cpu/memory_plan.hpp"
-#include "backend/cpu/team.hpp"
+#include "backend/cpu/parallel.hpp"
 
 namespace lockstep::backend::cpu {
 namespace {
@@ -62,6 +62,12 @@ class BandKernel : public Kernel {
     if (memory.packed == nullptr) {
       memory.packed = memory.scratch + parts_ * part_size_;
       pack(memory, parts_);
+    }
+    if (sums_.empty()) {
+      return for_each_chunk(parts_, bands_, [&](int seat, std::int64_t band) {
+        run_band(memory, memory.scratch + seat * part_size_, band,
+                 seat == 0 ? memory.stage_seconds : nullptr);
+      });
     }
     for_each_part(parts_, bands_, [&](int part, std::int64_t begin, std::int64_t end) {
       std::byte* const own = memory.scratch + part * part_size_;

@@ -69,7 +69,7 @@ std::unique_ptr<Kernel> make_conv(const Conv& conv, int threads, bool is_trained
     // That is harmless except in a training step's forward pass, where it would flip ReLUs.
     case ConvMethod::winograd:
       return make_winograd_conv(conv, threads, conv.op == Op::conv && is_trained ? 2 : 4);
-    case ConvMethod::onednn: return make_onednn_conv(conv);
+    case ConvMethod::onednn: return make_onednn_conv(conv, threads);
   }
   unreachable();
 }

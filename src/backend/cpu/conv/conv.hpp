@@ -49,6 +49,6 @@ std::unique_ptr<Kernel> make_patch_conv(const Conv& conv, int threads);
 std::unique_ptr<Kernel> make_winograd_conv(const Conv& conv, int threads, int tile);
 std::unique_ptr<Kernel> make_implicit_gemm_conv(const Conv& conv, int threads);
 std::unique_ptr<Kernel> make_depthwise_conv(const Conv& conv, int threads);
-std::unique_ptr<Kernel> make_onednn_conv(const Conv& conv);
+std::unique_ptr<Kernel> make_onednn_conv(const Conv& conv, int threads);
 
 }  // namespace lockstep::backend::cpu

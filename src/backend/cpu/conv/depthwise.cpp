@@ -3,8 +3,8 @@
 #include <array>
 
 #include "backend/cpu/conv/phases.hpp"
+#include "backend/cpu/parallel.hpp"
 #include "backend/cpu/simd/simd.hpp"
-#include "backend/cpu/team.hpp"
 
 namespace lockstep::backend::cpu {
 namespace {

@@ -6,8 +6,8 @@
 #include "backend/cpu/conv/conv.hpp"
 #include "backend/cpu/gemm/f32_gemm.hpp"
 #include "backend/cpu/gemm/matmul.hpp"
+#include "backend/cpu/parallel.hpp"
 #include "backend/cpu/simd/simd.hpp"
-#include "backend/cpu/team.hpp"
 
 namespace lockstep::backend::cpu {
 namespace {

@@ -5,9 +5,9 @@
 #include <array>
 
 #include "backend/cpu/conv/conv.hpp"
+#include "backend/cpu/parallel.hpp"
 #include "backend/cpu/simd/gemm.hpp"
 #include "backend/cpu/simd/winograd.hpp"
-#include "backend/cpu/team.hpp"
 
 namespace lockstep::backend::cpu {
 namespace {

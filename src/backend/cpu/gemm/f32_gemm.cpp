@@ -1,6 +1,6 @@
 #include "backend/cpu/gemm/f32_gemm.hpp"
 
-#include "backend/cpu/team.hpp"
+#include "backend/cpu/parallel.hpp"
 
 namespace lockstep::backend::cpu {
 namespace {

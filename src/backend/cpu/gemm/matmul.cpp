@@ -4,7 +4,7 @@
 
 #include "backend/cpu/gemm/bf16_gemm.hpp"
 #include "backend/cpu/gemm/f32_gemm.hpp"
-#include "backend/cpu/team.hpp"
+#include "backend/cpu/parallel.hpp"
 
 namespace lockstep::backend::cpu {
 namespace {

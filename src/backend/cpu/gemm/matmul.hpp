@@ -22,6 +22,7 @@ Matmul matmul_of(const Graph& graph, Id id);
 
 /// Both multiply in the dtype of the first operand.
 std::unique_ptr<Kernel> make_matmul(const Graph& graph, Id id, const Matmul& matmul, int threads);
-std::unique_ptr<Kernel> make_onednn_matmul(const Graph& graph, Id id, const Matmul& matmul);
+std::unique_ptr<Kernel> make_onednn_matmul(const Graph& graph, Id id, const Matmul& matmul,
+                                           int threads);
 
 }  // namespace lockstep::backend::cpu

@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "backend/cpu/kernel.hpp"
+#include "backend/cpu/parallel.hpp"
 #include "backend/cpu/simd/simd.hpp"
-#include "backend/cpu/team.hpp"
 
 namespace lockstep::backend::cpu {
 namespace {

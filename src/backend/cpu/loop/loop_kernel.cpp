@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "backend/cpu/loop/tiling.hpp"
+#include "backend/cpu/parallel.hpp"
 #include "backend/cpu/simd/bf16.hpp"
-#include "backend/cpu/team.hpp"
 
 namespace lockstep::backend::cpu {
 namespace {
