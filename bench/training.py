@@ -44,6 +44,8 @@ MAIN = [
     Workload("resnet50", 224, 16, 1.4),
     Workload("xception", 192, 16, 1.35),
     Workload("resnet18", 224, 32, 1.25),
+    Workload("vit_small_patch16_224", 224, 16, 1.15),
+    Workload("convnext_tiny", 192, 16, 1.3),
 ]
 OTHERS = [
     Workload("efficientnet_b3", 160, 12, 1.0),

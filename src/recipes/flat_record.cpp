@@ -51,7 +51,9 @@ Record from_flat_settings(const Named<std::string>& checkpoint_settings) {
     if (name == "DATA of") metadata.set("data", value);
     if (name.starts_with("--")) metadata.set(name.substr(2), value);
   }
-  return from_flat_metadata(metadata);
+  Record record = from_flat_metadata(metadata);
+  record.precision.actual.clear();
+  return record;
 }
 
 Named<std::string> to_flat_metadata(const Record& record, const Named<std::string>& summary) {

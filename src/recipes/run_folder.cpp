@@ -72,6 +72,23 @@ Named<std::string> RunFolder::checkpoint_settings() const {
   return can_resume() ? CheckpointFolder::latest_settings(checkpoints()) : Named<std::string>();
 }
 
+std::optional<Precision> RunFolder::precision_so_far() const {
+  if (is_finished()) return std::nullopt;
+  const RunFolder first = fold(1);
+  for (const RunFolder* each : {this, &first}) {
+    const Named<std::string> settings = each->checkpoint_settings();
+    if (!settings.empty()) return record_in_checkpoint(settings).precision;
+  }
+  if (!first.is_finished()) return std::nullopt;
+  try {
+    const Run run(first.path());
+    return state_of(run).record.precision;
+  } catch (const Error&) {
+    // `open_finished` reports it.
+    return std::nullopt;
+  }
+}
+
 void RunFolder::require_unused(bool has_folds) const {
   const auto holds = [&](const char* file) { return is_there(path_ / file); };
   const bool has_begun_folds = is_there(fold(1).path());

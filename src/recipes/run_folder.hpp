@@ -32,6 +32,8 @@ class RunFolder {
   [[nodiscard]] bool can_resume() const;
   /// Those of the checkpoint that training would go on from, or none.
   [[nodiscard]] Named<std::string> checkpoint_settings() const;
+  /// That of an unfinished run, once it has a checkpoint or a finished fold.
+  [[nodiscard]] std::optional<Precision> precision_so_far() const;
   /// Fails if it holds files that a new run would replace. One with folds goes on from those there.
   void require_unused(bool has_folds = false) const;
   /// The finished run. It fails, naming the option, unless that is the one that `wanted` describes.

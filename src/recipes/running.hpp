@@ -13,13 +13,20 @@ void check_strategy_name(const std::string& name);
 /// What the option `precision` takes.
 std::vector<std::string> precision_names();
 
-/// A run's precision, by the option's names. The two differ where a strategy lacks bf16.
+/// A run's precision, by the option's names. `actual` is "f32" or "bf16", or empty in a checkpoint
+/// of release 0.1.
 struct Precision {
   std::string requested;
   std::string actual;
 };
 
-Precision precision_of(const Strategy& strategy);
+/// `used` is what `keeping_precision` made of `asked`.
+Precision precision_of(const Strategy& asked, const Strategy& used);
+
+/// The strategy, or the same devices at the precision that an unfinished run began with. The chief
+/// alone calls `began_with`, which gives nothing for a new run.
+Strategy keeping_precision(const Strategy& strategy,
+                           const std::function<std::optional<Precision>()>& began_with);
 
 /// Fails unless an unfinished run that began with the precision `then` may go on with `now`.
 /// `work` is such as "the run in runs/a".

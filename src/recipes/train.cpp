@@ -51,7 +51,7 @@ class Trainer {
     Record record{.options = recipe.options,
                   .data = data.identify(data.train),
                   .has_val = data.has_own_val,
-                  .precision = precision_of(scope_.strategy())};
+                  .precision = precision_of(asked_, scope_.strategy())};
     if (start == Start::finished) {
       Run finished = reopen(folder, record);
       say(fmt::format("The run in {} is finished already.", folder.path().string()));
@@ -197,7 +197,12 @@ class Trainer {
 
   const Options& options_;
   std::vector<Callback> callbacks_;
-  const Scope scope_ = make_strategy(options_.running).scope();
+  const Strategy asked_ = make_strategy(options_.running);
+  const Scope scope_ = keeping_precision(asked_, [&] {
+                         return options_.overwrite
+                                    ? std::nullopt
+                                    : RunFolder(out_folder(options_)).precision_so_far();
+                       }).scope();
   bool listens_ = false;
 };
 

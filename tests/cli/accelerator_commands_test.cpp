@@ -52,15 +52,20 @@ TEST_F(Cli, DISABLED_CheckCompilesForATpuThatIsNotThere) {
   EXPECT_EQ(number_after("capacity_mb ", checked.out), 16 * 1024);
 }
 
-TEST_F(Cli, ARunSaysAndKeepsThePrecisionThatItReallyHad) {
-  ASSERT_TRUE(ends(train(images, {"--epochs", "1", "--precision", "bf16"}), 0,
-                   {"computes in f32", "--precision f32"}));
-  EXPECT_EQ(load(run).metadata()["precision"], "f32");
-  LOCKSTEP_NEEDS(LOCKSTEP_HAS_XLA, "XLA");
-  ASSERT_TRUE(ends(train(images, {"--epochs", "1", "--precision", "bf16", "--strategy", "xla-cpu:2",
-                                  "--overwrite"}),
-                   0, {"--precision bf16"}));
-  EXPECT_EQ(load(run).metadata()["precision"], "bf16");
+TEST_F(Cli, ARunSaysAndRecordsThePrecisionThatItHad) {
+  const bool has_bf16 = Strategy("cpu", {.precision = MatrixPrecision::automatic}).precision() ==
+                        MatrixPrecision::bf16;
+  const Named<std::string> taken = {
+      {"f32", "f32"}, {"bf16", "bf16"}, {"auto", has_bf16 ? "bf16" : "f32"}};
+  Named<std::string> results;
+  for (const auto& [asked, actual] : taken) {
+    ASSERT_TRUE(ends(train(images, {"--epochs", "1", "--precision", asked, "--overwrite"}), 0,
+                     {"--precision " + actual}));
+    EXPECT_EQ(load(run).metadata()["precision"], actual);
+    results.set(asked, weights());
+  }
+  EXPECT_FALSE(results["bf16"] == results["f32"]);
+  EXPECT_TRUE(results["auto"] == results[taken["auto"]]);
 }
 
 TEST_F(Cli, ExportsAProgramThatTakesImagesAloneAndHoldsTheWeights) {

@@ -32,9 +32,10 @@ class Release01 : public Cli {
     fs::copy(fixtures / fixture, run, fs::copy_options::recursive);
   }
 
-  [[nodiscard]] Outcome train_table(const std::string& loss = "focal") const {
+  [[nodiscard]] Outcome train_table(const std::string& loss = "focal",
+                                    const std::string& precision = "f32") const {
     return train(iris, {"--val-split", "0.2", "--hidden", "3", "--loss", loss, "--class-weight",
-                        "balanced", "--epochs", "3", "--threads", "1"});
+                        "balanced", "--epochs", "3", "--threads", "1", "--precision", precision});
   }
 
   [[nodiscard]] Outcome on_records(const std::string& command, Words options) const {
@@ -114,6 +115,13 @@ TEST_F(Release01, TheLibraryFindsARunsOptionsLossAndColumns) {
   const Model model = load(fixtures / "table");
   EXPECT_EQ(model.columns(), (Words{"sepal_length", "sepal_width", "petal_length", "petal_width"}));
   EXPECT_NEAR(model.evaluate(data::table(iris).dataset)["loss"], 0.0775871, 1e-6);
+}
+
+TEST_F(Release01, AnUnfinishedRunThatAskedForBf16GoesOnInTheF32ThatItHad) {
+  copy("table-unfinished-bf16");
+  ASSERT_TRUE(ends(train_table("focal", "bf16"), 0, {"Resuming", "goes on in f32"}));
+  expect_weights_of("table");
+  EXPECT_EQ(load(run).metadata()["precision"], "f32");
 }
 
 TEST_F(Release01, AnUnfinishedRunGoesOnToTheSameWeightsAndOnlyWithItsOwnOptions) {

@@ -34,9 +34,9 @@ class Resuming : public Cli {
         words);
   }
 
-  void expect_the_unbroken_result() const {
+  void expect_the_unbroken_result(const Words& more = {}) const {
     const std::string unbroken = at("unbroken");
-    ASSERT_TRUE(ends(run_process(command(unbroken)), 0));
+    ASSERT_TRUE(ends(run_process(command(unbroken, more)), 0));
     EXPECT_TRUE(weights() == read_text(unbroken + "/weights.safetensors"));
     const auto without_timings = [](const std::string& folder) {
       auto rows = read_csv(folder + "/history.csv");
@@ -46,6 +46,22 @@ class Resuming : public Cli {
     EXPECT_EQ(without_timings(run), without_timings(unbroken));
   }
 };
+
+TEST_F(Resuming, ARunInBf16EndsAsAnUnbrokenOne) {
+  const Words in_bf16 = {"--precision", "bf16"};
+  ASSERT_TRUE(
+      ends(run_process(command(run, {"--precision", "bf16", "--time-limit", "0.001s"})), 75));
+  ASSERT_TRUE(ends(run_process(command(run, in_bf16)), 0, {"Resuming"}));
+  expect_the_unbroken_result(in_bf16);
+}
+
+TEST_F(Resuming, ARunKeepsThePrecisionThatAutoChoseOnAnotherProcessor) {
+  ASSERT_TRUE(ends(run_process(command(run, {"--precision", "auto", "--time-limit", "0.001s"}),
+                               {.environment = {"LOCKSTEP_MAX_ISA=avx2"}}),
+                   75, {"--precision f32"}));
+  ASSERT_TRUE(ends(run_process(command(run, {"--precision", "auto"})), 0, {"--precision f32"}));
+  EXPECT_EQ(load(run).metadata()["precision"], "f32");
+}
 
 TEST_F(Resuming, ARunKilledAtTwentyMomentsAndMoreSomeInsideASaveEndsAsAnUnbrokenOne) {
   Random random(7);
