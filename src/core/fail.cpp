@@ -54,10 +54,6 @@ void ErrorDraft::take(const Hint& hint) {
 Error ErrorDraft::finish(fmt::string_view format, fmt::format_args args) const {
   std::string problem = fmt::vformat(format, args);
   ErrorDetails all = details;
-  if (const auto end = problem.find("\n  "); advice_may_be_inline && end != std::string::npos) {
-    all.hint = problem.substr(end + 3) + (all.hint.empty() ? "" : "\n  ") + all.hint;
-    problem.resize(end);
-  }
   if (earlier != nullptr) {
     fill(all.subject, earlier->subject());
     fill(all.hint, earlier->hint());

@@ -75,18 +75,14 @@ struct Hint : ErrorPart {
   std::string option;
 };
 
-/// With false, a format of `fail` that has a line end does not compile.
-inline constexpr bool advice_may_be_inline = true;
-
 /// It has no definition. A compiler's complaint about it means: pass the advice as a Hint.
 void advice_belongs_in_a_hint();
 
-/// A format for what went wrong, which is checked at compile time.
+/// A format for what went wrong, which is checked at compile time. It may have no line end.
 template <class... Args>
 struct CheckedProblem {
   template <std::convertible_to<std::string_view> Text>
   consteval CheckedProblem(const Text& text) : format(text) {
-    if (advice_may_be_inline) return;
     for (const char letter : std::string_view(text)) {
       if (letter == '\n') advice_belongs_in_a_hint();
     }
@@ -98,7 +94,7 @@ template <class... Args>
 using Problem = CheckedProblem<std::type_identity_t<Args>...>;
 
 template <class... Args>
-Error error_from_draft(ErrorDraft draft, fmt::string_view format, Args&... args) {
+Error error_from_draft(ErrorDraft&& draft, fmt::string_view format, Args&... args) {
   (draft.take(args), ...);
   return draft.finish(format, fmt::make_format_args(args...));
 }
