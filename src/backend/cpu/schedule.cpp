@@ -20,6 +20,17 @@ constexpr std::int64_t small_loop = 4096;
 
 bool is_elementwise(Op op) { return family_of(op) == Family::elementwise; }
 bool is_reduction(Op op) { return family_of(op) == Family::reduce; }
+
+/// Whether a loop works a source's elements out. If not, the program is given their address.
+bool is_computed(graph::SourceOp op) {
+  switch (op) {
+    case graph::SourceOp::iota: return true;
+    case graph::SourceOp::parameter:
+    case graph::SourceOp::constant: return false;
+  }
+  unreachable();
+}
+
 bool is_in_memory(Op op) { return op == Op::parameter || op == Op::constant || op == Op::reshape; }
 
 /// What it takes to compute a node inside a loop.
@@ -176,7 +187,7 @@ bool runs_in_a_loop(Op op) {
   switch (family_of(op)) {
     case Family::elementwise:
     case Family::reduce: return true;
-    case Family::source: return op == Op::iota;
+    case Family::source: return is_computed(static_cast<graph::SourceOp>(op));
     case Family::layout: return is_view(op);
     case Family::matmul:
     case Family::conv:

@@ -1,6 +1,8 @@
 // Chooses how a convolution is computed.
 #include "backend/cpu/conv/conv.hpp"
 
+#include <array>
+
 #include "backend/cpu/simd/depthwise.hpp"
 #include "backend/cpu/simd/simd.hpp"
 
@@ -27,6 +29,18 @@ bool suits_strips(const Conv& conv) {
          conv.window.dilation == 1 && kernel[0] <= simd::StripLimits::most_taps && has_kernel;
 }
 
+/// The values that have the shapes of the forward op's input, kernel and output.
+std::array<Id, 3> roles_in(const Node& node, Id id) {
+  const Id first = node.operands[0];
+  const Id second = node.operands[1];
+  switch (static_cast<graph::ConvOp>(node.op)) {
+    case graph::ConvOp::conv: return {first, second, id};
+    case graph::ConvOp::conv_input_grad: return {id, second, first};
+    case graph::ConvOp::conv_kernel_grad: return {first, id, second};
+  }
+  unreachable();
+}
+
 }  // namespace
 
 Conv::Conv(const Graph& graph, Id id)
@@ -34,11 +48,12 @@ Conv::Conv(const Graph& graph, Id id)
       id(id),
       op(graph[id].op),
       dtype(graph[graph[id].operands[0]].type.dtype),
-      window(graph[id].get<graph::Window>()),
-      input(graph[op == Op::conv_input_grad ? id : graph[id].operands[0]].type.shape),
-      kernel(graph[op == Op::conv_kernel_grad ? id : graph[id].operands[1]].type.shape),
-      output(graph[op == Op::conv ? id : graph[id].operands[op == Op::conv_kernel_grad ? 1 : 0]]
-                 .type.shape) {}
+      window(graph[id].get<graph::Window>()) {
+  const auto [x, w, y] = roles_in(graph[id], id);
+  input = graph[x].type.shape;
+  kernel = graph[w].type.shape;
+  output = graph[y].type.shape;
+}
 
 Conv Conv::for_images(std::int64_t count) const {
   Conv band = *this;

@@ -114,11 +114,16 @@ std::unique_ptr<Kernel> make_matmul(const Graph& graph, Id id, const Matmul& mat
 
 Matmul matmul_of(const Graph& graph, Id id) {
   const Node& node = graph[id];
-  const auto [a_transposed, b_transposed] = node.get<attr::Matmul>().transposed;
-  const std::int64_t m = node.type.shape[-2];
-  const std::int64_t n = node.type.shape[-1];
-  const std::int64_t k = graph[node.operands[0]].type.shape[a_transposed ? -2 : -1];
-  return {node.type.shape.elements() / (m * n), {m, n, k}, a_transposed, b_transposed};
+  switch (static_cast<graph::MatmulOp>(node.op)) {
+    case graph::MatmulOp::matmul: {
+      const auto [a_transposed, b_transposed] = node.get<attr::Matmul>().transposed;
+      const std::int64_t m = node.type.shape[-2];
+      const std::int64_t n = node.type.shape[-1];
+      const std::int64_t k = graph[node.operands[0]].type.shape[a_transposed ? -2 : -1];
+      return {node.type.shape.elements() / (m * n), {m, n, k}, a_transposed, b_transposed};
+    }
+  }
+  unreachable();
 }
 
 }  // namespace lockstep::backend::cpu
