@@ -170,6 +170,25 @@ TEST(Recomputing, KeepsOnlyTheConvolutionsResultsAndEveryOtherSum) {
   EXPECT_GT(memory_for_a_block(no_bands), 7);
 }
 
+TEST(Recomputing, KeepsNeitherAttentionsScoresNorWhatADenseLayerReads) {
+  const Shape tokens = {16, 512, 32};
+  const Variable w("w", Array(f32, {32, 32}));
+  const auto arena_for = [&](int blocks) {
+    const auto body = [&](const Tensors& in) -> Tensors {
+      Tensor x = in["x"];
+      for (int i = 0; i < blocks; ++i) {
+        const Tensor y = matmul(tanh(x) * x, w);
+        x = matmul(softmax(matmul(y, transpose(y))), y);
+      }
+      return {{"slope", gradients(sum(x), {w})[0].value}};
+    };
+    const Traced step = trace(body, {{"x", Array(f32, tokens)}});
+    return static_cast<double>(CpuProgram(prepare(step.graph), {}).arena_size());
+  };
+  // What is left is x, y and the softmax's two statistics. The scores alone would be 16.
+  EXPECT_NEAR((arena_for(8) - arena_for(4)) / 4 / (tokens.elements() * sizeof(float)), 2, 0.3);
+}
+
 TEST(Bf16Storage, HalvesWhatTheBackwardPassKeeps) {
   EXPECT_NEAR(memory_for_a_block({}, MatrixPrecision::bf16), 3.5 / 2, 0.3);
 }

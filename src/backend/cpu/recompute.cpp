@@ -60,6 +60,16 @@ class Recomputer {
 
   [[nodiscard]] bool is_repeated(Id id) const { return !expressions_[id].nodes.empty(); }
 
+  /// Whether it is a batch of products that outweighs its two operands, which the backward pass has
+  /// at hand. Such are attention's scores, and with so short a sum they are cheap to make again.
+  [[nodiscard]] bool is_thin_product(Id id) const {
+    const Node& node = graph_[id];
+    if (node.op != Op::matmul || node.type.shape.rank() < 3 || node.origin.backward) return false;
+    return is_large(id) && bytes_of(id) > bytes_of(node.operands[0]) + bytes_of(node.operands[1]) &&
+           std::ranges::all_of(node.operands,
+                               [&](Id each) { return kept_[owner_of(graph_, each)]; });
+  }
+
   void keep(Id id) {
     kept_[id] = true;
     if (is_view(graph_[id].op) || graph_[id].op == Op::reshape) keep(graph_[id].operands[0]);
@@ -74,9 +84,10 @@ class Recomputer {
       if (node.op == Op::parameter || node.op == Op::constant) keep(id);
       if (!node.origin.backward) continue;
       for (const Id operand : node.operands) {
-        if (!is_candidate(operand)) keep(operand);
-        needed[operand] = true;
-        if (!runs_in_a_loop(node.op)) needed_in_memory[operand] = true;
+        const Id owner = owner_of(graph_, operand);
+        if (!is_candidate(owner)) keep(operand);
+        needed[owner] = true;
+        if (owner != operand || !runs_in_a_loop(node.op)) needed_in_memory[owner] = true;
       }
     }
     for (Id id = 0; id < graph_.size(); ++id) {
@@ -118,7 +129,10 @@ class Recomputer {
 
   /// What the backward pass reads for a value. A repeat is made where it is first needed.
   Id repeated(Id id) {
-    if (!is_repeated(id)) return new_ids_[id];
+    const Id owner = owner_of(graph_, id);
+    // A value that is kept as the source of others is not made again for the sake of a reshape.
+    if ((!is_repeated(owner) || (owner != id && kept_[owner])) && !is_thin_product(owner))
+      return new_ids_[id];
     if (repeats_[id] < 0) {
       Node node = graph_[id];
       node.origin.backward = true;
