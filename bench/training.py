@@ -95,7 +95,7 @@ def time_training(workloads: list[Workload], precision: str, options: argparse.N
     for each in workloads:
         in_tool = each.model not in ("mlp", "user-written")
         words, name = each.words(options.steps, precision), f"{title}, {each}"
-        sides = {
+        sides: dict[str, Callable[[], Figures]] = {
             "ours": partial(run, (LOCKSTEP if in_tool else TIMED_MODEL) + words),
             "gemm": partial(gemm_rate, precision),
             **in_pytorch(words, options.setups),

@@ -13,7 +13,14 @@ import torch
 from compare_backbones import make_model, read_batches, rounds_like_pytorch, run_lockstep, run_torch
 from safetensors.torch import save_file
 
-MODELS = ["resnet18", "resnet50", "xception", "efficientnet_b0"]
+MODELS = [
+    "resnet18",
+    "resnet50",
+    "xception",
+    "efficientnet_b0",
+    "vit_small_patch16_224",
+    "convnext_tiny",
+]
 
 
 def compare(program, name, batches):
