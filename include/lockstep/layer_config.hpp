@@ -40,6 +40,12 @@ class LayerSetting {
   LayerSetting(const Shape& shape);
   LayerSetting(Extent extent);
   LayerSetting(Padding padding);
+  // Inlined, these make GCC 12 warn of alternatives that the variant does not hold.
+  LayerSetting(const LayerSetting& other);
+  LayerSetting(LayerSetting&& other) noexcept;
+  LayerSetting& operator=(const LayerSetting& other);
+  LayerSetting& operator=(LayerSetting&& other) noexcept;
+  ~LayerSetting();
 
   [[nodiscard]] const Value& value() const { return value_; }
 
@@ -54,7 +60,9 @@ class LayerSetting {
       return held<bool>(name, "true or false");
     } else if constexpr (std::integral<T>) {
       const auto number = held<std::int64_t>(name, "a whole number");
-      if (!std::in_range<T>(number)) refuse(name, "in the range of its type");
+      // The upper half of an unsigned 64-bit number, such as a seed, is stored as negative.
+      if (sizeof(T) < sizeof number && !std::in_range<T>(number))
+        refuse(name, "in the range of its type");
       return static_cast<T>(number);
     } else if constexpr (std::floating_point<T>) {
       const auto* whole = std::get_if<std::int64_t>(&value_);

@@ -68,13 +68,21 @@ bool has_tf_style(const BackboneEntry& entry) {
   return entry.kind == "efficientnet" || entry.kind == "mobilenetv3";
 }
 
+/// Release 0.1 took these networks' weights whatever lay beside them, and its cache has no more.
+bool config_is_optional(const BackboneEntry& entry) {
+  return entry.name == "resnet18" || entry.name == "resnet50" || entry.name == "xception";
+}
+
 /// A repository need not have a config.json, and a cache that is used offline need not hold it.
 std::optional<WeightsConfig> config_if_any(const Pretrained& weights, const std::string& source,
                                            const BackboneEntry& entry) {
   try {
     return weights.config();
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::not_found && error.kind() != ErrorKind::unavailable) throw;
+    const ErrorKind kind = error.kind();
+    const bool is_absent = kind == ErrorKind::not_found || kind == ErrorKind::unavailable;
+    const bool is_unreadable = kind == ErrorKind::network || kind == ErrorKind::bad_data;
+    if (!is_absent && !(is_unreadable && config_is_optional(entry))) throw;
     log_warning("Scaling pixels for {} as for {}: {}", source, entry.default_weights,
                 error.problem());
     return std::nullopt;

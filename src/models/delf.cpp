@@ -239,7 +239,7 @@ Delf::Delf(const Model& model, Location where) : Model(model) {
   const CallSite site(where);
   if (!is(model)) {
     fail(ErrorKind::wrong_type, "this model is not DELF.",
-         Hint("Use a run of `lockstep train --model delf`, or a saved Delf."));
+         Hint("Use a run that was trained with {}, or a saved Delf.", OptionName("model", "delf")));
   }
 }
 

@@ -92,10 +92,11 @@ class EfficientNet : public Backbone {
  protected:
   [[nodiscard]] LayerConfig config_for(const LayerSetting& variant) const {
     LayerConfig all = Backbone::config();
-    all.set("variant", variant);
-    all.set("stochastic_depth", stochastic_depth_);
-    all.set("tf_style", tf_style_);
-    all.set("symmetric_scaling", usual_scaling() == Scaling::symmetric());
+    const LayerConfig own = {{"variant", variant},
+                             {"stochastic_depth", stochastic_depth_},
+                             {"tf_style", tf_style_},
+                             {"symmetric_scaling", usual_scaling() == Scaling::symmetric()}};
+    for (const auto& [name, value] : own) all.set(name, value);
     return all;
   }
 

@@ -25,6 +25,12 @@ struct Describe {
 
 }  // namespace
 
+LayerSetting::LayerSetting(const LayerSetting& other) = default;
+LayerSetting::LayerSetting(LayerSetting&& other) noexcept = default;
+LayerSetting& LayerSetting::operator=(const LayerSetting& other) = default;
+LayerSetting& LayerSetting::operator=(LayerSetting&& other) noexcept = default;
+LayerSetting::~LayerSetting() = default;
+
 LayerSetting::LayerSetting(const Shape& shape) : LayerSetting(shape.dims()) {}
 
 LayerSetting::LayerSetting(Extent extent) : LayerSetting(Numbers{extent.height, extent.width}) {}

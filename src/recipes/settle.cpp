@@ -66,8 +66,12 @@ std::string default_model(const Options& options, const Survey& survey) {
   try {
     return models::backbone_name_for(*options.weights);
   } catch (const Error& error) {
-    // They have no config.json, or cannot be had at all, which loading them will report.
-    if (error.kind() != ErrorKind::not_found && error.kind() != ErrorKind::unavailable) throw;
+    // They have no config.json of timm's, or cannot be had at all, which loading them will report.
+    const ErrorKind kind = error.kind();
+    if (kind != ErrorKind::not_found && kind != ErrorKind::unavailable &&
+        kind != ErrorKind::network && kind != ErrorKind::bad_data) {
+      throw;
+    }
     return "resnet18";
   }
 }

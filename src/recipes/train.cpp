@@ -23,8 +23,12 @@ namespace {
 
 enum class Start : std::uint8_t { fresh, resumed, finished };
 
-Job::Weights weights_for(Start start) {
-  return start == Start::fresh ? Job::Weights::as_asked : Job::Weights::for_resuming;
+Job::Weights weights_for(Start start, const RunFolder& folder, const Recipe& recipe) {
+  if (start == Start::fresh) return Job::Weights::as_asked;
+  // Release 0.1 began every network but EfficientNet with its usual scaling, whatever the weights.
+  const bool has_usual_scaling = recipe.options.model->find("efficientnet") == std::string::npos &&
+                                 !folder.checkpoint_settings().contains(record_key);
+  return has_usual_scaling ? Job::Weights::random : Job::Weights::for_resuming;
 }
 
 std::string announcement(const Job& job, const Record& record) {
@@ -57,7 +61,7 @@ class Trainer {
       say(fmt::format("The run in {} is finished already.", folder.path().string()));
       return finished;
     }
-    const Job job(data, recipe, weights_for(start));
+    const Job job(data, recipe, weights_for(start, folder, recipe));
     Named<std::string> settings = begin(folder, record);
     say(announcement(job, record));
     if (options_.verbose) data.report_columns();
@@ -127,7 +131,7 @@ class Trainer {
       TrainingData part = whole.data;
       part.train = split.train;
       part.val = split.validation;
-      const Job job(part, whole.recipe, weights_for(start));
+      const Job job(part, whole.recipe, weights_for(start, own, whole.recipe));
       Named<std::string> settings = begin(own, record);
       train(job, record, std::move(settings), own);
       return job.model;

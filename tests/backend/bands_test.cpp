@@ -183,8 +183,9 @@ TEST(Recomputing, KeepsNeitherAttentionsScoresNorWhatADenseLayerReads) {
       return {{"slope", gradients(sum(x), {w})[0].value}};
     };
     const Traced step = trace(body, {{"x", Array(f32, tokens)}});
-    return static_cast<double>(CpuProgram(prepare(step.graph), {}).arena_size());
+    return static_cast<double>(CpuProgram(prepare(step.graph), {.threads = 16}).arena_size());
   };
+  // With a thread for each sequence there are no bands, which would hide it all.
   // What is left is x, y and the softmax's two statistics. The scores alone would be 16.
   EXPECT_NEAR((arena_for(8) - arena_for(4)) / 4 / (tokens.elements() * sizeof(float)), 2, 0.3);
 }

@@ -2,6 +2,8 @@
 // small integers a bf16 kernel must give exactly what the f32 kernels give, rounded once.
 #include "backend/cpu/simd/bf16.hpp"
 
+#include <malloc.h>
+
 #include <bit>
 #include <cmath>
 
@@ -59,6 +61,8 @@ std::vector<Options> bf16_settings() {
 /// Runs `op(x, w)` and both its gradients. `rounds` says which of those three are rounded.
 void expect_exact(const std::function<Tensor(const Tensor&, const Tensor&)>& op, const Shape& x,
                   const Shape& w, std::array<bool, 3> rounds) {
+  // A new arena is then full of large numbers, so that reading what was never written shows.
+  mallopt(M_PERTURB, 0xA5);
   const Variable weight("w", integers(w, 2));
   const Shape y =
       eval([&](const Tensor& in) { return op(in, weight.read()); }, Array(f32, x)).shape();
@@ -155,7 +159,20 @@ TEST(Bf16, ConvolutionsOfSeveralBlocksAreExactOnSmallIntegers) {
   expect_exact_conv({4, 19, 18, 3}, {7, 7, 3, 64}, {.stride = 2, .padding = 3});
   expect_exact_conv({4, 17, 17, 131}, {1, 1, 131, 300}, {});
   expect_exact_conv({4, 3, 3, 400}, {3, 3, 400, 104}, {.padding = 1});
-  expect_exact_conv({4, 1, 1, 8}, {3, 3, 8, 8}, {.stride = 2, .padding = 1});
+}
+
+TEST(Bf16, ConvolutionsOfImagesSmallerThanTheirKernelsAreExactOnSmallIntegers) {
+  for (const std::int64_t size : {3, 7}) {
+    for (const Extent image :
+         {Extent{1, 1}, Extent{1, 2}, Extent{2, 1}, Extent{2, 5}, Extent{3, 3}}) {
+      for (const std::int64_t stride : {1, 2}) {
+        for (const std::int64_t groups : {1, 2, 16}) {
+          expect_exact_conv({4, image.height, image.width, 16}, {size, size, 16 / groups, 16},
+                            {.stride = stride, .padding = size / 2, .groups = groups});
+        }
+      }
+    }
+  }
 }
 
 TEST(Bf16, GroupedAndDepthwiseConvolutionsAreExactOnSmallIntegers) {

@@ -49,6 +49,23 @@ TEST_F(MixedPrecision, AnInputKeepsItsBitsForOtherUsers) {
   EXPECT_EQ(eval(both, Array({1, 1, 1, 1}, {256.F})).item(), 1);
 }
 
+TEST_F(MixedPrecision, TheGradientOfAnExtremeThatAProductReadsGoesToTheWinner) {
+  using Extreme = std::function<Tensor(const Tensor&)>;
+  // Each is given 256.5 and 1.5, and is listed with its slopes there.
+  const std::vector<std::pair<Extreme, std::vector<float>>> cases = {
+      {[](const Tensor& y) { return max(y, 1, keep_dims); }, {1, 0}},
+      {[](const Tensor& y) { return min(-y, 1, keep_dims); }, {-1, 0}},
+      {[](const Tensor& y) { return maximum(-y, -0.25 * y); }, {-0.25, -0.25}},
+      {[](const Tensor& y) { return clip(y, 1.6, 200.4); }, {0, 0}}};
+  for (const auto& [extreme, slopes] : cases) {
+    const auto slope = [&](const Tensor& x) {
+      const Tensor one = full({1, 1}, 1);
+      return gradient(sum(matmul(extreme(matmul(x, one) + 0.5), one)), x);
+    };
+    EXPECT_EQ(eval(slope, summands({1, 2, 1})), Array({1, 2, 1}, slopes));
+  }
+}
+
 // As in an optimizer that looks a step ahead.
 TEST_F(MixedPrecision, AWeightThatComesFromAGradientAndGoesIntoAProductStaysF32) {
   const Variable kernel("kernel", Array({1, 1, 1, 1}, {0.F}));

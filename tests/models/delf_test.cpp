@@ -86,7 +86,7 @@ TEST(Delf, MistakesAreReportedWithTheirFix) {
   const Model plain = small_delf();
   plain.compile({.loss = CrossEntropy()});
   EXPECT_TRUE(fails_with([&] { plain.fit(pictures(2), {.verbose = false}); }, {"Delf::compile"}));
-  EXPECT_TRUE(fails_with([] { Delf{smooth_model()}; }, {this_line(), "--model delf"}));
+  EXPECT_TRUE(fails_with([] { Delf{smooth_model()}; }, {this_line(), "trained with .model"}));
   const Symbol x = input("image", {8, 8, 3}, u8);
   EXPECT_TRUE(fails_with([&] { Delf(x, 3, {.backbone = "vgg"}); }, {this_line(), "\"resnet18\""}));
   EXPECT_TRUE(fails_with([&] { Delf(x, 3, {.whitening = -1}); }, {this_line(), "whitening"}));

@@ -39,7 +39,7 @@ TEST_P(Transformers, CausalAttentionWithDropoutAgreesWithOneDevice) {
   });
 }
 
-TEST(Split, AViTStepGathersNothing) {
+TEST(ViT, ItsSplitStepGathersNothing) {
   const Sequential model(input("image", {8, 8, 3}, u8), {small_vit("token"), Dense(3)});
   const StepBody step = [&](const Tensors& batch) -> Tensors {
     const Tensor loss = mean(cross_entropy(model(batch["image"], training), batch["label"]));

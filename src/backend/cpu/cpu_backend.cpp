@@ -102,6 +102,8 @@ class CpuBackend : public Backend {
       return compiled.run(inputs, values_, frame_, transport,
                           options_.profile ? &profile_ : nullptr);
     } catch (const std::exception& error) {
+      // The arena may have been given up for a larger one.
+      frame_.packed.clear();
       transport.abandon(error.what());
       throw;
     }

@@ -1,6 +1,7 @@
 #include "graph/passes/mixed_precision.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "graph/ops/rules.hpp"
 
@@ -15,6 +16,22 @@ bool is_product(Op op) { return op == Op::matmul || family_of(op) == Family::con
 bool is_max_pool(Op op) { return op == Op::max_pool || op == Op::max_pool_grad; }
 
 bool only_moves_elements(Op op) { return family_of(op) == Family::layout && op != Op::broadcast; }
+
+bool is_exact_constant(const Graph& graph, const Node& node) {
+  if (node.op == Op::broadcast) return is_exact_constant(graph, graph[node.operands[0]]);
+  if (node.op != Op::constant || node.type.dtype != f32) return false;
+  return std::ranges::all_of(node.get<attr::Constant>().value.values(), [](float value) {
+    return (std::bit_cast<std::uint32_t>(value) & 0xFFFF) == 0;
+  });
+}
+
+/// The gradient of an extreme finds the winner by comparing the result with an operand. Rounding
+/// the result alone would spoil that, except against a bound that bf16 holds, such as a ReLU's 0.
+bool must_equal_an_operand(const Graph& graph, const Node& node) {
+  if (node.op == Op::reduce_max || node.op == Op::reduce_min) return true;
+  return (node.op == Op::maximum || node.op == Op::minimum) &&
+         !is_exact_constant(graph, graph[node.operands[1]]);
+}
 
 /// The axis of a node that runs over the batch, given its operands'.
 int batch_axis_of(const Graph& graph, const Node& node, const std::vector<int>& axes) {
@@ -79,7 +96,7 @@ class Chooser {
       if (passed_[id]) return;
       passed_[id] = true;
       for (const Id operand : graph_[id].operands) choose(operand);
-    } else if (is_large_activation(id)) {
+    } else if (is_large_activation(id) && !must_equal_an_operand(graph_, graph_[id])) {
       chosen_[id] = true;
     }
   }

@@ -128,7 +128,7 @@ std::string make_report(const Job& job, const std::string& title, const Rows& hi
                         job.data.val ? "validation" : "training", unit);
     if (!job.data.val) {
       body += fmt::format("<p>The model has seen these. {} for a fair picture.</p>\n",
-                          folds.empty() ? "Give --val or --val-split" : "See the folds' reports");
+                          folds.empty() ? "Train with validation data" : "See the folds' reports");
     }
     body += to_html(head, unit);
   }

@@ -29,6 +29,15 @@ bool suits_strips(const Conv& conv) {
          conv.window.dilation == 1 && kernel[0] <= simd::StripLimits::most_taps && has_kernel;
 }
 
+/// oneDNN 2.6 gives wrong gradients in bf16 for some unusual shapes: the input's with 19 filters of
+/// 1x1, and the kernel's on an image that is narrower than the window.
+bool suits_onednn_in_bf16(const Conv& conv) {
+  const auto& [size, stride, dilation, padding, groups] = conv.window;
+  return conv.kernel[2] % 8 == 0 && conv.kernel[3] % 8 == 0 &&
+         conv.input[1] > (size.height - 1) * dilation.height &&
+         conv.input[2] > (size.width - 1) * dilation.width;
+}
+
 /// The values that have the shapes of the forward op's input, kernel and output.
 std::array<Id, 3> roles_in(const Node& node, Id id) {
   const Id first = node.operands[0];
@@ -65,9 +74,7 @@ Conv Conv::for_images(std::int64_t count) const {
 ConvMethod method_for(const Conv& conv) {
   if (conv.window.groups > 1)
     return suits_strips(conv) ? ConvMethod::depthwise : ConvMethod::onednn;
-  // With 19 filters of 1x1, oneDNN 2.6 gives a wrong input gradient in bf16.
-  const bool has_round_channels = conv.kernel[2] % 8 == 0 && conv.kernel[3] % 8 == 0;
-  if (conv.prefers_onednn && has_round_channels) return ConvMethod::onednn;
+  if (conv.prefers_onednn && suits_onednn_in_bf16(conv)) return ConvMethod::onednn;
   if (conv.dtype == bf16) return ConvMethod::implicit_gemm;
   if (suits_winograd(conv)) return ConvMethod::winograd;
   const bool is_pointwise = conv.window.size == 1 && conv.window.stride == 1;

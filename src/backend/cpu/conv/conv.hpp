@@ -21,7 +21,7 @@ struct Conv {
   Shape input;
   Shape kernel;
   Shape output;
-  /// Leaves a dense convolution to oneDNN, if its channels come in eights.
+  /// Leaves a dense convolution to oneDNN, if its shapes are usual ones.
   bool prefers_onednn = false;
 };
 
