@@ -66,8 +66,10 @@ class Recomputer {
     const Node& node = graph_[id];
     if (node.op != Op::matmul || node.type.shape.rank() < 3 || node.origin.backward) return false;
     return is_large(id) && bytes_of(id) > bytes_of(node.operands[0]) + bytes_of(node.operands[1]) &&
-           std::ranges::all_of(node.operands,
-                               [&](Id each) { return kept_[owner_of(graph_, each)]; });
+           std::ranges::all_of(node.operands, [&](Id each) {
+             const Id owner = owner_of(graph_, each);
+             return kept_[owner] || is_repeated(owner);
+           });
   }
 
   void keep(Id id) {
