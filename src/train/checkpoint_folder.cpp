@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <map>
+#include <ranges>
 
 #include "core/crash_report.hpp"
 #include "core/fail.hpp"
@@ -133,9 +134,9 @@ std::optional<CheckpointFolder::Contents> CheckpointFolder::read_latest() const 
 
 Named<std::string> CheckpointFolder::latest_settings(const fs::path& path) {
   const std::map<std::int64_t, fs::path> files = list_files(path);
-  for (auto file = files.rbegin(); file != files.rend(); ++file) {
+  for (const auto& [number, file] : std::views::reverse(files)) {
     try {
-      return settings_in(read_intact(file->second));
+      return settings_in(read_intact(file));
     } catch (const Error&) {
       // `read_latest` reports the damaged ones.
       continue;

@@ -2,6 +2,7 @@
 // small integers a bf16 kernel must give exactly what the f32 kernels give, rounded once.
 #include "backend/cpu/simd/bf16.hpp"
 
+#include <fmt/core.h>
 #include <malloc.h>
 
 #include <bit>

@@ -56,7 +56,8 @@ class Retyper {
   void convert_factors(Node& node) {
     convert_operands(node, bf16);
     const Node& right = result_[node.operands[1]];
-    if (node.op != Op::conv_kernel_grad && is_rounding(right) && dtype_of(right.operands[0]) == f32 &&
+    if (node.op != Op::conv_kernel_grad && is_rounding(right) &&
+        dtype_of(right.operands[0]) == f32 &&
         result_[owner_of(result_, right.operands[0])].op == Op::parameter) {
       node.operands[1] = right.operands[0];
     }
