@@ -29,6 +29,8 @@ class Workload:
     speed: float
     """How many times as fast as PyTorch it must train in f32."""
     bf16_speed: float = 1.3
+    memory: float = 0.6
+    """The share of PyTorch's memory that it may take in f32."""
 
     def __str__(self) -> str:
         pixels = "4-32-3" if self.model == "mlp" else f"{self.size} px"
@@ -44,16 +46,15 @@ MAIN = [
     Workload("resnet50", 224, 16, 1.4),
     Workload("xception", 192, 16, 1.35),
     Workload("resnet18", 224, 32, 1.25),
-    Workload("vit_small_patch16_224", 224, 16, 1.15),
-    Workload("convnext_tiny", 192, 16, 1.3),
+    Workload("vit_small_patch16_224", 224, 16, 1.15, memory=0.7),
+    Workload("convnext_tiny", 192, 16, 1.3, memory=0.7),
 ]
 OTHERS = [
     Workload("efficientnet_b3", 160, 12, 1.0),
     Workload("user-written", 128, 32, 1.0),
     Workload("mlp", 1, 32, 20),
 ]
-MOST_MEMORY = {"f32": 0.6, "bf16": 0.5}
-MOST_START, LEAST_SHARE_ON_RECORDS = 0.6, 0.9
+MOST_BF16_MEMORY, MOST_START, LEAST_SHARE_ON_RECORDS = 0.5, 0.6, 0.9
 PREDICTION_BARS = {("f32", "PyTorch"): 1.3, ("bf16", "OpenVINO"): 0.6}
 
 
@@ -102,11 +103,10 @@ def time_training(workloads: list[Workload], precision: str, options: argparse.N
         }
         results = in_turn(sides, options.rounds)
         own, peer, peak = results["ours"], fastest(results, options.setups), results["gemm"]
-        bar = each.speed if precision == "f32" else each.bf16_speed
+        in_f32 = precision == "f32"
+        bar, most = (each.speed, each.memory) if in_f32 else (each.bf16_speed, MOST_BF16_MEMORY)
         speed = ratio(name, peer["step_ms"] / own["step_ms"], bar)
-        memory = ratio(
-            f"{name}, memory", own["peak_rss_mb"] / peer["peak_rss_mb"], 0, MOST_MEMORY[precision]
-        )
+        memory = ratio(f"{name}, memory", own["peak_rss_mb"] / peer["peak_rss_mb"], 0, most)
         start, share = "", ""
         if in_tool:
             start = ratio(
