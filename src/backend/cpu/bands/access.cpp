@@ -74,17 +74,20 @@ std::optional<BandAccess> conv_access(const Conv& conv, const BandSizes& sizes) 
                     {first, conv.op == Op::conv_kernel_grad ? second : conv.id}};
 }
 
+/// For a node that has the same images as all its operands.
+BandAccess image_by_image(const Graph& graph, Id id) {
+  BandAccess access{graph[id].type.shape[0], 1, {id}};
+  for (const Id operand : graph[id].operands) add_all(access.banded, {owner_of(graph, operand)});
+  return access;
+}
+
 /// A dense layer on sequences multiplies all their tokens as the rows of one matrix. The value that
 /// was reshaped into it says how many sequences there are.
 std::optional<BandAccess> matmul_access(const Graph& graph, Id id, const BandSizes& sizes) {
   const Node& node = graph[id];
+  if (node.type.shape.rank() > 2) return image_by_image(graph, id);
   const Id a = owner_of(graph, node.operands[0]);
   const Id b = owner_of(graph, node.operands[1]);
-  if (node.type.shape.rank() > 2) {
-    BandAccess access{node.type.shape[0], 1, {id}};
-    add_all(access.banded, {a, b});
-    return access;
-  }
   const Matmul matmul = matmul_of(graph, id);
   const Shape& sequences = graph[a].type.shape;
   const std::int64_t rows = graph[node.operands[0]].type.shape[0];
@@ -94,13 +97,6 @@ std::optional<BandAccess> matmul_access(const Graph& graph, Id id, const BandSiz
   }
   return BandAccess{
       sequences[0], ceil_div(sizes.pixels, rows / sequences[0]), {a, matmul.a_transposed ? b : id}};
-}
-
-/// For a node that has the same images as all its operands.
-BandAccess image_by_image(const Graph& graph, Id id) {
-  BandAccess access{graph[id].type.shape[0], 1, {id}};
-  for (const Id operand : graph[id].operands) add_all(access.banded, {owner_of(graph, operand)});
-  return access;
 }
 
 }  // namespace
