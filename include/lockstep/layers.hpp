@@ -56,6 +56,27 @@ struct Conv2D : Layer {
          Location where = Location::current());
 };
 
+/// For `Conv2DTranspose`. The first four are as in ConvTransposeOptions.
+struct Conv2DTransposeOptions {
+  Extent stride = 1;
+  Padding padding = valid;
+  Extent dilation = 1;
+  Extent output_padding = 0;
+  std::string activation = "linear";
+  bool use_bias = true;
+  Initializer initializer = glorot_uniform();
+  /// On the kernel.
+  Penalty penalty{};
+  std::string name{};
+};
+
+/// Each pixel adds its window of `size` to the result, and windows lie `stride` apart. The kernel
+/// is `[height, width, filters, channels]`.
+struct Conv2DTranspose : Layer {
+  Conv2DTranspose(std::int64_t filters, Extent size, const Conv2DTransposeOptions& options = {},
+                  Location where = Location::current());
+};
+
 /// For `DepthwiseConv2D` and `SeparableConv2D`.
 struct DepthwiseOptions {
   Extent stride = 1;
@@ -91,7 +112,7 @@ struct EmbeddingOptions {
 };
 
 /// Replaces each number from 0 to `count` - 1 by a trained vector of `width`; any other makes the
-/// step fail. It is a product with one-hot rows, so time and memory grow with `count`.
+/// step fail.
 struct Embedding : Layer {
   Embedding(std::int64_t count, std::int64_t width, const EmbeddingOptions& options = {},
             Location where = Location::current());
@@ -124,6 +145,20 @@ struct LayerNormOptions {
 /// Normalises along the last axis, each position by itself.
 struct LayerNorm : Layer {
   explicit LayerNorm(const LayerNormOptions& options = {}, Location where = Location::current());
+};
+
+/// For `GroupNorm`.
+struct GroupNormOptions {
+  /// Added to the variance.
+  double epsilon = 1e-3;
+  std::string name{};
+};
+
+/// Cuts the last axis into `groups`, and normalises each group of each example over all positions:
+/// (x - mean) / sqrt(variance + epsilon) * gamma + beta, with a gamma and a beta for each channel.
+struct GroupNorm : Layer {
+  explicit GroupNorm(std::int64_t groups = 32, const GroupNormOptions& options = {},
+                     Location where = Location::current());
 };
 
 /// Standardises the last axis, by the mean and the standard deviation that each of its places has
@@ -169,6 +204,19 @@ struct MaxPool2D : Layer {
 struct AveragePool2D : Layer {
   explicit AveragePool2D(Extent window = 2, const Pool2DOptions& options = {},
                          Location where = Location::current());
+};
+
+/// For `UpSampling2D`.
+struct UpSampling2DOptions {
+  /// "nearest", "bilinear" or "bicubic", as the op `resize` has them.
+  std::string interpolation = "nearest";
+  std::string name{};
+};
+
+/// Makes images `size` times as high and as wide.
+struct UpSampling2D : Layer {
+  explicit UpSampling2D(Extent size = 2, const UpSampling2DOptions& options = {},
+                        Location where = Location::current());
 };
 
 /// The mean of each channel of each image.

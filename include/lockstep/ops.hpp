@@ -96,6 +96,10 @@ Tensor broadcast_to(const Operand& x, const Shape& shape);
 Tensor transpose(const Operand& x, const std::vector<int>& order = {});
 /// Positions `begin` up to `end` of one axis.
 Tensor slice(const Operand& x, int axis, std::int64_t begin, std::int64_t end);
+/// Positions `begin`, `begin + step` and so on of one axis, short of `end`. With a negative step
+/// they run down, and an `end` of -1 takes in position 0.
+Tensor strided_slice(const Operand& x, int axis, std::int64_t begin, std::int64_t end,
+                     std::int64_t step);
 /// Turns the order of one axis round.
 Tensor reverse(const Operand& x, int axis);
 /// Joins tensors along one axis. Their dtypes and other axes must match.
@@ -103,6 +107,30 @@ Tensor concatenate(const std::vector<Tensor>& parts, int axis,
                    Location where = Location::current());
 /// Adds zeros at both ends of one axis.
 Tensor pad(const Operand& x, int axis, std::int64_t before, std::int64_t after);
+
+// Indexing
+
+/// For `gather`.
+struct GatherOptions {
+  int axis = 0;
+  /// So many leading axes are common to `x` and the indices: each entry has indices of its own.
+  int batch_dims = 0;
+};
+
+/// The slices of `x` at `indices` along one axis, which gives way to the indices' own axes, as in
+/// `tf.gather`. Indices are `i32`, `u32` or `u8`, and one that is out of range makes the step fail.
+Tensor gather(const Operand& x, const Operand& indices, const GatherOptions& options = {});
+
+/// What `top_k` gives.
+struct TopK {
+  Tensor values;
+  /// As `i32`.
+  Tensor indices;
+};
+
+/// The `k` largest values along one axis of `f32` or `i32`, the largest first. NaN is larger than
+/// any number, and of equal values the earlier comes first.
+TopK top_k(const Operand& x, std::int64_t k, int axis = -1);
 
 // Reductions
 
@@ -126,6 +154,8 @@ Tensor min(const Operand& x, const Axes& axes = {}, Dims dims = Dims::drop);
 /// These take `f32`. The variance divides by the count, and stays accurate when the mean is large.
 Tensor mean(const Operand& x, const Axes& axes = {}, Dims dims = Dims::drop);
 Tensor variance(const Operand& x, const Axes& axes = {}, Dims dims = Dims::drop);
+/// Each element plus all those before it along one axis, of `f32` or `i32`.
+Tensor cumsum(const Operand& x, int axis = -1);
 /// The first position of the largest value, as `i32`.
 Tensor argmax(const Operand& x, int axis = -1);
 /// exp(x) over its sum along one axis, and the logarithm of that. Neither overflows.
@@ -140,10 +170,17 @@ Tensor one_hot(const Operand& labels, std::int64_t classes);
 Tensor matmul(const Operand& a, const Operand& b);
 /// `x` is `[batch, height, width, in]` and `kernel` is `[height, width, in / groups, out]`.
 Tensor conv2d(const Operand& x, const Operand& kernel, const ConvOptions& options = {});
+/// The adjoint of `conv2d`, which enlarges images by its stride. As in Keras, `kernel` is
+/// `[height, width, out, in]`.
+Tensor conv2d_transpose(const Operand& x, const Operand& kernel,
+                        const ConvTransposeOptions& options = {});
 /// Padding is never chosen. On a tie the gradient goes to the window's first element.
 Tensor max_pool2d(const Operand& x, Extent window, const PoolOptions& options = {});
 /// Padding is not counted.
 Tensor average_pool2d(const Operand& x, Extent window, const PoolOptions& options = {});
+/// Brings `[batch, height, width, channels]` to another size, as `jax.image.resize` does: pixels
+/// are sampled at their centres, and the filter is cut off at the edges.
+Tensor resize(const Operand& x, Extent size, const ResizeOptions& options = {});
 
 // Random numbers. A key is a `u32[2]`; a draw depends on it and the element's position alone.
 

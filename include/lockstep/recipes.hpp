@@ -78,12 +78,20 @@ struct Options {
   std::optional<std::chrono::duration<double>> time_limit{};
   bool overwrite = false;
 
-  /// The last three are for programs alone. This one sends progress to the log sink.
+  /// These three are for programs alone. This one sends progress to the log sink.
   bool verbose = true;
   /// Catch SIGTERM and Ctrl-C while training, as `SuspendOnSignal` does.
   bool suspend_on_signal = false;
   /// Asked after each step. On true, the run is saved and Suspended is thrown.
   std::function<bool()> should_suspend{};
+
+  /// "fast" or "best": values for the options that are unset.
+  std::optional<std::string> preset{};
+  std::optional<double> label_smoothing{};
+  std::optional<double> weight_decay{};
+  std::optional<double> layer_decay{};
+  std::optional<double> ema{};
+  std::optional<bool> keep_best{};
 };
 
 /// What a front end needs in order to offer one of the Options.

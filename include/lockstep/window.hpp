@@ -34,6 +34,27 @@ struct ConvOptions {
   std::int64_t groups = 1;
 };
 
+/// For the op `conv2d_transpose`.
+struct ConvTransposeOptions {
+  Extent stride = 1;
+  /// What is cut off the result. With `same`, the result is `stride` times as large as the input.
+  Padding padding = valid;
+  Extent dilation = 1;
+  /// Further rows and columns at the end, fewer than the stride. It cannot go with `same`.
+  Extent output_padding = 0;
+};
+
+/// How `resize` finds a value between pixels. `bicubic` is Keys's cubic with a = -1/2.
+enum class Interpolation : std::uint8_t { nearest, bilinear, bicubic };
+
+/// For the op `resize`.
+struct ResizeOptions {
+  /// `nearest` takes any dtype, and the others `f32`.
+  Interpolation interpolation = Interpolation::bilinear;
+  /// In shrinking, widen the filter in proportion, so that every pixel counts.
+  bool antialias = false;
+};
+
 /// For the ops `max_pool2d` and `average_pool2d`.
 struct PoolOptions {
   /// 0 is the window's own size.

@@ -72,15 +72,35 @@ struct Matmul {
   std::array<bool, 2> transposed{};
 };
 
+/// Of `gather` and `scatter_add`.
+struct Gather {
+  /// The table's axis that the indices count along.
+  int axis;
+  /// The leading axes that the table and the indices share. They come before `axis`.
+  int batch_axes;
+};
+
 struct AllReduce {
   Reduction reduction;
 };
 
 }  // namespace attr
 
+/// A gather's table as `[batch, outer, length, inner]`. Its indices are then `[batch, picks]`, and
+/// its result is `[batch, outer, picks, inner]`.
+struct GatherSizes {
+  GatherSizes(const attr::Gather& gather, const Shape& table, const Shape& indices);
+
+  std::int64_t batch = 1;
+  std::int64_t outer = 1;
+  std::int64_t length;
+  std::int64_t inner = 1;
+  std::int64_t picks;
+};
+
 /// What an op needs besides its operands and its result's type.
 using Attributes = std::variant<attr::None, attr::Parameter, attr::Constant, attr::Axis,
                                 attr::Shift, attr::Broadcast, attr::Transpose, attr::Slice,
-                                attr::Reduce, attr::Matmul, attr::AllReduce, Window>;
+                                attr::Reduce, attr::Matmul, attr::Gather, attr::AllReduce, Window>;
 
 }  // namespace lockstep::graph

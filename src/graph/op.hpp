@@ -13,6 +13,7 @@
 #define LOCKSTEP_MATMUL_OPS(X) X(matmul)
 #define LOCKSTEP_CONV_OPS(X) X(conv) X(conv_input_grad) X(conv_kernel_grad)
 #define LOCKSTEP_POOL_OPS(X) X(max_pool) X(max_pool_grad) X(sum_pool) X(sum_pool_grad)
+#define LOCKSTEP_INDEX_OPS(X) X(gather) X(scatter_add) X(top_k)
 #define LOCKSTEP_COLLECTIVE_OPS(X) X(replica_id) X(local_shard) X(all_gather) X(all_reduce)
 
 namespace lockstep::graph {
@@ -25,6 +26,7 @@ enum class Family : std::uint8_t {
   matmul,
   conv,
   pool,
+  index,
   collective
 };
 
@@ -38,6 +40,7 @@ enum class Op : std::uint8_t {
   LOCKSTEP_MATMUL_OPS(LOCKSTEP_OP)
   LOCKSTEP_CONV_OPS(LOCKSTEP_OP)
   LOCKSTEP_POOL_OPS(LOCKSTEP_OP)
+  LOCKSTEP_INDEX_OPS(LOCKSTEP_OP)
   LOCKSTEP_COLLECTIVE_OPS(LOCKSTEP_OP)
 };
 #undef LOCKSTEP_OP
@@ -55,6 +58,7 @@ enum class ReduceOp : std::uint8_t { LOCKSTEP_REDUCE_OPS(LOCKSTEP_OP) };
 enum class MatmulOp : std::uint8_t { LOCKSTEP_MATMUL_OPS(LOCKSTEP_OP) };
 enum class ConvOp : std::uint8_t { LOCKSTEP_CONV_OPS(LOCKSTEP_OP) };
 enum class PoolOp : std::uint8_t { LOCKSTEP_POOL_OPS(LOCKSTEP_OP) };
+enum class IndexOp : std::uint8_t { LOCKSTEP_INDEX_OPS(LOCKSTEP_OP) };
 enum class CollectiveOp : std::uint8_t { LOCKSTEP_COLLECTIVE_OPS(LOCKSTEP_OP) };
 #undef LOCKSTEP_OP
 // clang-format on

@@ -33,6 +33,10 @@ std::string text_of(attr::Matmul matmul) {
                      matmul.transposed[1] ? " transpose_b" : "");
 }
 
+std::string text_of(attr::Gather gather) {
+  return fmt::format(" axis={} batch_axes={}", gather.axis, gather.batch_axes);
+}
+
 std::string text_of(attr::AllReduce all_reduce) {
   switch (all_reduce.reduction) {
     case Reduction::sum: return " sum";

@@ -33,7 +33,8 @@ BackboneEntry vit(const std::string& name, const std::string& tag, std::int64_t 
           .config = std::move(config),
           .default_weights = fmt::format("timm/{}.{}", name, tag),
           .size_multiple = patch,
-          .own_pooling = "token"};
+          .own_pooling = "token",
+          .fine_tuning_rate = 1e-4};
 }
 
 BackboneEntry plain_vit(const std::string& size, const std::string& tag, std::int64_t width) {
@@ -41,8 +42,10 @@ BackboneEntry plain_vit(const std::string& size, const std::string& tag, std::in
 }
 
 BackboneEntry dinov2(const std::string& size, std::int64_t width) {
-  return vit("vit_" + size + "_patch14_dinov2", "lvd142m", width, 14,
-             {{"grid", 518 / 14}, {"layer_scale", true}});
+  BackboneEntry entry = vit("vit_" + size + "_patch14_dinov2", "lvd142m", width, 14,
+                            {{"grid", 518 / 14}, {"layer_scale", true}});
+  entry.fine_tuning_rate = 2e-5;
+  return entry;
 }
 
 /// A backbone that has a layer between the mean of its last map and its classifier.
@@ -56,7 +59,9 @@ BackboneEntry with_neck(const std::string& name, const std::string& tag, const s
 }
 
 BackboneEntry convnext(const std::string& size, const std::string& tag) {
-  return with_neck("convnext_" + size, tag, "convnext", {{"variant", size}});
+  BackboneEntry entry = with_neck("convnext_" + size, tag, "convnext", {{"variant", size}});
+  entry.fine_tuning_rate = 1e-4;
+  return entry;
 }
 
 BackboneEntry mobilenet(const std::string& size, const std::string& tag) {

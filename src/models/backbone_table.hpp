@@ -29,6 +29,8 @@ struct BackboneEntry {
   /// For a backbone whose features are more than its last map, pooled: timm's own pooling. The
   /// recipe leaves the pooling to such a backbone, by `BackboneOptions::pooling`.
   std::string own_pooling{};
+  /// Adam's rate for fine-tuning all of it alike. Without BatchNorm, a network bears far less.
+  double fine_tuning_rate = 1e-3;
 };
 
 /// In the order in which they are listed to a user.

@@ -3,12 +3,19 @@
 #include "lockstep/ops.hpp"
 #include "models/backbone.hpp"
 #include "models/mlp.hpp"
-#include "models/resample.hpp"
 #include "nn/attention.hpp"
 #include "nn/require.hpp"
 
 namespace lockstep::models {
 namespace {
+
+/// A block whose input has this name works out the class token alone. In the last block, that is
+/// all that a classifier needs.
+const std::string for_class_token = "for_class_token";
+
+Tensor wanted_of(const Tensors& inputs, const Tensor& tokens) {
+  return inputs.contains(for_class_token) ? slice(tokens, 1, 0, 1) : tokens;
+}
 
 /// One product gives the queries, the keys and the values of all heads.
 class SelfAttention : public Module {
@@ -16,16 +23,16 @@ class SelfAttention : public Module {
   SelfAttention(std::int64_t width, std::int64_t heads)
       : heads_(heads), inward_(timm_dense(3 * width, "qkv")), outward_(timm_dense(width, "proj")) {}
 
-  Tensor call(const Tensor& tokens) override {
-    const std::int64_t width = tokens.shape()[2];
-    const Tensor all = inward_(tokens);
-    const auto third = [&](std::int64_t i) {
-      return split_heads(slice(all, 2, i * width, (i + 1) * width), heads_);
+  Tensors call_many(const Tensors& inputs) override {
+    const Tensor all = inward_(inputs.begin()->second);
+    const std::int64_t width = all.shape()[2] / 3;
+    const auto third = [&](const Tensor& tokens, std::int64_t i) {
+      return split_heads(slice(tokens, 2, i * width, (i + 1) * width), heads_);
     };
-    const Tensor query = third(0);
-    const Tensor key = third(1);
-    const Tensor value = third(2);
-    return outward_(join_heads(scaled_dot_product_attention(query, key, value)));
+    const Tensor query = third(wanted_of(inputs, all), 0);
+    const Tensor key = third(all, 1);
+    const Tensor value = third(all, 2);
+    return {{only_output, outward_(join_heads(scaled_dot_product_attention(query, key, value)))}};
   }
 
  private:
@@ -41,9 +48,11 @@ class Block : public Module {
         mlp_(Mlp(width), "mlp"),
         layer_scale_(layer_scale) {}
 
-  Tensor call(const Tensor& tokens) override {
-    const Tensor x = tokens + scaled(attention_(first_norm_(tokens)), "ls1.gamma");
-    return x + scaled(mlp_(second_norm_(x)), "ls2.gamma");
+  Tensors call_many(const Tensors& inputs) override {
+    const auto& [name, tokens] = *inputs.begin();
+    const Tensor attended = attention_(Tensors{{name, first_norm_(tokens)}})[only_output];
+    const Tensor x = wanted_of(inputs, tokens) + scaled(attended, "ls1.gamma");
+    return {{only_output, x + scaled(mlp_(second_norm_(x)), "ls2.gamma")}};
   }
 
  private:
@@ -117,14 +126,16 @@ class VisionTransformer : public Backbone {
     };
     Features result;
     Tensor tokens = first_tokens(patches);
+    Tensor first;
     for (std::int64_t i = 0; i < depth_; ++i) {
       const std::string name = fmt::format("blocks.{}", i);
       if (i == std::ssize(blocks_)) blocks_.emplace_back(Block(width_, heads_, layer_scale_), name);
+      if (i == depth_ - 1) first = blocks_[i](Tensors{{for_class_token, tokens}})[only_output];
       tokens = blocks_[i](tokens);
       result.maps.set(name, as_map(tokens));
     }
-    // Apart, so that a model which uses only one of them does not normalise the other.
-    result.class_token = norm_(reshape(slice(tokens, 1, 0, 1), {-1, width_}));
+    // Apart, so that a model which uses only one of them does not compute the other.
+    result.class_token = norm_(reshape(first, {-1, width_}));
     result.maps.set("norm", norm_(as_map(tokens)));
     return result;
   }
@@ -136,8 +147,9 @@ class VisionTransformer : public Backbone {
     const Variable class_token = weight("cls_token", {1, 1, width_}, normal(1e-6));
     const std::int64_t places = 1 + Shape{grid_, grid_}.elements();
     const Variable positions = weight("pos_embed", {1, places, width_}, small_normal());
-    const Tensor stored = reshape(slice(positions, 1, 1, places), {grid_, grid_, width_});
-    const Tensor placed = patches + resample_grid(stored, {shape[1], shape[2]});
+    const Tensor stored = reshape(slice(positions, 1, 1, places), {1, grid_, grid_, width_});
+    const Tensor placed =
+        patches + resize(stored, {shape[1], shape[2]}, {Interpolation::bicubic, true});
     const Tensor first = class_token + slice(positions, 1, 0, 1);
     return concatenate(
         {broadcast_to(first, {shape[0], 1, width_}), reshape(placed, {shape[0], -1, width_})}, 1);

@@ -154,7 +154,9 @@ void Optimizer::apply_gradients(const Gradients& gradients, Location where) cons
   const Tensor is_due = self.settings.accumulate > 1 ? accumulate(self, applied) : Tensor();
   clip_gradients(self.settings.clip, applied);
   for (const auto& [variable, value] : applied) {
-    const Update update{self, variable, value, rate, step, is_due};
+    const auto factor = self.rate_factors.find(&state_of(variable));
+    const Tensor own_rate = factor != self.rate_factors.end() ? rate * factor->second : rate;
+    const Update update{self, variable, value, own_rate, step, is_due};
     self.rule(update);
     if (self.settings.ema_momentum > 0) update_average(update, self.settings.ema_momentum);
   }

@@ -56,6 +56,8 @@ struct Optimizer::State {
   Variable steps;
   /// The calls since the last update.
   Variable accumulated;
+  /// Factors on the rate, for some variables of a model that outlives the optimizer's use.
+  std::map<const Variable::State*, double> rate_factors;
   /// With the variable that each belongs to, which keeps the key's address from being reused.
   std::map<std::pair<const Variable::State*, std::string>, std::pair<Variable, Variable>> slots;
 };

@@ -37,13 +37,13 @@ bool is_column_of(const Shape& longer, const Shape& shorter) {
 
 }  // namespace
 
-Tensor checked_one_hot(const Tensor& numbers, std::int64_t count, const std::string& problem,
+Tensor checked_indices(const Tensor& numbers, std::int64_t count, const std::string& problem,
                        const Hint& hint) {
-  const Tensor whole = cast(numbers, i32);
+  Tensor whole = cast(numbers, i32);
   Tensor in_range = (whole >= 0) & (whole < count);
   if (numbers.dtype() == f32) in_range = in_range & (cast(whole, f32) == numbers);
   check(ErrorKind::out_of_range, in_range, problem, numbers, hint);
-  return one_hot(whole, count);
+  return whole;
 }
 
 Tensor target_distribution(const Tensor& output, const Tensor& labels) {
@@ -62,10 +62,11 @@ Tensor target_distribution(const Tensor& output, const Tensor& labels) {
          Hint("Give class numbers as {}, or one-hot rows as {}.", to_string(rows),
               to_string(output.shape())));
   }
-  return checked_one_hot(
+  const Tensor numbers = checked_indices(
       reshape(labels, rows), classes,
       fmt::format("the label {{}} is out of range for a model with {} classes.", classes),
       Hint("Labels must be whole numbers from 0 to {}.", classes - 1));
+  return one_hot(numbers, classes);
 }
 
 Tensor aligned_target(const Tensor& output, const Tensor& target) {

@@ -8,9 +8,9 @@
 // How losses and metrics read a model's outputs and their targets.
 namespace lockstep {
 
-/// `one_hot` of any numeric dtype. The step fails with `problem`, as in `check`, on what is not a
+/// Numbers of any dtype as `i32`. The step fails with `problem`, as in `check`, on what is not a
 /// whole number below `count`.
-Tensor checked_one_hot(const Tensor& numbers, std::int64_t count, const std::string& problem,
+Tensor checked_indices(const Tensor& numbers, std::int64_t count, const std::string& problem,
                        const Hint& hint);
 
 /// Labels for an output of `[..., classes]`, as rows of probabilities of that shape. Class numbers,

@@ -10,6 +10,7 @@
 #include "lockstep/models.hpp"
 #include "models/backbone_table.hpp"
 #include "recipes/options.hpp"
+#include "train/model_state.hpp"
 #include "train/saved_facts.hpp"
 
 namespace lockstep::recipes {
@@ -22,14 +23,17 @@ const Named<Layer (*)()>& poolings() {
   return all;
 }
 
-template <class Kind>
-Layer make_head(std::int64_t classes, const std::string& name) {
-  return Kind(classes, {.name = name});
+/// A preset's head starts from zeros: on few examples, training would not undo random weights.
+Layer dense_head(std::int64_t classes, const std::string& name, const Options& options) {
+  return Dense(classes, {.initializer = options.preset ? zeros() : glorot_uniform(), .name = name});
+}
+
+Layer cosine_head(std::int64_t classes, const std::string& name, const Options& /*options*/) {
+  return CosineClassifier(classes, {.name = name});
 }
 
 const auto& head_kinds() {
-  static const Named<Layer (*)(std::int64_t, const std::string&)> all = {
-      {"dense", make_head<Dense>}, {"cosine", make_head<CosineClassifier>}};
+  static const Named<decltype(&dense_head)> all = {{"dense", dense_head}, {"cosine", cosine_head}};
   return all;
 }
 
@@ -56,9 +60,11 @@ Symbol backbone_features(const Symbol& examples, const Blueprint& blueprint) {
   const Options& options = blueprint.options;
   const bool pools_itself = !models::find_backbone(*options.model).own_pooling.empty();
   const Layer backbone =
-      models::backbone(*options.model, {.weights = *options.weights,
-                                        .name = backbone_layer,
-                                        .pooling = pools_itself ? *options.pool : "none"});
+      blueprint.backbone
+          ? *blueprint.backbone
+          : models::backbone(*options.model, {.weights = *options.weights,
+                                              .name = backbone_layer,
+                                              .pooling = pools_itself ? *options.pool : "none"});
   return pools_itself ? backbone(examples) : poolings()[*options.pool]()(backbone(examples));
 }
 
@@ -70,7 +76,8 @@ Model with_heads(const Blueprint& blueprint, const ModelOptions& common) {
   for (const auto& [head, classes] : blueprint.heads) {
     std::string name = blueprint.heads.size() == 1 ? "head" : "head." + head;
     std::ranges::replace(name, '/', '.');
-    outputs.set(head, head_kinds()[*blueprint.options.head](std::ssize(classes), name)(features));
+    const auto make_head = head_kinds()[*blueprint.options.head];
+    outputs.set(head, make_head(std::ssize(classes), name, blueprint.options)(features));
   }
   return {examples, outputs, common};
 }
@@ -121,7 +128,8 @@ const std::vector<Architecture>& architectures() {
                        .usual_size = entry.default_size,
                        .largest_kept_size = entry.largest_kept_size,
                        .size_multiple = entry.size_multiple,
-                       .has_backbone = true});
+                       .has_backbone = true,
+                       .fine_tuning_rate = entry.fine_tuning_rate});
       if (!entry.own_pooling.empty()) known.back().defaults.pool = entry.own_pooling;
     }
     known.push_back(delf());
@@ -136,6 +144,10 @@ const Architecture& find_architecture(const std::string& name) {
   const auto found = std::ranges::find(architectures(), name, &Architecture::name);
   if (found == architectures().end()) detail::throw_unknown_name(name, architecture_names());
   return *found;
+}
+
+bool is_pretrained(const Options& options, const Architecture& architecture) {
+  return architecture.has_backbone && options.weights != "none";
 }
 
 std::vector<std::string> architecture_names() {
@@ -161,15 +173,48 @@ Model build_classifier(const Blueprint& blueprint) {
   return model;
 }
 
-void compile_classifier(const Model& model, CompileOptions options) {
-  if (const std::string* loss = model.metadata().find(loss_key)) options.loss = Loss(*loss);
+void compile_classifier(const Model& model, CompileOptions options, double smoothing) {
+  const std::string* loss = model.metadata().find(loss_key);
+  if (loss != nullptr) options.loss = Loss(*loss);
   options.metrics = run_metrics();
   for (const Architecture& architecture : architectures()) {
     if (architecture.recognizes == nullptr || !architecture.recognizes(model)) continue;
     return architecture.compile(model, options);
   }
   if (!options.loss) options.loss = CrossEntropy();
-  model.compile(options);
+  CompileOptions training = options;
+  if (smoothing > 0) {
+    const bool is_focal = loss != nullptr && loss->find("focal") != std::string::npos;
+    training.loss =
+        is_focal ? FocalCrossEntropy({.label_smoothing = smoothing}) : CrossEntropy({smoothing});
+  }
+  compile_apart(model, training, options);
+}
+
+Model body_of(const Model& classifier) {
+  const Network& network = *network_of(classifier);
+  const auto& [name, type] = *network.inputs.begin();
+  const Symbol images = input(name, type.shape, type.dtype);
+  Symbol features = images;
+  for (int call = 0; call < network.outputs.begin()->second.call; ++call) {
+    features = network.calls[call].layer(features);
+  }
+  return {images, Named<Symbol>{{pooled_features, features}}};
+}
+
+Model heads_model_of(const Model& classifier) {
+  const Network& network = *network_of(classifier);
+  const Layer& first = network.calls[network.outputs.begin()->second.call].layer;
+  const Symbol features = input(pooled_features, {first.weights()["kernel"].shape()[0]});
+  Named<Symbol> outputs;
+  for (const auto& [head, source] : network.outputs) {
+    outputs.set(head, network.calls[source.call].layer(features));
+  }
+  Model heads(features, outputs, {.seed = state_of(classifier).seed});
+  for (const auto& [head, classes] : heads_of(classifier)) heads.set_classes(classes, head);
+  heads.metadata() = classifier.metadata();
+  compile_classifier(heads);
+  return heads;
 }
 
 Heads heads_of(const Model& model) {

@@ -22,6 +22,8 @@ struct Blueprint {
   image::Format format{};
   /// A table's training rows, which decide the scaling. Without them, the input is an image.
   std::optional<Array> rows{};
+  /// One to use in the place of a new backbone, for models in which it stays frozen.
+  std::optional<Layer> backbone{};
 };
 
 struct Architecture {
@@ -56,6 +58,9 @@ struct Architecture {
 /// An unknown name is an error.
 const Architecture& find_architecture(const std::string& name);
 
+/// Whether it begins with trained weights, under these options.
+bool is_pretrained(const Options& options, const Architecture& architecture);
+
 std::vector<std::string> architecture_names();
 std::vector<std::string> pooling_names();
 std::vector<std::string> head_names();
@@ -63,7 +68,14 @@ std::vector<std::string> head_names();
 Model build_classifier(const Blueprint& blueprint);
 
 /// Compiles with the metrics that every run reports, and the loss that the model's metadata names.
-void compile_classifier(const Model& model, CompileOptions options = {});
+/// Labels are smoothed in training alone, so that validation losses can be compared.
+void compile_classifier(const Model& model, CompileOptions options = {}, double smoothing = 0);
+
+/// The two parts of a classifier with a backbone, which share its weights. They meet in the pooled
+/// features, by the name `pooled_features`. The heads come compiled for scoring.
+inline const std::string pooled_features = "lockstep/features";
+Model body_of(const Model& classifier);
+Model heads_model_of(const Model& classifier);
 
 Heads heads_of(const Model& model);
 

@@ -3,6 +3,7 @@
 #include "recipes/job.hpp"
 #include "recipes/option_values.hpp"
 #include "recipes/options.hpp"
+#include "recipes/presets.hpp"
 
 namespace lockstep::recipes {
 
@@ -13,16 +14,22 @@ Footprint check(const std::string& data, const Strategy& target, const Options& 
   const TrainingData opened = TrainingData::open(data, given);
   const Job job(opened, Recipe(given, opened), Job::Weights::random);
   const Options& settled = job.recipe.options;
-  // The step with all layers training needs the most, unless there is none.
-  if (settled.freeze_epochs == settled.epochs) job.model.layer(backbone_layer).set_trainable(false);
-  job.compile(*settled.epochs);
+  // The last phase needs the most. If it keeps features, that is for running the backbone.
+  Recipe::Phase phase = job.recipe.phases().back();
+  phase.keeps_features = false;
+  const Model model = job.compiled_for(phase);
+  const data::Dataset batches = job.batches(phase);
   if (settled.verbose && target.is_chief()) {
     log_info("Compiling the step of {} at {}, for a batch of {} on {}", *settled.model,
              settled.size ? value_text(*settled.size)
                           : fmt::format("{} columns", settled.columns.size()),
-             std::min(*settled.batch, job.batches.examples()), target.name());
+             std::min(batches.batch_size(), batches.examples()), target.name());
   }
-  return job.model.check(job.batches, target);
+  if (!given.preset) return model.check(batches, target);
+  const Scope scope = target.scope();
+  return model.check(
+      batches, make_strategy(running_options(
+                   {.running = {.precision = given.running.precision}, .preset = given.preset})));
 }
 
 }  // namespace lockstep::recipes

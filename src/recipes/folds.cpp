@@ -4,6 +4,7 @@
 
 #include "recipes/output.hpp"
 #include "recipes/predictions.hpp"
+#include "tune/cross_validation.hpp"
 
 namespace lockstep::recipes {
 namespace {
@@ -32,14 +33,25 @@ Rows prediction_rows(const Arrays& predictions, const Heads& heads) {
 
 }  // namespace
 
-Scores cross_validate(const Job& whole, const RunFolder& folder, const tune::FoldFunction& train) {
+Scores cross_validate(const Job& whole, const std::string& backbone, const RunFolder& folder,
+                      const tune::FoldFunction& train) {
   const Options& options = whole.recipe.options;
-  const tune::CrossValidation result = tune::cross_validate(
-      whole.data.train, train,
+  bool on_features = false;
+  const auto train_and_cut = [&](const data::Split& split, int fold) {
+    const Model trained = train(split, fold);
+    // A fold that an earlier start finished may have had other weights.
+    on_features =
+        whole.ends_on_features() && record_in_metadata(trained.metadata()).backbone == backbone;
+    return on_features ? heads_model_of(trained) : trained;
+  };
+  const tune::CrossValidation result = tune::run_folds(
+      whole.data.train, train_and_cut,
       {.folds = *options.folds,
        .split = {.stratify = whole.data.heads.names()[0]},
-       .prepare = whole.recipe.preparation(),
-       .predict = {.batch_size = *options.batch, .keep = {"id"}, .probabilities = true}});
+       .predict = {.batch_size = *options.batch, .keep = {"id"}, .probabilities = true}},
+      [&](const data::Dataset& part) {
+        return on_features ? whole.kept->train.rows_for(part) : whole.recipe.prepared(part);
+      });
   if (is_chief()) {
     write_csv(folder.out_of_fold(), prediction_rows(result.predictions, whole.data.heads));
     write_csv(folder.folds(), score_rows(result));

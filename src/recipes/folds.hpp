@@ -6,7 +6,8 @@
 namespace lockstep::recipes {
 
 /// Has a model trained on each fold of a job's data, and writes their scores and their predictions
-/// into the run's folder. Returns the means of the scores.
-Scores cross_validate(const Job& whole, const RunFolder& folder, const tune::FoldFunction& train);
+/// into the run's folder. Returns the means of the scores. `backbone` is as in the run's Record.
+Scores cross_validate(const Job& whole, const std::string& backbone, const RunFolder& folder,
+                      const tune::FoldFunction& train);
 
 }  // namespace lockstep::recipes

@@ -5,6 +5,7 @@
 
 #include "core/log.hpp"
 #include "recipes/flat_record.hpp"
+#include "recipes/optimizers.hpp"
 #include "train/saved_facts.hpp"
 
 namespace lockstep::recipes {
@@ -37,8 +38,9 @@ Model build_for_resuming(Blueprint blueprint) {
   }
 }
 
-Model build_model(const TrainingData& data, const Recipe& recipe, Job::Weights weights) {
-  Blueprint blueprint{recipe.options, data.heads, recipe.format};
+Model build_model(const TrainingData& data, const Recipe& recipe, Job::Weights weights,
+                  const std::optional<Layer>& backbone) {
+  Blueprint blueprint{recipe.options, data.heads, recipe.format, {}, backbone};
   if (weights == Job::Weights::random) blueprint.options.weights = "none";
   if (data.is_table()) blueprint.rows = data.train.column("features");
   Model model = weights == Job::Weights::for_resuming ? build_for_resuming(blueprint)
@@ -50,23 +52,42 @@ Model build_model(const TrainingData& data, const Recipe& recipe, Job::Weights w
 
 }  // namespace
 
-Job::Job(const TrainingData& data, const Recipe& recipe, Weights weights)
-    : data(data),
-      recipe(recipe),
-      batches(recipe.training_batches(data.train)),
-      model(build_model(data, recipe, weights)) {}
+Job::Job(const TrainingData& data, const Recipe& recipe, Weights weights,
+         const std::optional<Layer>& backbone)
+    : data(data), recipe(recipe), model(build_model(data, recipe, weights, backbone)) {}
 
-void Job::compile(int epochs) const {
-  CompileOptions options{.optimizer = recipe.make_optimizer(epochs * batches.batches()),
-                         .mix = recipe.augmentation.mixer()};
+data::Dataset Job::batches(const Recipe::Phase& phase) const {
+  data::Dataset stream =
+      (phase.keeps_features ? kept->train.rows_for(data.train) : recipe.augmented(data.train))
+          .shuffle();
+  if (phase.passes_per_epoch > 1) stream = stream.repeat(phase.passes_per_epoch);
+  return stream.with_seed(*recipe.options.seed).batch(*phase.options.batch);
+}
+
+Examples Job::validation(const Recipe::Phase& phase) const {
+  if (!data.val) return {};
+  return phase.keeps_features ? kept->val->rows_for(*data.val) : recipe.prepared(*data.val);
+}
+
+Model Job::compiled_for(const Recipe::Phase& phase) const {
+  model.set_trainable(true);
+  if (phase.is_frozen) model.layer(backbone_layer).set_trainable(false);
+  Model trained = phase.keeps_features ? heads_model_of(model) : model;
+  const std::int64_t steps = (phase.end - phase.first) * batches(phase).batches();
+  CompileOptions options{.optimizer =
+                             make_optimizer(phase.options, Recipe::schedule(steps), trained)};
+  if (!phase.keeps_features) options.mix = recipe.augmentation.mixer();
   if (recipe.options.class_weight == "balanced") {
     for (const auto& [head, classes] : data.heads) {
       options.outputs.set(
           head, {.class_weights = balanced_weights(data.train.column(head), classes.size())});
     }
   }
-  compile_classifier(model, options);
+  compile_classifier(trained, options, *recipe.options.label_smoothing);
+  return trained;
 }
+
+bool Job::ends_on_features() const { return kept && recipe.phases().back().keeps_features; }
 
 void Job::save(const Record& record, const std::filesystem::path& folder) const {
   for (const auto& [key, value] : to_flat_metadata(record, recipe.summary)) {

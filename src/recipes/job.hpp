@@ -1,5 +1,6 @@
 #pragma once
 
+#include "recipes/kept_features.hpp"
 #include "recipes/recipe.hpp"
 #include "recipes/record.hpp"
 
@@ -10,18 +11,31 @@ struct Job {
   /// `for_resuming` is for a model whose weights a checkpoint will replace.
   enum class Weights : std::uint8_t { random, as_asked, for_resuming };
 
-  /// A fold's recipe was settled on all of the data, and not on its own part.
-  Job(const TrainingData& data, const Recipe& recipe, Weights weights);
+  struct Kept {
+    KeptFeatures train;
+    std::optional<KeptFeatures> val{};
+  };
 
-  /// Compiles the model for a phase of so many epochs, with a new optimizer and schedule.
-  void compile(int epochs) const;
+  /// A fold's recipe was settled on all of the data, and not on its own part. `backbone` is as in
+  /// Blueprint.
+  Job(const TrainingData& data, const Recipe& recipe, Weights weights,
+      const std::optional<Layer>& backbone = std::nullopt);
+
+  /// These three need `kept` for a phase that keeps features.
+  [[nodiscard]] data::Dataset batches(const Recipe::Phase& phase) const;
+  [[nodiscard]] Examples validation(const Recipe::Phase& phase) const;
+  /// The model that a phase trains, or its heads alone, with a new optimizer and schedule.
+  [[nodiscard]] Model compiled_for(const Recipe::Phase& phase) const;
+
+  /// Whether the kept features are still the backbone's when training has ended.
+  [[nodiscard]] bool ends_on_features() const;
   /// Writes the record into the model's metadata, and saves the model.
   void save(const Record& record, const std::filesystem::path& folder) const;
 
   TrainingData data;
   Recipe recipe;
-  data::Dataset batches;
   Model model;
+  std::optional<Kept> kept{};
 };
 
 }  // namespace lockstep::recipes

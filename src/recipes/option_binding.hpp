@@ -63,7 +63,7 @@ constexpr OptionInfo::Type type_of_item() {
   return std::is_integral_v<T> ? integer : real;
 }
 
-/// How each form of member is read and written. A flag that is false counts as unset.
+/// How each form of member is read and written. A plain flag that is false counts as unset.
 template <class Member>
 struct Form;
 
@@ -74,6 +74,19 @@ struct Form<bool> {
   static Items get(bool value) { return value ? Items{"true"} : Items(); }
   static bool parse(const OptionRow& /*row*/, const Items& items) {
     return !items.empty() && parse_flag(items[0]);
+  }
+};
+
+/// A flag that a preset may turn on, and that can therefore be given as false.
+template <>
+struct Form<std::optional<bool>> {
+  static constexpr OptionInfo::Type type = OptionInfo::Type::flag;
+  static constexpr bool is_list = false;
+  static Items get(std::optional<bool> value) {
+    return value ? Items{*value ? "true" : "false"} : Items();
+  }
+  static std::optional<bool> parse(const OptionRow& /*row*/, const Items& items) {
+    return items.empty() ? std::nullopt : std::optional(parse_flag(items[0]));
   }
 };
 

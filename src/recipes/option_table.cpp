@@ -5,6 +5,7 @@
 #include "recipes/augmentation.hpp"
 #include "recipes/optimizers.hpp"
 #include "recipes/option_binding.hpp"
+#include "recipes/presets.hpp"
 #include "recipes/running.hpp"
 
 namespace lockstep::recipes {
@@ -13,11 +14,16 @@ namespace {
 using Rows = std::vector<OptionRow>;
 
 Rows general_rows() {
-  return {row_for(&Options::out, {.name = "out",
-                                  .help = "The folder to save the run in (required)",
-                                  .placeholder = "RUN",
-                                  .role = Role::shared,
-                                  .foreign_names = {"output"}})};
+  return {
+      row_for(&Options::out, {.name = "out",
+                              .help = "The folder to save the run in (required)",
+                              .placeholder = "RUN",
+                              .role = Role::shared,
+                              .foreign_names = {"output"}}),
+      row_for(&Options::preset,
+              {.name = "preset",
+               .help = "fast trains a head on a frozen backbone, and best then fine-tunes it all",
+               .choices = preset_names()})};
 }
 
 Rows data_rows() {
@@ -116,7 +122,8 @@ Rows training_rows() {
       row_for(&Options::optimizer, {.name = "optimizer",
                                     .help = "The optimizer; sgd has a momentum of 0.9",
                                     .choices = optimizer_names(),
-                                    .usual = "adam"}),
+                                    .usual = "adam",
+                                    .when_unset = "adam; adamw with a weight decay"}),
       row_for(&Options::lr, {.name = "lr",
                              .help = "The peak learning rate",
                              .when_unset = "by model and optimizer",
@@ -124,6 +131,30 @@ Rows training_rows() {
                              .least = 0,
                              .most = 1e30,
                              .foreign_names = {"learning_rate"}}),
+      row_for(&Options::weight_decay, {.name = "weight_decay",
+                                       .help = "adamw's decay, on kernels alone",
+                                       .least = 0,
+                                       .most = 1000}),
+      row_for(&Options::layer_decay,
+              {.name = "layer_decay",
+               .help = "The factor on the rate for each twelfth of the backbone, from the top down",
+               .usual = "1",
+               .placeholder = "FACTOR",
+               .least = 0,
+               .most = 1}),
+      row_for(&Options::ema,
+              {.name = "ema",
+               .help = "Score and save a moving average of the weights, with this momentum",
+               .usual = "0",
+               .placeholder = "MOMENTUM",
+               .least = 0,
+               .most = 0.999999,
+               .foreign_names = {"ema_momentum"}}),
+      row_for(&Options::keep_best,
+              {.name = "keep_best",
+               .help = "End with the epoch that validates best; =false ends with the last",
+               .usual = "false",
+               .foreign_names = {"restore_best_weights", "save_best_only"}}),
       row_for(&Options::loss,
               {.name = "loss",
                .help = "The loss",
@@ -131,6 +162,13 @@ Rows training_rows() {
                            "categorical_crossentropy", "categorical_focal_crossentropy"},
                .usual = "cross_entropy",
                .when_unset = "cross_entropy; arcface for delf"}),
+      row_for(&Options::label_smoothing,
+              {.name = "label_smoothing",
+               .help = "The share of each training label that is spread over all classes",
+               .usual = "0",
+               .placeholder = "FRACTION",
+               .least = 0,
+               .most = 1}),
       row_for(&Options::class_weight, {.name = "class_weight",
                                        .help = "balanced makes rare classes count for more",
                                        .choices = {"none", "balanced"},
@@ -158,7 +196,7 @@ Rows running_rows() {
               {.name = "precision",
                .help = "What matrices are multiplied in; auto is bf16 where the hardware has it",
                .choices = precision_names(),
-               .when_unset = "f32",
+               .when_unset = "f32; auto with a preset",
                .role = Role::fixed_in_scan}),
       row_for(&Options::checkpoint_every, {.name = "checkpoint_every",
                                            .help = "How often to save all that a kill would lose",

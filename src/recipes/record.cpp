@@ -47,7 +47,9 @@ Record read_fields(const Json& json) {
       .data = json.at("data"),
       .has_val = json.at("has_val"),
       .fold = json.at("fold"),
-      .precision = {json.at("precision").at("requested"), json.at("precision").at("actual")}};
+      .precision = {json.at("precision").at("requested"), json.at("precision").at("actual")},
+      .backbone = json.value("backbone", ""),
+      .is_sized = json.value("sized", false)};
   for (const auto& [name, value] : json.at("scores").items()) {
     record.scores.set(
         name, value.is_string() ? std::stod(value.get<std::string>()) : value.get<double>());
@@ -86,6 +88,8 @@ std::string encode(const Record& record) {
                {"precision",
                 {{"requested", record.precision.requested}, {"actual", record.precision.actual}}},
                {"scores", Json::object()}};
+  if (!record.backbone.empty()) json["backbone"] = record.backbone;
+  if (record.is_sized) json["sized"] = true;
   for (const OptionRow& row : option_table()) {
     const Items items = row.get(record.options);
     if (row.role == Role::recipe && !items.empty())

@@ -17,6 +17,10 @@ struct Record {
   Precision precision{};
   /// What `Run::scores` gives, once it is known. Release 0.1 recorded none.
   Scores scores{};
+  /// For a run that keeps features, a digest of the backbone that they are from.
+  std::string backbone{};
+  /// Whether `epochs` was chosen to fit a time limit, and so stands for whoever leaves it unset.
+  bool is_sized = false;
 };
 
 /// JSON, as docs/formats.md describes it.

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "core/fail.hpp"
+#include "recipes/feature_store.hpp"
 #include "recipes/output.hpp"
 #include "recipes/run.hpp"
-#include "train/checkpoint_folder.hpp"
 
 namespace lockstep::recipes {
 namespace {
@@ -68,25 +68,25 @@ bool RunFolder::can_resume() const {
   return std::ranges::any_of(files_in(checkpoints(), is_checkpoint), is_sound);
 }
 
-Named<std::string> RunFolder::checkpoint_settings() const {
-  return can_resume() ? CheckpointFolder::latest_settings(checkpoints()) : Named<std::string>();
+std::optional<CheckpointFolder::Glance> RunFolder::latest_checkpoint() const {
+  return can_resume() ? CheckpointFolder::glance(checkpoints()) : std::nullopt;
 }
 
-std::optional<Precision> RunFolder::precision_so_far() const {
-  if (is_finished()) return std::nullopt;
-  const RunFolder first = fold(1);
-  for (const RunFolder* each : {this, &first}) {
-    const Named<std::string> settings = each->checkpoint_settings();
-    if (!settings.empty()) return record_in_checkpoint(settings).precision;
+std::optional<Record> RunFolder::record_so_far() const {
+  for (const RunFolder& each : {RunFolder(path_), fold(1)}) {
+    if (each.is_finished()) {
+      try {
+        const Run run(each.path());
+        return state_of(run).record;
+      } catch (const Error&) {
+        // `open_finished` reports it.
+        return std::nullopt;
+      }
+    }
+    const auto latest = each.latest_checkpoint();
+    if (latest && !latest->settings.empty()) return record_in_checkpoint(latest->settings);
   }
-  if (!first.is_finished()) return std::nullopt;
-  try {
-    const Run run(first.path());
-    return state_of(run).record.precision;
-  } catch (const Error&) {
-    // `open_finished` reports it.
-    return std::nullopt;
-  }
+  return std::nullopt;
 }
 
 void RunFolder::require_unused(bool has_folds) const {
@@ -138,7 +138,10 @@ void RunFolder::remove_run() const {
   }
 }
 
-void RunFolder::remove_checkpoints() const { remove_files_in(checkpoints(), is_checkpoint); }
+void RunFolder::remove_checkpoints() const {
+  remove_files_in(checkpoints(), is_checkpoint);
+  FeatureStore(features()).remove();
+}
 
 Rows read_rows(const fs::path& file) {
   Rows rows = read_csv_exact(file);

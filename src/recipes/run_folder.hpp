@@ -5,6 +5,7 @@
 
 #include "lockstep/files.hpp"
 #include "recipes/record.hpp"
+#include "train/checkpoint_folder.hpp"
 
 namespace lockstep::recipes {
 
@@ -17,6 +18,7 @@ class RunFolder {
   [[nodiscard]] std::filesystem::path config() const { return path_ / "config.json"; }
   [[nodiscard]] std::filesystem::path weights() const { return path_ / "weights.safetensors"; }
   [[nodiscard]] std::filesystem::path checkpoints() const { return path_ / "checkpoints"; }
+  [[nodiscard]] std::filesystem::path features() const { return path_ / "features"; }
   [[nodiscard]] std::filesystem::path logs() const { return path_ / "logs"; }
   [[nodiscard]] std::filesystem::path history() const { return path_ / "history.csv"; }
   [[nodiscard]] std::filesystem::path report() const { return path_ / "report.html"; }
@@ -30,10 +32,10 @@ class RunFolder {
 
   [[nodiscard]] bool is_finished() const;
   [[nodiscard]] bool can_resume() const;
-  /// Those of the checkpoint that training would go on from, or none.
-  [[nodiscard]] Named<std::string> checkpoint_settings() const;
-  /// That of an unfinished run, once it has a checkpoint or a finished fold.
-  [[nodiscard]] std::optional<Precision> precision_so_far() const;
+  /// The checkpoint that training would go on from.
+  [[nodiscard]] std::optional<CheckpointFolder::Glance> latest_checkpoint() const;
+  /// That of a finished run, or of one that has a checkpoint or a finished fold.
+  [[nodiscard]] std::optional<Record> record_so_far() const;
   /// Fails if it holds files that a new run would replace. One with folds goes on from those there.
   void require_unused(bool has_folds = false) const;
   /// The finished run. It fails, naming the option, unless that is the one that `wanted` describes.
@@ -41,6 +43,7 @@ class RunFolder {
 
   /// These remove only files that `train` writes.
   void remove_run() const;
+  /// And the kept features.
   void remove_checkpoints() const;
 
  private:

@@ -8,6 +8,7 @@
 #include "core/fail.hpp"
 #include "recipes/options.hpp"
 #include "recipes/output.hpp"
+#include "recipes/presets.hpp"
 #include "recipes/recipe.hpp"
 #include "recipes/scan_settings.hpp"
 #include "recipes/train.hpp"
@@ -135,18 +136,21 @@ std::filesystem::path short_run(const tune::Trial& trial, int epochs) {
 /// An early round is a whole run of fewer epochs, and not the start of the long one: scores taken
 /// before the rate has decayed are noisy, and biased against small batches and high rates.
 Scores train_round(const std::string& path, Options options, const tune::Trial& trial,
-                   const Callback& watcher) {
+                   const Callback& watcher, FeatureStore& features) {
   const TrainingData data = TrainingData::open(path, options);
-  const int full = *Recipe(options, data).options.epochs;
-  const int epochs = trial.epochs(full);
+  const Options settled = Recipe(options, data).options;
+  const int full = *settled.epochs;
+  // A round that ended before `best` fine-tunes could not tell the trials apart.
+  const int least = options.preset == best_preset ? std::min(*settled.freeze_epochs + 1, full) : 1;
+  const int epochs = std::max(trial.epochs(full), least);
   options.out = epochs < full ? short_run(trial, epochs) : trial.folder();
   options.epochs = epochs;
-  if (options.freeze_epochs) {
+  if (options.freeze_epochs && options.preset != best_preset) {
     options.freeze_epochs = static_cast<int>(std::int64_t{*options.freeze_epochs} * epochs / full);
   }
   // The scan sees to these three.
   options.overwrite = options.verbose = options.suspend_on_signal = false;
-  Scores scores = train_trial(options, data, watcher);
+  Scores scores = train_trial(options, data, watcher, features);
   int in_all = epochs;
   for (int earlier = 1; earlier < epochs; ++earlier) {
     if (exists(short_run(trial, earlier))) in_all += earlier;
@@ -156,7 +160,7 @@ Scores train_round(const std::string& path, Options options, const tune::Trial& 
 }
 
 Scores run_trial(const std::string& path, const Options& options, const tune::Trial& trial,
-                 SharedAlarms& alarms) {
+                 SharedAlarms& alarms, FeatureStore& features) {
   Clock::time_point last_line = Clock::now();
   const auto show_progress = [&](const FitProgress& progress) {
     if (!options.verbose || Clock::now() - last_line < between_progress_lines) return;
@@ -164,9 +168,9 @@ Scores run_trial(const std::string& path, const Options& options, const tune::Tr
     note(fmt::format("trial {} is at step {}/{} of epoch {}/{}", trial.number(), progress.step,
                      progress.steps, progress.epoch + 1, progress.epochs));
   };
-  return train_round(path, options, trial, {.after_step = show_progress, .should_suspend = [&] {
-                                              return alarms.ring();
-                                            }});
+  const Callback watcher{.after_step = show_progress,
+                         .should_suspend = [&] { return alarms.ring(); }};
+  return train_round(path, options, trial, watcher, features);
 }
 
 }  // namespace
@@ -181,11 +185,12 @@ tune::Results scan(const std::string& data, const tune::Space& space, const Opti
       tuning_options(data, given, check_space(space, given, scan_options), scan_options);
   prepare_folder(folder);
   if (given.suspend_on_signal) alarms.listen_for_signals();
+  FeatureStore features(folder / "features");
   const auto attempt = [&](const tune::Trial& trial) {
     Point point;
     for (const std::string& name : space.names()) point.set(name, trial.text(name));
     try {
-      return run_trial(data, at_point(given, point), trial, alarms);
+      return run_trial(data, at_point(given, point), trial, alarms, features);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::suspended || error.kind() == ErrorKind::interrupted) throw;
       // The record gets no source line, which would be the same for every trial.
@@ -193,6 +198,7 @@ tune::Results scan(const std::string& data, const tune::Space& space, const Opti
     }
   };
   tune::Results results = tune::run_scan(folder, space, attempt, tuning, shown_scan_settings);
+  features.remove();
   if (given.verbose) {
     note(fmt::format("Trial {} has the best {}. Its run is in {}, and a report of all in {}",
                      results.best().number, tuning.metric.name, (folder / "best").string(),

@@ -1,5 +1,5 @@
 // Gives each option that is unset a value. The strongest source comes first: what was given, the
-// architecture's defaults, what suits the data, and last the table's usual values.
+// preset, the architecture's defaults, what suits the data, and last the table's usual values.
 #include <algorithm>
 #include <array>
 
@@ -8,43 +8,13 @@
 #include "lockstep/models.hpp"
 #include "recipes/optimizers.hpp"
 #include "recipes/options.hpp"
+#include "recipes/presets.hpp"
 #include "recipes/recipe.hpp"
 
 namespace lockstep::recipes {
 namespace {
 
-/// Images this small are symbols or thumbnails: too small for ImageNet's features, and perhaps not
-/// the same thing when mirrored.
-constexpr std::int64_t largest_thumbnail = 64;
-
-/// What a few images from all over the set have in common.
-struct Survey {
-  explicit Survey(const data::Dataset& images) {
-    const data::Dataset decoded = images.map(image::decode("image", {.channels = 0}));
-    const std::int64_t count = std::min<std::int64_t>(images.examples(), 64);
-    for (std::int64_t i = 0; i < count; ++i) {
-      const Shape shape = decoded.example(i * images.examples() / count)["image"].shape();
-      const Extent own{shape[0], shape[1]};
-      same_size = same_size && (i == 0 || own == size);
-      size = own;
-      longest_side = std::max({longest_side, own.height, own.width});
-      grey = grey && shape[2] == 1;
-    }
-  }
-
-  [[nodiscard]] bool are_thumbnails() const { return longest_side <= largest_thumbnail; }
-
-  Extent size;
-  bool same_size = true;
-  std::int64_t longest_side = 0;
-  bool grey = true;
-};
-
 bool wants_weights(const Options& options) { return options.weights && options.weights != "none"; }
-
-bool is_pretrained(const Options& options, const Architecture& architecture) {
-  return architecture.has_backbone && options.weights != "none";
-}
 
 Extent default_size(const Architecture& architecture, const Survey& survey) {
   // A backbone halves an image five times, so it gets at least 64 pixels.
@@ -76,10 +46,11 @@ std::string default_model(const Options& options, const Survey& survey) {
   }
 }
 
-image::Format suit_images(Options& options, const data::Dataset& images) {
-  const Survey survey(images);
+image::Format suit_images(Options& options, const Survey& survey) {
+  if (options.preset) preset_model(options, survey);
   if (!options.model) options.model = default_model(options, survey);
   const Architecture& architecture = find_architecture(*options.model);
+  if (options.preset) preset_images(options, architecture, survey);
   fill_unset(options, architecture.defaults);
   fill_unset(options,
              {.size = rounded_up(default_size(architecture, survey), architecture.size_multiple),
@@ -135,9 +106,29 @@ void require_applicable(const Options& given, const Architecture& architecture) 
     fail(ErrorKind::usage, "{} needs a pretrained backbone, such as {}.",
          OptionName("freeze_epochs"), backbone_model);
   }
+  if (given.layer_decay.value_or(1) != 1 &&
+      (!architecture.has_backbone || architecture.compile != nullptr)) {
+    fail(ErrorKind::usage, "{} needs a classifier with a backbone, such as {}.",
+         OptionName("layer_decay"), backbone_model);
+  }
   if (!architecture.is_fully_connected && (!given.hidden.empty() || given.activation)) {
     fail(ErrorKind::usage, "{} and {} need {}.", OptionName("hidden"), OptionName("activation"),
          OptionName("model", "mlp"));
+  }
+}
+
+void require_fit_for_training(const Options& options, const TrainingData& data) {
+  if (options.weight_decay && options.optimizer != "adamw") {
+    fail(ErrorKind::usage, "{} needs {}.", OptionName("weight_decay"),
+         OptionName("optimizer", "adamw"));
+  }
+  if (options.label_smoothing > 0 && options.loss == "arcface") {
+    fail(ErrorKind::usage, "{} cannot go with {}.", OptionName("label_smoothing"),
+         OptionName("loss", "arcface"));
+  }
+  if (*options.keep_best && !data.val && !options.folds) {
+    fail(ErrorKind::usage, "{} needs validation data to choose by.", OptionName("keep_best"),
+         Hint("Give {} or {}.", OptionName("val"), OptionName("val_split")));
   }
 }
 
@@ -147,13 +138,19 @@ void require_fit_for_own_step(const Options& options, const Heads& heads) {
     fail(ErrorKind::usage, "{} takes no {}, mixup or cutmix.", model, OptionName("class_weight"),
          Hint("Leave them out."));
   }
+  if (options.label_smoothing > 0) {
+    fail(ErrorKind::usage, "{} takes no {}.", model, OptionName("label_smoothing"));
+  }
   if (heads.size() > 1) fail(ErrorKind::usage, "{} takes one {}.", model, OptionName("label"));
 }
 
 /// The table's usual values, without those that the architecture has no use for.
 Options usual_for(const Architecture& architecture) {
   Options usual = usual_options();
-  if (!architecture.has_backbone) usual.weights = usual.pool = std::nullopt;
+  if (!architecture.has_backbone) {
+    usual.weights = usual.pool = std::nullopt;
+    usual.layer_decay.reset();
+  }
   if (!architecture.is_fully_connected) {
     usual.hidden.clear();
     usual.activation.reset();
@@ -164,18 +161,13 @@ Options usual_for(const Architecture& architecture) {
 void choose_pace(Options& options, const Architecture& architecture, const TrainingData& data) {
   const bool pretrained = is_pretrained(options, architecture);
   const std::int64_t examples = data.train.examples();
-  // Enough epochs to show the network about so many examples, within limits.
-  const auto to_show = [&](std::int64_t wanted, int least, int most) {
-    return static_cast<int>(
-        std::clamp<std::int64_t>((wanted + examples / 2) / examples, least, most));
-  };
-  const int epochs = pretrained        ? to_show(6000, 3, 10)
-                     : data.is_table() ? to_show(30000, 10, 100)
-                                       : to_show(240000, 3, 30);
+  const int epochs = pretrained        ? fine_tuning_epochs(examples)
+                     : data.is_table() ? epochs_to_show(30000, examples, 10, 100)
+                                       : epochs_to_show(240000, examples, 3, 30);
   const OptimizerKind& optimizer = find_optimizer(*options.optimizer);
   double rate = pretrained ? optimizer.fine_tuning_rate : optimizer.scratch_rate;
   if (rate == 0) rate = pretrained ? architecture.fine_tuning_rate : data.is_table() ? 1e-2 : 2e-3;
-  fill_unset(options, {.batch = !pretrained && examples >= 20000 ? 128 : 32,
+  fill_unset(options, {.batch = pretrained ? 32 : scratch_batch(examples),
                        .epochs = *options.freeze_epochs + epochs,
                        .lr = rate});
   if (*options.freeze_epochs > *options.epochs) {
@@ -186,11 +178,14 @@ void choose_pace(Options& options, const Architecture& architecture, const Train
 }
 
 Named<std::string> summarize(const Options& given, const Options& settled) {
-  constexpr std::array main_options = {"model",     "size", "augment", "batch",  "epochs",
-                                       "optimizer", "lr",   "seed",    "hidden", "activation"};
+  constexpr std::array main_options = {"preset", "model",  "size",      "augment",
+                                       "batch",  "epochs", "optimizer", "lr",
+                                       "seed",   "hidden", "activation"};
   Named<std::string> summary;
   const auto add = [&](const OptionRow& row) {
-    if (const std::string text = text_of(row, settled); !text.empty()) summary.set(row.name, text);
+    const std::string text = text_of(row, settled);
+    const bool is_flag = row.type == OptionInfo::Type::flag;
+    if (is_flag ? text == "true" : !text.empty()) summary.set(row.name, is_flag ? "" : text);
   };
   for (const char* name : main_options) add(find_option(name));
   for (const OptionRow& row : option_table()) {
@@ -202,18 +197,32 @@ Named<std::string> summarize(const Options& given, const Options& settled) {
 
 }  // namespace
 
+int epochs_to_show(std::int64_t wanted, std::int64_t examples, int least, int most) {
+  return static_cast<int>(
+      std::clamp<std::int64_t>((wanted + examples / 2) / examples, least, most));
+}
+
+int fine_tuning_epochs(std::int64_t examples) { return epochs_to_show(6000, examples, 3, 10); }
+
+std::int64_t scratch_batch(std::int64_t examples) { return examples >= 20000 ? 128 : 32; }
+
 Recipe::Recipe(const Options& given, const TrainingData& data)
-    : options(given), is_table(data.is_table()) {
+    : options(given), is_table(data.is_table()), examples(data.train.examples()) {
   if (is_table) {
     suit_table(options, data);
   } else {
-    format = suit_images(options, data.train);
+    const Survey survey(data.train);
+    has_photos = !survey.are_thumbnails();
+    format = suit_images(options, survey);
   }
   augmentation = Augmentation(options.augment);
   const Architecture& architecture = find_architecture(*options.model);
   choose_head(options, architecture);
   require_applicable(given, architecture);
+  if (options.preset) preset_training(options, architecture, data);
+  if (options.weight_decay) fill_unset(options, {.optimizer = "adamw"});
   fill_unset(options, usual_for(architecture));
+  require_fit_for_training(options, data);
   if (architecture.compile != nullptr) require_fit_for_own_step(options, data.heads);
   choose_pace(options, architecture, data);
   summary = summarize(given, options);
@@ -222,7 +231,9 @@ Recipe::Recipe(const Options& given, const TrainingData& data)
 Options settle(const std::string& data, const Options& options, Location where) {
   const CallSite site(where);
   const Options given = validated(options);
-  return Recipe(given, TrainingData::open(data, given)).options;
+  Options settled = Recipe(given, TrainingData::open(data, given)).options;
+  settled.running = running_options(given);
+  return settled;
 }
 
 }  // namespace lockstep::recipes

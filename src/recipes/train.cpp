@@ -12,8 +12,11 @@
 #include "recipes/option_values.hpp"
 #include "recipes/options.hpp"
 #include "recipes/output.hpp"
+#include "recipes/phases.hpp"
+#include "recipes/presets.hpp"
 #include "recipes/report/report.hpp"
 #include "recipes/run.hpp"
+#include "recipes/sizing.hpp"
 #include "strategy/ranks.hpp"
 #include "train/saved_facts.hpp"
 #include "train/settings.hpp"
@@ -21,14 +24,22 @@
 namespace lockstep::recipes {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 enum class Start : std::uint8_t { fresh, resumed, finished };
 
 Job::Weights weights_for(Start start, const RunFolder& folder, const Recipe& recipe) {
   if (start == Start::fresh) return Job::Weights::as_asked;
-  // Release 0.1 began every network but EfficientNet with its usual scaling, whatever the weights.
-  const bool has_usual_scaling = recipe.options.model->find("efficientnet") == std::string::npos &&
-                                 !folder.checkpoint_settings().contains(record_key);
-  return has_usual_scaling ? Job::Weights::random : Job::Weights::for_resuming;
+  const auto latest = folder.latest_checkpoint();
+  if (!latest || !latest->settings.contains(record_key)) {
+    // Release 0.1 began every network but EfficientNet with its usual scaling, whatever the
+    // weights.
+    const bool is_efficientnet = recipe.options.model->find("efficientnet") != std::string::npos;
+    return is_efficientnet ? Job::Weights::for_resuming : Job::Weights::random;
+  }
+  const bool holds_heads_alone =
+      latest->first_epoch == 0 && !record_in_checkpoint(latest->settings).backbone.empty();
+  return holds_heads_alone ? Job::Weights::as_asked : Job::Weights::for_resuming;
 }
 
 std::string announcement(const Job& job, const Record& record) {
@@ -41,33 +52,51 @@ std::string announcement(const Job& job, const Record& record) {
                      spelled(job.recipe.summary), OptionName("precision", record.precision.actual));
 }
 
+/// What a run's checkpoints say about how it goes on.
+struct Resumption {
+  /// The chief's alone, and none for a new run.
+  Named<std::string> settings{};
+  bool is_past_first_phase = false;
+};
+
 class Trainer {
  public:
-  explicit Trainer(const Options& options, std::vector<Callback> callbacks)
-      : options_(options), callbacks_(std::move(callbacks)) {}
+  /// With a deadline, `best` is sized to meet it.
+  Trainer(const Options& options, std::vector<Callback> alarms, FeatureStore& features,
+          std::optional<Clock::time_point> deadline = std::nullopt)
+      : options_(options), alarms_(std::move(alarms)), features_(features), deadline_(deadline) {}
 
   /// `open` is called once the folder is known to be free.
   Run run(const std::function<TrainingData()>& open) && {
     RunFolder folder(out_folder(options_));
     const Start start = claim(folder, options_.folds.has_value());
     const TrainingData data = open();
-    const Recipe recipe(options_, data);
-    Record record{.options = recipe.options,
-                  .data = data.identify(data.train),
+    Record record{.data = data.identify(data.train),
                   .has_val = data.has_own_val,
                   .precision = precision_of(asked_, scope_.strategy())};
+    const Recipe recipe = settle_for(data, folder, record);
     if (start == Start::finished) {
       Run finished = reopen(folder, record);
       say(fmt::format("The run in {} is finished already.", folder.path().string()));
       return finished;
     }
-    const Job job(data, recipe, weights_for(start, folder, recipe));
-    Named<std::string> settings = begin(folder, record);
+    Job job(data, recipe, weights_for(start, folder, recipe));
+    if (recipe.phases().front().keeps_features) record.backbone = digest_of_backbone(job.model);
+    const Resumption resumption = begin(folder, job, record);
     say(announcement(job, record));
     if (options_.verbose) data.report_columns();
+    if (!options_.preset && !options_.model && recipe.has_photos &&
+        recipe.options.model == "resnet18") {
+      say(fmt::format("For a better score, try {}, or in more time {}.",
+                      OptionName("preset", "fast"), OptionName("preset", best_preset)));
+    }
+    if (!record.backbone.empty() && !resumption.is_past_first_phase) {
+      job.kept = features_.features_for(
+          job, record.backbone, [&] { return on_any_rank(scope_.strategy(), should_suspend()); });
+    }
     // The final model has a checkpoint only once the folds are done.
     if (options_.folds && start == Start::fresh) record.scores = train_folds(job, record, folder);
-    train(job, record, std::move(settings), folder);
+    train(job, record, resumption, folder);
     if (options_.verbose) sum_up(data, folder);
     return make_run(folder.path(), job.model);
   }
@@ -87,6 +116,39 @@ class Trainer {
     return Start::fresh;
   }
 
+  /// Settles the options into the record. A run that was sized keeps its epochs, whatever the time
+  /// limit of a later start.
+  Recipe settle_for(const TrainingData& data, const RunFolder& folder, Record& record) const {
+    Recipe recipe(options_, data);
+    if (options_.preset == best_preset && !options_.epochs) {
+      Arrays earlier;
+      on_chief(scope_.strategy(), "the run's epochs", [&] {
+        const std::optional<Record> then =
+            options_.overwrite ? std::nullopt : folder.record_so_far();
+        if (then) earlier.set("epochs", Array::scalar(then->is_sized ? *then->options.epochs : 0));
+      });
+      earlier = broadcast_from_chief(scope_.strategy(), earlier);
+      int epochs = earlier.empty() ? 0 : static_cast<int>(earlier["epochs"].item());
+      if (earlier.empty() && deadline_) {
+        epochs = epochs_that_fit(data, recipe, *deadline_);
+        if (epochs < recipe.options.epochs) {
+          say(fmt::format(
+              "{} leaves time for {} of {} epochs{}.", OptionName("time_limit"), epochs,
+              *recipe.options.epochs,
+              epochs == recipe.options.freeze_epochs ? ", and none for fine-tuning" : ""));
+        }
+      }
+      record.is_sized = epochs > 0;
+      if (record.is_sized) {
+        Options sized = options_;
+        sized.epochs = epochs;
+        recipe = Recipe(sized, data);
+      }
+    }
+    record.options = recipe.options;
+    return recipe;
+  }
+
   static Run reopen(const RunFolder& folder, const Record& record) {
     Run run = folder.open_finished(record);
     // A kill may have come between the model's saving and this.
@@ -95,28 +157,41 @@ class Trainer {
   }
 
   /// Takes the folder over. An unfinished run there must be the one that `record` describes, which
-  /// then gets the scores of its folds. Returns the settings that its checkpoints have, if any.
-  Named<std::string> begin(RunFolder& folder, Record& record) {
-    Named<std::string> settings;
+  /// then gets the scores of its folds.
+  Resumption begin(RunFolder& folder, Job& job, Record& record) {
+    Resumption resumption;
+    bool keeps_none = false;
     on_chief(scope_.strategy(), "begin", [&] {
       folder.lock();
       if (options_.overwrite) folder.remove_run();
-      settings = folder.checkpoint_settings();
-      if (settings.empty()) return;
-      const Record stored = record_in_checkpoint(settings);
+      const auto latest = folder.latest_checkpoint();
+      if (!latest || latest->settings.empty()) return;
+      resumption = {latest->settings, latest->first_epoch > 0};
+      const Record stored = record_in_checkpoint(latest->settings);
       const std::string work = "the run in " + folder.path().string();
       require_same_settings(work, identity_of(stored), identity_of(record));
       require_resumable(work, stored.precision, record.precision);
+      keeps_none = stored.backbone.empty();
+      if (!keeps_none && !resumption.is_past_first_phase && stored.backbone != record.backbone) {
+        fail("the weights {} have changed since {} began.", Subject(*record.options.weights), work,
+             Hint("Put the first ones back, or pass {}.", OptionName("overwrite")));
+      }
+      record.backbone = stored.backbone;
       record.scores = stored.scores;
       if (options_.folds && record.fold == 0 && record.scores.empty()) {
         record.scores = scores_in_last_row(folder.folds());
       }
     });
+    resumption.is_past_first_phase = on_any_rank(scope_.strategy(), resumption.is_past_first_phase);
+    if (on_any_rank(scope_.strategy(), keeps_none)) {
+      job.recipe.may_keep_features = false;
+      record.backbone.clear();
+    }
     // Not earlier, so that Ctrl-C ends a download at once.
     if (options_.suspend_on_signal && !std::exchange(listens_, true)) {
-      callbacks_.push_back(SuspendOnSignal());
+      alarms_.push_back(SuspendOnSignal());
     }
-    return settings;
+    return resumption;
   }
 
   Scores train_folds(const Job& whole, const Record& of_whole, const RunFolder& folder) {
@@ -131,65 +206,42 @@ class Trainer {
       TrainingData part = whole.data;
       part.train = split.train;
       part.val = split.validation;
-      const Job job(part, whole.recipe, weights_for(start, own, whole.recipe));
-      Named<std::string> settings = begin(own, record);
-      train(job, record, std::move(settings), own);
+      const bool shares_backbone = start == Start::fresh && whole.ends_on_features();
+      Job job(part, whole.recipe, weights_for(start, own, whole.recipe),
+              shares_backbone ? std::optional(whole.model.layer(backbone_layer)) : std::nullopt);
+      const Resumption resumption = begin(own, job, record);
+      if (!record.backbone.empty() && !resumption.is_past_first_phase) {
+        job.kept = {whole.kept->train, whole.kept->train};
+      }
+      train(job, record, resumption, own);
       return job.model;
     };
-    Scores means = cross_validate(whole, folder, train_fold);
+    Scores means = cross_validate(whole, of_whole.backbone, folder, train_fold);
     say("The final model, on all folds");
     return means;
   }
 
-  [[nodiscard]] FitOptions fit_options(const Job& job, const RunFolder& folder) const {
-    FitOptions options;
-    if (job.data.val) options.validation = job.recipe.prepared(*job.data.val);
-    options.callbacks = {CSVLogger(folder.history())};
-    options.callbacks.insert(options.callbacks.end(), callbacks_.begin(), callbacks_.end());
-    options.verbose = options_.verbose;
-    options.checkpoints.folder = folder.checkpoints();
-    const Interval& interval = *job.recipe.options.checkpoint_every;
-    if (const auto* steps = std::get_if<std::int64_t>(&interval)) {
-      options.checkpoints.every_steps = *steps;
-    } else {
-      options.checkpoints.every = std::get<Seconds>(interval);
-    }
-    options.logs = {.folder = folder.logs()};
-    return options;
-  }
-
-  void train(const Job& job, Record record, Named<std::string> settings,
+  void train(const Job& job, Record record, const Resumption& resumption,
              const RunFolder& folder) const {
-    FitOptions options = fit_options(job, folder);
+    Named<std::string> settings = resumption.settings;
     if (settings.empty()) settings.set(record_key, encode(record));
-    options.checkpoints.settings = std::move(settings);
-    History history;
-    for (const auto [first, end, is_frozen] : job.recipe.phases()) {
-      job.model.set_trainable(true);
-      if (is_frozen) job.model.layer(backbone_layer).set_trainable(false);
-      if (job.recipe.options.freeze_epochs > 0) {
-        say(fmt::format("Training {} up to epoch {}", is_frozen ? "the head alone" : "all layers",
-                        end));
-      }
-      job.compile(end - first);
-      options.initial_epoch = first;
-      options.epochs = end;
-      history = job.model.fit(job.batches, options);
-    }
-    job.model.set_trainable(true);
-    if (record.scores.empty()) record.scores = history.back();
-    write_report(job, folder, [&] { throw_if_suspended(); });
+    const auto [epoch, scores] = fit_phases(job, folder, settings, alarms_);
+    if (record.scores.empty()) record.scores = scores;
+    write_report(job, epoch, folder, [&] { throw_if_suspended(); });
     job.save(record, folder.path());
     if (is_chief()) folder.remove_checkpoints();
   }
 
+  [[nodiscard]] bool should_suspend() const {
+    return std::ranges::any_of(alarms_, [](const Callback& alarm) {
+      return alarm.should_suspend && alarm.should_suspend();
+    });
+  }
+
   void throw_if_suspended() const {
     // Ranks could not agree on a moment here, and go on to the end.
-    if (scope_.strategy().name() == "mpi") return;
-    for (const Callback& callback : callbacks_) {
-      if (!callback.should_suspend || !callback.should_suspend()) continue;
-      throw Suspended("training is done and saved, but its report is not.");
-    }
+    if (scope_.strategy().name() == "mpi" || !should_suspend()) return;
+    throw Suspended("training is done and saved, but its report is not.");
   }
 
   static void sum_up(const TrainingData& data, const RunFolder& folder) {
@@ -200,12 +252,15 @@ class Trainer {
   }
 
   const Options& options_;
-  std::vector<Callback> callbacks_;
-  const Strategy asked_ = make_strategy(options_.running);
-  const Scope scope_ = keeping_precision(asked_, [&] {
-                         return options_.overwrite
-                                    ? std::nullopt
-                                    : RunFolder(out_folder(options_)).precision_so_far();
+  std::vector<Callback> alarms_;
+  FeatureStore& features_;
+  std::optional<Clock::time_point> deadline_;
+  const Strategy asked_ = make_strategy(running_options(options_));
+  const Scope scope_ = keeping_precision(asked_, [&]() -> std::optional<Precision> {
+                         const RunFolder folder(out_folder(options_));
+                         if (options_.overwrite || folder.is_finished()) return std::nullopt;
+                         const std::optional<Record> then = folder.record_so_far();
+                         return then ? std::optional(then->precision) : std::nullopt;
                        }).scope();
   bool listens_ = false;
 };
@@ -224,16 +279,24 @@ std::filesystem::path out_folder(const Options& options) {
   return *options.out;
 }
 
-Scores train_trial(const Options& options, const TrainingData& data, const Callback& watcher) {
-  return Trainer(options, {watcher}).run([&] { return data; }).scores();
+Scores train_trial(const Options& options, const TrainingData& data, const Callback& watcher,
+                   FeatureStore& features) {
+  return Trainer(options, {watcher}, features).run([&] { return data; }).scores();
 }
 
 Run train(const std::string& data, const Options& options, Location where) {
   const CallSite site(where);
   const Options given = validated(options);
-  (void)out_folder(given);
+  FeatureStore features(RunFolder(out_folder(given)).features());
+  std::optional<Clock::time_point> deadline;
+  if (given.time_limit) {
+    deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(
+                                  std::min<Seconds>(*given.time_limit, std::chrono::years(1)));
+  }
   // The alarms come before the strategy, since opening that counts towards a time limit.
-  return Trainer(given, alarms_for(given)).run([&] { return TrainingData::open(data, given); });
+  return Trainer(given, alarms_for(given), features, deadline).run([&] {
+    return TrainingData::open(data, given);
+  });
 }
 
 }  // namespace lockstep::recipes

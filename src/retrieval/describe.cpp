@@ -69,9 +69,11 @@ Descriptors describe(const Model& model, const data::ImageSet& images,
   std::vector<std::string> keep = {"id"};
   if (!images.classes.empty()) keep.emplace_back("label");
   std::int64_t started = 0;
-  const Arrays results = run_padded(step, batches, keep, [&] {
+  const auto report_progress = [&] {
     if (options.progress) options.progress(started++ * batches.batch_size(), batches.examples());
-  });
+  };
+  const Arrays results =
+      collect_padded(step, batches, {.keep = keep, .before_each = report_progress});
 
   const std::span<const std::string> ids = results["id"].values<std::string>();
   Descriptors all{results[descriptor_name], {ids.begin(), ids.end()}, {}, hash_of_weights(model)};

@@ -132,17 +132,20 @@ std::optional<CheckpointFolder::Contents> CheckpointFolder::read_latest() const 
   return contents;
 }
 
-Named<std::string> CheckpointFolder::latest_settings(const fs::path& path) {
+std::optional<CheckpointFolder::Glance> CheckpointFolder::glance(const fs::path& path) {
   const std::map<std::int64_t, fs::path> files = list_files(path);
   for (const auto& [number, file] : std::views::reverse(files)) {
     try {
-      return settings_in(read_intact(file));
+      const Arrays entries = read_intact(file);
+      const Array* first_epoch = entries.find("fit/first_epoch");
+      return Glance{settings_in(entries),
+                    first_epoch != nullptr ? static_cast<int>(first_epoch->item()) : 0};
     } catch (const Error&) {
       // `read_latest` reports the damaged ones.
       continue;
     }
   }
-  return {};
+  return std::nullopt;
 }
 
 }  // namespace lockstep

@@ -24,8 +24,13 @@ class CheckpointFolder {
   /// error.
   [[nodiscard]] std::optional<Contents> read_latest() const;
 
-  /// The settings of the latest in a folder that is intact, or none. It changes nothing.
-  static Named<std::string> latest_settings(const std::filesystem::path& path);
+  struct Glance {
+    Named<std::string> settings;
+    /// The epoch at which the `fit` that saved it began.
+    int first_epoch;
+  };
+  /// At the latest in a folder that is intact, if any. It changes nothing.
+  static std::optional<Glance> glance(const std::filesystem::path& path);
 
  private:
   [[nodiscard]] std::optional<Contents> read_on_chief() const;

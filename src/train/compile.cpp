@@ -55,25 +55,30 @@ Compiled& compiled_state(const Model& model, std::string_view call) {
   return *compiled;
 }
 
-void Model::compile(const CompileOptions& options, Location where) const {
-  const CallSite site(where);
-  if (options.mix && options.train_step) {
+void compile_apart(const Model& model, const CompileOptions& training,
+                   const CompileOptions& scoring) {
+  if (training.mix && training.train_step) {
     fail("a train step of your own does its own mixing.",
          Hint("Call the mixer in it, and leave out .mix."));
   }
-  const auto train_scores = std::make_shared<Scoreboard>(*this, options);
-  const auto test_scores = std::make_shared<Scoreboard>(*this, options);
-  const StepBody train = options.train_step
-                             ? own_train_step(options.train_step, train_scores)
-                             : usual_train_step(*this, train_scores, options.optimizer);
+  const auto train_scores = std::make_shared<Scoreboard>(model, training);
+  const auto test_scores = std::make_shared<Scoreboard>(model, scoring);
+  const StepBody train = training.train_step
+                             ? own_train_step(training.train_step, train_scores)
+                             : usual_train_step(model, train_scores, training.optimizer);
   const auto test = [test_scores](Tensors batch) -> Tensors {
     const Tensor weights = batch[row_weights];
     batch.erase(row_weights);
     (void)test_scores->score(batch, Mode::inference, weights);
     return {};
   };
-  model_->compiled = {
-      options.optimizer, train_scores, test_scores, train, test, options.train_step != nullptr};
+  model_state_of(model).compiled = {
+      training.optimizer, train_scores, test_scores, train, test, training.train_step != nullptr};
+}
+
+void Model::compile(const CompileOptions& options, Location where) const {
+  const CallSite site(where);
+  compile_apart(*this, options, options);
 }
 
 Footprint Model::check(const Examples& examples, const Strategy& target, const FitOptions& options,
@@ -88,7 +93,8 @@ Scores evaluate_batches(const Model& model, const data::Dataset& batches,
                         const std::function<void()>& before_each) {
   Compiled& compiled = compiled_state(model, "evaluate");
   compiled.test_scores->reset();
-  run_padded(step_of(model, compiled.test_step, compiled.test_body), batches, {}, before_each);
+  run_padded(step_of(model, compiled.test_step, compiled.test_body), batches,
+             {.before_each = before_each});
   return compiled.test_scores->results();
 }
 

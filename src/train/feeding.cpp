@@ -120,30 +120,37 @@ data::Dataset as_batches(const Model& model, const Examples& examples, std::int6
   return dataset;
 }
 
-Arrays run_padded(const Function& step, const data::Dataset& batches,
-                  const std::vector<std::string>& keep, const std::function<void()>& before_each) {
+void run_padded(const Function& step, const data::Dataset& batches, const PaddedRun& run) {
   const Strategy& strategy = state_of(step).strategy;
   const RankInfo place = rank_info(strategy);
   const std::int64_t size = std::min(batches.batch_size(), batches.examples());
-  std::vector<std::string> names;
-  std::map<std::string, std::vector<Array>> parts;
-  for (const data::Batch& batch : batches.pass(0)) {
-    if (before_each) before_each();
-    const PaddedBatch padded{batch, graph::rows_per_replica(size, place.ranks), place.ranks};
+  const data::Pass pass = batches.pass(0);
+  for (std::int64_t number = run.first; number < pass.size(); ++number) {
+    if (run.before_each) run.before_each();
+    const PaddedBatch padded{pass[number], graph::rows_per_replica(size, place.ranks), place.ranks};
     Arrays kept;
     const Arrays results = state_of(step).run([&] {
       throw_if_interrupted();
-      const Arrays own = batch.read_part(place.rank, place.ranks);
-      for (const std::string& name : keep) kept.set(name, own[name]);
+      const Arrays own = padded.batch.read_part(place.rank, place.ranks);
+      for (const std::string& name : run.keep) kept.set(name, own[name]);
       return padded.feed(own, place.rank);
     });
-    names = results.names();
-    for (const auto& [name, result] : results) {
-      parts[name].push_back(padded.without_padding(name, result));
-    }
-    for (const auto& [name, own] : kept) parts[name].push_back(all_gather_rows(strategy, own));
+    if (!run.after_each) continue;
+    Arrays rows;
+    for (const auto& [name, result] : results) rows.set(name, padded.without_padding(name, result));
+    for (const auto& [name, own] : kept) rows.set(name, all_gather_rows(strategy, own));
+    run.after_each(rows);
   }
-  names.insert(names.end(), keep.begin(), keep.end());
+}
+
+Arrays collect_padded(const Function& step, const data::Dataset& batches, PaddedRun run) {
+  std::vector<std::string> names;
+  std::map<std::string, std::vector<Array>> parts;
+  run.after_each = [&](const Arrays& rows) {
+    names = rows.names();
+    for (const auto& [name, part] : rows) parts[name].push_back(part);
+  };
+  run_padded(step, batches, run);
   Arrays all;
   for (const std::string& name : names) all.set(name, concatenate(parts[name]));
   return all;

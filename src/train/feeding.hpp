@@ -46,11 +46,21 @@ class BatchStream {
 /// A feature that `run_padded` adds: `f32[batch]`, 1 for an example and 0 for padding.
 inline const std::string row_weights = "lockstep/row_weights";
 
+/// For `run_padded`.
+struct PaddedRun {
+  /// Features to hand on beside the results.
+  std::vector<std::string> keep{};
+  /// The batch to begin with.
+  std::int64_t first = 0;
+  std::function<void()> before_each{};
+  /// It gets a batch's results and kept features, with a row for each example.
+  std::function<void(const Arrays&)> after_each{};
+};
+
 /// Runs a step on every batch of a dataset, with a short last batch padded so that nothing is
-/// compiled for it. Returns its results, and the features named in `keep`, with a row for each
-/// example. It can be interrupted before each batch.
-Arrays run_padded(const Function& step, const data::Dataset& batches,
-                  const std::vector<std::string>& keep = {},
-                  const std::function<void()>& before_each = {});
+/// compiled for it. It can be interrupted before each batch.
+void run_padded(const Function& step, const data::Dataset& batches, const PaddedRun& run = {});
+/// The same, and returns the rows of all batches, joined.
+Arrays collect_padded(const Function& step, const data::Dataset& batches, PaddedRun run);
 
 }  // namespace lockstep

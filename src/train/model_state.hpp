@@ -42,6 +42,13 @@ const Function& step_of(const Model& model, std::optional<Function>& slot, const
 /// Fails, saying that `call` needs it, unless the model has been compiled.
 Compiled& compiled_state(const Model& model, std::string_view call);
 
+/// `compile`, with other options for `evaluate` and validation than for training.
+void compile_apart(const Model& model, const CompileOptions& training,
+                   const CompileOptions& scoring);
+
+/// The step of `predict`, for `run_padded`.
+const Function& predict_step(const Model& model, const PredictOptions& options);
+
 Scores evaluate_batches(const Model& model, const data::Dataset& batches,
                         const std::function<void()>& before_each = {});
 

@@ -89,6 +89,15 @@ Arrays average_predictions(const std::vector<Arrays>& predictions, Location wher
   return result;
 }
 
+const Function& predict_step(const Model& model, const PredictOptions& options) {
+  const auto body = [model = Layer(model), options](Tensors batch) {
+    batch.erase(row_weights);
+    return average_over_views(model, batch, options.probabilities, options.flips);
+  };
+  auto& step = model_state_of(model).predict_steps[{options.probabilities, options.flips}];
+  return step_of(model, step, body);
+}
+
 Arrays Model::predict(const Examples& examples, const PredictOptions& options,
                       Location where) const {
   const CallSite site(where);
@@ -103,13 +112,9 @@ Arrays Model::predict(const Examples& examples, const PredictOptions& options,
   if (options.flips != Flips::none && std::ranges::none_of(network_of(*this)->inputs, is_image)) {
     fail("flips need an input of [height, width, channels], and the model has none.");
   }
-  const auto body = [model = Layer(*this), options](Tensors batch) {
-    batch.erase(row_weights);
-    return average_over_views(model, batch, options.probabilities, options.flips);
-  };
-  auto& step = model_->predict_steps[{options.probabilities, options.flips}];
-  return run_padded(step_of(*this, step, body),
-                    as_batches(*this, examples, options.batch_size, Mode::inference), options.keep);
+  return collect_padded(predict_step(*this, options),
+                        as_batches(*this, examples, options.batch_size, Mode::inference),
+                        {.keep = options.keep});
 }
 
 Array Model::predict(const Array& x, const PredictOptions& options, Location where) const {

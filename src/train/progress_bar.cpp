@@ -45,40 +45,57 @@ void ProgressBar::start_epoch() {
   rows_ = steps_ = 0;
 }
 
-void ProgressBar::after_step(const FitProgress& progress, std::int64_t rows,
-                             const std::function<Scores()>& scores) {
+bool ProgressBar::count_step(std::int64_t rows) {
   last_step_ = Clock::now();
-  const double elapsed = seconds(last_step_ - epoch_start_);
   rows_ += rows;
   ++steps_;
-  rate_ = static_cast<double>(rows_) / elapsed;
-  if (seconds(last_step_ - last_shown_) <
-      (can_redraw_ ? seconds_between_redraws : seconds_between_lines)) {
-    return;
-  }
-  last_shown_ = last_step_;
-  const int epochs_left = epochs_ - progress.epoch;
-  const double left = elapsed / static_cast<double>(steps_) *
-                          static_cast<double>(epochs_left * progress.steps - progress.step) +
-                      epochs_left * seconds_after_steps_;
+  rate_ = static_cast<double>(rows_) / seconds(last_step_ - epoch_start_);
+  return seconds(last_step_ - last_shown_) >=
+         (can_redraw_ ? seconds_between_redraws : seconds_between_lines);
+}
+
+double ProgressBar::seconds_for(std::int64_t steps) const {
+  return seconds(last_step_ - epoch_start_) / static_cast<double>(steps_) *
+         static_cast<double>(steps);
+}
+
+void ProgressBar::show(const std::string& title, std::int64_t step, std::int64_t steps,
+                       double seconds_left, const Scores& scores, double share) {
   const std::size_t columns = progress_columns();
   std::string bar;
   if (columns >= fewest_columns_for_bar) {
-    bar = fmt::format(" [{:<{}}]", std::string(bar_width * progress.step / progress.steps, '='),
-                      bar_width);
+    bar = fmt::format(" [{:<{}}]", std::string(bar_width * step / steps, '='), bar_width);
   }
   // The scores come last, where a narrow terminal cuts all but the loss.
-  std::string line = fmt::format("epoch {}/{}{} {}/{}  {:.{}f} {}/s  {} left{}", progress.epoch + 1,
-                                 epochs_, bar, progress.step, progress.steps, rate_,
-                                 rate_ < 100 ? 1 : 0, unit_, clock_time(left), to_text(scores()));
+  std::string line =
+      fmt::format("{}{} {}/{}  {:.{}f} {}/s  {} left{}", title, bar, step, steps, rate_,
+                  rate_ < 100 ? 1 : 0, unit_, clock_time(seconds_left), to_text(scores));
   // A line that wraps could not be drawn over. It is cut between two of its fields.
   if (columns > 0 && line.size() >= columns) {
     line.resize(std::min(line.rfind("  ", columns - 1), columns - 1));
   }
+  write_log({LogLevel::progress, line, share});
+  last_shown_ = last_step_;
+  is_shown_ = true;
+}
+
+void ProgressBar::after_step(const FitProgress& progress, std::int64_t rows,
+                             const std::function<Scores()>& scores) {
+  if (!count_step(rows)) return;
+  const int epochs_left = epochs_ - progress.epoch;
+  const double left = seconds_for(epochs_left * progress.steps - progress.step) +
+                      epochs_left * seconds_after_steps_;
   const double epochs_done =
       progress.epoch + static_cast<double>(progress.step) / static_cast<double>(progress.steps);
-  write_log({LogLevel::progress, line, epochs_done / epochs_});
-  is_shown_ = true;
+  show(fmt::format("epoch {}/{}", progress.epoch + 1, epochs_), progress.step, progress.steps, left,
+       scores(), epochs_done / epochs_);
+}
+
+void ProgressBar::after_batch(const std::string& title, std::int64_t done, std::int64_t batches,
+                              std::int64_t rows) {
+  if (!count_step(rows)) return;
+  show(title, done, batches, seconds_for(batches - done), {},
+       static_cast<double>(done) / static_cast<double>(batches));
 }
 
 void ProgressBar::after_epoch(const FitProgress& progress) {

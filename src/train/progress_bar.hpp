@@ -21,9 +21,19 @@ class ProgressBar {
   void after_step(const FitProgress& progress, std::int64_t rows,
                   const std::function<Scores()>& scores);
   void after_epoch(const FitProgress& progress);
+  /// For a pass that is no epoch of training, and that began at `start_epoch`.
+  void after_batch(const std::string& title, std::int64_t done, std::int64_t batches,
+                   std::int64_t rows);
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  /// Counts a step, and says whether it is time to show a line.
+  bool count_step(std::int64_t rows);
+  [[nodiscard]] double seconds_for(std::int64_t steps) const;
+  /// `share` is how much of all the work is done.
+  void show(const std::string& title, std::int64_t step, std::int64_t steps, double seconds_left,
+            const Scores& scores, double share);
 
   bool can_redraw_;
   int epochs_;

@@ -1,10 +1,11 @@
+#include "tune/cross_validation.hpp"
+
 #include <numeric>
 #include <unordered_map>
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
 #include "data/examples.hpp"
-#include "lockstep/tune.hpp"
 
 namespace lockstep::tune {
 namespace {
@@ -75,6 +76,13 @@ CrossValidation cross_validate(const data::Dataset& dataset, const FoldFunction&
                                const CrossValidationOptions& options, Location where) {
   const CallSite site(where);
   if (!train) fail("cross-validation was given no function to train with.");
+  return run_folds(dataset, train, options, [&](const data::Dataset& part) {
+    return options.prepare ? part.map(options.prepare) : part;
+  });
+}
+
+CrossValidation run_folds(const data::Dataset& dataset, const FoldFunction& train,
+                          const CrossValidationOptions& options, const Preparation& prepare) {
   const std::vector<data::Split> splits = data::folds(dataset, options.folds, options.split);
   const Positions positions(dataset);
   PredictOptions wanted = options.predict;
@@ -85,8 +93,7 @@ CrossValidation cross_validate(const data::Dataset& dataset, const FoldFunction&
   for (int fold = 1; fold <= options.folds; ++fold) {
     const data::Split& split = splits[fold - 1];
     const Model trained = train(split, fold);
-    const data::Dataset unseen =
-        options.prepare ? split.validation.map(options.prepare) : split.validation;
+    const data::Dataset unseen = prepare(split.validation);
     Scores& scores = result.folds.emplace_back();
     for (const auto& [name, value] : trained.evaluate(unseen, {wanted.batch_size})) {
       scores.set("val_" + name, value);

@@ -1,26 +1,12 @@
 #include <cmath>
 
 #include "lockstep/lockstep.hpp"
-#include "models/resample.hpp"
 #include "support/small_vit.hpp"
 #include "support/testing.hpp"
 #include "support/weights.hpp"
 
 namespace lockstep::test {
 namespace {
-
-Array resampled(const Array& grid, Extent size) {
-  return eval([&](const Tensor& x) { return models::resample_grid(x, size); }, grid);
-}
-
-// The expected values are those of PyTorch's interpolate(mode="bicubic", antialias=True).
-TEST(ResampleGrid, GrowsOneAxisAndShrinksTheOtherAsPyTorchDoes) {
-  const Array grid = floats({2, 5, 1}, {1, 4, 9, 16, 25, 3, -1, 4, -1, 5});
-  EXPECT_TRUE(near(
-      resampled(grid, {3, 2}),
-      floats({3, 2, 1}, {4.0099377, 18.581358, 2.6232177, 9.8609279, 1.2364977, 1.1404974}), 1e-6));
-  EXPECT_EQ(resampled(grid, {2, 5}), grid);
-}
 
 Array through(const Layer& layer, const Array& images) {
   return eval([&](const Tensor& x) { return layer(x); }, images);

@@ -87,6 +87,7 @@ class Retyper {
         return false;
       case Family::matmul: convert_factors(node); return !node.get<attr::Matmul>().transposed[0];
       case Family::conv: return adapt_conv(id, node);
+      case Family::index:
       case Family::collective: convert_operands(node, f32); return false;
     }
     unreachable();

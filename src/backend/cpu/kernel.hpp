@@ -100,6 +100,7 @@ std::unique_ptr<Kernel> make_pool(const Graph& graph, Id id, std::int64_t images
 /// that.
 std::unique_ptr<Kernel> make_concatenate(const Graph& graph, Id id, std::int64_t images,
                                          int threads);
+std::unique_ptr<Kernel> make_index(const Graph& graph, Id id, int threads);
 std::unique_ptr<Kernel> make_collective(const Graph& graph, Id id);
 
 }  // namespace lockstep::backend::cpu

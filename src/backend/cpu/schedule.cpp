@@ -192,6 +192,7 @@ bool runs_in_a_loop(Op op) {
     case Family::matmul:
     case Family::conv:
     case Family::pool:
+    case Family::index:
     case Family::collective: return false;
   }
   unreachable();

@@ -60,6 +60,7 @@ std::unique_ptr<Kernel> Stages::kernel(int stage, int threads) const {
                               : make_matmul(graph, id, matmul_of(graph, id), threads);
     case Family::conv: return make_conv(conv(stage), threads, trains_convs_);
     case Family::pool: return make_pool(graph, id, graph[id].type.shape[0], threads);
+    case Family::index: return make_index(graph, id, threads);
     case Family::collective: return make_collective(graph, id);
     case Family::layout: return layout_kernel(graph, id, threads);
     // These are in memory already, or run in loops.
@@ -81,6 +82,7 @@ std::unique_ptr<Kernel> Stages::band_kernel(int stage, std::int64_t images,
     case Family::pool: return make_pool(graph, id, images, 1);
     case Family::layout: return make_concatenate(graph, id, images, 1);
     // These never join a band by themselves.
+    case Family::index:
     case Family::collective:
     case Family::source:
     case Family::elementwise:

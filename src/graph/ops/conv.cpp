@@ -30,6 +30,27 @@ Tensor conv2d(const Operand& x, const Operand& kernel, const ConvOptions& option
                      {images, filters}, window);
 }
 
+Tensor conv2d_transpose(const Operand& x, const Operand& kernel,
+                        const ConvTransposeOptions& options) {
+  const CallSite site(x.where);
+  const Tensor images = graph::tensor_of(x);
+  const Tensor filters = graph::tensor_of(kernel);
+  graph::require_dtype("conv2d_transpose", images, {f32});
+  graph::require_dtype("conv2d_transpose", filters, {f32});
+  const Shape& shape = filters.shape();
+  if (images.rank() != 4 || shape.rank() != 4 || images.shape()[3] != shape[3]) {
+    fail("the shapes in conv2d_transpose do not match: {} and {}.", graph::describe(images),
+         graph::describe(filters),
+         Hint("It takes [batch, height, width, in] with [height, width, out, in]."));
+  }
+  const auto& [stride, padding, dilation, extra] = options;
+  graph::Window window{{shape[0], shape[1]}, stride, dilation, padding};
+  const Extent size = graph::transposed_size(images, window, extra);
+  const Type type{f32, {images.shape()[0], size.height, size.width, shape[2]}};
+  graph::resolve_window("conv2d_transpose", full(type.shape, 0), window);
+  return graph::emit(Op::conv_input_grad, type, {images, filters}, window);
+}
+
 namespace graph {
 namespace {
 

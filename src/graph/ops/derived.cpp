@@ -52,6 +52,34 @@ Tensor operator!(const Operand& x) {
   return value ^ 1;
 }
 
+Tensor strided_slice(const Operand& x, int axis, std::int64_t begin, std::int64_t end,
+                     std::int64_t step) {
+  const CallSite site(x.where);
+  const Tensor value = graph::tensor_of(x);
+  axis = resolve_axis(axis, value.shape());
+  const std::int64_t length = value.shape()[axis];
+  if (step == 0 || begin < 0 || begin >= length ||
+      (step > 0 ? end <= begin || end > length : end >= begin || end < -1)) {
+    fail(ErrorKind::out_of_range, "cannot slice {} up to {} in steps of {} from axis {} of {}.",
+         begin, end, step, axis, graph::describe(value));
+  }
+  if (step == 1) return slice(value, axis, begin, end);
+  const std::int64_t count = (end - begin - (step > 0 ? 1 : -1)) / step + 1;
+  return graph::take(value, iota({count}) * (count > 1 ? step : 0) + begin, {axis, 0});
+}
+
+/// Each round doubles the reach of every sum, so rounding errors grow with the logarithm alone.
+Tensor cumsum(const Operand& x, int axis) {
+  const CallSite site(x.where);
+  Tensor sums = graph::tensor_of(x);
+  graph::require_dtype("cumsum", sums, {f32, i32});
+  const std::int64_t length = sums.shape()[axis];
+  for (std::int64_t reach = 1; reach < length; reach *= 2) {
+    sums = sums + pad(slice(sums, axis, 0, length - reach), axis, reach, 0);
+  }
+  return sums;
+}
+
 Tensor argmax(const Operand& x, int axis) {
   const CallSite site(x.where);
   const Tensor value = graph::tensor_of(x);

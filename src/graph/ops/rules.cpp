@@ -19,6 +19,7 @@ Rules record(Family family, FamilyOp op, std::string_view name) {
 #define LOCKSTEP_MATMUL(name) record(Family::matmul, MatmulOp::name, #name),
 #define LOCKSTEP_CONV(name) record(Family::conv, ConvOp::name, #name),
 #define LOCKSTEP_POOL(name) record(Family::pool, PoolOp::name, #name),
+#define LOCKSTEP_INDEX(name) record(Family::index, IndexOp::name, #name),
 #define LOCKSTEP_COLLECTIVE(name) record(Family::collective, CollectiveOp::name, #name),
 
 /// In the order of `Op`.
@@ -32,6 +33,7 @@ const auto& table() {
       LOCKSTEP_MATMUL_OPS(LOCKSTEP_MATMUL)
       LOCKSTEP_CONV_OPS(LOCKSTEP_CONV)
       LOCKSTEP_POOL_OPS(LOCKSTEP_POOL)
+      LOCKSTEP_INDEX_OPS(LOCKSTEP_INDEX)
       LOCKSTEP_COLLECTIVE_OPS(LOCKSTEP_COLLECTIVE)
   };
   // clang-format on

@@ -83,6 +83,7 @@ Rules make_rules(ReduceOp op);
 Rules make_rules(MatmulOp op);
 Rules make_rules(ConvOp op);
 Rules make_rules(PoolOp op);
+Rules make_rules(IndexOp op);
 Rules make_rules(CollectiveOp op);
 
 // Rules that several families use.
@@ -98,6 +99,8 @@ std::vector<Sharding> along_any_axis(const Graph& graph, const Node& node);
 /// Repeats `x` to fill `shape`; axis `i` of `x` becomes axis `axes[i]`.
 Tensor broadcast_in(const Tensor& x, const Shape& shape, std::vector<int> axes);
 Tensor rotate_left(const Tensor& x, int bits);
+/// `gather` with no check. An `i32` index that is out of range counts as the nearest that is not.
+Tensor take(const Tensor& table, const Tensor& indices, attr::Gather along);
 /// Each element's row-major position, as `i32`.
 Tensor positions(const Shape& shape);
 
@@ -117,5 +120,7 @@ std::vector<int> other_axes(const std::vector<int>& axes, int rank);
 
 /// Checks a window against an NHWC input, works out `same`, and returns the output's size.
 Extent resolve_window(std::string_view op, const Tensor& x, Window& window);
+/// The size of an input that a window would make into `x`, with `extra` rows and columns to spare.
+Extent transposed_size(const Tensor& x, const Window& window, Extent extra);
 
 }  // namespace lockstep::graph

@@ -44,4 +44,29 @@ Extent resolve_window(std::string_view op, const Tensor& x, Window& window) {
           (padded.width - span.width) / window.stride.width + 1};
 }
 
+Extent transposed_size(const Tensor& x, const Window& window, Extent extra) {
+  const auto& [size, stride, dilation, padding, groups] = window;
+  const auto along = [&](std::int64_t Extent::* side, std::int64_t count, std::int64_t before,
+                         std::int64_t after) {
+    if (stride.*side < 1 || dilation.*side < 1) {
+      fail("the stride and dilation of conv2d_transpose must be positive.");
+    }
+    if (extra.*side < 0 || extra.*side >= (padding == same ? 1 : stride.*side)) {
+      fail("conv2d_transpose cannot have an output_padding of {}x{}.", extra.height, extra.width,
+           Hint("It must be less than the stride, and 0 with ls::same."));
+    }
+    if (padding == same) return count * stride.*side;
+    const std::int64_t span = (size.*side - 1) * dilation.*side + 1;
+    // As in Keras, a window that is narrower than its stride still gets a whole stride.
+    const std::int64_t last = padding == valid && extra == 0 ? std::max(span, stride.*side) : span;
+    return (count - 1) * stride.*side + last + extra.*side - before - after;
+  };
+  const Extent result{along(&Extent::height, x.shape()[1], padding.top, padding.bottom),
+                      along(&Extent::width, x.shape()[2], padding.left, padding.right)};
+  if (result.height < 1 || result.width < 1) {
+    fail("the padding of conv2d_transpose leaves nothing of {}.", describe(x), Hint("Use less."));
+  }
+  return result;
+}
+
 }  // namespace lockstep::graph

@@ -53,6 +53,7 @@ class Simplifier {
       case Family::source:
       case Family::conv:
       case Family::pool:
+      case Family::index:
       case Family::collective: return std::nullopt;
     }
     unreachable();

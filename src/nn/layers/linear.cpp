@@ -1,4 +1,5 @@
 // Layers that multiply by a kernel: Dense, the convolutions and Embedding.
+#include "graph/ops/rules.hpp"
 #include "lockstep/layers.hpp"
 #include "lockstep/ops.hpp"
 #include "nn/built_in.hpp"
@@ -33,6 +34,12 @@ void validate_penalty(const Penalty& penalty) {
 
 void validate_outputs(std::int64_t outputs) {
   if (outputs < 1) fail("it needs at least one output, but got {}.", outputs);
+}
+
+void require_depth(const Tensor& images, std::int64_t built_for) {
+  if (images.shape()[3] == built_for) return;
+  fail("it was built for {} input channels, but got {}.", built_for, graph::describe(images),
+       Hint("Use a separate layer for inputs of another depth."));
 }
 
 /// A kernel, a bias and an activation.
@@ -135,13 +142,11 @@ class WindowModule : public LinearModule<Options> {
                                        std::int64_t groups, std::int64_t outputs) const {
     const std::int64_t channels = x.shape()[3];
     if (channels % groups != 0) fail("it cannot cut {} channels into {} groups.", channels, groups);
-    if (const Variable* built = existing_weight(name);
-        built && built->shape()[2] * groups != channels) {
-      fail("it was built for {} input channels, but got {}.", built->shape()[2] * groups,
-           graph::describe(x), Hint("Use a separate layer for inputs of another depth."));
-    }
+    if (const Variable* built = existing_weight(name)) require_depth(x, built->shape()[2] * groups);
     return this->kernel({size_.height, size_.width, channels / groups, outputs}, name);
   }
+
+  [[nodiscard]] Extent size() const { return size_; }
 
   [[nodiscard]] Tensor convolve(const Tensor& x, const Operand& kernel, std::int64_t groups) const {
     return conv2d(x, kernel, {options_.stride, options_.padding, options_.dilation, groups});
@@ -177,6 +182,37 @@ class Conv2DModule : public WindowModule<Conv2DOptions> {
     const Tensor x = float_images(input);
     return bias_and_activation(
         convolve(x, window_kernel("kernel", x, options_.groups, filters_), options_.groups));
+  }
+
+ private:
+  std::int64_t filters_;
+};
+
+class TransposeModule : public WindowModule<Conv2DTransposeOptions> {
+ public:
+  TransposeModule(std::int64_t filters, Extent size, Conv2DTransposeOptions options)
+      : WindowModule(size, std::move(options)), filters_(filters) {}
+  explicit TransposeModule(LayerConfig& config)
+      : WindowModule(config), filters_(config.take<std::int64_t>("outputs")) {
+    options_.output_padding = config.take("output_padding", options_.output_padding);
+  }
+
+  [[nodiscard]] LayerConfig config() const override {
+    return joined({setting("outputs", filters_), WindowModule::config(),
+                   setting("output_padding", options_.output_padding)});
+  }
+
+  void validate() const override {
+    validate_outputs(filters_);
+    WindowModule::validate();
+  }
+
+  Tensor call(const Tensor& input) override {
+    const Tensor x = float_images(input);
+    if (const Variable* built = existing_weight("kernel")) require_depth(x, built->shape()[3]);
+    return bias_and_activation(conv2d_transpose(
+        x, kernel({size().height, size().width, filters_, x.shape()[3]}),
+        {options_.stride, options_.padding, options_.dilation, options_.output_padding}));
   }
 
  private:
@@ -259,12 +295,13 @@ class EmbeddingModule : public SavableModule {
   }
 
   Tensor call(const Tensor& x) override {
-    const Tensor rows = checked_one_hot(
+    const Tensor rows = checked_indices(
         x, count_,
         fmt::format("the number {{}} is out of range for an Embedding of {} vectors.", count_),
         Hint("Its inputs must be whole numbers from 0 to {}.", count_ - 1));
-    return matmul(rows, weight("embeddings", {count_, width_}, options_.initializer,
-                               {.penalty = options_.penalty}));
+    const Variable table =
+        weight("embeddings", {count_, width_}, options_.initializer, {.penalty = options_.penalty});
+    return graph::take(table.read(), rows, {0, 0});
   }
 
  private:
@@ -275,6 +312,7 @@ class EmbeddingModule : public SavableModule {
 
 const bool registered = register_built_in<DenseModule>("dense") &&
                         register_built_in<Conv2DModule>("conv2d") &&
+                        register_built_in<TransposeModule>("conv2d_transpose") &&
                         register_built_in<DepthwiseModule>("depthwise_conv2d") &&
                         register_built_in<SeparableModule>("separable_conv2d") &&
                         register_built_in<EmbeddingModule>("embedding");
@@ -286,6 +324,10 @@ Dense::Dense(std::int64_t units, const DenseOptions& options, Location where)
 
 Conv2D::Conv2D(std::int64_t filters, Extent size, const Conv2DOptions& options, Location where)
     : Layer(Conv2DModule(filters, size, options), options.name, where) {}
+
+Conv2DTranspose::Conv2DTranspose(std::int64_t filters, Extent size,
+                                 const Conv2DTransposeOptions& options, Location where)
+    : Layer(TransposeModule(filters, size, options), options.name, where) {}
 
 DepthwiseConv2D::DepthwiseConv2D(Extent size, const DepthwiseOptions& options, Location where)
     : Layer(DepthwiseModule(size, options), options.name, where) {}

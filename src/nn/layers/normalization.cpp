@@ -92,6 +92,56 @@ class LayerNormModule : public SavableModule {
   double epsilon_;
 };
 
+class GroupNormModule : public SavableModule {
+ public:
+  GroupNormModule(std::int64_t groups, double epsilon) : groups_(groups), epsilon_(epsilon) {}
+  explicit GroupNormModule(LayerConfig& config)
+      : groups_(config.take<std::int64_t>("groups", 32)),
+        epsilon_(config.take("epsilon", GroupNormOptions().epsilon)) {}
+
+  [[nodiscard]] LayerConfig config() const override {
+    return {{"groups", groups_}, {"epsilon", epsilon_}};
+  }
+
+  void validate() const override {
+    if (groups_ < 1) fail("it needs at least one group, but got {}.", groups_);
+    require_not_negative("its epsilon", epsilon_);
+  }
+
+  /// A group's moments are merged from its channels', so every pass over `x` runs along whole rows.
+  Tensor call(const Tensor& input) override {
+    const Shape channels = channels_of(input);
+    if (channels[0] % groups_ != 0) {
+      fail("it cannot cut {} channels into {} groups.", channels[0], groups_);
+    }
+    const Variable gamma = weight("gamma", channels, ones());
+    const Variable beta = weight("beta", channels, zeros());
+    const Tensor x = cast(input, f32);
+    const Shape grouped = {x.shape()[0], groups_, channels[0] / groups_};
+    std::vector<int> places;
+    Shape per_channel = x.shape();
+    for (int axis = 1; axis < x.rank() - 1; ++axis) {
+      places.push_back(axis);
+      per_channel = per_channel.with(axis, 1);
+    }
+    const auto for_each_channel = [&](const Tensor& of_groups) {
+      return reshape(broadcast_to(of_groups, grouped), per_channel);
+    };
+    const Tensor means = reshape(mean(x, places), grouped);
+    const Tensor x_variance =
+        mean(reshape(variance(x, places), grouped), -1, keep_dims) + variance(means, -1, keep_dims);
+    const Tensor scale = for_each_channel(1 / sqrt(x_variance + epsilon_)) * gamma;
+    Tensor y = (x - for_each_channel(mean(means, -1, keep_dims))) * scale + beta;
+    mark_composite("lockstep.group_norm", {x, gamma.read(), beta.read()}, {y},
+                   {{"groups", static_cast<double>(groups_)}, {"epsilon", epsilon_}});
+    return y;
+  }
+
+ private:
+  std::int64_t groups_;
+  double epsilon_;
+};
+
 class NormalizationModule : public SavableModule {
  public:
   /// For `load`, which sets the weights itself.
@@ -151,6 +201,7 @@ class NormalizationModule : public SavableModule {
 
 const bool registered = register_built_in<BatchNormModule>("batch_norm") &&
                         register_built_in<LayerNormModule>("layer_norm") &&
+                        register_built_in<GroupNormModule>("group_norm") &&
                         register_built_in<NormalizationModule>("normalization");
 
 }  // namespace
@@ -160,6 +211,9 @@ BatchNorm::BatchNorm(const BatchNormOptions& options, Location where)
 
 LayerNorm::LayerNorm(const LayerNormOptions& options, Location where)
     : Layer(LayerNormModule(options.epsilon), options.name, where) {}
+
+GroupNorm::GroupNorm(std::int64_t groups, const GroupNormOptions& options, Location where)
+    : Layer(GroupNormModule(groups, options.epsilon), options.name, where) {}
 
 Normalization::Normalization(const Array& examples, const LayerOptions& options, Location where)
     : Layer(NormalizationModule(examples, where), options.name, where) {}

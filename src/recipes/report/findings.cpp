@@ -6,7 +6,8 @@
 #include <cmath>
 
 #include "html/html.hpp"
-#include "recipes/architectures.hpp"
+#include "train/feeding.hpp"
+#include "train/model_state.hpp"
 
 namespace lockstep::recipes {
 namespace {
@@ -22,8 +23,9 @@ Array thumbnail_of(const Array& pixels) {
   return image::convert(pixels, {.size = {height, thumbnail_width}});
 }
 
-void count(Findings& findings, const Array& probabilities, const Array& labels,
-           const Arrays& features) {
+/// `first` is the position of the batch's first example.
+void count(Findings& findings, const Array& probabilities, const Array& labels, const Array& ids,
+           std::int64_t first) {
   for (std::int64_t row = 0; row < labels.shape()[0]; ++row) {
     const Array own = probabilities.row(row);
     const auto likeliest = std::ranges::max_element(own.values());
@@ -34,10 +36,7 @@ void count(Findings& findings, const Array& probabilities, const Array& labels,
     const auto place =
         std::ranges::upper_bound(worst, *likeliest, std::greater(), &Findings::Mistake::confidence);
     if (guess == label || place - worst.begin() == most_mistakes) continue;
-    const Array* images = features.find("image");
-    worst.insert(
-        place, {features["id"].values<std::string>()[row], label, guess, *likeliest,
-                images != nullptr ? std::optional(thumbnail_of(images->row(row))) : std::nullopt});
+    worst.insert(place, {ids.values<std::string>()[row], label, guess, *likeliest, first + row});
     if (worst.size() > most_mistakes) worst.pop_back();
   }
 }
@@ -124,7 +123,7 @@ std::string gallery(const Findings& findings) {
   if (findings.worst.empty()) return text + "<p>There are none.</p>\n";
   if (!findings.worst[0].thumbnail) return text + mistake_table(findings);
   text += "<div class=\"gallery\">\n";
-  for (const auto& [id, label, guess, confidence, thumbnail] : findings.worst) {
+  for (const auto& [id, label, guess, confidence, position, thumbnail] : findings.worst) {
     text += fmt::format(
         "<figure>{}<figcaption><b>{}</b> taken for <b>{}</b>, "
         "{:.0f}%<br>{}</figcaption></figure>\n",
@@ -137,28 +136,34 @@ std::string gallery(const Findings& findings) {
 
 }  // namespace
 
-std::vector<Findings> examine(const Model& model, const data::Dataset& examples, std::int64_t batch,
+std::vector<Findings> examine(const Model& model, const data::Dataset& examples,
+                              const data::Dataset& pictured, std::int64_t batch,
                               const std::function<void()>& pause) {
   std::vector<Findings> all;
   for (const std::string& head : model.output_names()) all.push_back({head, model.classes(head)});
-  // A head's labels go by its name, which `predict` gives to the head's output.
+  // A head's labels go by its name, which is also that of its output.
   const auto renamed = [](const std::string& head) { return "true/" + head; };
   std::vector<std::string> keep = {"id"};
-  if (takes_images(model)) keep.emplace_back("image");
   for (const Findings& findings : all) keep.push_back(renamed(findings.head));
   const data::Dataset labelled =
       examples.map([heads = model.output_names(), renamed](Arrays example) {
         for (const std::string& head : heads) example.set(renamed(head), example[head]);
         return example;
       });
-  // A few batches at a time, since their pixels are kept.
-  const std::int64_t chunk = 4 * batch;
-  for (std::int64_t first = 0; first < examples.examples(); first += chunk) {
-    pause();
-    const Arrays results = model.predict(labelled.skip(first).take(chunk).batch(batch),
-                                         {.keep = keep, .probabilities = true});
-    for (Findings& findings : all)
-      count(findings, results[findings.head], results[renamed(findings.head)], results);
+  std::int64_t done = 0;
+  const auto count_batch = [&](const Arrays& rows) {
+    for (Findings& findings : all) {
+      count(findings, rows[findings.head], rows[renamed(findings.head)], rows["id"], done);
+    }
+    done += rows["id"].elements();
+  };
+  run_padded(predict_step(model, {.probabilities = true}), labelled.batch(batch),
+             {.keep = keep, .before_each = pause, .after_each = count_batch});
+  for (Findings& findings : all) {
+    for (Findings::Mistake& mistake : findings.worst) {
+      const Arrays example = pictured.example(mistake.position);
+      if (const Array* pixels = example.find("image")) mistake.thumbnail = thumbnail_of(*pixels);
+    }
   }
   return all;
 }

@@ -15,8 +15,10 @@ struct Findings {
     int guess;
     /// The probability that was given to the guess.
     float confidence;
+    /// Among the examples.
+    std::int64_t position;
     /// None for a table's row.
-    std::optional<Array> thumbnail;
+    std::optional<Array> thumbnail{};
   };
 
   std::string head;
@@ -27,8 +29,10 @@ struct Findings {
   std::vector<Mistake> worst{};
 };
 
-/// For each head. `examples` are decoded and labelled. `pause` is called every few batches.
-std::vector<Findings> examine(const Model& model, const data::Dataset& examples, std::int64_t batch,
+/// For each head. `examples` are labelled, and what the model takes. `pictured` are the same ones,
+/// with their decoded images if they have any. `pause` is called before each batch.
+std::vector<Findings> examine(const Model& model, const data::Dataset& examples,
+                              const data::Dataset& pictured, std::int64_t batch,
                               const std::function<void()>& pause);
 
 /// A section of a page: scores for each class, the confusion matrix and the worst mistakes.

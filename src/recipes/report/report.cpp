@@ -5,9 +5,11 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "data/orders.hpp"
 #include "html/html.hpp"
 #include "recipes/output.hpp"
 #include "recipes/report/findings.hpp"
+#include "train/feeding.hpp"
 
 namespace lockstep::recipes {
 namespace {
@@ -36,11 +38,14 @@ double total(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
-std::string headline(const Columns& columns) {
+std::string headline(const Columns& columns, int epoch) {
   Named<std::string> figures;
   for (const auto& [name, values] : columns) {
     if (is_score(name) && !columns.contains("val_" + name))
-      figures.set(name, fmt::format("{:.4f}", values.back()));
+      figures.set(name, fmt::format("{:.4f}", values.at(epoch - 1)));
+  }
+  if (const auto epochs = std::ssize(columns["epoch"]); epoch < epochs) {
+    figures.set("best epoch", fmt::format("{} of {}", epoch, epochs));
   }
   const double seconds = total(columns["seconds"]);
   const double waiting = total(columns["input_seconds"]);
@@ -61,19 +66,23 @@ std::string cross_validation(Rows rows) {
 
 html::Line learning_rate(const Job& job) {
   html::Line line;
-  const std::int64_t per_epoch = job.batches.batches();
-  for (const auto [first, end, is_frozen] : job.recipe.phases()) {
-    const std::int64_t steps = (end - first) * per_epoch;
+  const std::vector<Recipe::Phase> phases = job.recipe.phases();
+  for (const Recipe::Phase& phase : phases) {
+    // A preset's head would dwarf the fine-tuning after it, in both its rate and its steps.
+    if (phase.passes_per_epoch > 1 && phases.size() > 1) continue;
+    const std::int64_t per_epoch =
+        (job.data.train.examples() * phase.passes_per_epoch - 1) / *phase.options.batch + 1;
+    const std::int64_t steps = (phase.end - phase.first) * per_epoch;
     const std::int64_t points = std::min(steps, points_of_a_schedule);
     std::vector<float> taken(points);
     for (std::int64_t i = 0; i < points; ++i) {
       const std::int64_t step = i * steps / points;
       taken[i] = static_cast<float>(step);
-      line.x.push_back(static_cast<double>(first * per_epoch + step + 1));
+      line.x.push_back(static_cast<double>(phase.first * per_epoch + step + 1));
     }
     const Scope on_the_host = Strategy().scope();
     const Array factors = eval(Recipe::schedule(steps), Array({points}, taken));
-    for (const float factor : factors.values()) line.y.push_back(*job.recipe.options.lr * factor);
+    for (const float factor : factors.values()) line.y.push_back(*phase.options.lr * factor);
   }
   return line;
 }
@@ -95,11 +104,26 @@ std::string curves(const Job& job, const Columns& columns) {
   return text + "</div>\n";
 }
 
+/// At random, since any stride could fall in step with the labels.
+data::Dataset sample_for_report(const TrainingData& data) {
+  data::Dataset all = data.val.value_or(data.train);
+  if (all.examples() == examples_in_report(data)) return all;
+  data::Positions chosen = data::random_order(all.examples(), Random(0).fork("report"));
+  chosen.resize(examples_in_report(data));
+  std::ranges::sort(chosen);
+  return data::subset(all, std::move(chosen));
+}
+
 std::vector<Findings> examine_sample(const Job& job, const std::function<void()>& pause) {
-  const data::Dataset all = job.data.val.value_or(job.data.train);
-  const std::int64_t most = job.data.val ? most_validation_examples : most_training_examples;
-  const data::Dataset sample = all.shard(0, static_cast<int>((all.examples() + most - 1) / most));
-  return examine(job.model, job.recipe.prepared(sample), *job.recipe.options.batch, pause);
+  const data::Dataset sample = sample_for_report(job.data);
+  const std::int64_t batch = *job.recipe.options.batch;
+  if (!job.ends_on_features()) {
+    const data::Dataset sound = good_examples(job.model.strategy(), job.recipe.prepared(sample));
+    return examine(job.model, sound, sound, batch, pause);
+  }
+  const KeptFeatures kept = job.kept->val.value_or(job.kept->train);
+  return examine(heads_model_of(job.model), kept.rows_for(sample),
+                 job.recipe.prepared(kept.sound_images(sample)), batch, pause);
 }
 
 /// The page is the same whichever front end made the run, so it spells options as the tool does.
@@ -107,19 +131,19 @@ std::string as_flags(const Named<std::string>& options) {
   std::string text;
   for (auto [name, value] : options) {
     std::ranges::replace(name, '_', '-');
-    text += fmt::format(" --{} {}", name, value);
+    text += fmt::format(" --{}{}{}", name, value.empty() ? "" : " ", value);
   }
   return text;
 }
 
-std::string make_report(const Job& job, const std::string& title, const Rows& history,
+std::string make_report(const Job& job, int epoch, const std::string& title, const Rows& history,
                         const Rows& folds, const std::vector<Findings>& findings) {
   const Columns columns = as_columns(history);
   const char* const unit = job.recipe.unit();
   std::string body = fmt::format("<p>{} {}, with{}</p>\n", job.data.train.examples(), unit,
                                  html::escaped(as_flags(job.recipe.summary)));
   if (!folds.empty()) body += cross_validation(folds);
-  body += headline(columns) + curves(job, columns);
+  body += headline(columns, epoch) + curves(job, columns);
   for (const Findings& head : findings) {
     std::int64_t examples = 0;
     for (const auto& [cell, count] : head.confusion) examples += count;
@@ -137,14 +161,20 @@ std::string make_report(const Job& job, const std::string& title, const Rows& hi
 
 }  // namespace
 
-void write_report(const Job& job, const RunFolder& folder, const std::function<void()>& pause) {
+std::int64_t examples_in_report(const TrainingData& data) {
+  return data.val ? std::min(data.val->examples(), most_validation_examples)
+                  : std::min(data.train.examples(), most_training_examples);
+}
+
+void write_report(const Job& job, int epoch, const RunFolder& folder,
+                  const std::function<void()>& pause) {
   const std::vector<Findings> findings = examine_sample(job, pause);
   if (!is_chief()) return;
   const std::string title =
       std::filesystem::weakly_canonical(folder.path() / "x").parent_path().filename();
   const Rows folds = job.recipe.options.folds && !job.data.val ? read_rows(folder.folds()) : Rows();
   write_file(folder.report(),
-             make_report(job, title, read_rows(folder.history()), folds, findings));
+             make_report(job, epoch, title, read_rows(folder.history()), folds, findings));
 }
 
 }  // namespace lockstep::recipes

@@ -6,7 +6,11 @@
 namespace lockstep::recipes {
 
 /// Examines a trained model on its validation examples, or on a sample of its training ones, and
-/// writes the run's page. `pause` is called every few batches.
-void write_report(const Job& job, const RunFolder& folder, const std::function<void()>& pause);
+/// writes the run's page. The model is that of `epoch`, from 1. `pause` is called at each batch.
+void write_report(const Job& job, int epoch, const RunFolder& folder,
+                  const std::function<void()>& pause);
+
+/// About how many examples that takes.
+std::int64_t examples_in_report(const TrainingData& data);
 
 }  // namespace lockstep::recipes

@@ -113,6 +113,7 @@ std::optional<BandAccess> access_of(const Stages& stages, int stage, const BandS
     case graph::Family::layout:
       if (graph[id].get<attr::Axis>().axis == 0) return std::nullopt;
       return image_by_image(graph, id);
+    case graph::Family::index:
     case graph::Family::collective:
     case graph::Family::source:
     case graph::Family::elementwise:

@@ -18,6 +18,8 @@ constexpr std::int64_t buffer_lanes = tile_lanes + simd::widest;
 /// Larger loops fetch their streams ahead.
 constexpr std::int64_t cached_elements = 16 << 10;
 constexpr std::int64_t line_bytes = 64;
+/// A total is finished in scalar code, in the time that a loop takes for about so many elements.
+constexpr std::int64_t cost_of_finishing = 16;
 
 /// Whether elements are smaller in memory than the lanes that a loop holds them in.
 bool is_narrow(DType dtype) { return traits_of(dtype).size < sizeof(Lane); }
@@ -104,7 +106,13 @@ class LoopKernel : public Kernel {
                 totals + (copies_ > 1 ? part * totals_count_ : 0), begin * tiles_per_share_,
                 end * tiles_per_share_);
     });
-    finish_reductions(memory, totals);
+    for (const Loop::Reduction& reduction : loop_.reductions) {
+      const std::int64_t count = loop_.accumulators[reduction.accumulator].count;
+      for_each_part(parts_for(count, count * copies_ * cost_of_finishing, parts_), count,
+                    [&](int, std::int64_t begin, std::int64_t end) {
+                      finish(memory, totals, reduction, begin, end);
+                    });
+    }
   }
 
  private:
@@ -333,7 +341,8 @@ class LoopKernel : public Kernel {
     }
   }
 
-  void finish_reductions(const Memory& memory, const double* totals) const {
+  void finish(const Memory& memory, const double* totals, const Loop::Reduction& reduction,
+              std::int64_t begin, std::int64_t end) const {
     const auto merged = [&](int accumulator, std::int64_t i) {
       const double* first = totals + totals_[accumulator].start + i;
       double value = *first;
@@ -342,24 +351,22 @@ class LoopKernel : public Kernel {
       }
       return value;
     };
-    for (const auto& reduction : loop_.reductions) {
-      const Loop::Accumulator& accumulator = loop_.accumulators[reduction.accumulator];
-      const std::int64_t terms = elements_ / accumulator.count;
-      for (std::int64_t i = 0; i < accumulator.count; ++i) {
-        double value = merged(reduction.accumulator, i);
-        if (reduction.is_partial) {
-          double* const sum = reinterpret_cast<double*>(memory.values[reduction.value]) + i;
-          *sum += value;
-          if (reduction.squares >= 0) sum[accumulator.count] += merged(reduction.squares, i);
-          continue;
-        }
-        if (reduction.squares >= 0) value = deviation(value, merged(reduction.squares, i), terms);
-        if (accumulator.dtype == f32) {
-          memory.floats(reduction.value)[i] = static_cast<float>(value);
-        } else {
-          reinterpret_cast<Lane*>(memory.values[reduction.value])[i] =
-              static_cast<Lane>(static_cast<std::int64_t>(value));
-        }
+    const Loop::Accumulator& accumulator = loop_.accumulators[reduction.accumulator];
+    const std::int64_t terms = elements_ / accumulator.count;
+    for (std::int64_t i = begin; i < end; ++i) {
+      double value = merged(reduction.accumulator, i);
+      if (reduction.is_partial) {
+        double* const sum = reinterpret_cast<double*>(memory.values[reduction.value]) + i;
+        *sum += value;
+        if (reduction.squares >= 0) sum[accumulator.count] += merged(reduction.squares, i);
+        continue;
+      }
+      if (reduction.squares >= 0) value = deviation(value, merged(reduction.squares, i), terms);
+      if (accumulator.dtype == f32) {
+        memory.floats(reduction.value)[i] = static_cast<float>(value);
+      } else {
+        reinterpret_cast<Lane*>(memory.values[reduction.value])[i] =
+            static_cast<Lane>(static_cast<std::int64_t>(value));
       }
     }
   }

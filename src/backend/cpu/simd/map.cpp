@@ -177,8 +177,8 @@ HWY_INLINE Floats error_function(Operands operands) {
   const Floats q =
       polynomial(hn::Sub(size, splat(1)), 1.8655171e-4F, -1.82963569e-3F, 9.89525301e-3F,
                  -4.15030535e-2F, -0.843117797F, -2.63896686F, -1.84960552F);
-  const Floats magnitude = hn::IfThenElse(hn::Lt(size, splat(1)), hn::MulAdd(size, p, size),
-                                          hn::Sub(splat(1), hn::Exp(Tag<float>(), q)));
+  const Floats magnitude =
+      hn::IfThenElse(hn::Lt(size, splat(1)), hn::MulAdd(size, p, size), one_plus_exp(q, -1));
   return keep_nan(x, hn::CopySignToAbs(magnitude, x));
 }
 

@@ -94,12 +94,12 @@ HWY_INLINE Floats log1p(Floats x) {
 
 HWY_INLINE Floats tanh(Floats x) { return keep_nan(x, hn::Tanh(Tag<float>(), clamp(x, -20, 20))); }
 
-/// It is in every swish, so it has an exponential of its own with a third of the steps: 2^n times a
+/// 1 + e^power, or with a negative `sign` 1 - e^power, for powers from -87 to 88.5. It is in every
+/// swish and GELU, so it has an exponential of its own with a third of the steps: 2^n times a
 /// polynomial in what is left of the exponent, which is at most ln(2) / 2.
-HWY_INLINE Floats sigmoid(Floats x) {
+HWY_INLINE Floats one_plus_exp(Floats power, float sign = 1) {
   // Adding this leaves the nearest integer in the lowest bits, with the bias of an exponent.
   const Floats shifter = splat(0x1.8p23F + 127);
-  const Floats power = clamp(hn::Neg(x), -87, 88.5F);
   const Floats shifted = hn::MulAdd(power, splat(std::numbers::log2e_v<float>), shifter);
   const Floats n = hn::Sub(shifted, shifter);
   constexpr float ln2_high = 0x1.63p-1F;
@@ -114,7 +114,11 @@ HWY_INLINE Floats sigmoid(Floats x) {
   series = hn::MulAdd(series, r, splat(1));
   const Floats scale =
       hn::BitCast(Tag<float>(), hn::ShiftLeft<23>(hn::BitCast(Tag<std::uint32_t>(), shifted)));
-  return keep_nan(x, hn::Div(splat(1), hn::MulAdd(series, scale, splat(1))));
+  return sign > 0 ? hn::MulAdd(series, scale, splat(1)) : hn::NegMulAdd(series, scale, splat(1));
+}
+
+HWY_INLINE Floats sigmoid(Floats x) {
+  return keep_nan(x, hn::Div(splat(1), one_plus_exp(clamp(hn::Neg(x), -87, 88.5F))));
 }
 
 HWY_INLINE Floats pow(Floats x, Floats p) {

@@ -156,6 +156,7 @@ Value write_node(Writer& out, const Node& node, const Operands& x, int replicas)
     case Family::matmul: return write_matmul(out, node, x);
     case Family::conv: return write_conv(out, node, x);
     case Family::pool: return write_pool(out, node, x);
+    case Family::index: return write_index(out, node, x);
     case Family::collective: return write_collective(out, node, x, replicas);
   }
   unreachable();

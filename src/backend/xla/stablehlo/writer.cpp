@@ -180,6 +180,31 @@ Value Writer::reduce(Reduction reduction, const Value& x, const Sizes& axes) {
             "dimensions = " + array_of(axes), {region(combine, x.element)});
 }
 
+Value Writer::descending_order(const Value& x) {
+  const std::string axis = fmt::format("dimension = {} : i64", x.shape.rank() - 1);
+  const Value positions = op("iota", {}, x.shape, "i32", "iota_" + axis);
+  const auto comparison = [&](std::string_view direction, std::string_view operands) {
+    return fmt::format(
+        "\"stablehlo.compare\"({0}) {{comparison_direction = #stablehlo<comparison_direction "
+        "{1}>}} "
+        ": (tensor<{2}>, tensor<{2}>) -> tensor<i1>",
+        operands, direction, x.element);
+  };
+  // a comes first if b is a number, and a is not at most b.
+  const std::string is_above = fmt::format(
+      "{{ ^bb0(%a: tensor<{0}>, %b: tensor<{0}>, %i: tensor<i32>, %j: tensor<i32>): "
+      "%c = {1} %d = {2} %e = \"stablehlo.not\"(%d) : (tensor<i1>) -> tensor<i1> "
+      "%f = \"stablehlo.and\"(%c, %e) : (tensor<i1>, tensor<i1>) -> tensor<i1> "
+      "\"stablehlo.return\"(%f) : (tensor<i1>) -> () }}",
+      x.element, comparison("EQ", "%b, %b"), comparison("LE", "%a, %b"));
+  const int number = values_++;
+  text_ += fmt::format(
+      "    %{0}:2 = \"stablehlo.sort\"({1}, {2}) ({3}) {{{4}, is_stable = true}} "
+      ": ({5}, {6}) -> ({5}, {6}) loc({7})\n",
+      number, x.name, positions.name, is_above, axis, x.type(), positions.type(), location_);
+  return {fmt::format("%{}#1", number), x.shape, "i32"};
+}
+
 Value Writer::contraction(std::string_view name, Value a, Value b, const Shape& shape,
                           const std::string& attributes) {
   if (precision_ == MatrixPrecision::f32) {

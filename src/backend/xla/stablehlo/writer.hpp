@@ -54,6 +54,8 @@ class Writer {
   Value convert(const Value& x, std::string_view element);
   Value compare(std::string_view direction, const Value& a, const Value& b);
   Value reduce(graph::Reduction reduction, const Value& x, const Sizes& axes);
+  /// The positions that sort the last axis from the largest down, as the op `top_k` orders them.
+  Value descending_order(const Value& x);
 
   /// A matrix product or a convolution, at the program's precision. Its result is `f32`.
   Value contraction(std::string_view name, Value a, Value b, const Shape& shape,
@@ -71,6 +73,7 @@ class Writer {
 /// A node of the family that each is named after.
 Value write_elementwise(Writer& out, const graph::Node& node, const std::vector<Value>& x);
 Value write_conv(Writer& out, const graph::Node& node, const std::vector<Value>& x);
+Value write_index(Writer& out, const graph::Node& node, const std::vector<Value>& x);
 Value write_pool(Writer& out, const graph::Node& node, const std::vector<Value>& x);
 
 }  // namespace lockstep::backend::xla
