@@ -50,6 +50,8 @@ MAIN = [
     Workload("convnext_tiny", 192, 16, 1.3, memory=0.7),
 ]
 OTHERS = [
+    Workload("densenet121", 192, 16, 1.3, memory=0.7),
+    Workload("tf_efficientnetv2_s", 192, 16, 1.3, memory=0.7),
     Workload("efficientnet_b3", 160, 12, 1.0),
     Workload("user-written", 128, 32, 1.0),
     Workload("mlp", 1, 32, 20),

@@ -42,7 +42,8 @@ const char* const data_help =
 
 std::string as_flag(std::string name, const std::string& value) {
   std::ranges::replace(name, '_', '-');
-  return "--" + name + (value.empty() ? "" : " " + value);
+  // A flag takes no word after it.
+  return "--" + name + (value.empty() ? "" : value == "false" ? "=" : " ") + value;
 }
 
 void add_option(CLI::App& app, recipes::Options& options, const std::string& name,

@@ -23,12 +23,16 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int format_version = 1;
-/// Not the option `batch`, so that rounding does not depend on which trial of a scan came first.
-constexpr std::int64_t batch_size = 32;
 constexpr std::int64_t batches_per_file = 32;
 /// Training and validation, for two networks.
 constexpr std::size_t most_recent = 4;
 constexpr std::size_t key_digits = 16;
+
+/// Not the option `batch`, so that rounding does not depend on which trial of a scan came first.
+std::int64_t batch_size_for(Extent size) {
+  constexpr std::int64_t most_pixels = 32L * 256 * 256;
+  return std::clamp<std::int64_t>(most_pixels / (size.height * size.width), 1, 32);
+}
 
 void add_to(io::Digest& digest, const Array& array) {
   digest.add(to_string(type_of(array)));
@@ -62,18 +66,21 @@ class Extraction {
   Extraction(const Job& job, const data::Dataset& images, fs::path folder,
              const std::string& network)
       : body_(body_of(job.model)),
-        batches_(job.recipe.prepared(images).batch(batch_size)),
+        batches_(job.recipe.prepared(images).batch(batch_size_for(job.recipe.format.size))),
         folder_(std::move(folder)),
         features_(f32, {images.examples(), state_of(body_).outputs[pooled_features].shape[1]}) {
     Arrays found;
     on_chief(body_.strategy(), "features", [&] {
       key_ = digest_of(from_text(network + digest_of_images(images))).substr(0, key_digits);
-      while (done_ < features_.shape()[0] && read_next_file()) saved_ = done_;
-      if (done_ > 0) found.set(pooled_features, features_.rows(0, done_));
+      // They stay apart, since a message between ranks has a limit.
+      for (std::int64_t row = 0; row < features_.shape()[0];) {
+        const std::optional<Array> rows = read_file_from(row);
+        if (!rows) break;
+        found.set(std::to_string(row), *rows);
+        row += rows->shape()[0];
+      }
     });
-    for (const auto& [name, rows] : broadcast_from_chief(body_.strategy(), found)) {
-      if (!body_.strategy().is_chief()) append(rows);
-    }
+    for (const auto& [name, rows] : broadcast_from_chief(body_.strategy(), found)) append(rows);
     saved_ = done_;
   }
 
@@ -85,6 +92,7 @@ class Extraction {
                done_ > 0 ? fmt::format(", of which {} are done", done_) : "");
       bar.emplace(1, "images").start_epoch();
     }
+    const std::int64_t batch_size = batches_.batch_size();
     const auto keep = [&](const Arrays& results) {
       const Array& rows = results[pooled_features];
       append(rows);
@@ -120,24 +128,23 @@ class Extraction {
   }
 
   /// A file that is damaged, or of another version, costs no more than the time to make it again.
-  bool read_next_file() {
-    if (std::error_code ignored; !fs::exists(file_from(done_), ignored)) return false;
+  [[nodiscard]] std::optional<Array> read_file_from(std::int64_t row) const {
+    const fs::path file = file_from(row);
+    if (std::error_code ignored; !fs::exists(file, ignored)) return std::nullopt;
     try {
-      const Arrays entries = read_safetensors(file_from(done_));
+      const Arrays entries = read_safetensors(file);
       const Array& rows = entries["features"];
       if (entries["version"].item() == format_version &&
           to_text(entries["checksum"]) == digest_of(rows) && rows.shape().rank() == 2 &&
           rows.shape()[1] == features_.shape()[1] && rows.shape()[0] > 0 &&
-          done_ + rows.shape()[0] <= features_.shape()[0]) {
-        append(rows);
-        return true;
+          row + rows.shape()[0] <= features_.shape()[0]) {
+        return rows;
       }
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::interrupted) throw;
     }
-    log_warning("The features in {} cannot be used, and are made again.",
-                file_from(done_).string());
-    return false;
+    log_warning("The features in {} cannot be used, and are made again.", file.string());
+    return std::nullopt;
   }
 
   void save() {

@@ -65,13 +65,6 @@ void regularise(Options& options, const Architecture& architecture, const Traini
   }
   // With folds, choosing by validation would flatter the out-of-fold scores.
   if (data.val) fill_unset(options, {.keep_best = true});
-  if (!options.epochs || options.freeze_epochs == options.epochs) return;
-  // The average reaches back over about an eighth of the steps.
-  const double steps = static_cast<double>(data.train.examples()) /
-                       static_cast<double>(options.batch.value_or(32)) *
-                       (*options.epochs - options.freeze_epochs.value_or(0));
-  const double gap = rounded(std::clamp(8 / steps, 1e-4, 0.5));
-  fill_unset(options, {.ema = *as_number<double>(fmt::format("{:.5f}", 1 - gap))});
 }
 
 }  // namespace
@@ -89,7 +82,8 @@ void preset_images(Options& options, const Architecture& architecture, const Sur
   if (architecture.compile != nullptr) return;
   const bool pretrained = is_pretrained(options, architecture);
   if (pretrained) fill_unset(options, {.size = size_for(architecture, survey)});
-  if (options.preset != best_preset) {
+  if (options.preset != best_preset ||
+      (pretrained && options.epochs && options.epochs == options.freeze_epochs.value_or(1))) {
     if (pretrained) fill_unset(options, {.augment = {"none"}});
   } else if (!survey.are_thumbnails()) {
     fill_unset(options, {.augment = {"resized-crop", "flip"}});
@@ -103,12 +97,11 @@ void preset_training(Options& options, const Architecture& architecture, const T
   const bool is_best = options.preset == best_preset;
   if (can_train_head_alone(options, architecture)) {
     choose_phases(options, examples);
-    if (!is_best && options.freeze_epochs == options.epochs) {
-      return fill_optimizer(options, head_training(examples));
-    }
-    fill_optimizer(options, {.lr = rounded(std::min(3 * architecture.fine_tuning_rate, 1e-3)),
-                             .weight_decay = 0.05,
-                             .layer_decay = 0.8});
+    const Options fine_tuning{.lr = rounded(std::min(3 * architecture.fine_tuning_rate, 1e-3)),
+                              .weight_decay = 0.05,
+                              .layer_decay = 0.8};
+    const bool is_all_frozen = options.epochs && options.freeze_epochs == options.epochs;
+    fill_optimizer(options, is_all_frozen ? head_training(examples) : fine_tuning);
   } else if (is_best) {
     fill_optimizer(options, {.weight_decay = 0.05});
     if (!data.is_table() && !is_pretrained(options, architecture)) {
@@ -119,10 +112,28 @@ void preset_training(Options& options, const Architecture& architecture, const T
   if (is_best) regularise(options, architecture, data);
 }
 
+double preset_ema(const Options& settled, std::int64_t examples) {
+  const int epochs = *settled.epochs - *settled.freeze_epochs;
+  if (settled.preset != best_preset || epochs == 0) return 0;
+  // The average reaches back over about an eighth of the steps.
+  const double steps =
+      epochs * std::ceil(static_cast<double>(examples) / static_cast<double>(*settled.batch));
+  return *as_number<double>(fmt::format("{:.5f}", 1 - rounded(std::clamp(8 / steps, 1e-4, 0.5))));
+}
+
+Options without_fine_tuning(Options given) {
+  for (const char* name :
+       {"augment", "batch", "optimizer", "lr", "weight_decay", "layer_decay", "ema"}) {
+    assign(find_option(name), given, {});
+  }
+  return given;
+}
+
 Options head_training(std::int64_t examples) {
   // With this decay, the head forgets over about as many epochs as it trains for, however many
   // steps those have.
-  return {.batch = 32,
+  return {.augment = {"none"},
+          .batch = 32,
           .epochs = 15,
           .optimizer = "adamw",
           .lr = 0.003,

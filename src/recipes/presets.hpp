@@ -17,6 +17,11 @@ void preset_model(Options& options, const Survey& survey);
 void preset_images(Options& options, const Architecture& architecture, const Survey& survey);
 /// The epochs, the optimizer and the regularisers, once the loss is known.
 void preset_training(Options& options, const Architecture& architecture, const TrainingData& data);
+/// The momentum of the weights' average, once all else is settled.
+double preset_ema(const Options& settled, std::int64_t examples);
+
+/// Without those options that were meant for a fine-tuning for which there is no time.
+Options without_fine_tuning(Options given);
 
 /// How `fast` trains a head on so many examples.
 Options head_training(std::int64_t examples);

@@ -1,25 +1,39 @@
 #include "recipes/recipe.hpp"
 
+#include "models/backbone_table.hpp"
 #include "recipes/options.hpp"
 #include "recipes/presets.hpp"
 
 namespace lockstep::recipes {
+namespace {
+
+/// Whether a frozen backbone leaves nothing to train before the heads. A GeM that is a layer of its
+/// own has an exponent, which only a preset holds still.
+bool has_fixed_features(const Options& options) {
+  if (find_architecture(*options.model).compile != nullptr) return false;
+  return options.preset || options.pool != "gem" ||
+         !models::find_backbone(*options.model).own_pooling.empty();
+}
+
+}  // namespace
 
 std::vector<Recipe::Phase> Recipe::phases() const {
   const int frozen = *options.freeze_epochs;
   const int all = *options.epochs;
   std::vector<Phase> phases;
   if (frozen > 0) {
-    const bool can_keep = may_keep_features && find_architecture(*options.model).compile == nullptr;
-    Phase& head = phases.emplace_back(
-        Phase{0, frozen, true, can_keep && options.augment == Items{"none"}, 1, options});
-    if (can_keep && options.preset && (options.preset == best_preset || frozen < all)) {
-      head.keeps_features = true;
+    Phase& head = phases.emplace_back(Phase{0, frozen, true, false, 1, options});
+    head.options.layer_decay.reset();
+    const bool can_keep = may_keep_features && has_fixed_features(options);
+    // The options are for the fine-tuning that follows.
+    if (can_keep && options.preset && frozen < all) {
       head.options = head_training(examples);
       head.options.ema = 0;
-      head.passes_per_epoch = (*head.options.epochs + frozen - 1) / frozen;
     }
-    head.options.layer_decay.reset();
+    head.keeps_features = can_keep && head.options.augment == Items{"none"};
+    if (head.keeps_features && options.preset && (options.preset == best_preset || frozen < all)) {
+      head.passes_per_epoch = (*head_training(examples).epochs + frozen - 1) / frozen;
+    }
   }
   if (frozen < all) phases.push_back({frozen, all, false, false, 1, options});
   return phases;

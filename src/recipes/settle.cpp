@@ -184,8 +184,8 @@ Named<std::string> summarize(const Options& given, const Options& settled) {
   Named<std::string> summary;
   const auto add = [&](const OptionRow& row) {
     const std::string text = text_of(row, settled);
-    const bool is_flag = row.type == OptionInfo::Type::flag;
-    if (is_flag ? text == "true" : !text.empty()) summary.set(row.name, is_flag ? "" : text);
+    const bool is_on = row.type == OptionInfo::Type::flag && text == "true";
+    if (!text.empty()) summary.set(row.name, is_on ? "" : text);
   };
   for (const char* name : main_options) add(find_option(name));
   for (const OptionRow& row : option_table()) {
@@ -225,6 +225,7 @@ Recipe::Recipe(const Options& given, const TrainingData& data)
   require_fit_for_training(options, data);
   if (architecture.compile != nullptr) require_fit_for_own_step(options, data.heads);
   choose_pace(options, architecture, data);
+  if (!given.ema) options.ema = preset_ema(options, examples);
   summary = summarize(given, options);
 }
 

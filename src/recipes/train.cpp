@@ -31,7 +31,11 @@ enum class Start : std::uint8_t { fresh, resumed, finished };
 Job::Weights weights_for(Start start, const RunFolder& folder, const Recipe& recipe) {
   if (start == Start::fresh) return Job::Weights::as_asked;
   const auto latest = folder.latest_checkpoint();
-  if (!latest || !latest->settings.contains(record_key)) {
+  if (!latest) {
+    fail(ErrorKind::bad_data, "every checkpoint in {} is damaged.", Subject(folder.checkpoints()),
+         Hint("Copy them again, or remove them to start anew."));
+  }
+  if (!latest->settings.contains(record_key)) {
     // Release 0.1 began every network but EfficientNet with its usual scaling, whatever the
     // weights.
     const bool is_efficientnet = recipe.options.model->find("efficientnet") != std::string::npos;
@@ -125,7 +129,9 @@ class Trainer {
       on_chief(scope_.strategy(), "the run's epochs", [&] {
         const std::optional<Record> then =
             options_.overwrite ? std::nullopt : folder.record_so_far();
-        if (then) earlier.set("epochs", Array::scalar(then->is_sized ? *then->options.epochs : 0));
+        if (then)
+          earlier.set("epochs",
+                      Array::scalar(then->is_sized ? then->options.epochs.value_or(0) : 0));
       });
       earlier = broadcast_from_chief(scope_.strategy(), earlier);
       int epochs = earlier.empty() ? 0 : static_cast<int>(earlier["epochs"].item());
@@ -140,7 +146,8 @@ class Trainer {
       }
       record.is_sized = epochs > 0;
       if (record.is_sized) {
-        Options sized = options_;
+        Options sized =
+            epochs == recipe.options.freeze_epochs ? without_fine_tuning(options_) : options_;
         sized.epochs = epochs;
         recipe = Recipe(sized, data);
       }

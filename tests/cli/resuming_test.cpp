@@ -165,11 +165,15 @@ TEST_F(Cli, ClassAndFileNamesStayTextInTheReportAndInPredictions) {
 }
 
 }  // namespace
-TEST_F(Cli, TheReportOfALargeSetIsAboutASampleOfIt) {
-  write_text(dir / "a-images-idx3-ubyte", idx_bytes({1200, 2, 2}, std::string(4800, 'x')));
-  write_text(dir / "a-labels-idx1-ubyte", idx_bytes({1200}, std::string(1199, '\0') + '\1'));
+TEST_F(Cli, TheReportOfALargeSetIsAboutASampleWithEveryClass) {
+  std::string labels;
+  for (int i = 0; i < 2000; ++i) labels += static_cast<char>(i % 2);
+  write_text(dir / "a-images-idx3-ubyte", idx_bytes({2000, 2, 2}, std::string(8000, 'x')));
+  write_text(dir / "a-labels-idx1-ubyte", idx_bytes({2000}, labels));
   ASSERT_TRUE(ends(train(at("a-images-idx3-ubyte")), 0));
-  EXPECT_NE(read_text(dir / "run/report.html").find("on 600 training images"), std::string::npos);
+  const std::string page = read_text(dir / "run/report.html");
+  EXPECT_NE(page.find("on 1000 training images"), std::string::npos);
+  EXPECT_NEAR(number_after("<tr><td>1</td><td>", page), 500, 50);
 }
 
 }  // namespace lockstep::test

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <regex>
 
+#include "support/pretrained.hpp"
 #include "support/process.hpp"
 #include "support/records.hpp"
 #include "support/testing.hpp"
@@ -149,6 +150,26 @@ TEST_F(Mpi, TheCustomLoopExampleLearnsRealPhotosAsOneProcessDoes) {
   const double alone = last_loss(run_process({example, photos, photos, "cpu", "4"}));
   EXPECT_LT(alone, std::log(5));
   EXPECT_NEAR(last_loss(mpirun({example, photos, photos, "mpi", "4"})), alone, 2e-4);
+}
+
+TEST_F(Mpi, RanksShareAFrozenBackbonesPassAndResumeIt) {
+  const std::string tool = LOCKSTEP_BIN "/lockstep";
+  const std::string photos = write_tinted(folder / "photos", 45);
+  const std::string weights = write_pretrained(folder / "weights");
+  const auto command = [&](const std::string& out, const std::string& strategy) {
+    return std::vector<std::string>{
+        tool,    "train",      photos,       "--preset=fast",   "--weights",
+        weights, "--size=32",  "--epochs=2", "--val-split=0.2", "--precision=f32",
+        "--out", folder / out, "--strategy", strategy};
+  };
+  std::vector<std::string> hurried = command("run", "mpi");
+  hurried.emplace_back("--time-limit=0.001s");
+  EXPECT_EQ(mpirun(hurried).status, 75);
+  const Outcome resumed = mpirun(command("run", "mpi"));
+  EXPECT_EQ(matches(resumed.err, "of which 32 are done"), 1) << resumed;
+  ASSERT_EQ(run_process(command("alone", "cpu")).status, 0);
+  EXPECT_NEAR(recipes::Run(folder / "run").scores()["val_loss"],
+              recipes::Run(folder / "alone").scores()["val_loss"], 1e-5);
 }
 
 TEST_F(Mpi, TheCommandsReportOnceAndGiveTheResultsOfOneProcess) {

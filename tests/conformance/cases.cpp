@@ -81,7 +81,7 @@ const std::vector<Case>& all_cases() {
   static const std::vector<Case> all = [] {
     std::vector<Case> cases;
     for (const auto family : {elementwise_cases, layout_cases, reduction_cases, product_cases,
-                              pool_cases, random_cases}) {
+                              pool_cases, index_cases, enlarging_cases, random_cases}) {
       for (Case& each : family()) cases.push_back(std::move(each));
     }
     return cases;

@@ -53,6 +53,8 @@ std::vector<Case> layout_cases();
 std::vector<Case> reduction_cases();
 std::vector<Case> product_cases();
 std::vector<Case> pool_cases();
+std::vector<Case> index_cases();
+std::vector<Case> enlarging_cases();
 std::vector<Case> random_cases();
 const std::vector<Case>& all_cases();
 

@@ -144,7 +144,15 @@ TEST_P(LikeKeras, ImageLayersComputeAndLearn) {
        {"separable",
         SeparableConv2D(
             3, 3, {.stride = 2, .padding = same, .depth_multiplier = 2, .activation = "silu"})},
+       {"transposed", Conv2DTranspose(3, {3, 2}, {.stride = 2, .activation = "tanh"})},
+       {"transposed_same", Conv2DTranspose(2, 3, {.stride = {2, 3}, .padding = same})},
+       {"transposed_sparse", Conv2DTranspose(2, 1, {.stride = 2})},
+       {"transposed_longer", Conv2DTranspose(2, 3, {.stride = 2, .output_padding = 1})},
        {"batch_norm", BatchNorm()},
+       {"group_norm", GroupNorm(2)},
+       {"up_nearest", UpSampling2D({2, 3})},
+       {"up_bilinear", UpSampling2D(2, {"bilinear"})},
+       {"up_bicubic", UpSampling2D({1, 2}, {"bicubic"})},
        {"max_pool", MaxPool2D(3, {.stride = 2, .padding = same})},
        {"average_pool", AveragePool2D(3, {.stride = 2, .padding = same})},
        {"global_average_pool", GlobalAveragePool2D()},
@@ -156,6 +164,7 @@ TEST_P(LikeKeras, ImageLayersComputeAndLearn) {
 TEST_P(LikeKeras, ActivationsAndOtherLayersComputeAndLearn) {
   Named<Layer> layers = {{"dense", Dense(3, {.penalty = {0.05, 0.1}})},
                          {"layer_norm", LayerNorm()},
+                         {"group_norm_of_rows", GroupNorm(2)},
                          {"reshape", Reshape({-1, 2})},
                          {"rescaling", Rescaling(0.5, {.offset = -1})},
                          {"lambda", Lambda([](const Tensor& x) { return sin(x); })},

@@ -159,6 +159,19 @@ TEST(Embedding, RefusesANumberThatHasNoVector) {
                          {"layers_test.cpp:", "number 3 is out of range", "0 to 2"}));
 }
 
+TEST(Decoder, IsSavedAndLoadedWithItsSettings) {
+  const Sequential model(input("x", {3, 4, 2}),
+                         {Conv2DTranspose(6, 3, {.stride = 2, .padding = 1, .output_padding = 1}),
+                          GroupNorm(3, {.epsilon = 0.5}), UpSampling2D({1, 2}, {"bicubic"})});
+  const TempDir dir;
+  model.save(dir.path());
+  const Array x = uniform({2, 3, 4, 2}, 1);
+  EXPECT_EQ(model.predict(x).shape(), (Shape{2, 6, 16, 6}));
+  EXPECT_EQ(load(dir.path()).predict(x), model.predict(x));
+  EXPECT_TRUE(fails_with([] { GroupNorm()(input("x", {4, 4, 6})); }, {this_line(), "32 groups"}));
+  EXPECT_TRUE(fails_with([] { UpSampling2D(2, {"linear"}); }, {this_line(), "bilinear"}));
+}
+
 TEST(StochasticDepth, DropsWholeExamplesAndScalesTheRestInTrainingAlone) {
   const Array x = floats({2000, 2, 2}, std::vector(8000, 3.0));
   const StochasticDepth layer(0.25);

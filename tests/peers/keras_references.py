@@ -79,6 +79,14 @@ def image_layers():
         "depthwise": layers.DepthwiseConv2D(3, depth_multiplier=2, **wide),
         "depthwise_dilated": layers.DepthwiseConv2D(2, dilation_rate=2, activation="elu"),
         "separable": layers.SeparableConv2D(3, 3, depth_multiplier=2, activation="swish", **wide),
+        "transposed": layers.Conv2DTranspose(3, (3, 2), 2, activation="tanh"),
+        "transposed_same": layers.Conv2DTranspose(2, 3, (2, 3), "same"),
+        "transposed_sparse": layers.Conv2DTranspose(2, 1, 2),
+        "transposed_longer": layers.Conv2DTranspose(2, 3, 2, output_padding=1),
+        "group_norm": layers.GroupNormalization(2),
+        "up_nearest": layers.UpSampling2D((2, 3)),
+        "up_bilinear": layers.UpSampling2D(2, interpolation="bilinear"),
+        "up_bicubic": layers.UpSampling2D((1, 2), interpolation="bicubic"),
         "batch_norm": layers.BatchNormalization(),
         "max_pool": layers.MaxPooling2D(3, **wide),
         "average_pool": layers.AveragePooling2D(3, **wide),
@@ -96,6 +104,7 @@ def row_layers():
     focal, binary_focal = losses.CategoricalFocalCrossentropy, losses.BinaryFocalCrossentropy
     return {name: layers.Activation(name) for name in activations.split()} | {
         "dense": layers.Dense(3, kernel_regularizer=keras.regularizers.L1L2(0.05, 0.1)),
+        "group_norm_of_rows": layers.GroupNormalization(2),
         "layer_norm": layers.LayerNormalization(),
         "reshape": layers.Reshape((-1, 2)),
         "rescaling": layers.Rescaling(0.5, -1),

@@ -198,6 +198,9 @@ TEST_F(Registry, ABuiltInLayerIsMadeFromAConfigWithItsOptionsDefaults) {
       {Rescaling(2), {{"scale", 2}}},
       {BatchNorm(), {}},
       {LayerNorm(), {}},
+      {GroupNorm(2), {{"groups", 2}}},
+      {Conv2DTranspose(4, 3), {{"outputs", 4}, {"size", 3}}},
+      {UpSampling2D(), {}},
       {MaxPool2D(), {}},
       {GeM(), {}}};
   for (const auto& [usual, config] : cases) {

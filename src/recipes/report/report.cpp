@@ -131,7 +131,11 @@ std::string as_flags(const Named<std::string>& options) {
   std::string text;
   for (auto [name, value] : options) {
     std::ranges::replace(name, '_', '-');
-    text += fmt::format(" --{}{}{}", name, value.empty() ? "" : " ", value);
+    text += fmt::format(" --{}{}{}", name,
+                        value.empty()      ? ""
+                        : value == "false" ? "="
+                                           : " ",
+                        value);
   }
   return text;
 }
