@@ -61,6 +61,13 @@ target_compile_definitions(cluster_tests PRIVATE LOCKSTEP_HAS_MPI=$<BOOL:${MPI_C
 add_executable(grapheme_job EXCLUDE_FROM_ALL jobs/grapheme_job.cpp)
 target_link_libraries(grapheme_job PRIVATE lockstep_test_support ${library_objects})
 
+# For bench/scaling.py. The linker puts a function of its own in the place of `run_in_pool`.
+set(run_in_pool _ZN8lockstep7backend3cpu11run_in_poolEilPKvPFvS3_ilE)
+add_executable(rehearsal jobs/rehearsal.cpp)
+target_link_libraries(rehearsal PRIVATE lockstep_test_options ${library_objects})
+target_compile_definitions(rehearsal PRIVATE LOCKSTEP_STAND_IN="__wrap_${run_in_pool}")
+target_link_options(rehearsal PRIVATE LINKER:--wrap=${run_in_pool})
+
 # Preloaded by scripts/checks/cores.
 add_library(many_cores MODULE EXCLUDE_FROM_ALL jobs/many_cores.cpp)
 

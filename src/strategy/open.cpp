@@ -37,12 +37,13 @@ void open_devices(Strategy::State& state) {
   const StrategyOptions& options = state.options;
   const auto threads = [&](int cores) { return options.threads > 0 ? options.threads : cores; };
   if (const auto replicas = count_in(name, "cpu", 1)) {
-    state.backend =
-        backend::cpu::make_backend({.threads = threads(available_cores()),
-                                    .precision = options.precision,
-                                    .profile = options.profile,
-                                    .devices = fmt::format("cpu:{}", *replicas),
-                                    .transport = backend::cpu::make_local_transport(*replicas)});
+    const int count = threads(available_cores());
+    state.backend = backend::cpu::make_backend(
+        {.threads = count,
+         .precision = options.precision,
+         .profile = options.profile,
+         .devices = fmt::format("cpu:{}", *replicas),
+         .transport = backend::cpu::make_local_transport(*replicas, count)});
   } else if (name == "mpi") {
     const auto job = backend::mpi::join();
     if (job->size() > 1) state.cluster = job;

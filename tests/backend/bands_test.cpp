@@ -73,7 +73,8 @@ void expect_agreement(bool trains) {
   const graph::Graph graph = prepare(step.graph);
   const std::vector<Array> expected = OnEngine(graph, step, {.fuse = false}).run();
   const std::size_t whole = CpuProgram(graph, {.bands = no_bands}).kernel_count();
-  for (const int threads : {1, 2, 3}) {
+  // The last two make teams of two threads and of three.
+  for (const int threads : {1, 2, 3, 8, 13}) {
     // Bands of one image, and of two or more with Winograd's algorithm in them.
     for (const std::int64_t pixels : {1, 90}) {
       SCOPED_TRACE(std::to_string(threads) + " threads, " + std::to_string(pixels) + " pixels");
@@ -93,6 +94,16 @@ void expect_agreement(bool trains) {
 TEST(Bands, GiveTheGradientsThatWholeKernelsGive) { expect_agreement(true); }
 
 TEST(Bands, GiveThePredictionsThatWholeKernelsGive) { expect_agreement(false); }
+
+TEST(Bands, AreMadeOnThreadsThatDoNotDivideTheBatchOrOutnumberIt) {
+  const graph::Graph graph = prepare(Network(1).traced(32, true).graph);
+  const std::size_t whole = CpuProgram(graph, {.bands = no_bands}).kernel_count();
+  for (const int threads : {10, 13, 14, 15, 17, 24, 32, 48, 64, 96, 128}) {
+    const backend::cpu::Options options{.threads = threads,
+                                        .bands = {.large_value = 4096, .pixels = 1}};
+    EXPECT_LT(CpuProgram(graph, options).kernel_count(), whole) << "on " << threads;
+  }
+}
 
 /// Attention and a dense layer on sequences, with a concatenation.
 Traced traced_sequences() {
@@ -126,9 +137,13 @@ TEST(Bands, TakeSequencesThroughMatrixProductsAndConcatenations) {
     const std::size_t whole = CpuProgram(graph, options).kernel_count();
     options.bands = {.large_value = 1, .pixels = 30};
     EXPECT_LT(CpuProgram(graph, options).kernel_count(), whole / 2);
-    const std::vector<Array> actual = OnEngine(graph, step, options).run();
-    for (std::size_t i = 0; i < expected.size(); ++i) {
-      EXPECT_TRUE(near(actual[i], expected[i], tolerance)) << "in result " << i;
+    for (const int threads : {2, 8}) {
+      options.threads = threads;
+      const std::vector<Array> actual = OnEngine(graph, step, options).run();
+      for (std::size_t i = 0; i < expected.size(); ++i) {
+        EXPECT_TRUE(near(actual[i], expected[i], tolerance))
+            << "in result " << i << " on " << threads;
+      }
     }
   }
 }
@@ -183,9 +198,9 @@ TEST(Recomputing, KeepsNeitherAttentionsScoresNorWhatADenseLayerReads) {
       return {{"slope", gradients(sum(x), {w})[0].value}};
     };
     const Traced step = trace(body, {{"x", Array(f32, tokens)}});
-    return static_cast<double>(CpuProgram(prepare(step.graph), {.threads = 16}).arena_size());
+    return static_cast<double>(CpuProgram(prepare(step.graph), {.threads = 128}).arena_size());
   };
-  // With a thread for each sequence there are no bands, which would hide it all.
+  // With eight threads for each sequence there are no bands, which would hide it all.
   // What is left is x, y and the softmax's two statistics. The scores alone would be 16.
   EXPECT_NEAR((arena_for(8) - arena_for(4)) / 4 / (tokens.elements() * sizeof(float)), 2, 0.3);
 }

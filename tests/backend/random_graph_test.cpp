@@ -50,6 +50,8 @@ void compare_settings(std::uint64_t first_seed, int count, std::int64_t rows) {
     ASSERT_TRUE(agree(run(simple, {.bands = smallest_bands}), expected)) << "in bands";
     ASSERT_TRUE(agree(run(simple, {.threads = 2, .bands = smallest_bands}), expected))
         << "in bands on two threads";
+    ASSERT_TRUE(agree(run(simple, {.threads = 9, .bands = smallest_bands}), expected))
+        << "in bands on teams of threads";
     const std::vector<Array> threaded = run(simple, {.threads = 3});
     ASSERT_TRUE(agree(threaded, expected)) << "on three threads";
     ASSERT_TRUE(run(simple, {.threads = 3}) == threaded) << "a rerun gave other bits";

@@ -12,7 +12,24 @@ constexpr std::int64_t least_shared_work = 1 << 16;
 
 /// How many parts to cut `items` into, when all of them together touch `work` elements.
 inline int parts_for(std::int64_t items, std::int64_t work, int threads) {
-  return work < least_shared_work ? 1 : static_cast<int>(std::min<std::int64_t>(threads, items));
+  constexpr std::int64_t least_part = least_shared_work / 16;
+  if (work < least_shared_work) return 1;
+  return static_cast<int>(std::min<std::int64_t>({threads, items, work / least_part}));
+}
+
+/// Threads in equal teams. Each team works on one item at a time, by calls from inside a chunk.
+struct Teams {
+  int count;
+  int size;
+};
+
+/// The most teams that keep the threads busy for eight ninths of the time that `items` take.
+inline Teams teams_for(std::int64_t items, int threads) {
+  for (int count = static_cast<int>(std::min<std::int64_t>(items, threads)); count > 1; --count) {
+    const std::int64_t rounds = (items + count - 1) / count;
+    if (8 * rounds * threads <= 9 * items * (threads / count)) return {count, threads / count};
+  }
+  return {1, threads};
 }
 
 /// Calls `fn(seat, chunk)` for each of `chunks`, on up to `threads` threads. A thread takes the

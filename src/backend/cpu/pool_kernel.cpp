@@ -8,8 +8,9 @@
 namespace lockstep::backend::cpu {
 namespace {
 
-/// Pooling and its gradients, with the images shared among the threads. An image in bf16 is
-/// widened first, since a gradient adds to each pixel several times.
+/// Pooling and its gradients, with the images shared among the threads, and where they are too few
+/// their channels too. An image in bf16 is widened first, since a gradient adds to each pixel
+/// several times.
 class PoolKernel : public Kernel {
  public:
   PoolKernel(const Graph& graph, Id id, std::int64_t images, int threads)
@@ -19,7 +20,9 @@ class PoolKernel : public Kernel {
         window_(graph[id].get<graph::Window>()),
         input_(graph[backward_ ? id : graph[id].operands.front()].type.shape.with(0, images)),
         output_(graph[backward_ ? graph[id].operands.back() : id].type.shape.with(0, images)),
-        parts_(parts_for(input_[0], input_.elements(), threads)) {
+        strips_(ceil_div(input_[3], simd::widest)),
+        slices_(std::min(strips_, ceil_div(threads, images))),
+        parts_(parts_for(images * slices_, input_.elements(), threads)) {
     if (op_ != Op::sum_pool_grad) x_ = images_of(graph, reads.front(), input_);
     if (backward_) upstream_ = images_of(graph, reads.back(), output_);
     result_ = images_of(graph, id, backward_ ? input_ : output_);
@@ -27,9 +30,13 @@ class PoolKernel : public Kernel {
   }
 
   void run(const Memory& memory) override {
-    for_each_part(parts_, input_[0], [&](int part, std::int64_t begin, std::int64_t end) {
-      for (std::int64_t image = begin; image < end; ++image) {
-        run_image(memory, memory.scratch + part * part_size_, image);
+    for_each_part(parts_, input_[0] * slices_, [&](int part, std::int64_t begin, std::int64_t end) {
+      for (std::int64_t i = begin; i < end; ++i) {
+        const auto start_of = [&](std::int64_t slice) {
+          return std::min(strips_ * slice / slices_ * simd::widest, input_[3]);
+        };
+        run_image(memory, memory.scratch + part * part_size_, i / slices_, start_of(i % slices_),
+                  start_of(i % slices_ + 1));
       }
     });
   }
@@ -52,7 +59,8 @@ class PoolKernel : public Kernel {
     return images;
   }
 
-  void run_image(const Memory& memory, std::byte* own, std::int64_t image) const {
+  void run_image(const Memory& memory, std::byte* own, std::int64_t image, std::int64_t first,
+                 std::int64_t end) const {
     const auto floats = [&](const Images& each) {
       return each.widened ? reinterpret_cast<float*>(own + *each.widened)
                           : memory.floats(each.value) + image * each.elements;
@@ -60,19 +68,32 @@ class PoolKernel : public Kernel {
     const auto stored = [&](const Images& each) {
       return memory.as<simd::Bf16>(each.value) + image * each.elements;
     };
+    const auto for_each_run = [&](const Images& each, const auto& convert) {
+      if (slices_ == 1) return convert(0, each.elements);
+      for (std::int64_t at = first; at < each.elements; at += input_[3]) convert(at, end - first);
+    };
     const auto read = [&](const std::optional<Images>& each) -> const float* {
       if (!each) return nullptr;
-      if (each->widened) simd::widen(floats(*each), stored(*each), each->elements);
+      if (each->widened) {
+        for_each_run(*each, [&](std::int64_t at, std::int64_t count) {
+          simd::widen(floats(*each) + at, stored(*each) + at, count);
+        });
+      }
       return floats(*each);
     };
     simd::pool(op_, {window_,
                      {input_[1], input_[2]},
                      {output_[1], output_[2]},
                      input_[3],
+                     first,
+                     end,
                      read(x_),
                      read(upstream_),
                      floats(result_)});
-    if (result_.widened) simd::narrow(stored(result_), floats(result_), result_.elements);
+    if (!result_.widened) return;
+    for_each_run(result_, [&](std::int64_t at, std::int64_t count) {
+      simd::narrow(stored(result_) + at, floats(result_) + at, count);
+    });
   }
 
   Op op_;
@@ -80,6 +101,9 @@ class PoolKernel : public Kernel {
   graph::Window window_;
   Shape input_;
   Shape output_;
+  /// An image's vectors of channels, and the slices that they are cut into.
+  std::int64_t strips_;
+  std::int64_t slices_;
   int parts_;
   std::size_t part_size_ = 0;
   std::optional<Images> x_;

@@ -44,6 +44,7 @@ ProfileRow describe_kernel(const Stages& stages, int number, const Kernel& kerne
 
 void Profile::add(const std::vector<ProfileRow>& stages, const std::vector<double>& shares,
                   double seconds) {
+  const std::scoped_lock lock(adding_);
   if (stages.size() == 1) return add(stages[0], seconds);
   const double total = std::reduce(shares.begin(), shares.end());
   for (std::size_t i = 0; i < stages.size(); ++i) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <tuple>
 
 #include "backend/cpu/stages.hpp"
@@ -14,7 +15,8 @@ ProfileRow describe_kernel(const Stages& stages, int number, const Kernel& kerne
 /// The totals of the kernels that have run.
 class Profile {
  public:
-  /// Divides a kernel's time among its stages, in the proportions of `shares`.
+  /// Divides a kernel's time among its stages, in the proportions of `shares`. Several threads may
+  /// call it at once.
   void add(const std::vector<ProfileRow>& stages, const std::vector<double>& shares,
            double seconds);
   /// The slowest first.
@@ -23,6 +25,7 @@ class Profile {
  private:
   void add(const ProfileRow& kernel, double seconds);
 
+  std::mutex adding_;
   std::map<std::tuple<std::string, std::string, bool>, ProfileRow> rows_;
 };
 

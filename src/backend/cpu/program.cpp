@@ -9,7 +9,6 @@
 #include "backend/cpu/early_updates.hpp"
 #include "backend/cpu/float_mode.hpp"
 #include "backend/cpu/long_rows.hpp"
-#include "backend/cpu/parallel.hpp"
 #include "backend/cpu/recompute.hpp"
 
 namespace lockstep::backend::cpu {
@@ -69,7 +68,8 @@ CpuProgram::Copies::Copies(int replicas, const Array& value)
 
 CpuProgram::CpuProgram(Graph graph, const Options& options)
     : graph_(prepared(std::move(graph), options)),
-      threads_(is_small(graph_) ? 1 : options.threads),
+      teams_(
+          teams_for(options.transport->local_replicas(), is_small(graph_) ? 1 : options.threads)),
       version_(next_version()) {
   make_kernels(options);
   plan_ = plan_memory(graph_, kernels_);
@@ -86,12 +86,13 @@ void CpuProgram::make_kernels(const Options& options) {
   Kernels whole;
   std::vector<Chain> chains;
   for (int i = 0; i < stages.size(); ++i) {
-    whole.push_back(stages.kernel(i, threads_));
+    whole.push_back(stages.kernel(i, teams_.size));
     chains.push_back({.stages = {i}});
   }
   if (options.fuse) {
-    chains = with_early_updates(stages, whole, find_chains(stages, whole, threads_, options.bands),
-                                options.bands.large_value);
+    chains =
+        with_early_updates(stages, whole, find_chains(stages, whole, teams_.size, options.bands),
+                           options.bands.large_value);
   }
   const std::vector<bool> is_shared = find_shared_values(graph_, chains, whole);
   for (const Chain& chain : chains) {
@@ -101,7 +102,7 @@ void CpuProgram::make_kernels(const Options& options) {
     if (stages.op(first) == Op::all_reduce || stages.op(first) == Op::all_gather) {
       barriers_.push_back(kernels_.size());
     }
-    kernels_.push_back(chain.band > 0 ? make_band_kernel(stages, chain, is_shared, threads_)
+    kernels_.push_back(chain.band > 0 ? make_band_kernel(stages, chain, is_shared, teams_.size)
                                       : std::move(whole[first]));
   }
   barriers_.push_back(kernels_.size());
@@ -142,7 +143,8 @@ void CpuProgram::pack_weights(std::span<Copies* const> variables, Frame& frame) 
   if (is_fresh) return;
   for (int replica = 0; replica < std::ssize(frame.addresses); ++replica) {
     for (std::size_t i = 0; i < kernels_.size(); ++i) {
-      if (packed_at_[i]) kernels_[i]->pack(memory_for(i, replica, frame), threads_);
+      if (packed_at_[i])
+        kernels_[i]->pack(memory_for(i, replica, frame), teams_.count * teams_.size);
     }
   }
 }
@@ -189,29 +191,33 @@ void CpuProgram::exchange(Id id, Frame& frame, Transport& transport) const {
 }
 
 void CpuProgram::run_kernels(Frame& frame, Transport& transport, Profile* profile) const {
-  const auto timed = [&](std::size_t kernel, const auto& action) {
+  const auto timed = [&](std::size_t kernel, int at_once, const auto& action) {
     if (profile == nullptr) return action(nullptr);
     std::vector<double> shares(descriptions_[kernel].size(), 0);
     const auto start = std::chrono::steady_clock::now();
     action(shares.data());
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    profile->add(descriptions_[kernel], shares, elapsed.count());
+    profile->add(descriptions_[kernel], shares, elapsed.count() / at_once);
   };
   std::size_t begin = 0;
   for (const std::size_t barrier : barriers_) {
     const std::size_t end = std::min(barrier + 1, kernels_.size());
-    for (int replica = 0; replica < std::ssize(frame.addresses); ++replica) {
-      for (std::size_t i = begin; i < end; ++i) {
-        timed(i, [&](double* stage_seconds) {
-          Memory memory = memory_for(i, replica, frame);
-          memory.replica = transport.first_replica() + replica;
-          memory.stage_seconds = stage_seconds;
-          kernels_[i]->run(memory);
-        });
+    const auto run_replicas = [&](int, std::int64_t first, std::int64_t last) {
+      for (auto replica = static_cast<int>(first); replica < last; ++replica) {
+        for (std::size_t i = begin; i < end; ++i) {
+          timed(i, teams_.count, [&](double* stage_seconds) {
+            Memory memory = memory_for(i, replica, frame);
+            memory.replica = transport.first_replica() + replica;
+            memory.stage_seconds = stage_seconds;
+            kernels_[i]->run(memory);
+          });
+        }
       }
+    };
+    for_each_part(teams_.count, std::ssize(frame.addresses), run_replicas);
+    if (barrier < kernels_.size()) {
+      timed(barrier, 1, [&](double*) { exchange(kernels_[barrier]->writes[0], frame, transport); });
     }
-    if (barrier < kernels_.size())
-      timed(barrier, [&](double*) { exchange(kernels_[barrier]->writes[0], frame, transport); });
     begin = end;
   }
 }

@@ -2,6 +2,7 @@
 
 #include "backend/cpu/cpu_backend.hpp"
 #include "backend/cpu/memory_plan.hpp"
+#include "backend/cpu/parallel.hpp"
 #include "backend/cpu/profile.hpp"
 
 namespace lockstep::backend::cpu {
@@ -38,8 +39,8 @@ class CpuProgram : public Program {
   [[nodiscard]] std::size_t kernel_count() const { return kernels_.size(); }
   [[nodiscard]] const MemoryPlan& plan() const { return plan_; }
 
-  /// Runs this process's replicas in turn, from one collective to the next. `variables` are updated
-  /// in place, and `profile` may be null.
+  /// Runs this process's replicas side by side, from one collective to the next. `variables` are
+  /// updated in place, and `profile` may be null.
   std::vector<Array> run(std::span<const Array> inputs, std::span<Copies* const> variables,
                          Frame& frame, Transport& transport, Profile* profile) const;
 
@@ -54,8 +55,9 @@ class CpuProgram : public Program {
   void exchange(Id id, Frame& frame, Transport& transport) const;
 
   Graph graph_;
-  /// 1 where the whole graph is too small to be worth waking another thread for.
-  int threads_;
+  /// The replicas that run at once, and the threads of each. Both are 1 where the whole graph is
+  /// too small to be worth waking another thread for.
+  Teams teams_;
   Kernels kernels_;
   /// By kernel, a row for each of its stages.
   std::vector<std::vector<ProfileRow>> descriptions_;

@@ -71,16 +71,16 @@ std::unique_ptr<Kernel> Stages::kernel(int stage, int threads) const {
   unreachable();
 }
 
-std::unique_ptr<Kernel> Stages::band_kernel(int stage, std::int64_t images,
-                                            std::int64_t all_images) const {
-  if ((*this)[stage].is_loop) return make_loop_kernel(for_band(loops_[stage], images), 1);
+std::unique_ptr<Kernel> Stages::band_kernel(int stage, std::int64_t images, std::int64_t all_images,
+                                            int threads) const {
+  if ((*this)[stage].is_loop) return make_loop_kernel(for_band(loops_[stage], images), threads);
   const Id id = (*this)[stage].nodes[0];
   switch (graph::family_of(op(stage))) {
     case Family::matmul:
-      return make_matmul(graph, id, matmul_of(graph, id).share(images, all_images), 1);
-    case Family::conv: return make_conv(conv(stage).for_images(images), 1, trains_convs_);
-    case Family::pool: return make_pool(graph, id, images, 1);
-    case Family::layout: return make_concatenate(graph, id, images, 1);
+      return make_matmul(graph, id, matmul_of(graph, id).share(images, all_images), threads);
+    case Family::conv: return make_conv(conv(stage).for_images(images), threads, trains_convs_);
+    case Family::pool: return make_pool(graph, id, images, threads);
+    case Family::layout: return make_concatenate(graph, id, images, threads);
     // These never join a band by themselves.
     case Family::index:
     case Family::collective:

@@ -23,9 +23,9 @@ class Stages {
   [[nodiscard]] Conv conv(int stage) const;
 
   [[nodiscard]] std::unique_ptr<Kernel> kernel(int stage, int threads) const;
-  /// For the first `images` of `all_images` alone, on one thread.
+  /// For the first `images` of `all_images` alone.
   [[nodiscard]] std::unique_ptr<Kernel> band_kernel(int stage, std::int64_t images,
-                                                    std::int64_t all_images) const;
+                                                    std::int64_t all_images, int threads) const;
 
   const Graph& graph;
 

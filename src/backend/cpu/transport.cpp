@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "backend/cpu/parallel.hpp"
 #include "backend/cpu/simd/simd.hpp"
 #include "core/unreachable.hpp"
 
@@ -22,7 +23,7 @@ Op combiner_of(Reduction reduction) {
 
 class LocalTransport : public Transport {
  public:
-  explicit LocalTransport(int replicas) : replicas_(replicas) {}
+  LocalTransport(int replicas, int threads) : replicas_(replicas), threads_(threads) {}
 
   [[nodiscard]] int replicas() const override { return replicas_; }
   [[nodiscard]] int first_replica() const override { return 0; }
@@ -30,31 +31,42 @@ class LocalTransport : public Transport {
 
   void all_reduce(std::span<std::byte* const> copies, const Type& type,
                   Reduction reduction) override {
-    for (const std::byte* copy : copies.subspan(1)) {
-      reduce_into(copies[0], copy, type.shape.elements(), type.dtype, reduction);
-    }
-    spread_first(copies, type.byte_size());
+    // A block stays in the cache from the first replica's term to the last replica's copy.
+    constexpr std::int64_t block = 4096;
+    const std::int64_t count = type.shape.elements();
+    const int parts = parts_for(count, count * (replicas_ - 1), threads_);
+    for_each_part(parts, count, [&](int, std::int64_t begin, std::int64_t end) {
+      for (; begin < end; begin += block) {
+        const std::int64_t own = std::min(block, end - begin);
+        const std::size_t at = begin * sizeof(simd::Lane);
+        for (const std::byte* copy : copies.subspan(1)) {
+          reduce_into(copies[0] + at, copy + at, own, type.dtype, reduction);
+        }
+        spread_first(copies, at, own * sizeof(simd::Lane));
+      }
+    });
   }
 
   void all_gather(std::span<std::byte* const> copies, std::size_t part_size) override {
     for (std::size_t i = 1; i < copies.size(); ++i) {
       std::memcpy(copies[0] + i * part_size, copies[i] + i * part_size, part_size);
     }
-    spread_first(copies, copies.size() * part_size);
+    spread_first(copies, 0, copies.size() * part_size);
   }
 
  private:
-  static void spread_first(std::span<std::byte* const> copies, std::size_t size) {
-    for (std::byte* copy : copies.subspan(1)) std::memcpy(copy, copies[0], size);
+  static void spread_first(std::span<std::byte* const> copies, std::size_t at, std::size_t size) {
+    for (std::byte* copy : copies.subspan(1)) std::memcpy(copy + at, copies[0] + at, size);
   }
 
   int replicas_;
+  int threads_;
 };
 
 }  // namespace
 
-std::shared_ptr<Transport> make_local_transport(int replicas) {
-  return std::make_shared<LocalTransport>(replicas);
+std::shared_ptr<Transport> make_local_transport(int replicas, int threads) {
+  return std::make_shared<LocalTransport>(replicas, threads);
 }
 
 void reduce_into(void* totals, const void* more, std::int64_t count, DType dtype,

@@ -27,7 +27,7 @@ class Transport {
 };
 
 /// Replicas that all run in this process.
-std::shared_ptr<Transport> make_local_transport(int replicas);
+std::shared_ptr<Transport> make_local_transport(int replicas, int threads = 1);
 
 /// totals[i] = reduction(totals[i], more[i]), on `f32` or `i32`. NaN wins, and integers wrap.
 void reduce_into(void* totals, const void* more, std::int64_t count, DType dtype,

@@ -1,6 +1,6 @@
-// Runs a chain. Each stage has a kernel that was made for one band and one thread, and each thread
-// points it at one band after another. Sums over the images are kept for each fixed share of the
-// bands, and added at the end.
+// Runs a chain. Each stage has a kernel that was made for one band and one team of threads,
+// and each team points it at one band after another. Where there are bands enough, a team is one
+// thread. Sums over the images are kept for each fixed share of the bands, and added at the end.
 #include <chrono>
 #include <cstring>
 #include <unordered_map>
@@ -16,12 +16,14 @@ class BandKernel : public Kernel {
  public:
   BandKernel(const Stages& stages, const Chain& chain, const std::vector<bool>& is_read_outside,
              int threads)
-      : bands_(chain.accesses[0].images / chain.band), parts_(threads) {
+      : bands_(chain.accesses[0].images / chain.band), threads_(threads) {
+    const Teams teams = teams_for(bands_, threads);
+    parts_ = teams.count;
     const Graph& graph = stages.graph;
     std::unordered_map<Id, std::size_t> own_sizes;
     for (std::size_t i = 0; i < chain.stages.size(); ++i) {
       const Kernel& kernel = *kernels_.emplace_back(
-          stages.band_kernel(chain.stages[i], chain.band, chain.accesses[0].images));
+          stages.band_kernel(chain.stages[i], chain.band, chain.accesses[0].images, teams.size));
       for (const Id id : kernel.reads) {
         if (!own_sizes.contains(id)) add_all(reads, {id});
       }
@@ -61,7 +63,7 @@ class BandKernel : public Kernel {
     Memory memory = given;
     if (memory.packed == nullptr) {
       memory.packed = memory.scratch + parts_ * part_size_;
-      pack(memory, parts_);
+      pack(memory, threads_);
     }
     if (sums_.empty()) {
       return for_each_chunk(parts_, bands_, [&](int seat, std::int64_t band) {
@@ -77,7 +79,7 @@ class BandKernel : public Kernel {
       }
     });
     for (const Sum& sum : sums_) {
-      const int parts = parts_for(sum.count, sum.count * parts_, parts_);
+      const int parts = parts_for(sum.count, sum.count * parts_, threads_);
       for_each_part(parts, sum.count, [&](int, std::int64_t begin, std::int64_t end) {
         finish(memory, sum, begin, end);
       });
@@ -219,12 +221,14 @@ class BandKernel : public Kernel {
   }
 
   std::int64_t bands_;
+  int threads_;
+  /// The number of teams.
   int parts_;
   Kernels kernels_;
   std::vector<Step> steps_;
   /// In the order of their steps.
   std::vector<Sum> sums_;
-  /// A thread's own memory holds its sums, its table of addresses, and what stays inside the chain.
+  /// A team's own memory holds its sums, its table of addresses, and what stays inside the chain.
   std::size_t sums_size_ = 0;
   std::size_t inside_start_;
   std::size_t part_size_;

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "backend/cpu/bands/bands.hpp"
+#include "backend/cpu/parallel.hpp"
 
 namespace lockstep::backend::cpu {
 namespace {
@@ -36,11 +37,19 @@ class Chainer {
   }
 
  private:
-  /// The smallest band from `least` on that gives each thread several, and all about as many; or 0.
+  /// The smallest band that keeps the threads busy, with `least` images for each thread of its
+  /// team; or 0. One image may be cut among a few threads.
   [[nodiscard]] std::int64_t band_for(std::int64_t images, std::int64_t least) const {
-    for (std::int64_t band = least; 2 * band * threads_ <= images; ++band) {
-      const std::int64_t bands = images / band;
-      if (images % band == 0 && 8 * ceil_div(bands, threads_) * threads_ <= 9 * bands) return band;
+    // A few threads each need several bands, or they would read all weights for no gain.
+    constexpr int many_teams = 4;
+    constexpr int largest_team = 4;
+    for (std::int64_t band = least; band <= images; ++band) {
+      if (images % band != 0) continue;
+      const auto [count, size] = teams_for(images / band, threads_);
+      if (count == threads_ && 2 * band * count <= images) return band;
+      if (count >= many_teams && size <= largest_team && (least == 1 || band >= least * size)) {
+        return band;
+      }
     }
     return 0;
   }

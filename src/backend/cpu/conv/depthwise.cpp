@@ -48,14 +48,20 @@ class DepthwiseConv : public Kernel {
       for (std::int64_t row = begin; row < end; ++row) run_row(memory, own, row);
     });
     if (!makes_kernel()) return;
-    float* result = memory.floats(writes[0]);
-    std::fill_n(result, taps_ * channels_, 0.F);
-    for (std::int64_t tap = 0; tap < taps_; ++tap, result += channels_) {
-      for (int part = 0; part < parts_; ++part) {
-        const float* sums = scratch + part * part_floats_ + (2 + tap) * line_;
-        for (std::int64_t i = 0; i < channels_; ++i) result[i] += sums[summed_at_[i]];
+    const std::int64_t count = taps_ * channels_;
+    const int adders = parts_for(count, 4 * count * parts_, parts_);
+    for_each_part(adders, count, [&](int, std::int64_t begin, std::int64_t end) {
+      for (std::int64_t tap = begin / channels_; tap * channels_ < end; ++tap) {
+        float* const result = memory.floats(writes[0]) + tap * channels_;
+        const std::int64_t first = std::max<std::int64_t>(begin - tap * channels_, 0);
+        const std::int64_t last = std::min(end - tap * channels_, channels_);
+        std::fill(result + first, result + last, 0.F);
+        for (int part = 0; part < parts_; ++part) {
+          const float* sums = scratch + part * part_floats_ + (2 + tap) * line_;
+          for (std::int64_t i = first; i < last; ++i) result[i] += sums[summed_at_[i]];
+        }
       }
-    }
+    });
   }
 
  private:

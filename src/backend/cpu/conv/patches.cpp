@@ -2,6 +2,7 @@
 // of a 1x1 kernel are the images themselves. Others are copied, a chunk that fits the L2 caches at
 // a time, so all of them run against the product's own peak.
 #include <cstring>
+#include <ranges>
 
 #include "backend/cpu/conv/conv.hpp"
 #include "backend/cpu/gemm/f32_gemm.hpp"
@@ -119,20 +120,33 @@ class PatchConv : public Kernel {
     });
   }
 
-  /// Patches overlap, so each thread takes some channels of them all.
+  /// Patches overlap, so each thread takes some rows of the images, and the patches that reach
+  /// them.
   void scatter(const float* patches, std::int64_t first, std::int64_t rows, float* images) const {
-    const std::int64_t vectors = ceil_div(channels_, simd::widest);
-    const int parts = static_cast<int>(std::min<std::int64_t>(parts_, vectors));
-    for_each_part(parts, vectors, [&](int, std::int64_t begin, std::int64_t end) {
-      const std::int64_t channel = begin * simd::widest;
-      const std::int64_t count = std::min(end * simd::widest, channels_) - channel;
+    const std::int64_t span = (window_.size.height - 1) * window_.dilation.height + 1;
+    // Rows are counted through all images.
+    const auto rows_under = [&](std::int64_t patch) {
+      const std::int64_t line = (first + patch) / output_.width;
+      const std::int64_t image = line / output_.height * input_.height;
+      const std::int64_t top = line % output_.height * window_.stride.height - window_.padding.top;
+      return std::pair(image + std::max<std::int64_t>(top, 0),
+                       image + std::min(top + span, input_.height));
+    };
+    const std::int64_t lowest = rows_under(0).first;
+    const std::int64_t count = rows_under(rows - 1).second - lowest;
+    const std::int64_t row_floats = input_.width * channels_;
+    const int parts = static_cast<int>(std::min<std::int64_t>(parts_, count));
+    for_each_part(parts, count, [&](int, std::int64_t begin, std::int64_t end) {
+      const auto all = std::views::iota(std::int64_t{0}, rows);
+      const auto leading = [&](const auto& holds) {
+        return static_cast<std::int64_t>(std::ranges::partition_point(all, holds) - all.begin());
+      };
       for_each_run(
-          first, 0, rows,
+          first, leading([&](std::int64_t i) { return rows_under(i).second <= lowest + begin; }),
+          leading([&](std::int64_t i) { return rows_under(i).first < lowest + end; }),
           [&](std::int64_t from, std::int64_t to, std::int64_t taps) {
-            if (parts == 1) return simd::add_to(images + to, patches + from, taps * channels_);
-            for (std::int64_t i = channel; i < taps * channels_; i += channels_) {
-              simd::add_to(images + to + i, patches + from + i, count);
-            }
+            if (to < (lowest + begin) * row_floats || to >= (lowest + end) * row_floats) return;
+            simd::add_to(images + to, patches + from, taps * channels_);
           },
           [](std::int64_t, std::int64_t) {});
     });

@@ -78,10 +78,7 @@ class WinogradConv : public Kernel {
         if (!makes_kernel) return;
         read_tiles(memory, reads[1], to_, Transform::output_adjoint, products_, first, begin, end);
       });
-      for_each_part(threads_, positions_, [&](int part, std::int64_t begin, std::int64_t end) {
-        for (std::int64_t i = begin; i < end; ++i)
-          simd::multiply(product_at(memory, i, count, first > 0), workspaces_.at(memory, part));
-      });
+      multiply(memory, count, first > 0);
       if (makes_kernel) continue;
       for_each_part(threads_, count, [&](int part, std::int64_t begin, std::int64_t end) {
         write_tiles(memory, discarded_.at(memory, part), first, begin, end);
@@ -149,6 +146,23 @@ class WinogradConv : public Kernel {
     }
     const bool turned = op_ == Op::conv_input_grad;
     return {rows, out_, in_, {inputs, in_}, {kernel, turned ? in_ : out_, turned}, products, out_};
+  }
+
+  /// Threads share the rows of all positions' products, so a product may be cut among several.
+  void multiply(const Memory& memory, std::int64_t tiles, bool again) const {
+    constexpr std::int64_t unit = 12;
+    const std::int64_t units = ceil_div(product_at(memory, 0, tiles, again).m, unit);
+    for_each_part(
+        threads_, positions_ * units, [&](int part, std::int64_t begin, std::int64_t end) {
+          for (std::int64_t position = begin / units; position * units < end; ++position) {
+            simd::Gemm share = product_at(memory, position, tiles, again);
+            const std::int64_t first = std::max<std::int64_t>(begin - position * units, 0) * unit;
+            share.m = std::min((end - position * units) * unit, share.m) - first;
+            share.a = share.a.from(first, 0);
+            share.out += first * share.out_stride;
+            if (share.m > 0) simd::multiply(share, workspaces_.at(memory, part));
+          }
+        });
   }
 
   /// From the 3x3 kernel to its transform; for the kernel's gradient, the other way.

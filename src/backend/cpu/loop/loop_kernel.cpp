@@ -95,15 +95,14 @@ class LoopKernel : public Kernel {
 
   void run(const Memory& memory) override {
     auto* totals = reinterpret_cast<double*>(memory.scratch + parts_ * part_size_);
-    for (int copy = 0; copy < copies_; ++copy) {
-      for (std::size_t i = 0; i < totals_.size(); ++i) {
-        std::fill_n(totals + copy * totals_count_ + totals_[i].start, loop_.accumulators[i].count,
-                    simd::identity_of(loop_.accumulators[i].total));
-      }
+    if (copies_ == 1) {
+      for_each_part(parts_for(totals_count_, totals_count_, parts_), totals_count_,
+                    [&](int, std::int64_t begin, std::int64_t end) { clear(totals, begin, end); });
     }
     for_each_part(parts_, shares_, [&](int part, std::int64_t begin, std::int64_t end) {
-      run_tiles(memory, memory.scratch + part * part_size_,
-                totals + (copies_ > 1 ? part * totals_count_ : 0), begin * tiles_per_share_,
+      double* const own = totals + (copies_ > 1 ? part * totals_count_ : 0);
+      if (copies_ > 1) clear(own, 0, totals_count_);
+      run_tiles(memory, memory.scratch + part * part_size_, own, begin * tiles_per_share_,
                 end * tiles_per_share_);
     });
     for (const Loop::Reduction& reduction : loop_.reductions) {
@@ -216,17 +215,35 @@ class LoopKernel : public Kernel {
   void share_out(int threads) {
     const std::int64_t tiles = Shape(tiling_.grid).elements();
     const auto passes = loop_.loads.size() + loop_.instructions.size() + 2 * totals_.size();
-    parts_ = parts_for(tiles, elements_ * static_cast<std::int64_t>(passes) / 2, threads);
+    const std::int64_t work = elements_ * static_cast<std::int64_t>(passes) / 2;
+    parts_ = parts_for(tiles, work, threads);
     std::int64_t apart = 1;
     for (std::size_t axis = 0; axis < tiling_.grid.size(); ++axis) {
       const auto is_reduced = [&](const Totals& each) { return each.walk.grid_strides[axis] == 0; };
       if (tiling_.grid[axis] > 1 && std::ranges::any_of(totals_, is_reduced)) break;
       apart *= tiling_.grid[axis];
     }
-    const bool shared = apart == tiles || apart % parts_ == 0 || apart >= 8 * parts_;
+    // Threads go without work where their copies would cost more to merge than they save.
+    const std::int64_t most_copies =
+        std::max<std::int64_t>(work / std::max<std::int64_t>(8 * totals_count_, 1), 2);
+    const bool shared = apart == tiles || apart % parts_ == 0 || apart >= 8 * parts_ ||
+                        (parts_ > most_copies && apart >= most_copies);
+    if (!shared || apart < parts_) {
+      parts_ = static_cast<int>(std::min<std::int64_t>(parts_, shared ? apart : most_copies));
+    }
     copies_ = shared ? 1 : parts_;
     shares_ = shared ? apart : tiles;
     tiles_per_share_ = tiles / shares_;
+  }
+
+  /// Starts the totals from `begin` up to `end`, among those of all accumulators.
+  void clear(double* totals, std::int64_t begin, std::int64_t end) const {
+    for (std::size_t i = 0; i < totals_.size(); ++i) {
+      const std::int64_t start = totals_[i].start;
+      std::fill(totals + std::clamp(start, begin, end),
+                totals + std::clamp(start + loop_.accumulators[i].count, begin, end),
+                simd::identity_of(loop_.accumulators[i].total));
+    }
   }
 
   void run_tiles(const Memory& memory, std::byte* scratch, double* totals, std::int64_t begin,

@@ -69,7 +69,9 @@ void pool_image(const PoolTask task) {
   const std::int64_t row_step = task.input.width * channels;
   const auto lanes = static_cast<std::int64_t>(hn::Lanes(Tag<float>()));
   if (op == Op::max_pool_grad || op == Op::sum_pool_grad) {
-    std::fill_n(task.result, task.input.height * row_step, 0.F);
+    for (std::int64_t at = 0; at < task.input.height * row_step; at += channels) {
+      std::fill(task.result + at + task.first_channel, task.result + at + task.end_channel, 0.F);
+    }
   }
   for (std::int64_t y = 0; y < task.output.height; ++y) {
     const std::int64_t start_y = y * window.stride.height - window.padding.top;
@@ -81,11 +83,11 @@ void pool_image(const PoolTask task) {
       const std::int64_t columns = std::min(start_x + window.size.width, task.input.width) - left;
       const Patch patch{top * row_step + left * channels, rows, columns, row_step, channels};
       const std::int64_t output = (y * task.output.width + x) * channels;
-      std::int64_t channel = 0;
-      for (; channel + lanes <= channels; channel += lanes) {
+      std::int64_t channel = task.first_channel;
+      for (; channel + lanes <= task.end_channel; channel += lanes) {
         pool_channels<op>(Tag<float>(), task, patch, channel, output);
       }
-      for (; channel < channels; ++channel) {
+      for (; channel < task.end_channel; ++channel) {
         pool_channels<op>(hn::CappedTag<float, 1>(), task, patch, channel, output);
       }
     }

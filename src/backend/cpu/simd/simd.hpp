@@ -77,6 +77,9 @@ struct PoolTask {
   Extent input;
   Extent output;
   std::int64_t channels;
+  /// Those that this task computes.
+  std::int64_t first_channel;
+  std::int64_t end_channel;
   /// The pooling's input; for `sum_pool_grad`, unused.
   const float* x;
   /// For gradients, the gradient of the pooling's output.
