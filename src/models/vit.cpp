@@ -26,12 +26,10 @@ class SelfAttention : public Module {
   Tensors call_many(const Tensors& inputs) override {
     const Tensor all = inward_(inputs.begin()->second);
     const std::int64_t width = all.shape()[2] / 3;
-    const auto third = [&](const Tensor& tokens, std::int64_t i) {
-      return split_heads(slice(tokens, 2, i * width, (i + 1) * width), heads_);
-    };
-    const Tensor query = third(wanted_of(inputs, all), 0);
-    const Tensor key = third(all, 1);
-    const Tensor value = third(all, 2);
+    const auto third = [&](std::int64_t i) { return slice(all, 2, i * width, (i + 1) * width); };
+    const Tensor query = split_heads(wanted_of(inputs, third(0)), heads_);
+    const Tensor key = split_heads(third(1), heads_);
+    const Tensor value = split_heads(third(2), heads_);
     return {{only_output, outward_(join_heads(scaled_dot_product_attention(query, key, value)))}};
   }
 

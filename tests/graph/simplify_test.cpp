@@ -78,6 +78,25 @@ TEST(Simplify, MatmulReadsATransposedOperandWhereItLies) {
   EXPECT_EQ(count(graph, Op::transpose), 0);
 }
 
+TEST(Simplify, MatmulTakesTheSwapOutOfALargerTranspose) {
+  const Graph graph = prepared([](const Tensor& x) {
+    const Tensor heads = transpose(reshape(x, {4, 2, 3}), {1, 0, 2});
+    return matmul(heads, transpose(heads));
+  });
+  EXPECT_EQ(count(graph, Op::transpose), 1) << to_text(graph);
+}
+
+TEST(Simplify, GradientsOfSlicesAreJoinedUnlessTheyOverlap) {
+  for (const std::int64_t begin : {1, 2, 3}) {
+    const auto slope = [begin](const Tensor& x) {
+      return gradient(sum(sin(slice(x, 1, 0, 2))) + sum(square(slice(x, 1, begin, 5))), x);
+    };
+    EXPECT_EQ(count(prepared(slope), Op::concatenate), begin < 2 ? 2 : 1);
+    const Array row = eval(slope, Array({1, 6}, std::vector{0.F, 0.F, 1.F, 2.F, 3.F, 4.F}));
+    EXPECT_EQ(row, Array({1, 6}, std::vector{1.F, 1.F, begin < 3 ? 2.F : 0.F, 4.F, 6.F, 0.F}));
+  }
+}
+
 TEST(Simplify, AVariableThatIsAssignedItselfIsNotWritten) {
   const Variable v("v", Array(f32, {2}));
   const Traced step = trace([&](const Tensors&) -> Tensors {

@@ -1,6 +1,7 @@
 #include "graph/passes/simplify.hpp"
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "graph/ops/rules.hpp"
@@ -68,6 +69,7 @@ class Simplifier {
     if ((node.op == Op::multiply || node.op == Op::divide) && is_filled_with(b, 1)) return a;
     if (node.op == Op::add && is_filled_with(a, 0)) return b;
     if (node.op == Op::multiply && is_filled_with(a, 1)) return b;
+    if (const auto joined = node.op == Op::add ? join_padded(node) : std::nullopt) return joined;
     return compute_before_broadcast(node);
   }
 
@@ -126,19 +128,59 @@ class Simplifier {
     unreachable();
   }
 
-  void absorb_transposes(Node& node) const {
-    std::vector<int> swapped = other_axes({}, node.type.shape.rank());
-    std::swap(swapped[swapped.size() - 1], swapped[swapped.size() - 2]);
+  /// A product reads an operand with its last two axes swapped. What is left of the transpose, if
+  /// anything, then moves whole rows, and is often needed by the gradient anyway.
+  void absorb_transposes(Node& node) {
+    const int last = node.type.shape.rank() - 1;
     auto& transposed = std::get<attr::Matmul>(node.attributes).transposed;
     for (const int side : {0, 1}) {
-      const Node& operand = graph_[node.operands[side]];
-      if (transposed[side] || operand.op != Op::transpose ||
-          operand.get<attr::Transpose>().order != swapped) {
-        continue;
-      }
-      node.operands[side] = operand.operands[0];
+      Node operand = graph_[node.operands[side]];
+      if (transposed[side] || operand.op != Op::transpose) continue;
+      std::vector<int>& order = std::get<attr::Transpose>(operand.attributes).order;
+      if (order[last - 1] != last) continue;
+      std::swap(order[last - 1], order[last]);
+      const Shape shape = operand.type.shape;
+      operand.type.shape = shape.with(-2, shape[-1]).with(-1, shape[-2]);
+      node.operands[side] = add(std::move(operand));
       transposed[side] = true;
     }
+  }
+
+  /// The gradients of slices are padded with zeros and added up. Where no two of them overlap, as
+  /// with attention's queries, keys and values, that is one concatenation.
+  std::optional<Id> join_padded(const Node& sum) {
+    const Node& a = graph_[sum.operands[0]];
+    const Node& b = graph_[sum.operands[1]];
+    if (a.op != Op::concatenate || b.op != Op::concatenate) return std::nullopt;
+    const int axis = a.get<attr::Axis>().axis;
+    if (b.get<attr::Axis>().axis != axis) return std::nullopt;
+    std::multimap<std::int64_t, Id> by_start;
+    for (const Node* side : {&a, &b}) {
+      std::int64_t start = 0;
+      for (const Id part : side->operands) {
+        if (!is_filled_with(part, 0)) by_start.emplace(start, part);
+        start += graph_[part].type.shape[axis];
+      }
+    }
+    std::vector<Id> parts;
+    std::int64_t end = 0;
+    const auto pad_to = [&](std::int64_t start) {
+      if (start == end) return;
+      const Type zero{sum.type.dtype, {}};
+      const Id scalar = derive(sum, Op::constant, zero, {}, attr::Constant{Array(zero.dtype, {})});
+      parts.push_back(derive(sum, Op::broadcast,
+                             {zero.dtype, sum.type.shape.with(axis, start - end)}, {scalar},
+                             attr::Broadcast{}));
+    };
+    for (const auto& [start, part] : by_start) {
+      if (start < end) return std::nullopt;
+      pad_to(start);
+      parts.push_back(part);
+      end = start + graph_[part].type.shape[axis];
+    }
+    pad_to(sum.type.shape[axis]);
+    if (parts.size() == 1) return parts[0];
+    return derive(sum, Op::concatenate, sum.type, parts, a.attributes);
   }
 
   /// Moves a sign, or a factor that is constant along the summed axes, out of a sum. It saves one
