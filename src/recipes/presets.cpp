@@ -14,8 +14,8 @@
 namespace lockstep::recipes {
 namespace {
 
-/// From so many grey thumbnails on, a small network from scratch beats a frozen one, and far
-/// sooner.
+/// So many grey thumbnails can train a small network from scratch, far sooner than a backbone has
+/// seen them once.
 constexpr std::int64_t enough_for_scratch = 20000;
 
 /// To two digits, so that the options which a run prints can be typed again.
