@@ -14,11 +14,12 @@ bool json = false;
 void add_inspect(CLI::App& parent) {
   static std::string preview;
   CLI::App& app = *parent.add_subcommand("inspect", "Show features, shapes, counts and classes");
-  add_data(app, path);
+  add_data(app, path, shared);
   add_reading(app, shared);
   app.add_option("--preview", preview, "Write a sheet of images as train would see them")
       ->type_name("FILE.png|jpg");
   add_option(app, shared, "size", {.help = "The size of the images on that sheet"});
+  add_option(app, shared, "fit");
   add_option(app, shared, "augment");
   add_option(app, shared, "seed", {.help = "Keys the choice and the changes"});
   add_json(app, json);
@@ -27,7 +28,8 @@ void add_inspect(CLI::App& parent) {
                                              .preview = preview,
                                              .size = shared.size,
                                              .augment = shared.augment,
-                                             .seed = shared.seed.value_or(0)}),
+                                             .seed = shared.seed.value_or(0),
+                                             .fit = shared.fit}),
                      json);
   });
 }
@@ -35,13 +37,13 @@ void add_inspect(CLI::App& parent) {
 void add_verify(CLI::App& parent) {
   CLI::App& app =
       *parent.add_subcommand("verify", "Read and decode everything, and list what is bad");
-  add_data(app, path);
+  add_data(app, path, shared);
   add_features(app, shared);
   add_json(app, json);
   app.callback([] {
     const recipes::RecordCounts counts = recipes::verify(path, shared.data);
     const std::size_t bad = counts.faults.size();
-    for (const std::string& fault : counts.faults) note(fault);
+    for (const std::string& fault : counts.faults) note(printable(fault));
     print_results({{"records", counts.records}, {"bad", bad}}, json);
     if (bad == 0) return;
     throw Error(ErrorKind::bad_data,
@@ -54,7 +56,7 @@ void add_pack(CLI::App& parent) {
   static std::string out;
   static recipes::PackOptions options;
   CLI::App& app = *parent.add_subcommand("pack", "Write TFRecord shards");
-  add_data(app, path);
+  add_data(app, path, shared);
   add_reading(app, shared);
   app.add_option("--out", out, "The folder to write them in")->required()->type_name("DIR");
   add_count(app, "--shards", options.shards, "How many [one for each 2,048 records]");

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "lockstep/recipes.hpp"
 
@@ -33,13 +32,6 @@ std::string explain_extras(const std::vector<std::string>& words) {
     if (const std::string ours = option_for(name.substr(2)); !ours.empty()) {
       text += fmt::format("\n  In the place of {}, use --{}.", name, ours);
     }
-  }
-  std::error_code ignored;
-  const auto is_file = [&](const std::string& word) {
-    return std::filesystem::is_regular_file(word, ignored);
-  };
-  if (std::ranges::all_of(words, is_file)) {
-    text += "\n  DATA is one path: give the folder, or put a pattern such as '*.jpg' in quotes.";
   }
   return text;
 }

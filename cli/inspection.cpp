@@ -78,7 +78,7 @@ void print_features(const Inspection& found) {
     if (feature.values) line += ", values " + as_text(feature.values);
     if (feature.bytes) line += ", " + as_text(feature.bytes) + " bytes";
     if (feature.records != found.records) line += fmt::format(", in {} records", feature.records);
-    fmt::print("  {:{}}  {}\n", feature.name, width, line);
+    fmt::print("  {:{}}  {}\n", printable(feature.name), width, line);
   }
 }
 
@@ -95,12 +95,13 @@ void print_images(const Inspection::Images& images) {
 void print_classes(const Inspection& found) {
   const auto [rarest, commonest] =
       std::ranges::minmax(found.classes, {}, [](const auto& entry) { return entry.second; });
-  fmt::print("classes {}, in \"{}\", of {} records each\n", found.classes.size(), found.label,
-             as_text(std::pair(rarest.second, commonest.second)));
+  fmt::print("classes {}, in \"{}\", of {} records each\n", found.classes.size(),
+             printable(found.label), as_text(std::pair(rarest.second, commonest.second)));
   const std::size_t listed = std::min(found.classes.size(), most_listed_classes);
   for (const auto& [name, count] : std::span(found.classes).first(listed)) {
     fmt::print("  {:>7} {:5.1f}%  {}\n", count,
-               100 * static_cast<double>(count) / static_cast<double>(found.records), name);
+               100 * static_cast<double>(count) / static_cast<double>(found.records),
+               printable(name));
   }
   if (listed < found.classes.size()) fmt::print("  --json lists them all\n");
 }
@@ -108,14 +109,11 @@ void print_classes(const Inspection& found) {
 }  // namespace
 
 void print_inspection(const Inspection& inspection, bool json) {
-  if (json) {
-    return fmt::print("{}\n",
-                      as_json(inspection).dump(-1, ' ', false, Json::error_handler_t::replace));
-  }
+  if (json) return print_json(as_json(inspection));
   fmt::print("layout {}\nrecords {}\n", name_of(inspection.layout), inspection.records);
   print_features(inspection);
   if (!inspection.columns.empty()) fmt::print("columns\n");
-  for (const std::string& name : inspection.columns) fmt::print("  {}\n", name);
+  for (const std::string& name : inspection.columns) fmt::print("  {}\n", printable(name));
   if (inspection.images) print_images(*inspection.images);
   if (!inspection.classes.empty()) print_classes(inspection);
   if (!inspection.note.empty()) fmt::print("note: {}\n", inspection.note);

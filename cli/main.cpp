@@ -1,8 +1,11 @@
 // Parses the command line, and turns errors into messages and exit statuses.
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <iostream>
+#include <ranges>
 
 #include "commands.hpp"
 #include "help.hpp"
@@ -23,9 +26,22 @@ int status_for(const Error& error) {
 }
 
 int report(std::string_view message, int status) {
+  std::string text = "lockstep: ";
+  for (const auto line : std::views::split(message, '\n')) {
+    text += printable({line.begin(), line.end()}) + '\n';
+  }
   // In one piece, so that the lines of several ranks do not run into one another.
-  std::cerr << fmt::format("lockstep: {}\n", message);
+  std::cerr << text;
   return status;
+}
+
+/// A file that is opened later would get a closed stream's number, and with it the messages. These
+/// take no writes, as the closed one took none.
+void fill_closed_streams() {
+  int descriptor = 0;
+  while ((descriptor = open("/dev/null", O_RDONLY)) >= 0 && descriptor <= STDERR_FILENO) {
+  }
+  if (descriptor >= 0) close(descriptor);
 }
 
 int dispatch(int argc, char** argv) {
@@ -69,6 +85,7 @@ int dispatch(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   namespace cli = lockstep::cli;
+  cli::fill_closed_streams();
   lockstep::report_fatal_signals();
   lockstep::set_option_spelling(cli::as_flag);
   try {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "hints.hpp"
+
 namespace lockstep::cli {
 namespace {
 
@@ -55,12 +57,27 @@ void add_option(CLI::App& app, recipes::Options& options, const std::string& nam
   add_flag_for(app, options, info, wording.flag.empty() ? as_flag(name) : wording.flag);
 }
 
-void add_data(CLI::App& app, std::string& path) {
-  app.add_option("DATA", path, data_help)->required();
+void add_data(CLI::App& app, std::string& path, recipes::Options& options) {
+  const auto take = [&app, &path, &options](const Words& words) {
+    path = words[0];
+    options.data.more.assign(words.begin() + 1, words.end());
+    // A stray word is wrong usage, and no missing file.
+    Words strays = app.remaining();
+    std::ranges::copy_if(options.data.more, std::back_inserter(strays),
+                         [](const std::string& word) {
+                           std::error_code ignored;
+                           return word.find_first_of("*?[{/") == std::string::npos &&
+                                  !std::filesystem::exists(word, ignored);
+                         });
+    if (!strays.empty()) throw CLI::ValidationError(explain_extras(strays));
+  };
+  app.add_option_function<Words>("DATA", take, std::string(data_help) + "; several are joined")
+      ->required();
 }
 
 void add_features(CLI::App& app, recipes::Options& options) {
-  for (const char* name : {"image", "label", "id", "raw_shape"}) add_option(app, options, name);
+  for (const char* name : {"image", "label", "id", "ignore", "images", "raw_shape"})
+    add_option(app, options, name);
   app.get_option("--label")->description("The label's feature or column");
 }
 
@@ -113,5 +130,10 @@ CLI::Validator one_of(const Words& names) {
 }
 
 void add_json(CLI::App& app, bool& json) { app.add_flag("--json", json, "Print one JSON object"); }
+
+void add_formula_guard(CLI::App& app, bool& guard) {
+  app.add_flag("--formula-guard", guard,
+               "Put a ' before cells that a spreadsheet would run; =false leaves them [true]");
+}
 
 }  // namespace lockstep::cli

@@ -26,7 +26,8 @@ void add_option(CLI::App& app, recipes::Options& options, const std::string& nam
 
 /// What a DATA may be.
 extern const char* const data_help;
-void add_data(CLI::App& app, std::string& path);
+/// The first DATA goes into `path`, and the others into the options.
+void add_data(CLI::App& app, std::string& path, recipes::Options& options);
 
 /// The options that name DATA's features.
 void add_features(CLI::App& app, recipes::Options& options);
@@ -73,5 +74,6 @@ CLI::Option* add_count(CLI::App& app, const std::string& name, T& value, const s
 CLI::Validator one_of(const std::vector<std::string>& names);
 
 void add_json(CLI::App& app, bool& json);
+void add_formula_guard(CLI::App& app, bool& guard);
 
 }  // namespace lockstep::cli

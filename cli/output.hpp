@@ -1,5 +1,8 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
+#include "lockstep/logging.hpp"
 #include "lockstep/recipes.hpp"
 
 // How results are printed. Under MPI, the chief alone calls these.
@@ -7,6 +10,9 @@ namespace lockstep::cli {
 
 /// Prints a line to standard error.
 void note(const std::string& line);
+
+/// On one line of standard output.
+void print_json(const nlohmann::ordered_json& json);
 
 /// These print to standard output: lines of text, or one JSON object.
 void print_results(const Scores& results, bool json);

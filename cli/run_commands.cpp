@@ -1,5 +1,5 @@
 // The commands that use a finished run: evaluate, predict, retrieve and export.
-#include <fmt/format.h>
+#include <iostream>
 
 #include "commands.hpp"
 #include "options.hpp"
@@ -41,7 +41,7 @@ void add_evaluate(CLI::App& parent) {
   static recipes::EvaluateOptions options;
   CLI::App& app = *parent.add_subcommand("evaluate", "Score a run on labelled data");
   add_inference(app, shared, options.batch);
-  add_data(app, shared.data);
+  add_data(app, shared.data, shared.options);
   add_json(app, shared.json);
   app.callback([] {
     options.data = shared.options.data;
@@ -61,10 +61,11 @@ void add_predict(CLI::App& parent) {
   static std::vector<std::string> with;
   CLI::App& app = *parent.add_subcommand("predict", "Give a run's labels for some data");
   add_inference(app, shared, options.batch);
-  add_data(app, shared.data);
+  add_data(app, shared.data, shared.options);
   app.get_option("--label")->description("A column of labels, to be passed over");
   app.add_option("--out", out, "The CSV file to write [print the rows]")->type_name("FILE");
   app.add_flag("--probabilities", options.probabilities, "Add a column for each class");
+  add_formula_guard(app, options.formula_guard);
   app.add_option("--flips", flips, "Mirror images to average over as well")
       ->transform(one_of(all_flips.names()))
       ->capture_default_str();
@@ -77,9 +78,7 @@ void add_predict(CLI::App& parent) {
     options.with.assign(with.begin(), with.end());
     const recipes::Run run = shared.open();
     if (!out.empty()) return run.write_predictions(shared.data, out, options);
-    const recipes::Predictions predictions = run.predict(shared.data, options);
-    if (!is_chief(run)) return;
-    for (const auto& row : predictions.table) fmt::print("{}\n", fmt::join(row, "\t"));
+    run.print_predictions(shared.data, std::cout, options);
   });
 }
 
@@ -107,6 +106,7 @@ void add_retrieve(CLI::App& parent) {
       ->capture_default_str()
       ->needs(rerank);
   add_file("--out", options.out, "A CSV file for the matches [print them]")->type_name("FILE");
+  add_formula_guard(app, options.formula_guard);
   add_file("--save-index", options.save_index, "Keep the index's descriptors")
       ->type_name("FILE.safetensors");
   add_file("--picture", options.picture, "Draw the first query beside its best match")

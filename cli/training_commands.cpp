@@ -1,4 +1,5 @@
 // The commands that take the recipe's options: train, scan and check.
+#include <csignal>
 #include <iostream>
 
 #include "commands.hpp"
@@ -14,6 +15,8 @@ void run_resumable(CLI::App& app, recipes::Options& options, const std::function
   apply_config(app);
   if (!options.out) throw CLI::RequiredError("--out");
   options.suspend_on_signal = true;
+  // Whoever reads the progress may go away, and the work must not.
+  std::signal(SIGPIPE, SIG_IGN);
   try {
     work();
   } catch (const Suspended& suspended) {
@@ -52,7 +55,7 @@ void add_train(CLI::App& parent) {
   static recipes::Options options;
   CLI::App& app =
       *parent.add_subcommand("train", "Train a classifier of images or of a table's rows");
-  add_data(app, data);
+  add_data(app, data, options);
   add_training(app, options);
   app.callback([&app] {
     run_resumable(app, options, [] {
@@ -72,7 +75,7 @@ void add_scan(CLI::App& parent) {
   static std::vector<std::string> tries;
   CLI::App& app =
       *parent.add_subcommand("scan", "Try values of train's options, and keep the best");
-  add_data(app, data);
+  add_data(app, data, options);
   add_training(app, options);
   app.get_option("--out")
       ->description("The folder to keep the scan in (required)")
@@ -111,7 +114,7 @@ void add_check(CLI::App& parent) {
   static recipes::Options of_target;
   static bool json = false;
   CLI::App& app = *parent.add_subcommand("check", "Compile train's step, and tell whether it fits");
-  add_data(app, data);
+  add_data(app, data, options);
   add_option(app, of_target, "strategy",
              {"--target", "A strategy, or a TPU such as tpu:v5e-8", "--strategy"});
   add_json(app, json);

@@ -15,8 +15,8 @@ lockstep_folder(io nlohmann_json::nlohmann_json protobuf::libprotobuf-lite PkgCo
   PkgConfig::utf8proc ZLIB::ZLIB CURL::libcurl OpenSSL::Crypto)
 lockstep_protobuf(io example)
 lockstep_protobuf(io event)
-lockstep_folder(data JPEG::JPEG PNG::PNG GIF::GIF PkgConfig::codecs PkgConfig::highway
-  Threads::Threads)
+lockstep_folder(data JPEG::JPEG PNG::PNG GIF::GIF TIFF::TIFF PkgConfig::codecs PkgConfig::highway
+  nlohmann_json::nlohmann_json Threads::Threads)
 lockstep_folder(graph)
 lockstep_folder(backend lockstep_dnnl PkgConfig::highway OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 # A switch that lacks an op does not compile, with or without a default.

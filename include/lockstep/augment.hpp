@@ -42,6 +42,7 @@ struct ResizedCropOptions {
   double min_area = 0.08;
   /// The window is up to this many times too wide or too tall for `size`.
   double max_stretch = 4.0 / 3;
+  Decoding decoding{};
 };
 
 /// Resizes a window of random area, proportions and place. Use it in place of `image::decode`: it

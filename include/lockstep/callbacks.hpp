@@ -70,8 +70,8 @@ Callback TerminateOnNaN();
 /// Suspends training in time to be done before `limit` has passed, counted from this call.
 Callback TimeLimit(std::chrono::duration<double> limit);
 
-/// Suspends training on SIGTERM or Ctrl-C, for as long as it lives. A second Ctrl-C ends the
-/// process.
+/// Suspends training on SIGTERM, SIGHUP or Ctrl-C, and ignores SIGPIPE, for as long as it lives.
+/// A second Ctrl-C ends the process.
 Callback SuspendOnSignal();
 
 }  // namespace lockstep

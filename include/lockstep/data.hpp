@@ -224,6 +224,10 @@ struct ImageOptions {
   Shape raw_shape{};
   /// As in SourceOptions.
   bool skip_bad_records = false;
+  /// The folder that holds a list's images, if it is not found by itself.
+  std::string images{};
+  /// Features or columns that are never taken for the image, the label or the id.
+  std::vector<std::string> ignore{};
 };
 
 /// Images in one layout, wherever they came from.
@@ -240,7 +244,9 @@ struct ImageSet {
 };
 
 /// Opens TFRecords (a file, a glob or a folder), a folder of class folders or of images, one
-/// image, a CSV file that lists images, or an IDX image file with its label file beside it.
+/// image, a file that lists images, or an IDX image file with its label file beside it. Of a folder
+/// that holds several splits it takes the training one, or given `classes` the validation one, and
+/// says so. A glob such as "folder/*" is read as it stands.
 ImageSet images(const std::string& path, const ImageOptions& options = {},
                 Location where = Location::current());
 

@@ -40,10 +40,15 @@ void write_safetensors(const std::filesystem::path& path, const Arrays& arrays,
 std::vector<std::vector<std::string>> read_csv(const std::filesystem::path& path,
                                                Location where = Location::current());
 
-/// Writes rows of text as CSV, quoting the cells that need it. The first row is the header. A cell
-/// that a spreadsheet would run as a formula gets a `'` before it.
+/// For `write_csv`.
+struct CsvOptions {
+  /// A cell that a spreadsheet would run as a formula gets a `'` before it, with a warning.
+  bool formula_guard = true;
+};
+
+/// Writes rows of text as CSV, quoting the cells that need it. The first row is the header.
 void write_csv(const std::filesystem::path& path, const std::vector<std::vector<std::string>>& rows,
-               Location where = Location::current());
+               CsvOptions options = {}, Location where = Location::current());
 
 /// Reads a file that `write_csv` wrote, such as a run's history.csv: every row, with each cell as
 /// it stands in the file. Unlike `read_csv`, it finds, trims and leaves out nothing.

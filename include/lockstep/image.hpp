@@ -20,21 +20,40 @@ enum class Fit : std::uint8_t {
   pad       ///< keep the proportions and the whole image, between black borders
 };
 
+/// What becomes of an alpha channel.
+enum class Alpha : std::uint8_t {
+  drop,   ///< transparent pixels have the colour that is stored for them
+  white,  ///< the image lies on white
+  black
+};
+
+/// How stored pixels become 8-bit grey or RGB.
+struct Decoding {
+  Alpha alpha = Alpha::drop;
+  /// For 16-bit or float pixels, the values that become 0 and 255. Where they are equal, a file
+  /// has the whole range of its integers, or for floats that from 0 to 1.
+  double black = 0;
+  double white = 0;
+  bool operator==(const Decoding&) const = default;
+};
+
 /// The form in which a model wants its images.
 struct Format {
   /// `{0, 0}` keeps the image's own size. Resizing is bilinear and antialiased.
   Extent size{};
-  /// 1 for grey, 3 for RGB, 0 for whichever the image is. Alpha is dropped.
+  /// 1 for grey, 3 for RGB, 0 for whichever the image is.
   int channels = 3;
   Fit fit = Fit::crop;
+  Decoding decoding{};
 };
 
-/// Reads a JPEG, PNG, WebP, BMP or GIF file, which is told by its bytes, and turns it upright.
+/// Reads a JPEG, PNG, WebP, BMP, GIF, TIFF or Netpbm file, which is told by its bytes, and turns it
+/// upright.
 Array read(const std::filesystem::path& path, const Format& format = {},
            Location where = Location::current());
 
 /// Brings an image to a format. It may be pixels (`u8`, with or without a channel axis) or a
-/// `bytes` scalar that holds a file's contents.
+/// `bytes` scalar that holds a file's contents. `f32` pixels need the format's `black` and `white`.
 Array convert(const Array& image, const Format& format = {}, Location where = Location::current());
 
 /// A stage that applies `convert` to a feature.

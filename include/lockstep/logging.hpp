@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <string_view>
 
 #pragma GCC visibility push(default)
 
@@ -36,6 +37,9 @@ using LogSink = std::function<void(const LogMessage&)>;
 /// Sends this process's messages to `sink`, and returns the sink that was set before. An empty
 /// function stands for the default, which writes to standard error.
 LogSink set_log_sink(LogSink sink);
+
+/// Text that is safe on one line of a terminal: control characters are spelled as `\n` or `\u001b`.
+std::string printable(std::string_view text);
 
 /// Asks for a line on standard error, with what the library was doing, if SIGSEGV, SIGBUS, SIGABRT,
 /// SIGFPE or SIGILL ends the process. A signal that has a handler already keeps it.

@@ -28,6 +28,8 @@ struct ModelOptions {
   /// How `classify` brings an image to the input's size. It should be what training used.
   image::Fit image_fit = image::Fit::crop;
   std::string name{};
+  /// As `image_fit`, for transparency and for pixels of more than 8 bits.
+  image::Decoding image_decoding{};
 };
 
 /// For `Model::save`.

@@ -33,6 +33,12 @@ struct DataOptions {
   /// `{height, width}` or `{height, width, channels}` of records that hold bare pixels.
   std::optional<Shape> raw_shape{};
   bool skip_bad_records = false;
+  /// The folder that holds a list's images.
+  std::optional<std::string> images{};
+  /// Features or columns to pass over.
+  std::vector<std::string> ignore{};
+  /// Further paths, whose examples follow those of the call's own.
+  std::vector<std::string> more{};
 };
 
 /// Where the work runs. What is unset comes from the strategy in scope, or else is the CPU's.
@@ -92,6 +98,10 @@ struct Options {
   std::optional<double> layer_decay{};
   std::optional<double> ema{};
   std::optional<bool> keep_best{};
+  std::optional<std::string> fit{};
+  std::optional<std::string> alpha{};
+  /// Such as "0:4095".
+  std::optional<std::string> pixel_range{};
 };
 
 /// What a front end needs in order to offer one of the Options.
@@ -163,6 +173,8 @@ struct PredictOptions {
   std::vector<std::filesystem::path> with{};
   /// Give the table a column for each class.
   bool probabilities = false;
+  /// As in CsvOptions.
+  bool formula_guard = true;
 };
 
 /// What `Run::predict` gives. Heads go by their labels' names, and an only head by its output's.
@@ -191,6 +203,8 @@ struct RetrieveOptions {
   std::filesystem::path out{};
   std::filesystem::path save_index{};
   std::filesystem::path picture{};
+  /// As in CsvOptions.
+  bool formula_guard = true;
 };
 
 /// What `Run::retrieve` gives.
@@ -235,8 +249,13 @@ class Run {
                                 Location where = Location::current()) const;
   [[nodiscard]] Predictions predict(const std::string& data, const PredictOptions& options = {},
                                     Location where = Location::current()) const;
-  /// Predicts into a CSV file, whose place is checked before the work begins.
+  /// Predicts into a CSV file, whose place is checked before the work begins. Unlike `predict`,
+  /// this and the next hold no more than a batch in memory.
   void write_predictions(const std::string& data, const std::filesystem::path& file,
+                         const PredictOptions& options = {},
+                         Location where = Location::current()) const;
+  /// The same rows with tabs between their cells, each of which is made `printable`.
+  void print_predictions(const std::string& data, std::ostream& out,
                          const PredictOptions& options = {},
                          Location where = Location::current()) const;
   /// Ranks an index's images for each query. The index may also be a file from `save_index`.
@@ -294,11 +313,12 @@ Model make_classifier(const std::string& model, Extent size, std::int64_t classe
 /// For `inspect`.
 struct InspectOptions {
   DataOptions data{};
-  /// A PNG or JPEG file for a sheet of images, as `train` prepares them with the other three.
+  /// A PNG or JPEG file for a sheet of images, as `train` prepares them with the other options.
   std::filesystem::path preview{};
   std::optional<Extent> size{};
   std::vector<std::string> augment{};
   std::uint64_t seed = 0;
+  std::optional<std::string> fit{};
 };
 
 /// What `inspect` has found.

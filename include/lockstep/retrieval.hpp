@@ -128,6 +128,7 @@ class Extractor {
 
   /// The model's.
   [[nodiscard]] Strategy strategy() const;
+  [[nodiscard]] image::Decoding decoding() const;
 
  private:
   struct [[gnu::visibility("hidden")]] State;

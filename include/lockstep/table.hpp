@@ -26,6 +26,11 @@ struct TableOptions {
   bool regression = false;
   /// '.' or ',', for a file whose numbers do not show which, such as 1,234 alone.
   char decimal_mark = 0;
+  /// Columns to leave out.
+  std::vector<std::string> ignore{};
+  /// For a training set: take a whole number off each column whose values `f32` would blur, such as
+  /// Unix times. The set then calls it "time - 1700000000", which `columns` reads in the same way.
+  bool center = false;
 };
 
 /// What `table` has read.

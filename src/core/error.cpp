@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/call_site.hpp"
+#include "core/printable.hpp"
 
 namespace lockstep {
 namespace {
@@ -14,6 +15,19 @@ SourceLine line_to_blame(Location where) {
 
 std::string prefix_for(const SourceLine& where) {
   return where.line() == 0 ? "" : to_string(where) + ": ";
+}
+
+/// In an error about data, a line end comes from a name.
+std::string shown(ErrorKind kind, const std::string& problem) {
+  const bool is_about_data = kind == ErrorKind::bad_data || kind == ErrorKind::not_found ||
+                             kind == ErrorKind::ambiguous || kind == ErrorKind::missing_feature ||
+                             kind == ErrorKind::already_exists || kind == ErrorKind::io;
+  return is_about_data ? printable(problem) : printable_lines(problem);
+}
+
+ErrorDetails shown(ErrorDetails details) {
+  details.hint = printable_lines(details.hint);
+  return details;
 }
 
 }  // namespace
@@ -32,7 +46,8 @@ Error::Error(const std::string& message, Location where)
 
 Error::Error(ErrorKind kind, const std::string& problem, const ErrorDetails& details,
              Location where)
-    : Error(std::make_shared<const State>(State{kind, problem, details, line_to_blame(where)})) {}
+    : Error(std::make_shared<const State>(
+          State{kind, shown(kind, problem), shown(details), line_to_blame(where)})) {}
 
 Error::Error(std::shared_ptr<const State> state)
     : std::runtime_error(prefix_for(state->where) + state->message), state_(std::move(state)) {}

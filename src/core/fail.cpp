@@ -4,6 +4,7 @@
 
 #include "core/call_site.hpp"
 #include "core/hook.hpp"
+#include "lockstep/logging.hpp"
 #include "lockstep/named.hpp"
 
 namespace lockstep {
@@ -77,12 +78,25 @@ ErrorSubject::~ErrorSubject() {
   current_kind = outer_kind_;
 }
 
+std::error_code system_cause(const std::exception_ptr& exception) {
+  try {
+    if (exception) std::rethrow_exception(exception);
+  } catch (const std::system_error& error) {
+    return error.code();
+  } catch (const Error& error) {
+    return system_cause(error.cause());
+  } catch (...) {  // NOLINT(bugprone-empty-catch)
+    // It was not a system call that failed.
+  }
+  return {};
+}
+
 std::string quoted_list(const std::vector<std::string>& names) {
   constexpr std::size_t most = 12;
   if (names.empty()) return "nothing";
   std::string text;
   for (std::size_t i = 0; i < names.size() && i < most; ++i) {
-    text += fmt::format("{}\"{}\"", i == 0 ? "" : ", ", names[i]);
+    text += fmt::format("{}\"{}\"", i == 0 ? "" : ", ", printable(names[i]));
   }
   if (names.size() > most) text += fmt::format(" and {} more", names.size() - most);
   return text;

@@ -138,6 +138,9 @@ class ErrorSubject {
   std::optional<ErrorKind> outer_kind_;
 };
 
+/// The failed system call behind an exception, through any Errors that it has caused; else none.
+std::error_code system_cause(const std::exception_ptr& exception);
+
 /// `"a", "b", "c"`, cut short after a dozen; `nothing` for an empty list.
 std::string quoted_list(const std::vector<std::string>& names);
 

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "core/hook.hpp"
+#include "core/printable.hpp"
 
 namespace lockstep {
 namespace {
@@ -48,7 +49,8 @@ LogSink set_log_sink(LogSink sink) { return Hook<LogSink>::instance().exchange(s
 void write_log(const LogMessage& message) noexcept {
   try {
     const auto sink = Hook<LogSink>::instance().get();
-    sink ? (*sink)(message) : write_to_standard_error(message);
+    const LogMessage safe{message.level, printable_lines(message.text), message.fraction};
+    sink ? (*sink)(safe) : write_to_standard_error(safe);
   } catch (...) {  // NOLINT(bugprone-empty-catch)
     // Messages come from destructors too, and from one rank of several that must stay in step.
   }

@@ -311,6 +311,11 @@ Array Dataset::column(const std::string& feature, Location where) const {
          Hint("Call it before repeat()."));
   }
   const SharedExamples all = strided(state_->open_pass(0), 0, 1, examples());
+  if (const Array* whole = all->table() != nullptr ? all->table()->find(feature) : nullptr) {
+    std::int64_t in_place = 0;
+    while (in_place < all->size() && all->table_row(in_place) == in_place) ++in_place;
+    if (in_place == all->size()) return whole->rows(0, in_place);
+  }
   std::vector<Arrays> rows(all->size());
   const auto good = std::make_shared<Positions>(scan(*all, state_->skip_log(), [&](std::int64_t i) {
     rows[i].set(feature, all->peek(i, feature)[feature]);

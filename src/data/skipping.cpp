@@ -41,19 +41,6 @@ class StandIns final : public InPlaceStage {
   Random random_;
 };
 
-bool is_permission_denied(const std::exception_ptr& cause) {
-  try {
-    if (cause) std::rethrow_exception(cause);
-  } catch (const std::system_error& error) {
-    return error.code() == std::errc::permission_denied;
-  } catch (const Error& error) {
-    return is_permission_denied(error.cause());
-  } catch (...) {  // NOLINT(bugprone-empty-catch)
-    // It was not a system call that failed.
-  }
-  return false;
-}
-
 }  // namespace
 
 bool is_bad_example(const Error& error) {
@@ -65,7 +52,7 @@ bool is_bad_example(const Error& error) {
     // This is how a program that knows no kinds refuses an example.
     case ErrorKind::unspecified: return true;
     // Other failures to read, such as a lack of descriptors, could strike any example.
-    case ErrorKind::io: return is_permission_denied(error.cause());
+    case ErrorKind::io: return system_cause(error.cause()) == std::errc::permission_denied;
     default: return false;
   }
 }

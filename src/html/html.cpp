@@ -5,6 +5,14 @@
 namespace lockstep::html {
 namespace {
 
+/// It also tells our pages from others, and so has to stay as it is.
+constexpr std::string_view opening = R"(<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+)";
+
 constexpr std::string_view style = R"(
 :root { color-scheme: light dark; --ink: #1c2128; --soft: #59636e; --rule: #d8dee4; --paper: #fff;
         --line0: #0b62c4; --line1: #c4530b; }
@@ -72,19 +80,16 @@ std::string escaped(std::string_view text) {
 }
 
 std::string page(const std::string& title, const std::string& body) {
-  return fmt::format(R"(<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>{0}</title>
+  return fmt::format(R"({3}<title>{0}</title>
 <style>{1}</style>
 <h1>{0}</h1>
 {2}
 </html>
 )",
-                     escaped(title), style, body);
+                     escaped(title), style, body, opening);
 }
+
+bool starts_as_page(std::string_view head) { return head.starts_with(opening); }
 
 std::string table(const std::vector<std::vector<std::string>>& rows) {
   std::string text = "<div class=\"scroll\"><table>\n";

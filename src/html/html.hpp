@@ -13,6 +13,8 @@ namespace lockstep::html {
 std::string escaped(std::string_view text);
 
 std::string page(const std::string& title, const std::string& body);
+/// Whether a file that starts so is from `page`.
+bool starts_as_page(std::string_view head);
 
 /// The first row is the header. The cells are text.
 std::string table(const std::vector<std::vector<std::string>>& rows);

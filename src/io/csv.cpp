@@ -1,31 +1,10 @@
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
 #include "io/csv_file.hpp"
-#include "io/file.hpp"
+#include "io/csv_writer.hpp"
 #include "lockstep/files.hpp"
 
 namespace lockstep {
-namespace {
-
-/// A sign alone does not make one: numbers and ids begin with signs, and have to stay as they are.
-bool is_formula(const std::string& cell) {
-  if (cell.size() < 2) return false;
-  if (cell[0] == '=' || cell[0] == '@') return true;
-  return (cell[0] == '+' || cell[0] == '-') && cell.find_first_of("(|!") != std::string::npos;
-}
-
-void append_cell(std::string& text, const std::string& cell) {
-  if (is_formula(cell)) return append_cell(text, "'" + cell);
-  if (cell.find_first_of(",\"\r\n") == std::string::npos) {
-    text += cell;
-    return;
-  }
-  text += '"';
-  for (const char character : cell) text.append(character == '"' ? 2 : 1, character);
-  text += '"';
-}
-
-}  // namespace
 
 std::vector<std::vector<std::string>> read_csv(const std::filesystem::path& path, Location where) {
   const CallSite site(where);
@@ -42,24 +21,18 @@ std::vector<std::vector<std::string>> read_csv(const std::filesystem::path& path
 }
 
 void write_csv(const std::filesystem::path& path, const std::vector<std::vector<std::string>>& rows,
-               Location where) {
+               CsvOptions options, Location where) {
   const CallSite site(where);
-  std::string text;
+  io::CsvWriter writer(path, options);
   for (std::size_t number = 0; number < rows.size(); ++number) {
     const std::vector<std::string>& row = rows[number];
     if (row.size() != rows.front().size()) {
       fail("cannot write {}: row {} has {} cells, but the header has {}.", Subject(path.string()),
            number, row.size(), rows.front().size());
     }
-    // Readers pass over a blank line.
-    if (row.size() == 1 && row.front().empty()) text += "\"\"";
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      if (column > 0) text += ',';
-      append_cell(text, row[column]);
-    }
-    text += '\n';
+    writer.write(row);
   }
-  io::write_file(path, text);
+  writer.commit();
 }
 
 }  // namespace lockstep

@@ -1,10 +1,10 @@
 // The inverse of write_csv. It guesses nothing, where csv_file.cpp reads what people save.
 #include <algorithm>
+#include <optional>
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
-#include "io/file.hpp"
-#include "lockstep/files.hpp"
+#include "io/csv_writer.hpp"
 
 namespace lockstep {
 namespace {
@@ -12,20 +12,21 @@ namespace {
 /// RFC 4180, with a line feed as a line end too.
 class ExactReader {
  public:
-  ExactReader(std::string name, std::string_view text)
-      : name_(std::move(name)), text_(text), rest_(text) {}
+  /// `text` is whole rows, from the file's line `first_line` on.
+  ExactReader(const std::string& name, std::string_view text, std::int64_t first_line)
+      : name_(name), text_(text), rest_(text), first_line_(first_line) {}
 
-  std::vector<std::vector<std::string>> rows() {
-    std::vector<std::vector<std::string>> all;
+  /// The header's width is set by the first row.
+  void read(std::optional<std::size_t>& width, const std::function<void(io::CsvRow)>& take) {
     while (!rest_.empty()) {
       const std::string_view start = rest_;
-      all.push_back(row());
-      if (all.back().size() != all.front().size()) {
-        refuse(start, fmt::format("has {} cells, but the header has {}", all.back().size(),
-                                  all.front().size()));
+      io::CsvRow cells = row();
+      if (!width) width = cells.size();
+      if (cells.size() != width) {
+        refuse(start, fmt::format("has {} cells, but the header has {}", cells.size(), *width));
       }
+      take(std::move(cells));
     }
-    return all;
   }
 
  private:
@@ -65,23 +66,47 @@ class ExactReader {
 
   /// `from` is the text from the fault to the file's end.
   [[noreturn]] void refuse(std::string_view from, std::string_view fault) const {
-    const auto line = 1 + std::count(text_.begin(), text_.end() - from.size(), '\n');
+    const auto line = first_line_ + std::count(text_.begin(), text_.end() - from.size(), '\n');
     fail(ErrorKind::bad_data, "{}: line {} {}.", Subject(name_), line, fault,
          Hint("Copy the file again, or remove it and have it written anew."));
   }
 
-  std::string name_;
+  const std::string& name_;
   std::string_view text_;
   std::string_view rest_;
+  std::int64_t first_line_;
 };
 
 }  // namespace
 
+void io::for_each_csv_row(const std::filesystem::path& path,
+                          const std::function<void(CsvRow row)>& take) {
+  const std::string name = path.string();
+  InputFile file(path);
+  std::optional<std::size_t> width;
+  std::int64_t line = 1;
+  std::string text;
+  bool in_quotes = false;
+  std::string piece(1 << 16, '\0');
+  while (const std::size_t size = file.read_next(piece)) {
+    for (const char c : std::string_view(piece.data(), size)) {
+      text += c;
+      if (c == '"') in_quotes = !in_quotes;
+      if (c != '\n' || in_quotes) continue;
+      ExactReader(name, text, line).read(width, take);
+      line += std::ranges::count(text, '\n');
+      text.clear();
+    }
+  }
+  ExactReader(name, text, line).read(width, take);
+}
+
 std::vector<std::vector<std::string>> read_csv_exact(const std::filesystem::path& path,
                                                      Location where) {
   const CallSite site(where);
-  const std::string text = io::read_file(path);
-  return ExactReader(path.string(), text).rows();
+  std::vector<io::CsvRow> rows;
+  io::for_each_csv_row(path, [&](io::CsvRow row) { rows.push_back(std::move(row)); });
+  return rows;
 }
 
 }  // namespace lockstep

@@ -119,8 +119,10 @@ std::size_t filled_width(const CsvRows& cells, std::size_t row) {
 CsvFile::CsvFile(const std::filesystem::path& path)
     : CsvFile(path.string(), read_text_file(path)) {}
 
-CsvFile::CsvFile(std::string name, std::string text)
-    : name_(std::move(name)), separator_(take_separator(text)), cells_(text, separator_) {
+CsvFile::CsvFile(std::string name, std::string text, std::int64_t first_line)
+    : name_(std::move(name)),
+      separator_(take_separator(text)),
+      cells_(std::move(text), separator_, SIZE_MAX, first_line) {
   if (!cells_.parse_error().empty()) {
     fail(ErrorKind::bad_data, "{}: {}.", Subject(name_), cells_.parse_error(),
          Hint("Put the whole cell in quotes, and double each quote inside it."));
@@ -148,19 +150,24 @@ void CsvFile::choose_columns(std::size_t top, bool has_header) {
     fail(ErrorKind::bad_data, "{} has {} columns, and the limit is {}.", Subject(name_),
          with_commas(static_cast<long>(width)), with_commas(most_columns));
   }
-  std::vector<bool> has_values(width);
-  for (const std::size_t row : rows_) {
-    for (std::size_t column = 0; column < std::min(width, cells_.width(row)); ++column) {
-      if (!cells_.cell(row, column).empty()) has_values[column] = true;
-    }
-  }
   for (std::size_t column = 0; column < width; ++column) {
     std::string_view name = cells_.cell(top, column);
-    if (name.empty() && !has_values[column]) continue;
+    const auto is_blank = [&](std::size_t row) { return cells_.cell(row, column).empty(); };
+    if (name.empty() && std::ranges::all_of(rows_, is_blank)) continue;
     if (column == 0 && name.starts_with("# ")) name.remove_prefix(2);  // as NumPy writes it
     columns_.push_back(column);
     names_.push_back(has_header ? std::string(name) : std::to_string(columns_.size()));
+    columns_by_key_[name_key(names_.back())].push_back(names_.size() - 1);
   }
+}
+
+void CsvFile::cells(std::int64_t row, std::vector<std::string_view>& into) const {
+  cells_.cells(rows_[row], into);
+  into.resize(std::max(into.size(), columns_.back() + 1));
+  for (std::size_t column = 0; column < columns_.size(); ++column) {
+    into[column] = into[columns_[column]];
+  }
+  into.resize(columns_.size());
 }
 
 std::string CsvFile::describe(std::int64_t row) const {
@@ -181,20 +188,18 @@ void CsvFile::check_width(std::int64_t row) const {
   }
 }
 
+bool CsvFile::has_column(std::string_view name) const {
+  return columns_by_key_.contains(name_key(name));
+}
+
 std::size_t CsvFile::column(std::string_view name) const {
-  std::vector<std::size_t> found;
-  for (const bool exactly : {true, false}) {
-    const std::string key = name_key(name);
-    for (std::size_t column = 0; column < names_.size(); ++column) {
-      if (exactly ? names_[column] == name : name_key(names_[column]) == key) {
-        found.push_back(column);
-      }
-    }
+  if (const auto alike = columns_by_key_.find(name_key(name)); alike != columns_by_key_.end()) {
+    std::vector<std::size_t> found = alike->second;
+    const auto differs = [&](std::size_t column) { return names_[column] != name; };
+    if (!std::ranges::all_of(found, differs)) std::erase_if(found, differs);
     if (found.size() == 1) return found.front();
-    if (found.size() > 1) {
-      fail(ErrorKind::bad_data, "{}: columns {} and {} are both called \"{}\".", Subject(name_),
-           found[0] + 1, found[1] + 1, name, Hint("Rename one of them."));
-    }
+    fail(ErrorKind::bad_data, "{}: columns {} and {} are both called \"{}\".", Subject(name_),
+         found[0] + 1, found[1] + 1, name, Hint("Rename one of them."));
   }
   fail(ErrorKind::unknown_name, "{} has no column \"{}\".", Subject(name_), name,
        Hint("Its columns are {}.", quoted_list(names_)));

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
-#include <optional>
+#include <unordered_map>
 
 #include "io/csv_rows.hpp"
 
@@ -12,6 +13,8 @@ namespace lockstep::io {
 class CsvFile {
  public:
   explicit CsvFile(const std::filesystem::path& path);
+  /// From text that stands for a file, and whose first line counts as the file's `first_line`.
+  CsvFile(std::string name, std::string text, std::int64_t first_line = 1);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] char separator() const { return separator_; }
@@ -20,6 +23,13 @@ class CsvFile {
   [[nodiscard]] std::int64_t rows() const { return std::ssize(rows_); }
   [[nodiscard]] std::string_view cell(std::int64_t row, std::size_t column) const {
     return cells_.cell(rows_[row], columns_[column]);
+  }
+  /// A row's cell for each column, which is quicker than one by one.
+  void cells(std::int64_t row, std::vector<std::string_view>& into) const;
+  /// Whether any of a row's cells holds one of these characters.
+  [[nodiscard]] bool has_any(std::int64_t row, std::string_view characters) const {
+    const std::string_view text = cells_.text_of(rows_[row]);
+    return std::ranges::any_of(characters, [&](char c) { return text.find(c) != text.npos; });
   }
   [[nodiscard]] std::int64_t line(std::int64_t row) const { return cells_.line(rows_[row]); }
   /// "iris.csv: line 7".
@@ -30,9 +40,9 @@ class CsvFile {
   /// The column of a name, spelled so or else with the same `name_key`. It is an error if there is
   /// not exactly one.
   [[nodiscard]] std::size_t column(std::string_view name) const;
+  [[nodiscard]] bool has_column(std::string_view name) const;
 
  private:
-  CsvFile(std::string name, std::string text);
   void choose_columns(std::size_t top, bool has_header);
 
   std::string name_;
@@ -41,6 +51,7 @@ class CsvFile {
   std::vector<std::size_t> rows_;     ///< in `cells_`
   std::vector<std::size_t> columns_;  ///< likewise
   std::vector<std::string> names_;
+  std::unordered_map<std::string, std::vector<std::size_t>> columns_by_key_;
 };
 
 /// A name `case_folded`, and without spaces, hyphens, underscores or dots: "Image ID" is "imageid".

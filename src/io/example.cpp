@@ -56,6 +56,12 @@ std::string serialize_example(const Arrays& features) {
   return example.SerializeAsString();
 }
 
+bool is_sequence_example(std::string_view record) {
+  wire::Example example;
+  return example.ParseFromArray(record.data(), static_cast<int>(record.size())) &&
+         !example.feature_lists().empty();
+}
+
 std::optional<Arrays> parse_example(std::string_view record) {
   wire::Example example;
   if (!example.ParseFromArray(record.data(), static_cast<int>(record.size()))) return std::nullopt;

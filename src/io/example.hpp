@@ -14,7 +14,10 @@ constexpr int most_features = 10'000;
 /// They are `bytes`, `f32` or `i64`; a list of one value is a scalar.
 std::optional<Arrays> parse_example(std::string_view record);
 
-/// The reverse, with dtypes stored as `RecordWriter::write` says.
+/// Whether it is a `tf.train.SequenceExample`, of which `parse_example` gives the context alone.
+bool is_sequence_example(std::string_view record);
+
+/// The reverse of `parse_example`, with dtypes stored as `RecordWriter::write` says.
 std::string serialize_example(const Arrays& features);
 
 }  // namespace lockstep::io

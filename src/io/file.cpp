@@ -4,9 +4,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <chrono>
+#include <fstream>
 #include <system_error>
 #include <utility>
 
@@ -170,7 +173,24 @@ void remove_temporaries(const fs::path& folder) {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
     const std::string name = entry.path().filename();
-    if (name.starts_with(".lockstep-") && name.ends_with(".tmp")) fs::remove(entry.path(), ignored);
+    if (name.starts_with(".lockstep-") && name.ends_with(".tmp")) {
+      fs::remove_all(entry.path(), ignored);
+    }
+  }
+}
+
+TemporaryFolder::TemporaryFolder(const fs::path& parent) : path_(temporary_beside(parent / "x")) {
+  make_folders(path_);
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+void append_to_file(const fs::path& path, std::string_view contents) {
+  if (!(std::ofstream(path, std::ios::binary | std::ios::app) << contents << std::flush)) {
+    fail_to_write(path, errno);
   }
 }
 
@@ -178,6 +198,13 @@ void make_folders(const fs::path& path) {
   std::error_code error;
   fs::create_directories(path, error);
   if (error) fail("cannot make the folder {}: {}.", Subject(path.string()), OsError(error));
+}
+
+bool is_fault_of_storage(const std::exception_ptr& exception) {
+  const std::error_code cause = system_cause(exception);
+  return std::ranges::any_of(std::array{ENOSPC, EDQUOT, EFBIG, EROFS, EIO, ESTALE}, [&](int code) {
+    return cause == std::error_condition(code, std::generic_category());
+  });
 }
 
 void fail_to_write(const fs::path& path, int code) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <filesystem>
 #include <span>
 #include <string>
@@ -61,10 +62,31 @@ class OutputFile {
 /// A hidden name in the same folder that no other thread or process will choose.
 std::filesystem::path temporary_beside(const std::filesystem::path& path);
 
-/// Removes the files of such names that a killed process left in a folder.
+/// Removes the files and folders of such names that a killed process left in a folder.
 void remove_temporaries(const std::filesystem::path& folder);
 
+/// A folder of such a name inside `parent`, which goes with all that is left in it.
+class TemporaryFolder {
+ public:
+  explicit TemporaryFolder(const std::filesystem::path& parent);
+  ~TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// Adds to the end of a file, and does not wait for the disk.
+void append_to_file(const std::filesystem::path& path, std::string_view contents);
+
 void make_folders(const std::filesystem::path& path);
+
+/// Whether an exception came of a disk that is full or failing, or of a file that changed under its
+/// reader. The same work may succeed later.
+bool is_fault_of_storage(const std::exception_ptr& exception);
 
 /// `code` is an `errno`.
 [[noreturn]] void fail_to_write(const std::filesystem::path& path, int code);

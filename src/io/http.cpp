@@ -6,8 +6,12 @@
 #include <algorithm>
 #include <exception>
 #include <memory>
+#include <thread>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
+#include "core/log.hpp"
+#include "io/numbers.hpp"
 
 namespace lockstep::io {
 namespace {
@@ -31,6 +35,10 @@ class Transfer {
     set(CURLOPT_PROTOCOLS, long{CURLPROTO_HTTP | CURLPROTO_HTTPS});
 #endif
     if (!request.certificate_file.empty()) set(CURLOPT_CAINFO, request.certificate_file.c_str());
+    if (!request.token.empty()) {
+      set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+      set(CURLOPT_XOAUTH2_BEARER, request.token.c_str());
+    }
     if (sink == nullptr) set(CURLOPT_NOBODY, 1L);
     set(CURLOPT_USERAGENT, "lockstep");
     set(CURLOPT_FOLLOWLOCATION, 1L);
@@ -99,6 +107,26 @@ class Transfer {
   std::unique_ptr<CURL, void (*)(CURL*)> handle_{nullptr, curl_easy_cleanup};
 };
 
+/// Waits as long as the server asks, within reason, or else twice as long each time.
+HttpResponse with_retries(const HttpRequest& request, const BodySink* sink) {
+  constexpr int most_tries = 5;
+  constexpr double longest_wait = 60;
+  constexpr std::chrono::milliseconds nap(50);
+  for (int tries = 1;; ++tries) {
+    HttpResponse response = Transfer(request, sink).run();
+    const bool is_busy = response.status == 429 || response.status / 100 == 5;
+    if (!is_busy || tries == most_tries) return response;
+    const double seconds =
+        std::clamp(parse_number(response.header("Retry-After"), '.').value_or(0.25 * (1 << tries)),
+                   0.0, longest_wait);
+    log_info("The server answered with HTTP {}. Trying again in {} s.", response.status, seconds);
+    for (std::chrono::duration<double> left(seconds); left.count() > 0; left -= nap) {
+      throw_if_interrupted();
+      std::this_thread::sleep_for(nap);
+    }
+  }
+}
+
 }  // namespace
 
 std::string HttpResponse::header(const std::string& name) const {
@@ -112,10 +140,10 @@ std::string HttpResponse::header(const std::string& name) const {
   return {};
 }
 
-HttpResponse http_head(const HttpRequest& request) { return Transfer(request, nullptr).run(); }
+HttpResponse http_head(const HttpRequest& request) { return with_retries(request, nullptr); }
 
 HttpResponse http_get(const HttpRequest& request, const BodySink& sink) {
-  return Transfer(request, &sink).run();
+  return with_retries(request, &sink);
 }
 
 }  // namespace lockstep::io

@@ -5,7 +5,8 @@
 #include <string_view>
 #include <vector>
 
-/// Requests follow redirects. A failure of the network is an Error whose message is the bare cause.
+/// Requests follow redirects, and are made again after the status 429 or 5xx. A failure of the
+/// network is an Error whose message is the bare cause.
 namespace lockstep::io {
 
 struct HttpRequest {
@@ -14,6 +15,8 @@ struct HttpRequest {
   std::string certificate_file{};
   /// How long the server may stay silent.
   long stall_seconds = 30;
+  /// A bearer token, which a redirect to another host or port does not get.
+  std::string token{};
 };
 
 struct HttpResponse {

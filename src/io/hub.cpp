@@ -1,7 +1,7 @@
 // The cache of one repository, as Python's client lays it out:
 //   blobs/HASH              the contents
 //   snapshots/COMMIT/FILE   a link to a blob
-//   refs/main               the commit
+//   refs/REVISION           the commit
 
 #include "io/hub.hpp"
 
@@ -10,13 +10,14 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <optional>
 
 #include "core/fail.hpp"
 #include "core/log.hpp"
 #include "io/digest.hpp"
 #include "io/file.hpp"
 #include "io/http.hpp"
+#include "io/own_files.hpp"
+#include "io/text.hpp"
 
 namespace lockstep::io {
 namespace {
@@ -37,15 +38,35 @@ fs::path folder_setting(const char* name) {
   return value == "~" || value.starts_with("~/") ? setting("HOME") + value.substr(1) : value;
 }
 
+/// Empty if there is none.
+fs::path hub_home() {
+  if (fs::path home = folder_setting("HF_HOME"); !home.empty()) return home;
+  if (const fs::path caches = folder_setting("XDG_CACHE_HOME"); !caches.empty()) {
+    return caches / "huggingface";
+  }
+  const fs::path home = setting("HOME");
+  return home.empty() ? home : home / ".cache/huggingface";
+}
+
 fs::path cache_root() {
   if (fs::path cache = folder_setting("HF_HUB_CACHE"); !cache.empty()) return cache;
-  if (const fs::path home = folder_setting("HF_HOME"); !home.empty()) return home / "hub";
-  if (const fs::path caches = folder_setting("XDG_CACHE_HOME"); !caches.empty()) {
-    return caches / "huggingface/hub";
-  }
-  if (const fs::path home = setting("HOME"); !home.empty()) return home / ".cache/huggingface/hub";
+  if (const fs::path home = hub_home(); !home.empty()) return home / "hub";
   fail(ErrorKind::unavailable, "there is no folder for downloads, as HOME is not set.",
        Hint("Set HF_HOME to a folder."));
+}
+
+/// HF_TOKEN, or else the one that Python's client keeps after a login.
+std::string token() {
+  fs::path file = folder_setting("HF_TOKEN_PATH");
+  if (file.empty() && !hub_home().empty()) file = hub_home() / "token";
+  std::string text = setting("HF_TOKEN");
+  if (text.empty()) text = head_of(file);
+  text = std::string(trim(text));
+  if (std::ranges::any_of(text, [](char c) { return c <= ' ' || c > '~'; })) {
+    fail("the token for the hub holds spaces or other stray characters.",
+         Hint("Set HF_TOKEN to the token alone."));
+  }
+  return text;
 }
 
 bool offline() {
@@ -54,11 +75,15 @@ bool offline() {
                              [&](const char* yes) { return strcasecmp(value.c_str(), yes) == 0; });
 }
 
-HttpRequest request_for(const std::string& repository, const std::string& file) {
+HttpRequest request_for(const std::string& repository, const std::string& revision,
+                        const std::string& file) {
+  std::string in_url;
+  for (const char c : revision) in_url += c == '/' ? "%2F" : std::string(1, c);
   std::string endpoint = setting("HF_ENDPOINT");
   while (endpoint.ends_with('/')) endpoint.pop_back();
   if (endpoint.empty()) endpoint = "https://huggingface.co";
-  HttpRequest request{.url = fmt::format("{}/{}/resolve/main/{}", endpoint, repository, file)};
+  HttpRequest request{.url = fmt::format("{}/{}/resolve/{}/{}", endpoint, repository, in_url, file),
+                      .token = token()};
   request.certificate_file = setting("CURL_CA_BUNDLE");
   if (request.certificate_file.empty()) request.certificate_file = setting("SSL_CERT_FILE");
   const long seconds = std::strtol(setting("HF_HUB_DOWNLOAD_TIMEOUT").c_str(), nullptr, 10);
@@ -105,13 +130,11 @@ bool is_intact(const fs::path& snapshot) {
   return digest.finish() == blob_name;
 }
 
-std::optional<fs::path> find_snapshot(const fs::path& cache, const std::string& file) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(cache / "refs/main", ignored)) return std::nullopt;
-  const std::string commit = read_head(cache / "refs/main", sha1_digits);
-  fs::path snapshot = cache / "snapshots" / commit / file;
-  if (!is_hex(commit, sha1_digits) || !fs::is_regular_file(snapshot, ignored)) return std::nullopt;
-  return snapshot;
+/// The commit that the cache has for a revision, or an empty string.
+std::string known_commit(const fs::path& cache, const std::string& revision) {
+  const std::string commit =
+      is_hex(revision, sha1_digits) ? revision : head_of(cache / "refs" / revision, sha1_digits);
+  return is_hex(commit, sha1_digits) ? commit : "";
 }
 
 void check_cache_write(const std::error_code& code, const fs::path& path) {
@@ -131,7 +154,7 @@ void check_status(int status) {
   // The hub answers 401 for a repository that does not exist.
   if (status == 401 || status == 403 || status == 404) {
     fail(ErrorKind::not_found, "the server has no such public file (HTTP {}).", status,
-         Hint("Check the repository's name."));
+         Hint("Check the repository's name. For a private or gated one, set HF_TOKEN."));
   }
   fail(ErrorKind::network, "the server answered with HTTP {}.", status, Hint("Try again later."));
 }
@@ -202,34 +225,53 @@ fs::path record_snapshot(const fs::path& cache, const std::string& file,
   // On a file system without links, the blob itself becomes the snapshot.
   fs::rename(code ? blob : temporary, snapshot, code);
   check_cache_write(code, snapshot);
-  make_folder(cache / "refs");
-  write_file(cache / "refs/main", metadata.commit);
   return snapshot;
 }
 
 }  // namespace
 
-fs::path hub_file(const std::string& repository, const std::string& file) {
-  if (!is_plain_path(repository) || std::ranges::count(repository, '/') != 1) {
-    fail("\"{}\" is not the name of a Hugging Face repository.", repository,
-         Hint("A name looks like timm/resnet18.a1_in1k."));
+fs::path hub_file(const std::string& name, const std::string& file) {
+  const std::size_t at = name.find('@');
+  const std::string repository = name.substr(0, at);
+  const std::string revision = at == std::string::npos ? "main" : name.substr(at + 1);
+  if (!is_plain_path(repository) || std::ranges::count(repository, '/') != 1 ||
+      !is_plain_path(revision)) {
+    fail("\"{}\" is not the name of a Hugging Face repository.", name,
+         Hint("A name looks like timm/resnet18.a1_in1k, and may end in @ and a revision."));
   }
   if (!is_plain_path(file)) fail("\"{}\" is not the name of a file in a repository.", file);
   std::string folder = "models--" + repository;
   const fs::path cache = cache_root() / folder.replace(folder.find('/'), 1, "--");
 
-  const std::optional<fs::path> cached = find_snapshot(cache, file);
-  if (cached && is_intact(*cached)) return *cached;
+  const std::string commit = known_commit(cache, revision);
+  fs::path snapshot = cache / "snapshots" / commit / file;
+  std::error_code ignored;
+  const bool cached = !commit.empty() && fs::is_regular_file(snapshot, ignored);
+  if (cached && is_intact(snapshot)) return snapshot;
   if (offline()) {
     fail(ErrorKind::unavailable, "{} of {} is {} {}, and HF_HUB_OFFLINE forbids a download.", file,
-         repository, cached ? "damaged in the cache" : "not in the cache", cache.string(),
+         name, cached ? "damaged in the cache" : "not in the cache", cache.string(),
          Hint("Unset HF_HUB_OFFLINE, or give the path of a copy."));
   }
-  const HttpRequest request = request_for(repository, file);
+  HttpRequest request = request_for(repository, revision, file);
   try {
-    const FileMetadata metadata = fetch_metadata(request);
+    FileMetadata metadata = fetch_metadata(request);
+    // The revision has moved on since the cache's other files came. They stay one model.
+    if (!commit.empty() && metadata.commit != commit) {
+      request = request_for(repository, commit, file);
+      metadata = fetch_metadata(request);
+      if (metadata.commit != commit) {
+        fail(ErrorKind::network, "the server gave it from the commit {}.", metadata.commit,
+             Hint("For the newest files, remove {}.", cache.string()));
+      }
+    }
     fetch_blob(request, metadata, cache / "blobs");
-    return record_snapshot(cache, file, metadata);
+    snapshot = record_snapshot(cache, file, metadata);
+    if (commit.empty()) {
+      make_folder((cache / "refs" / revision).parent_path());
+      write_file(cache / "refs" / revision, metadata.commit);
+    }
+    return snapshot;
   } catch (const Error& error) {
     const char* usual = "Check the network and try again, or give the path of a copy.";
     fail_from(error, "{}cannot download {}: {}",

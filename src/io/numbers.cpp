@@ -22,6 +22,17 @@ std::size_t move_digits(std::string_view& from, std::string& to) {
   return count;
 }
 
+/// Most cells of a large table, such as pixels, are this.
+std::optional<double> as_short_integer(std::string_view cell) {
+  if (cell.empty() || cell.size() > 9) return {};
+  int value = 0;
+  for (const char c : cell) {
+    if (c < '0' || c > '9') return {};
+    value = 10 * value + (c - '0');
+  }
+  return value;
+}
+
 bool take_group_mark(std::string_view& text, char decimal_mark) {
   if (text.empty() || text.front() == decimal_mark) return false;
   static constexpr std::string_view marks[] = {",", ".", " ", "'", "\u00a0", "\u202f", "\u2019"};
@@ -31,6 +42,7 @@ bool take_group_mark(std::string_view& text, char decimal_mark) {
 }  // namespace
 
 std::optional<double> parse_number(std::string_view cell, char decimal_mark) {
+  if (const std::optional<double> whole = as_short_integer(cell)) return whole;
   const bool is_negative = take(cell, "-") || take(cell, "\u2212");
   if (!is_negative) take(cell, "+");
   std::string plain;

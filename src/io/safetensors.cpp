@@ -9,6 +9,7 @@
 #include "core/types.hpp"
 #include "io/endian.hpp"
 #include "io/file.hpp"
+#include "io/foreign_formats.hpp"
 #include "lockstep/files.hpp"
 
 namespace lockstep {
@@ -171,7 +172,12 @@ Arrays read_entries(const io::InputFile& file, std::int64_t file_size) {
   char start[length_size + 1];
   read_exactly(file, 0, start);
   const auto length = io::load_little_endian<std::uint64_t>(start);
-  if (start[length_size] != '{') fail("it is in another format.");
+  if (start[length_size] != '{') {
+    std::string head(io::format_head_size, '\0');
+    head.resize(file.read_at(0, head));
+    io::refuse_foreign_format("it", head);
+    fail("it is in another format.");
+  }
   if (length > largest_header) {
     fail("its header claims {} bytes, and the limit is {}.", length, with_commas(largest_header));
   }

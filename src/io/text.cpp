@@ -11,6 +11,7 @@
 
 #include "core/fail.hpp"
 #include "io/file.hpp"
+#include "io/foreign_formats.hpp"
 
 namespace lockstep::io {
 namespace {
@@ -40,6 +41,8 @@ std::optional<std::string> to_utf8(std::string& data, const char* encoding) {
          Hint("Save the file as UTF-8."));
   }
   std::string text;
+  // One spare byte lets a reader end the last line where it lies.
+  text.reserve(data.size() + 1);
   char* from = data.data();
   std::size_t unread = data.size();
   for (bool advanced = true; unread > 0 && advanced;) {
@@ -60,10 +63,7 @@ bool is_control(unsigned char c) { return c < '\t'; }
 
 std::string read_text_file(const std::filesystem::path& path) {
   std::string data = read_file(path);
-  if (data.starts_with("PK\3\4") || data.starts_with("\xd0\xcf\x11\xe0")) {
-    fail(ErrorKind::bad_data, "{} is a workbook or an archive.", Subject(path.string()),
-         Hint("Save the sheet as CSV."));
-  }
+  refuse_foreign_format(path.string(), data);
   const char* wide = wide_encoding(data);
   std::optional<std::string> text = to_utf8(data, wide != nullptr ? wide : "UTF-8");
   if (!text && wide == nullptr && !data.starts_with("\xef\xbb\xbf")) {

@@ -10,6 +10,7 @@
 #include "io/compressed.hpp"
 #include "io/endian.hpp"
 #include "io/file.hpp"
+#include "io/foreign_formats.hpp"
 
 namespace lockstep::io {
 namespace {
@@ -94,8 +95,13 @@ RecordFile::RecordFile(const std::filesystem::path& path, OnDamage on_damage)
   const InputFile file(stored.path);
   const std::int64_t file_size = file.size();
   const auto lose_record = [&](std::string_view fault) {
-    if (on_damage == OnDamage::fail) throw damage_error(size(), fault);
+    if (on_damage == OnDamage::fail) {
+      // A compressed file that is no TFRecord file may be a damaged one.
+      if (size() == 0 && !read_head(path, 2).starts_with("\x1f\x8b")) refuse_foreign_file(path);
+      throw damage_error(size(), fault);
+    }
     damage_.emplace(size(), fault);
+    checksums_.push_back(0);
     offsets_.push_back(find_header(file, offsets_.back() + 1, file_size));
   };
   // A first record is demanded: an empty file is nearly always a copy that failed.
@@ -121,6 +127,9 @@ std::string RecordFile::index_next(const InputFile& file, std::int64_t file_size
     return fmt::format("claims {} bytes, and the limit is 1 GiB", length);
   const std::int64_t whole = header_size + static_cast<std::int64_t>(length) + checksum_size;
   if (whole > file_size - offset) return cut_short(whole, file_size - offset);
+  char checksum[checksum_size] = {};
+  (void)file.read_at(offset + whole - checksum_size, checksum);
+  checksums_.push_back(load_little_endian<std::uint32_t>(checksum));
   offsets_.push_back(offset + whole);
   return {};
 }
@@ -131,10 +140,16 @@ std::string RecordFile::read(std::int64_t record) const {
   }
   const std::int64_t whole = offsets_.at(record + 1) - offsets_.at(record);
   std::string frame(whole, '\0');
-  const auto got =
-      static_cast<std::int64_t>(InputFile(absolute_path_).read_at(offsets_[record], frame));
-  if (got < whole) throw damage_error(record, cut_short(whole, got));
-  if (!starts_with_header(frame)) throw damage_error(record, bad_checksum("length"));
+  std::error_code ignored;
+  const bool is_whole = std::filesystem::exists(absolute_path_, ignored) &&
+                        InputFile(absolute_path_).read_at(offsets_[record], frame) == frame.size();
+  // All this held when the file was opened. Skipping does not cover it: the labels are the old
+  // file's.
+  if (!is_whole || !starts_with_header(frame) ||
+      load_little_endian<std::uint32_t>(&frame[whole - checksum_size]) != checksums_[record]) {
+    fail(ErrorKind::io, "{} has changed since the file was opened.", Subject(locate(record)),
+         OsError(ESTALE), Hint("Put the first file back, or start anew on this one."));
+  }
   if (!checksum_matches(std::string_view(frame).substr(header_size))) {
     throw damage_error(record, bad_checksum("contents"));
   }

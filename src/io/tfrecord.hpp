@@ -53,6 +53,7 @@ class RecordFile {
   std::string name_;
   std::filesystem::path absolute_path_;   ///< the working folder may change between reads
   std::vector<std::int64_t> offsets_{0};  ///< where each record starts, and the last one ends
+  std::vector<std::uint32_t> checksums_;  ///< of each record's contents, as they were stored
   std::map<std::int64_t, std::string> damage_;
 };
 

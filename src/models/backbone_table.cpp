@@ -189,7 +189,7 @@ Layer build_backbone(const BackboneEntry& entry, const BackboneOptions& options,
     file = weights.file();
     const std::optional<WeightsConfig> described =
         source == entry.default_weights ? std::nullopt : config_if_any(weights, source, entry);
-    if (described) described->scaling.write_to(config);
+    if (described && described->scaling) described->scaling->write_to(config);
     if (has_tf_style(entry) &&
         (described ? described->architecture : weights.name()).starts_with("tf_")) {
       config.set("tf_style", true);

@@ -1,12 +1,12 @@
 #include "models/pretrained.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
 #include "io/file.hpp"
 #include "io/hub.hpp"
+#include "io/json.hpp"
 
 namespace lockstep::models {
 namespace {
@@ -18,7 +18,8 @@ constexpr const char* hub_config_file = "config.json";
 constexpr const char* other_sources =
     "Or give the path of a safetensors file as the weights, or \"none\" to start from random ones.";
 
-bool is_repository_name(const std::string& text) {
+bool is_repository_name(const std::string& name) {
+  const std::string text = name.substr(0, name.find('@'));
   return std::ranges::count(text, '/') == 1 && !text.starts_with('/') && !text.starts_with('.') &&
          !text.ends_with('/') && !text.ends_with(".safetensors");
 }
@@ -37,13 +38,18 @@ WeightsConfig read_config(const fs::path& file) {
   const std::string text = io::read_file(file);
   const ErrorSubject subject(file.string(), ErrorKind::bad_data);
   try {
-    const auto json = nlohmann::json::parse(text);
+    const auto json = io::parse_json<nlohmann::json>(text);
+    WeightsConfig config{json.at("architecture").get<std::string>()};
     // Older versions of timm wrote these settings beside the architecture.
-    const nlohmann::json& settings = json.contains("mean") ? json : json.at("pretrained_cfg");
-    WeightsConfig config{json.at("architecture").get<std::string>(),
-                         {settings.at("mean").get<std::vector<double>>(),
-                          settings.at("std").get<std::vector<double>>()}};
-    config.scaling.validate();
+    const nlohmann::json settings =
+        json.contains("mean") ? json : json.value("pretrained_cfg", nlohmann::json::object());
+    if (!settings.contains("mean") && !settings.contains("std")) return config;
+    const auto per_channel = [&](const char* name) {
+      const std::vector<double> values = settings.at(name);
+      return values.size() == 1 ? std::vector(3, values[0]) : values;
+    };
+    config.scaling = {per_channel("mean"), per_channel("std")};
+    config.scaling->validate();
     return config;
   } catch (const nlohmann::json::exception& error) {
     fail("it is not timm's description of a model ({}).", error.what(),
@@ -67,6 +73,11 @@ Pretrained::Pretrained(const std::string& source, const std::string& example) : 
 
 fs::path Pretrained::file() const {
   return is_repository_ ? download(path_.string(), hub_weights_file) : path_;
+}
+
+std::string Pretrained::name() const {
+  const std::string text = path_.string();
+  return fs::path(is_repository_ ? text.substr(0, text.find('@')) : text).filename();
 }
 
 std::optional<WeightsConfig> Pretrained::config() const {

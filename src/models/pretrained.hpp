@@ -12,7 +12,7 @@ namespace lockstep::models {
 /// What timm's config.json tells of weights, and their names and shapes do not.
 struct WeightsConfig {
   std::string architecture;
-  Scaling scaling;
+  std::optional<Scaling> scaling{};
 };
 
 /// A repository on the hub, a safetensors file, or a folder that holds one.
@@ -26,7 +26,7 @@ class Pretrained {
   /// Nothing for weights that have no config.json. Only model.safetensors has one, beside it.
   [[nodiscard]] std::optional<WeightsConfig> config() const;
   /// Its file's name, or its repository's without the owner.
-  [[nodiscard]] std::string name() const { return path_.filename().string(); }
+  [[nodiscard]] std::string name() const;
 
  private:
   /// The file, or the name of the repository.

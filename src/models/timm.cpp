@@ -31,6 +31,35 @@ Array convert(const Array& value, const Shape& ours, const TimmWeight& theirs,
   return result;
 }
 
+/// Drops what a wrapper has put before all names, such as DataParallel's "module.".
+Arrays without_shared_prefix(Arrays stored, const std::string& wanted) {
+  while (!stored.empty() && !stored.contains(wanted)) {
+    const std::string& first = stored.begin()->first;
+    const std::string prefix = first.substr(0, first.find('.') + 1);
+    const auto has_it = [&](const auto& entry) { return entry.first.starts_with(prefix); };
+    if (prefix.empty() || !std::ranges::all_of(stored, has_it)) break;
+    Arrays shorter;
+    for (const auto& [name, value] : stored) shorter.set(name.substr(prefix.size()), value);
+    stored = std::move(shorter);
+  }
+  return stored;
+}
+
+/// A first kernel for grey images gives each of three channels a third.
+Array for_three_channels(const Array& kernel, const Shape& wanted) {
+  if (wanted.rank() != 4 || wanted[1] != 3 || type_of(kernel) != Type{f32, wanted.with(1, 1)}) {
+    return kernel;
+  }
+  Array wide(f32, wanted);
+  const std::int64_t taps = wanted[2] * wanted[3];
+  std::int64_t at = 0;
+  for (float& value : wide.mutable_values()) {
+    value = kernel.values()[at / (3 * taps) * taps + at % taps] / 3;
+    ++at;
+  }
+  return wide;
+}
+
 /// Where timm keeps each weight of a model that holds a backbone.
 class TimmLayout {
  public:
@@ -86,11 +115,14 @@ class TimmLayout {
 void load_timm(const Layer& backbone, const std::filesystem::path& file,
                const std::string& example) {
   const Backbone& network = *as_backbone(backbone);
-  Arrays stored = read_safetensors(file);
+  const Named<Variable> weights = backbone.weights();
+  const auto& [first_path, first] = *weights.begin();
+  Arrays stored = without_shared_prefix(read_safetensors(file),
+                                        network.in_timm(first_path, first.shape()).name);
   const ErrorSubject subject(file.string(), ErrorKind::bad_data);
   const Hint advice("Use weights of timm's {}, such as {}.", network.timm_architecture(), example);
   Arrays converted;
-  for (const auto& [path, variable] : backbone.weights()) {
+  for (const auto& [path, variable] : weights) {
     const TimmWeight theirs = network.in_timm(path, variable.shape());
     const Array* value = stored.find(theirs.name);
     if (value == nullptr && theirs.name.starts_with(foreign_prefix)) {
@@ -103,11 +135,12 @@ void load_timm(const Layer& backbone, const std::filesystem::path& file,
                 OptionName("include_top")));
     }
     if (value == nullptr) fail("there is no weight \"{}\" in it.", theirs.name, advice);
-    if (const Type wanted{f32, theirs.shape}; type_of(*value) != wanted) {
+    const Array fitted = for_three_channels(*value, theirs.shape);
+    if (const Type wanted{f32, theirs.shape}; type_of(fitted) != wanted) {
       fail("the weight \"{}\" is {} here, but the model needs {}.", theirs.name,
            to_string(type_of(*value)), to_string(wanted), advice);
     }
-    converted.set(path, convert(*value, variable.shape(), theirs, Direction::from_timm));
+    converted.set(path, convert(fitted, variable.shape(), theirs, Direction::from_timm));
     stored.erase(theirs.name);
   }
   for (const auto& [name, value] : stored) {

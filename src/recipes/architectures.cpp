@@ -168,7 +168,8 @@ Model build_classifier(const Blueprint& blueprint) {
   const Architecture& architecture = find_architecture(*blueprint.options.model);
   Model model = architecture.build(blueprint, {.seed = *blueprint.options.seed,
                                                .image_fit = blueprint.format.fit,
-                                               .name = architecture.name});
+                                               .name = architecture.name,
+                                               .image_decoding = blueprint.format.decoding});
   for (const auto& [head, classes] : blueprint.heads) model.set_classes(classes, head);
   return model;
 }

@@ -28,10 +28,17 @@ bool Augmentation::has(std::string_view kind) const {
 }
 
 data::Dataset Augmentation::decode(const data::Dataset& images, const image::Format& format) const {
-  data::Dataset stream =
-      has("resized-crop")
-          ? images.map(image::random_resized_crop("image", {format.size, format.channels, 0.35}))
-          : images.map(image::decode("image", format));
+  data::Dataset stream = images;
+  // Windows are cut from the whole image, in the proportions that `fit` gives it.
+  if (!has("resized-crop") || format.fit != image::Fit::crop) {
+    stream = stream.map(image::decode("image", format));
+  }
+  if (has("resized-crop")) {
+    stream = stream.map(image::random_resized_crop("image", {.size = format.size,
+                                                             .channels = format.channels,
+                                                             .min_area = 0.35,
+                                                             .decoding = format.decoding}));
+  }
   if (has("flip") || has("vertical-flip")) {
     stream = stream.map(image::random_flip("image", {has("flip"), has("vertical-flip")}));
   }

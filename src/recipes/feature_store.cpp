@@ -175,11 +175,11 @@ Job::Kept FeatureStore::features_for(const Job& job, const std::string& backbone
                                      const std::function<bool()>& should_suspend) {
   const Strategy strategy = job.model.strategy();
   const Options& options = job.recipe.options;
-  const std::string network = fmt::format("{} {} {} {} {}\n", backbone, value_text(*options.size),
-                                          static_cast<int>(job.recipe.format.fit), *options.pool,
-                                          static_cast<int>(strategy.precision()));
+  const std::string network = fmt::format(
+      "{} {} {} {} {} {} {}\n", backbone, value_text(*options.size), *options.fit, *options.alpha,
+      options.pixel_range.value_or(""), *options.pool, static_cast<int>(strategy.precision()));
   const auto features_of = [&](const data::Dataset& all, std::string key) -> KeptFeatures {
-    key += network + job.data.identify(all);
+    key += network + job.data.identify(all) + job.data.digest + job.data.val_digest;
     for (const OptionRow& row : option_table()) {
       if (row.group == data_group) key += '\n' + text_of(row, options);
     }
@@ -200,14 +200,20 @@ Job::Kept FeatureStore::features_for(const Job& job, const std::string& backbone
   return kept;
 }
 
-void FeatureStore::remove() const {
+io::Paths FeatureStore::own_files() const {
   static const std::regex ours("[0-9a-f]{16}-[0-9]{9}\\.safetensors");
-  std::error_code ignored;
+  io::Paths files = io::entries_of(folder_);
+  std::erase_if(files, [](const fs::path& file) {
+    return !std::regex_match(file.filename().string(), ours) ||
+           !io::has_entries(file, {"version", "features"});
+  });
+  return files;
+}
+
+void FeatureStore::remove() const {
   io::remove_temporaries(folder_);
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder_, ignored)) {
-    if (std::regex_match(entry.path().filename().string(), ours)) fs::remove(entry.path(), ignored);
-  }
-  if (fs::is_directory(fs::symlink_status(folder_, ignored))) fs::remove(folder_, ignored);
+  io::remove_files(own_files());
+  io::remove_if_empty(folder_);
 }
 
 std::string digest_of_backbone(const Model& classifier) {

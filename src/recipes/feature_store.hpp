@@ -18,7 +18,9 @@ class FeatureStore {
   Job::Kept features_for(const Job& job, const std::string& backbone,
                          const std::function<bool()>& should_suspend);
 
-  /// Removes the files that it has written, and the folder if nothing else is in it.
+  /// Those that it has written.
+  [[nodiscard]] io::Paths own_files() const;
+  /// Removes those, and the folder if nothing else is in it.
   void remove() const;
 
  private:

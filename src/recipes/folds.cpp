@@ -2,8 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "io/csv_writer.hpp"
 #include "recipes/output.hpp"
 #include "recipes/predictions.hpp"
+#include "strategy/ranks.hpp"
+#include "train/feeding.hpp"
+#include "train/model_state.hpp"
 #include "tune/cross_validation.hpp"
 
 namespace lockstep::recipes {
@@ -21,15 +25,51 @@ Rows score_rows(const tune::CrossValidation& result) {
   return rows;
 }
 
-Rows prediction_rows(const Arrays& predictions, const Heads& heads) {
-  Rows rows = make_predictions(predictions, heads, true).table;
-  rows[0].emplace_back("fold");
-  auto row = rows.begin();
-  for (const std::int32_t fold : predictions["fold"].values<std::int32_t>()) {
-    (++row)->push_back(std::to_string(fold));
+/// Takes the rows fold by fold, and writes them in the data's order. Until then they wait on disk.
+class OutOfFoldWriter {
+ public:
+  OutOfFoldWriter(const RunFolder& folder, const TrainingData& data)
+      : table_(data.heads, true),
+        file_(folder.out_of_fold()),
+        scratch_(folder.path()),
+        waiting_(scratch_.path() / "rows"),
+        places_(data.train.examples()) {}
+
+  void add(const Arrays& results, int fold) {
+    const auto positions = results[tune::position_feature].values<std::int64_t>();
+    std::string lines;
+    for (std::int64_t i = 0; i < std::ssize(positions); ++i) {
+      io::CsvRow row = table_.row(results, i);
+      row.push_back(std::to_string(fold));
+      const std::string line = file_.line_of(row);
+      places_[positions[i]] = {size_ + std::ssize(lines), line.size()};
+      lines += line;
+    }
+    io::append_to_file(waiting_, lines);
+    size_ += std::ssize(lines);
   }
-  return rows;
-}
+
+  void commit() {
+    file_.write(table_.header({"fold"}));
+    const io::InputFile rows(waiting_);
+    std::string line;
+    for (const auto& [offset, size] : places_) {
+      line.resize(size);
+      line.resize(rows.read_at(offset, line));
+      file_.write_line(line);
+    }
+    file_.commit();
+  }
+
+ private:
+  PredictionTable table_;
+  io::CsvWriter file_;
+  io::TemporaryFolder scratch_;
+  std::filesystem::path waiting_;
+  /// For each example, its row's offset and size there. A skipped one has none.
+  std::vector<std::pair<std::int64_t, std::size_t>> places_;
+  std::int64_t size_ = 0;
+};
 
 }  // namespace
 
@@ -44,18 +84,30 @@ Scores cross_validate(const Job& whole, const std::string& backbone, const RunFo
         whole.ends_on_features() && record_in_metadata(trained.metadata()).backbone == backbone;
     return on_features ? heads_model_of(trained) : trained;
   };
-  const tune::CrossValidation result = tune::run_folds(
-      whole.data.train, train_and_cut,
-      {.folds = *options.folds,
-       .split = {.stratify = whole.data.heads.names()[0]},
-       .predict = {.batch_size = *options.batch, .keep = {"id"}, .probabilities = true}},
-      [&](const data::Dataset& part) {
-        return on_features ? whole.kept->train.rows_for(part) : whole.recipe.prepared(part);
-      });
-  if (is_chief()) {
-    write_csv(folder.out_of_fold(), prediction_rows(result.predictions, whole.data.heads));
+  const Strategy strategy = whole.model.strategy();
+  std::optional<OutOfFoldWriter> out_of_fold;
+  on_chief(strategy, "out of fold", [&] { out_of_fold.emplace(folder, whole.data); });
+  const auto predict = [&](const Model& model, const data::Dataset& unseen, int fold) {
+    const auto write = [&](const Arrays& rows) {
+      on_chief(strategy, "out of fold", [&] { out_of_fold->add(rows, fold); });
+    };
+    run_padded(predict_step(model, {.probabilities = true}),
+               as_batches(model, unseen, *options.batch, Mode::inference),
+               {.keep = {"id", tune::position_feature}, .after_each = write});
+  };
+  const auto prepare = [&](const data::Dataset& part) {
+    return on_features ? whole.kept->train.rows_for(part) : whole.recipe.prepared(part);
+  };
+  const tune::CrossValidation result =
+      tune::run_folds(whole.data.train, train_and_cut,
+                      {.folds = *options.folds,
+                       .split = {.stratify = whole.data.heads.names()[0]},
+                       .predict = {.batch_size = *options.batch}},
+                      prepare, predict);
+  on_chief(strategy, "folds", [&] {
+    out_of_fold->commit();
     write_csv(folder.folds(), score_rows(result));
-  }
+  });
   return result.scores;
 }
 

@@ -2,14 +2,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ostream>
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
-#include "lockstep/files.hpp"
+#include "io/csv_writer.hpp"
 #include "recipes/output.hpp"
 #include "recipes/predictions.hpp"
 #include "recipes/run.hpp"
 #include "recipes/sources.hpp"
+#include "strategy/ranks.hpp"
+#include "train/feeding.hpp"
+#include "train/model_state.hpp"
 
 namespace lockstep::recipes {
 namespace {
@@ -44,18 +48,9 @@ data::Dataset as_input_of(const Model& model, const data::Dataset& examples,
   });
 }
 
-data::Dataset open_images(const Model& model, const std::string& path, const DataOptions& source,
-                          bool labelled) {
-  data::ImageOptions features = image_options(source);
-  features.labelled = labelled;
-  fix_classes(features, heads_of(model));
-  const data::Dataset images = data::images(path, features).dataset;
-  return as_input_of(model, images.map(image::decode("image", model.image_format())), "image");
-}
-
-data::Dataset open_table(const Model& model, const std::string& path, const DataOptions& source,
-                         bool labelled) {
-  if (data::layout_of(path) != data::Layout::table) {
+data::Dataset open_table(const Model& model, const std::string& path, Probed& found,
+                         const DataOptions& source, bool labelled) {
+  if (!found.has_columns()) {
     fail(ErrorKind::bad_data, "the run takes no images, and {} is not a table of numbers.",
          Subject(path), Hint("Give a CSV file with the columns that it was trained on."));
   }
@@ -63,15 +58,35 @@ data::Dataset open_table(const Model& model, const std::string& path, const Data
   options.columns = model.columns();
   options.labelled = labelled;
   if (labelled) options.classes = model.classes();
-  return as_input_of(model, data::table(path, options).dataset, "features");
+  const data::TableSet set = found.table(options);
+  if (options.columns.empty()) {
+    found.remarks.warn(
+        "The model has no names for its columns, and takes them by position: {}. "
+        "To have them found by name, call set_columns before saving it.",
+        quoted_list(set.columns));
+  }
+  return as_input_of(model, set.dataset, "features");
 }
 
 /// The data, as the run's model wants it.
 data::Dataset open_for(const Run& run, const std::string& path, const DataOptions& given,
-                       bool labelled) {
+                       bool labelled, InputFiles& inputs) {
+  const Model& model = run.model();
   const DataOptions source = features_for(state_of(run), given, labelled);
-  const auto open = takes_images(run.model()) ? open_images : open_table;
-  data::Dataset examples = open(run.model(), path, source, labelled);
+  data::ImageOptions features = image_options(source);
+  features.labelled = labelled;
+  fix_classes(features, heads_of(model));
+  Probed found(path, source, labelled ? data::Purpose::scoring : data::Purpose::everything,
+               features);
+  data::Dataset examples =
+      takes_images(model)
+          ? as_input_of(
+                model,
+                found.images(features).dataset.map(image::decode("image", model.image_format())),
+                "image")
+          : open_table(model, path, found, source, labelled);
+  report(found.remarks);
+  inputs.add(found.inputs);
   if (source.skip_bad_records) {
     examples = checked(examples, false);
     report_skipped(examples);
@@ -92,19 +107,55 @@ std::vector<Run> ensemble_of(const Run& first, const PredictOptions& options) {
   return runs;
 }
 
-/// Each run prepares the examples in its own way.
-Predictions predict_with(const std::vector<Run>& runs, const std::string& path,
-                         const PredictOptions& options) {
-  std::vector<Arrays> results;
-  results.reserve(runs.size());
-  for (const Run& run : runs) {
-    results.push_back(
-        run.model().predict(open_for(run, path, options.data, false).batch(options.batch),
-                            {.keep = {"id"}, .probabilities = true, .flips = options.flips}));
+/// The averaged predictions of some runs, batch by batch. Each prepares the examples in its own
+/// way.
+class Predictor {
+ public:
+  Predictor(const Run& first, const std::string& path, const PredictOptions& options)
+      : table(heads_of(first.model()), options.probabilities) {
+    for (const Run& run : ensemble_of(first, options)) {
+      const data::Dataset examples = open_for(run, path, options.data, false, inputs);
+      passes_.emplace_back(
+          predict_step(run.model(), {.probabilities = true, .flips = options.flips}),
+          as_batches(run.model(), examples, options.batch, Mode::inference),
+          std::vector<std::string>{"id"});
+      inputs.add(files_of(run));
+      if (passes_.back().size() == passes_[0].size()) continue;
+      fail("the runs find different examples in {}.", Subject(path),
+           Hint("Leave out {}.", OptionName("skip_bad_records")));
+    }
   }
-  return make_predictions(average_predictions(results), heads_of(runs[0].model()),
-                          options.probabilities);
-}
+
+  void for_each_batch(const std::function<void(const Arrays& results)>& take) const {
+    for (std::int64_t batch = 0; batch < passes_[0].size(); ++batch) {
+      std::vector<Arrays> results;
+      results.reserve(passes_.size());
+      for (const PaddedPass& pass : passes_) results.push_back(pass.run(batch));
+      take(results.size() == 1 ? results[0] : average_predictions(results));
+    }
+  }
+
+  /// The chief gets the header, once there are rows for it, and then each of those.
+  void for_each_row(const Strategy& strategy,
+                    const std::function<void(const io::CsvRow&)>& take) const {
+    bool has_header = false;
+    for_each_batch([&](const Arrays& results) {
+      on_chief(strategy, "predictions", [&] {
+        for (std::int64_t i = 0; i < results["id"].elements(); ++i) {
+          const io::CsvRow row = table.row(results, i);
+          if (!std::exchange(has_header, true)) take(table.header());
+          take(row);
+        }
+      });
+    });
+  }
+
+  PredictionTable table;
+  InputFiles inputs;
+
+ private:
+  std::vector<PaddedPass> passes_;
+};
 
 }  // namespace
 
@@ -113,7 +164,9 @@ Scores Run::evaluate(const std::string& data, const EvaluateOptions& options,
   const CallSite site(where);
   require_count("batch", options.batch);
   const Scope scope = model().strategy().scope();
-  const data::Dataset batches = open_for(*this, data, options.data, true).batch(options.batch);
+  InputFiles inputs;
+  const data::Dataset batches =
+      open_for(*this, data, options.data, true, inputs).batch(options.batch);
   compile_classifier(model());
   Scores results = {{"examples", static_cast<double>(batches.examples())}};
   for (const auto& [name, value] : model().evaluate(batches)) results.set(name, value);
@@ -124,19 +177,55 @@ Predictions Run::predict(const std::string& data, const PredictOptions& options,
                          Location where) const {
   const CallSite site(where);
   const Scope scope = model().strategy().scope();
-  return predict_with(ensemble_of(*this, options), data, options);
+  const Predictor predictor(*this, data, options);
+  Predictions all{
+      .ids = {}, .labels = {}, .probabilities = {}, .table = {predictor.table.header()}};
+  std::vector<Arrays> batches;
+  predictor.for_each_batch([&](const Arrays& results) {
+    batches.push_back(results);
+    for (std::int64_t i = 0; i < results["id"].elements(); ++i) {
+      all.ids.push_back(all.table.emplace_back(predictor.table.row(results, i))[0]);
+    }
+  });
+  for (const std::string& head : model().output_names()) {
+    std::vector<std::string> labels;
+    for (const auto& row : std::span(all.table).subspan(1))
+      labels.push_back(row[1 + all.labels.size()]);
+    all.labels.set(head, std::move(labels));
+    std::vector<Array> parts;
+    parts.reserve(batches.size());
+    for (const Arrays& batch : batches) parts.push_back(batch[head]);
+    all.probabilities.set(head, concatenate(parts));
+  }
+  return all;
 }
 
 void Run::write_predictions(const std::string& data, const std::filesystem::path& file,
                             const PredictOptions& options, Location where) const {
   const CallSite site(where);
   const Scope scope = model().strategy().scope();
-  const std::vector<Run> runs = ensemble_of(*this, options);
-  prepare_file("out", file, {data});
-  const Predictions predictions = predict_with(runs, data, options);
-  if (!is_chief()) return;
-  write_csv(file, predictions.table);
-  note(fmt::format("Wrote {} predictions to {}", predictions.ids.size(), file.string()));
+  const Predictor predictor(*this, data, options);
+  prepare_file("out", file, predictor.inputs);
+  std::optional<io::CsvWriter> writer;
+  std::int64_t rows = 0;
+  predictor.for_each_row(scope.strategy(), [&](const io::CsvRow& row) {
+    if (rows++ == 0) writer.emplace(file, CsvOptions{options.formula_guard});
+    writer->write(row);
+  });
+  if (!writer) return;
+  writer->commit(true);
+  note(fmt::format("Wrote {} predictions to {}", rows - 1, file.string()));
+}
+
+void Run::print_predictions(const std::string& data, std::ostream& out,
+                            const PredictOptions& options, Location where) const {
+  const CallSite site(where);
+  const Scope scope = model().strategy().scope();
+  Predictor(*this, data, options).for_each_row(scope.strategy(), [&](const io::CsvRow& row) {
+    for (const std::string& cell : row)
+      out << printable(cell) << (&cell == &row.back() ? '\n' : '\t');
+    if (!out) fail(ErrorKind::io, "cannot write the predictions to their stream.");
+  });
 }
 
 }  // namespace lockstep::recipes

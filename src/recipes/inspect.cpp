@@ -5,6 +5,7 @@
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
+#include "data/image/convert.hpp"
 #include "recipes/options.hpp"
 #include "recipes/output.hpp"
 #include "recipes/preview.hpp"
@@ -73,7 +74,9 @@ Inspection::Images survey_images(const data::Dataset& images) {
   Inspection::Images found{.sampled = sample.examples()};
   for (std::int64_t i = 0; i < sample.examples(); ++i) {
     try {
-      const Shape shape = image::convert(sample.example(i)["image"], {.channels = 0}).shape();
+      const Shape shape = image::convert(sample.example(i)["image"],
+                                         {.channels = 0, .decoding = image::any_decoding})
+                              .shape();
       widen(found.height, shape[0]);
       widen(found.width, shape[1]);
       widen(found.channels, shape[2]);
@@ -96,21 +99,21 @@ void count_classes(const Source& source, Inspection& found) {
 
 Inspection inspect(const std::string& data, const InspectOptions& options, Location where) {
   const CallSite site(where);
-  const Source source(data, validated(options.data));
+  const Source source(data, validated(options.data), data::Purpose::training);
   if (!options.preview.empty() && !source.has_images) {
     fail(ErrorKind::missing_feature, "{} needs images, and {} has none to show.",
          OptionName("preview"), Subject(data));
   }
   Inspection found{.layout = source.layout, .columns = source.columns};
   // Records are described as they are stored, and the other layouts as a program gets them.
-  survey_features(source.layout == data::Layout::tfrecords
-                      ? data::tfrecords(data, {options.data.skip_bad_records})
-                      : *source.dataset,
-                  found);
+  survey_features(source.records ? source.records() : *source.dataset, found);
   if (source.has_images) found.images = survey_images(*source.dataset);
   if (!source.classes.empty()) count_classes(source, found);
   if (source.lack) found.note = source.lack->message();
-  if (!options.preview.empty()) write_preview(data, *source.dataset, options);
+  if (!options.preview.empty()) {
+    prepare_file("preview", options.preview, source.inputs);
+    write_preview(data, *source.dataset, options);
+  }
   report_skipped(*source.dataset);
   return found;
 }

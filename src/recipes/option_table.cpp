@@ -1,5 +1,6 @@
 #include "recipes/option_table.hpp"
 
+#include "data/image/convert.hpp"
 #include "models/backbone_table.hpp"
 #include "recipes/architectures.hpp"
 #include "recipes/augmentation.hpp"
@@ -35,6 +36,13 @@ Rows data_rows() {
           &DataOptions::label,
           {.name = "label", .help = "The label's feature or column; repeat it for several heads"}),
       row_for(&DataOptions::id, {.name = "id", .help = "The id's feature or column"}),
+      row_for(&DataOptions::ignore,
+              {.name = "ignore", .help = "Columns or features to pass over, comma-separated"}),
+      row_for(&DataOptions::images,
+              {.name = "images",
+               .help = "The folder of a list's images, if it is not found by itself",
+               .placeholder = "DIR",
+               .role = Role::place}),
       row_for(&DataOptions::raw_shape,
               {.name = "raw_shape", .help = "The shape of images that are stored as bare pixels"}),
       row_for(&DataOptions::skip_bad_records,
@@ -63,6 +71,21 @@ Rows data_rows() {
                                .help = "The size that images are brought to",
                                .when_unset = "from the data",
                                .foreign_names = {"image_size", "img_size"}}),
+      row_for(&Options::fit, {.name = "fit",
+                              .help = "How an image of other proportions is brought to that size",
+                              .choices = image::fits().names(),
+                              .usual = "crop"}),
+      row_for(&Options::alpha, {.name = "alpha",
+                                .help = "Drop transparency, or lay images on white or black",
+                                .choices = image::alphas().names(),
+                                .usual = "drop",
+                                .when_unset = "drop, unless the picture is in the alpha channel"}),
+      row_for(&Options::pixel_range,
+              {.name = "pixel_range",
+               .help = "The values of black and white in 16-bit or float images",
+               .when_unset = "from the data",
+               .placeholder = "BLACK:WHITE",
+               .check = [](const std::string& text) { parse_range(text); }}),
       row_for(&Options::augment, {.name = "augment",
                                   .help = "Random changes, comma-separated",
                                   .choices = augmentation_names(),

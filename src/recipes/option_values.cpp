@@ -90,6 +90,17 @@ Interval parse_interval(std::string_view text) {
   return steps > 0 ? Interval(steps) : Interval(parse_duration(text));
 }
 
+Range parse_range(std::string_view text) {
+  const std::size_t colon = std::min(text.find(':'), text.size());
+  const double low = as_number<double>(text.substr(0, colon)).value_or(NAN);
+  const double high =
+      as_number<double>(text.substr(std::min(colon + 1, text.size()))).value_or(NAN);
+  if (!std::isfinite(high - low) || low == high) {
+    fail(ErrorKind::usage, "expected BLACK:WHITE, such as 0:4095 or -1:1, but got \"{}\".", text);
+  }
+  return {low, high};
+}
+
 std::string value_text(Extent size) { return fmt::format("{}x{}", size.height, size.width); }
 
 std::string value_text(const Shape& shape) {

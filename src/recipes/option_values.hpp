@@ -13,6 +13,7 @@
 namespace lockstep::recipes {
 
 using Seconds = std::chrono::duration<double>;
+using Range = std::pair<double, double>;
 /// A number of steps, or a time.
 using Interval = std::variant<std::int64_t, Seconds>;
 
@@ -32,6 +33,8 @@ Shape parse_shape(std::string_view text);
 /// "90s", "1.5h" or "2h50m". It must be more than nothing.
 Seconds parse_duration(std::string_view text);
 Interval parse_interval(std::string_view text);
+/// "0:4095", of two numbers that differ.
+Range parse_range(std::string_view text);
 
 /// Text that the parsers read back exactly.
 std::string value_text(Extent size);

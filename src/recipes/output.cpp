@@ -19,7 +19,11 @@ bool is_chief() {
 }
 
 void note(const std::string& line) {
-  if (is_chief()) log_info("{}", line);
+  if (is_chief()) log_info("{}", printable(line));
+}
+
+void report(const data::Remarks& remarks, bool verbose) {
+  if (is_chief()) remarks.log(verbose ? LogLevel::info : LogLevel::warning);
 }
 
 void report_skipped(const data::Dataset& dataset) {
@@ -43,14 +47,9 @@ void prepare_folder(const fs::path& folder) {
   }
 }
 
-void prepare_file(const std::string& option, const fs::path& file,
-                  const std::vector<fs::path>& inputs) {
+void prepare_file(const std::string& option, const fs::path& file, const InputFiles& inputs) {
+  inputs.require_spared(option, {file});
   std::error_code ignored;
-  for (const fs::path& input : inputs) {
-    if (!fs::is_regular_file(input, ignored) || !fs::equivalent(file, input, ignored)) continue;
-    fail(ErrorKind::usage, "{} would replace {}, which is an input.", OptionName(option),
-         Subject(input), Hint("Choose another file."));
-  }
   if (file == "-" || !file.has_filename() || fs::is_directory(file, ignored)) {
     fail(ErrorKind::usage, "{} takes the name of a file, but got \"{}\".", OptionName(option),
          Subject(file));

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "lockstep/data.hpp"
+#include "recipes/input_files.hpp"
 
 // What the recipes say, and the places that they write to. Under MPI, the strategy in scope decides
 // which process is the chief, which alone does either.
@@ -15,6 +15,9 @@ bool is_chief();
 /// Sends a line to the log.
 void note(const std::string& line);
 
+/// Sends on the warnings, and if `verbose` the notes too.
+void report(const data::Remarks& remarks, bool verbose = true);
+
 /// Warns of the first few examples that were skipped.
 void report_skipped(const data::Dataset& dataset);
 
@@ -23,6 +26,6 @@ void prepare_folder(const std::filesystem::path& folder);
 
 /// The same for the folder of a file that an option names, which may be none of the `inputs`.
 void prepare_file(const std::string& option, const std::filesystem::path& file,
-                  const std::vector<std::filesystem::path>& inputs);
+                  const InputFiles& inputs);
 
 }  // namespace lockstep::recipes

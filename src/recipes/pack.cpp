@@ -1,15 +1,20 @@
 // `verify` and `pack`, which both read and decode all of DATA.
 #include <algorithm>
 #include <charconv>
+#include <regex>
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
 #include "core/log.hpp"
+#include "io/example.hpp"
+#include "io/file.hpp"
+#include "io/tfrecord.hpp"
 #include "lockstep/files.hpp"
 #include "recipes/options.hpp"
 #include "recipes/output.hpp"
 #include "recipes/run.hpp"
 #include "recipes/sources.hpp"
+#include "recipes/survey.hpp"
 
 namespace lockstep::recipes {
 namespace {
@@ -32,10 +37,11 @@ std::vector<Array> stored_labels(const std::vector<std::string>& classes) {
 }
 
 /// An image file: the one given, unless it must be resized or is bare pixels.
-Array stored_image(const Array& given, Extent size) {
+Array stored_image(const Array& given, Extent size, const image::Decoding& decoding) {
   const bool is_file = given.dtype() == bytes;
   const bool as_it_is = is_file && size == Extent{};
-  const Array pixels = image::convert(given, {as_it_is ? Extent{1, 1} : size, 0});
+  const Array pixels =
+      image::convert(given, {as_it_is ? Extent{1, 1} : size, 0, image::Fit::crop, decoding});
   if (as_it_is) return given;
   const bool is_jpeg = is_file && given.values<std::string>()[0].starts_with("\xff\xd8");
   return Array::scalar(is_jpeg ? image::encode_jpeg(pixels) : image::encode_png(pixels));
@@ -47,9 +53,12 @@ data::Dataset as_records(const Source& source, const PackOptions& options) {
   if (options.data.skip_bad_records) examples = checked(examples, source.has_images);
   // Other readers shuffle through a buffer, which cannot mix shards that are sorted by class.
   if (!source.classes.empty()) examples = examples.shuffle().with_seed(options.seed);
-  return examples.map([size, has_images = source.has_images,
+  const bool converts =
+      source.has_images && (size != Extent() || source.dataset->example(0)["image"].dtype() == f32);
+  const image::Decoding decoding = converts ? Survey(*source.dataset).decoding : image::Decoding();
+  return examples.map([size, decoding, has_images = source.has_images,
                        labels = stored_labels(source.classes)](Arrays example) {
-    if (has_images) example.set("image", stored_image(example["image"], size));
+    if (has_images) example.set("image", stored_image(example["image"], size, decoding));
     if (!labels.empty()) {
       example.set("label_index", example["label"]);
       example.set("label", labels[example["label"].values<std::int32_t>()[0]]);
@@ -58,41 +67,68 @@ data::Dataset as_records(const Source& source, const PackOptions& options) {
   });
 }
 
-/// The shards of an earlier pack. Anything else in the folder is left alone.
-std::vector<fs::path> shards_in(const fs::path& folder) {
-  std::vector<fs::path> shards;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    const std::string name = entry.path().filename().string();
-    if (name.starts_with("part-") && name.ends_with(".tfrec")) shards.push_back(entry.path());
+/// A hidden file that lists what `pack` has written into a folder: each shard's name and size.
+constexpr const char* manifest_file = ".lockstep-shards";
+constexpr std::string_view manifest_header = "lockstep-shards 1\n";
+
+std::string manifest_line(const fs::path& shard) {
+  std::error_code ignored;
+  return fmt::format("{} {}\n", shard.filename().string(), fs::file_size(shard, ignored));
+}
+
+/// Release 0.1 wrote no list, but no other writer has these features under such a name.
+bool is_own_shard(const fs::path& file, const std::string& manifest) {
+  static const std::regex ours(R"(part-\d{5,}-of-\d{5,}\.tfrec)");
+  if (!std::regex_match(file.filename().string(), ours)) return false;
+  if (manifest.find('\n' + manifest_line(file)) != std::string::npos) return true;
+  try {
+    const auto first =
+        io::parse_example(io::RecordFile(file, io::RecordFile::OnDamage::note).read(0));
+    return manifest.empty() && first && first->contains("id") &&
+           first->contains("label") == first->contains("label_index") &&
+           (first->contains("image") || first->contains("features"));
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::string manifest_in(const fs::path& folder) {
+  const fs::path file = folder / manifest_file;
+  if (!io::is_taken(file)) return {};
+  if (!io::head_of(file).starts_with(manifest_header)) io::fail_in_the_way(file);
+  return io::read_file(file);
+}
+
+/// Those of an earlier pack. A stranger's would be read as one set with the new ones.
+io::Paths shards_to_replace(const fs::path& folder, bool overwrite) {
+  io::Paths shards = io::entries_of(folder);
+  std::erase_if(shards, [](const fs::path& file) {
+    const std::string name = file.filename();
+    return !name.starts_with("part-") || !name.ends_with(".tfrec");
+  });
+  if (!overwrite && !shards.empty()) {
+    fail(ErrorKind::already_exists, "{} holds shards already.", Subject(folder),
+         Hint("Choose another {}, or pass {}.", OptionName("out"), OptionName("overwrite")));
+  }
+  const std::string manifest = manifest_in(folder);
+  for (const fs::path& shard : shards) {
+    if (!is_own_shard(shard, manifest)) io::fail_in_the_way(shard);
   }
   return shards;
 }
 
-/// A hidden folder for shards until all are written, since some of them would pass for all.
-class Staging {
- public:
-  explicit Staging(const fs::path& out) : folder_(out / ".packing") {
-    fs::remove_all(folder_);
-    prepare_folder(folder_);
-  }
-  ~Staging() {
-    std::error_code ignored;
-    fs::remove_all(folder_, ignored);
-  }
-  Staging(const Staging&) = delete;
-  Staging& operator=(const Staging&) = delete;
-
-  [[nodiscard]] const fs::path& folder() const { return folder_; }
-
-  void publish() const {
-    const fs::path out = folder_.parent_path();
-    for (const fs::path& old : shards_in(out)) fs::remove(old);
-    for (const fs::path& shard : shards_in(folder_)) fs::rename(shard, out / shard.filename());
-  }
-
- private:
-  fs::path folder_;
-};
+/// The list names both the old and the new until the old are gone, in case of a kill.
+void publish(const fs::path& staging, const fs::path& out, const io::Paths& old) {
+  const io::Paths shards = io::entries_of(staging);
+  std::string manifest(manifest_header);
+  for (const fs::path& shard : shards) manifest += manifest_line(shard);
+  std::string both = manifest;
+  for (const fs::path& shard : old) both += manifest_line(shard);
+  io::write_file(out / manifest_file, both);
+  io::remove_files(old);
+  for (const fs::path& shard : shards) fs::rename(shard, out / shard.filename());
+  io::write_file(out / manifest_file, manifest);
+}
 
 }  // namespace
 
@@ -100,7 +136,7 @@ RecordCounts verify(const std::string& data, const DataOptions& options, Locatio
   const CallSite site(where);
   DataOptions skipping = validated(options);
   skipping.skip_bad_records = true;
-  const Source source(data, skipping);
+  const Source source(data, skipping, data::Purpose::everything);
   if (source.lack) {
     log_warning("Checking no {}: {}",
                 source.has_images || !source.columns.empty() ? "labels" : "images or labels",
@@ -114,12 +150,8 @@ RecordCounts pack(const std::string& data, const fs::path& out, const PackOption
                   Location where) {
   const CallSite site(where);
   if (options.shards) require_count("shards", *options.shards);
-  if (std::error_code ignored;
-      !options.overwrite && fs::is_directory(out, ignored) && !shards_in(out).empty()) {
-    fail(ErrorKind::already_exists, "{} holds shards already.", Subject(out),
-         Hint("Choose another {}, or pass {}.", OptionName("out"), OptionName("overwrite")));
-  }
-  const Source source(data, validated(options.data), options.keep);
+  (void)shards_to_replace(out, options.overwrite);
+  const Source source(data, validated(options.data), data::Purpose::training, options.keep);
   // Packing must not lose labels just because it was not told which they are.
   if (source.lack && source.lack->kind() == ErrorKind::ambiguous) throw Error(*source.lack);
   if (source.lack) log_warning("Packing without labels: {}", source.lack->message());
@@ -131,14 +163,18 @@ RecordCounts pack(const std::string& data, const fs::path& out, const PackOption
   const std::int64_t shards =
       std::min(options.shards.value_or((pass.size() - 1) / usual_shard_records + 1), pass.size());
   prepare_folder(out);
-  const Staging staging(out);
+  const FolderLock lock(out);
+  const io::Paths old = shards_to_replace(out, options.overwrite);
+  source.inputs.require_spared("overwrite", old);
+  // Some of the shards would pass for all, so they stay hidden until all are written.
+  const io::TemporaryFolder staging(out);
   for (std::int64_t shard = 0, position = 0; shard < shards; ++shard) {
-    RecordWriter writer(staging.folder() / fmt::format("part-{:05}-of-{:05}.tfrec", shard, shards));
+    RecordWriter writer(staging.path() / fmt::format("part-{:05}-of-{:05}.tfrec", shard, shards));
     for (; position < (shard + 1) * pass.size() / shards; ++position)
       writer.write(pass[position].read());
     writer.close();
   }
-  staging.publish();
+  publish(staging.path(), out, old);
   report_skipped(*source.dataset);
   return {pass.size(), source.dataset->skipped(), shards};
 }

@@ -4,7 +4,23 @@
 
 namespace lockstep::recipes {
 
-/// From each head's probabilities and an "id". `with_probabilities` is for the table.
-Predictions make_predictions(const Arrays& results, const Heads& heads, bool with_probabilities);
+/// Makes the rows of text for predictions: the id, each head's label, and perhaps a probability for
+/// each class.
+class PredictionTable {
+ public:
+  using Row = std::vector<std::string>;
+
+  PredictionTable(Heads heads, bool with_probabilities)
+      : heads_(std::move(heads)), with_probabilities_(with_probabilities) {}
+
+  /// No two names are alike. `last` are further columns, which the caller fills.
+  [[nodiscard]] Row header(const Row& last = {}) const;
+  /// `results` has an "id" and each head's probabilities, for some examples.
+  [[nodiscard]] Row row(const Arrays& results, std::int64_t example) const;
+
+ private:
+  Heads heads_;
+  bool with_probabilities_;
+};
 
 }  // namespace lockstep::recipes

@@ -14,8 +14,10 @@ void write_preview(const std::string& path, const data::Dataset& images,
   constexpr std::int64_t columns = 8;
   constexpr std::int64_t rows = 4;
   constexpr std::int64_t gap = 2;
-  const Recipe recipe(validated(Options{.size = options.size, .augment = options.augment}),
-                      {.path = path, .train = images});
+  Options given;
+  std::tie(given.size, given.augment, given.fit) =
+      std::tie(options.size, options.augment, options.fit);
+  const Recipe recipe(validated(given), {.path = path, .train = images});
   Array tiles = recipe.augmentation.decode(images, recipe.format)
                     .shuffle()
                     .repeat()
@@ -40,7 +42,6 @@ void write_preview(const std::string& path, const data::Dataset& images,
       std::copy_n(line, width * channels, &levels[corner * channels]);
     }
   }
-  prepare_file("preview", options.preview, {path});
   image::write(options.preview, sheet);
   note(fmt::format(
       "Wrote {}, with{}", options.preview.string(),

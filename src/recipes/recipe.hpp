@@ -45,6 +45,8 @@ struct Recipe {
   /// False for a run whose checkpoints are from a release that kept no features.
   bool may_keep_features = true;
   image::Format format{};
+  /// The mean share of an image that is left of it, where no `fit` was given.
+  double kept_by_unasked_crop = 1;
   Augmentation augmentation;
   /// The options worth showing, by name: the main ones, and those that were given or are unusual.
   Named<std::string> summary{};

@@ -1,9 +1,9 @@
 #include "recipes/record.hpp"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "core/fail.hpp"
+#include "io/json.hpp"
 #include "recipes/flat_record.hpp"
 #include "recipes/options.hpp"
 #include "train/saved_facts.hpp"
@@ -49,7 +49,9 @@ Record read_fields(const Json& json) {
       .fold = json.at("fold"),
       .precision = {json.at("precision").at("requested"), json.at("precision").at("actual")},
       .backbone = json.value("backbone", ""),
-      .is_sized = json.value("sized", false)};
+      .is_sized = json.value("sized", false),
+      .digest = json.value("digest", ""),
+      .val_digest = json.value("val_digest", "")};
   for (const auto& [name, value] : json.at("scores").items()) {
     record.scores.set(
         name, value.is_string() ? std::stod(value.get<std::string>()) : value.get<double>());
@@ -63,7 +65,7 @@ Record decode(const std::string& text) {
                       Hint("Copy the file again."));
   };
   try {
-    const Json json = Json::parse(text);
+    const Json json = io::parse_json(text);
     if (json.at("version") == format_version) return read_fields(json);
     fail(ErrorKind::bad_data,
          "the run's record has version {}, and this Lockstep reads version {}.",
@@ -89,6 +91,8 @@ std::string encode(const Record& record) {
                 {{"requested", record.precision.requested}, {"actual", record.precision.actual}}},
                {"scores", Json::object()}};
   if (!record.backbone.empty()) json["backbone"] = record.backbone;
+  if (!record.digest.empty()) json["digest"] = record.digest;
+  if (!record.val_digest.empty()) json["val_digest"] = record.val_digest;
   if (record.is_sized) json["sized"] = true;
   for (const OptionRow& row : option_table()) {
     const Items items = row.get(record.options);
@@ -122,6 +126,8 @@ Named<std::string> identity_of(const Record& record) {
     if (row.role == Role::recipe && !text.empty()) identity.set(OptionName(row.name).text, text);
   }
   if (record.has_val) identity.set(OptionName("val").text, "given");
+  if (!record.digest.empty()) identity.set(digest_name, record.digest);
+  if (!record.val_digest.empty()) identity.set(OptionName("val").text + " of", record.val_digest);
   if (record.fold > 0) identity.set("fold", std::to_string(record.fold));
   return identity;
 }

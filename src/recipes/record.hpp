@@ -21,7 +21,13 @@ struct Record {
   std::string backbone{};
   /// Whether `epochs` was chosen to fit a time limit, and so stands for whoever leaves it unset.
   bool is_sized = false;
+  /// As in TrainingData. A run that began in release 0.1 has neither.
+  std::string digest{};
+  std::string val_digest{};
 };
+
+/// What a message calls the digest.
+inline const std::string digest_name = "DATA whose labels and cells have the digest";
 
 /// JSON, as docs/formats.md describes it.
 std::string encode(const Record& record);

@@ -3,7 +3,7 @@
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
-#include "lockstep/files.hpp"
+#include "io/csv_writer.hpp"
 #include "lockstep/retrieval.hpp"
 #include "recipes/output.hpp"
 #include "recipes/run.hpp"
@@ -25,6 +25,7 @@ void check_usage(const std::string& index, const RetrieveOptions& options) {
   require_count("batch", options.batch);
   require_count("top", options.top);
   require_count("shortlist", options.shortlist);
+  if (!options.data.more.empty()) fail(ErrorKind::usage, "retrieve takes one path for each side.");
   if (options.data.label.size() > 1)
     fail(ErrorKind::usage, "retrieve takes one {}.", OptionName("label"));
   if (is_saved_index(index) && (options.rerank || !options.picture.empty())) {
@@ -41,7 +42,8 @@ void check_usage(const std::string& index, const RetrieveOptions& options) {
 }
 
 /// With labels if it has any. They need not be among the run's classes.
-data::ImageSet open_set(const Run::State& run, const DataOptions& given, const std::string& path) {
+data::ImageSet open_set(const Run::State& run, const DataOptions& given, const std::string& path,
+                        InputFiles& inputs) {
   DataOptions source = run.with_remembered_features(given);
   if (given.label.empty()) {
     // Several heads are named after their labels, and the first one's is taken.
@@ -49,20 +51,27 @@ data::ImageSet open_set(const Run::State& run, const DataOptions& given, const s
     source.label = heads.size() > 1 ? std::vector{heads[0]} : run.record.options.data.label;
   }
   data::ImageOptions features = image_options(source);
+  Probed found(path, source, data::Purpose::everything, features);
+  const auto open = [&] {
+    data::ImageSet set = found.images(features);
+    report(found.remarks, false);
+    inputs.add(found.inputs);
+    return set;
+  };
   try {
-    return data::images(path, features);
+    return open();
   } catch (const Error& error) {
     if (!given.label.empty() || error.kind() == ErrorKind::interrupted) throw;
     features.labelled = false;
-    data::ImageSet unlabelled = data::images(path, features);
+    data::ImageSet unlabelled = open();
     note(fmt::format("There will be no mAP: {}", error.problem()));
     return unlabelled;
   }
 }
 
 data::ImageSet open_readable(const Run::State& run, const DataOptions& given,
-                             const std::string& path) {
-  data::ImageSet set = open_set(run, given, path);
+                             const std::string& path, InputFiles& inputs) {
+  data::ImageSet set = open_set(run, given, path, inputs);
   if (given.skip_bad_records) {
     set.dataset = checked(set.dataset, true);
     report_skipped(set.dataset);
@@ -70,13 +79,12 @@ data::ImageSet open_readable(const Run::State& run, const DataOptions& given,
   return set;
 }
 
-void prepare_files(const std::string& index, const std::string& queries,
-                   const RetrieveOptions& options) {
-  if (!options.out.empty()) prepare_file("out", options.out, {queries, index});
-  if (!options.picture.empty()) prepare_file("picture", options.picture, {queries, index});
-  if (options.save_index.empty()) return;
+void prepare_files(const std::string& index, InputFiles inputs, const RetrieveOptions& options) {
   // A saved index may be saved again where it is.
-  prepare_file("save_index", options.save_index, {queries, is_saved_index(index) ? "" : index});
+  if (!options.save_index.empty()) prepare_file("save_index", options.save_index, inputs);
+  inputs.add(index);
+  if (!options.out.empty()) prepare_file("out", options.out, inputs);
+  if (!options.picture.empty()) prepare_file("picture", options.picture, inputs);
 }
 
 /// A line at the start, and then one every 15 seconds.
@@ -120,8 +128,9 @@ std::string as_words(std::span<const std::string> ids) {
 /// Of the first query and the index's image at `position`.
 Array draw(const retrieval::Extractor& extract, const data::ImageSet& queries,
            const data::ImageSet& index, std::int64_t position) {
-  const Array first = queries.dataset.example(0)["image"];
-  const Array second = index.dataset.example(position)["image"];
+  const image::Format format{.channels = 0, .decoding = extract.decoding()};
+  const Array first = image::convert(queries.dataset.example(0)["image"], format);
+  const Array second = image::convert(index.dataset.example(position)["image"], format);
   const retrieval::Verification found = retrieval::verify(extract(first), extract(second));
   note(fmt::format("The first query and its best match have {} inliers", found.inliers.size()));
   return retrieval::draw_matches(first, second, found);
@@ -145,10 +154,12 @@ Matches Run::retrieve(const std::string& index, const std::string& queries,
   const Scope scope = model().strategy().scope();
   std::optional<retrieval::Extractor> extractor;
   if (options.rerank || !options.picture.empty()) extractor.emplace(model());
-  const data::ImageSet query_images = open_readable(*state_, options.data, queries);
+  InputFiles inputs;
+  inputs.add(files_of(*this));
+  const data::ImageSet query_images = open_readable(*state_, options.data, queries, inputs);
   std::optional<data::ImageSet> index_images;
-  if (!is_saved_index(index)) index_images = open_readable(*state_, options.data, index);
-  prepare_files(index, queries, options);
+  if (!is_saved_index(index)) index_images = open_readable(*state_, options.data, index, inputs);
+  prepare_files(index, inputs, options);
 
   const auto describe = [&](const data::ImageSet& images, const char* task) {
     return retrieval::describe(model(), images, {options.batch, progress_of(task)});
@@ -179,7 +190,9 @@ Matches Run::retrieve(const std::string& index, const std::string& queries,
     matches.found.push_back(ids_in(ranking, indexed, options.top));
 
   if (is_chief() && !options.out.empty()) {
-    write_csv(options.out, matches.table(options.top));
+    io::CsvWriter file(options.out, {options.formula_guard});
+    for (const io::CsvRow& row : matches.table(options.top)) file.write(row);
+    file.commit(true);
     note(fmt::format("Wrote the matches of {} queries to {}", rankings.size(),
                      options.out.string()));
   }

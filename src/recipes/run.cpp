@@ -18,6 +18,13 @@ Run make_run(const std::filesystem::path& folder, const Model& model) {
       Run::State{folder, model, record_in_metadata(model.metadata())}));
 }
 
+io::Paths files_of(const Run& run) {
+  const RunFolder folder(run.folder());
+  io::Paths files = folder.own_files();
+  files.insert(files.end(), {folder.config(), folder.weights()});
+  return files;
+}
+
 void require_count(const std::string& option, std::int64_t count) {
   if (count < 1)
     fail(ErrorKind::usage, "{} must be 1 or more, but is {}.", OptionName(option), count);
@@ -26,8 +33,10 @@ void require_count(const std::string& option, std::int64_t count) {
 DataOptions Run::State::with_remembered_features(const DataOptions& given) const {
   const DataOptions& stored = record.options.data;
   Options options{.data = validated(given)};
-  fill_unset(options,
-             {.data = {.image = stored.image, .id = stored.id, .raw_shape = stored.raw_shape}});
+  fill_unset(options, {.data = {.image = stored.image,
+                                .id = stored.id,
+                                .raw_shape = stored.raw_shape,
+                                .ignore = stored.ignore}});
   return options.data;
 }
 
@@ -68,8 +77,9 @@ void Run::export_to(const std::filesystem::path& file, const ExportOptions& opti
   }
   require_count("batch", options.batch);
   const Scope scope = model().strategy().scope();
-  const RunFolder files(folder());
-  prepare_file("out", file, {files.weights(), files.config()});
+  InputFiles inputs;
+  inputs.add(files_of(*this));
+  prepare_file("out", file, inputs);
   if (!is_chief()) return;
   if (options.format == "timm") {
     const std::string architecture = models::export_timm(model(), file);

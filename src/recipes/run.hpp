@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/handles.hpp"
+#include "io/own_files.hpp"
 #include "recipes/record.hpp"
 
 namespace lockstep::recipes {
@@ -16,6 +17,9 @@ struct Run::State {
 
 /// The run of a model that has been saved in a folder, or loaded from it.
 Run make_run(const std::filesystem::path& folder, const Model& model);
+
+/// Those in its folder that are its own.
+io::Paths files_of(const Run& run);
 
 /// Fails unless a number of examples or of matches is at least 1.
 void require_count(const std::string& option, std::int64_t count);

@@ -9,7 +9,8 @@
 
 namespace lockstep::recipes {
 
-/// The folder that `train` writes. Its config.json comes last, and marks the run as finished.
+/// The folder that `train` writes. The model is saved first, with its config.json after its
+/// weights. Then comes the report, and last the checkpoints go.
 class RunFolder {
  public:
   explicit RunFolder(std::filesystem::path path) : path_(std::move(path)) {}
@@ -30,23 +31,40 @@ class RunFolder {
   /// Makes the folder if need be, and keeps other processes out of it.
   void lock();
 
+  /// False too while the report is still to be made.
   [[nodiscard]] bool is_finished() const;
   [[nodiscard]] bool can_resume() const;
   /// The checkpoint that training would go on from.
   [[nodiscard]] std::optional<CheckpointFolder::Glance> latest_checkpoint() const;
   /// That of a finished run, or of one that has a checkpoint or a finished fold.
   [[nodiscard]] std::optional<Record> record_so_far() const;
-  /// Fails if it holds files that a new run would replace. One with folds goes on from those there.
+  /// The files whose contents show that `train` wrote them, in an order in which they can be
+  /// removed.
+  [[nodiscard]] io::Paths own_files() const;
+  /// Fails if any other file has a name that a run with so many folds, or 0, would write to.
+  void require_room(int fold_count) const;
+  /// For a run that starts anew, and would take a stranger's file for a damaged checkpoint.
+  void require_no_stray_checkpoint() const;
+  /// Fails if it holds files of ours that a new run would replace. One with folds goes on from
+  /// those there.
   void require_unused(bool has_folds = false) const;
   /// The finished run. It fails, naming the option, unless that is the one that `wanted` describes.
   [[nodiscard]] Run open_finished(const Record& wanted) const;
 
-  /// These remove only files that `train` writes.
+  /// These remove only files of `own_files`.
   void remove_run() const;
   /// And the kept features.
   void remove_checkpoints() const;
 
  private:
+  [[nodiscard]] bool has_own_config() const;
+  [[nodiscard]] bool has_own_weights() const;
+  /// Of history.csv, report.html, folds.csv and out_of_fold.csv.
+  [[nodiscard]] io::Paths own_tables() const;
+  /// Those of its folders that are its folds'.
+  [[nodiscard]] std::vector<RunFolder> own_folds() const;
+  [[nodiscard]] std::optional<Record> own_record() const;
+
   std::filesystem::path path_;
   std::optional<FolderLock> lock_;
 };

@@ -6,14 +6,19 @@
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
+#include "io/file.hpp"
+#include "recipes/doubts.hpp"
 #include "recipes/options.hpp"
 #include "recipes/output.hpp"
 #include "recipes/presets.hpp"
 #include "recipes/recipe.hpp"
+#include "recipes/run_folder.hpp"
+#include "recipes/scan_data.hpp"
 #include "recipes/scan_settings.hpp"
 #include "recipes/train.hpp"
 #include "train/saved_facts.hpp"
 #include "tune/scan.hpp"
+#include "tune/trial.hpp"
 
 namespace lockstep::recipes {
 namespace {
@@ -22,7 +27,6 @@ using Clock = std::chrono::steady_clock;
 using Point = Named<std::string>;
 
 constexpr int halving_factor = 3;
-constexpr double usual_val_split = 0.2;
 constexpr std::chrono::seconds between_progress_lines(15);
 
 Options at_point(Options options, const Point& point) {
@@ -34,7 +38,6 @@ Options at_point(Options options, const Point& point) {
       fail_from(error, "cannot try {}={}: {}", name, value, error.problem());
     }
   }
-  if (!options.val && !options.val_split && !options.folds) options.val_split = usual_val_split;
   return validated(options);
 }
 
@@ -87,17 +90,17 @@ std::string choose_metric(const std::optional<std::string>& asked, const Heads& 
        Hint("Use one of val_{}.", fmt::join(scores, ", val_")));
 }
 
-/// Opens the data and the strategy as the first trial would, so that neither fails in every trial.
-tune::ScanOptions tuning_options(const std::string& path, const Options& given, const Point& point,
-                                 const ScanOptions& scanning) {
-  const Options first = at_point(given, point);
-  if (make_strategy(first.running).name() == "mpi") {
-    fail(ErrorKind::usage, "a scan runs in one process, and not under MPI.",
-         Hint("Use {}.", OptionName("parallel", "N")));
-  }
-  const TrainingData data = TrainingData::open(path, first);
-  if (given.verbose) data.report_columns();
+/// `data` is as the `first` trial has it.
+tune::ScanOptions tuning_options(const TrainingData& data, const Options& given,
+                                 const Options& first, const ScanOptions& scanning) {
+  if (given.verbose) data.describe();
   report_skipped(data.train);
+  try {
+    warn_of_doubts(data, Recipe(first, data));
+  } catch (const Error& error) {
+    // Other trials may have options that fit together.
+    if (error.kind() == ErrorKind::interrupted) throw;
+  }
   return {.metric = choose_metric(scanning.metric, data.heads, first.folds.has_value()),
           .trials = scanning.trials,
           .fraction = scanning.fraction,
@@ -108,6 +111,39 @@ tune::ScanOptions tuning_options(const std::string& path, const Options& given, 
           .settings = scan_settings(given, data),
           .overwrite = given.overwrite,
           .verbose = given.verbose};
+}
+
+/// A trial's run, and those of halving's early rounds.
+io::Paths files_of_trial(const std::filesystem::path& folder) {
+  io::Paths files;
+  for (const std::filesystem::path& inner : io::entries_of(folder)) {
+    if (!inner.filename().string().starts_with("epochs-") || is_symlink(inner)) continue;
+    std::ranges::copy(RunFolder(inner).own_files(), std::back_inserter(files));
+  }
+  std::ranges::copy(RunFolder(folder).own_files(), std::back_inserter(files));
+  return files;
+}
+
+/// Fails unless a model can be built for the first point, or for one that differs from it in one
+/// value.
+void require_a_sound_point(ScanData& data, const Options& given, const tune::Space& space,
+                           const Point& first) {
+  std::exception_ptr first_error;
+  for (const auto& [name, range] : space) {
+    for (const tune::Value& value : samples_of(range)) {
+      try {
+        Point point = first;
+        point.set(name, value.text);
+        Options options = at_point(given, point);
+        const TrainingData opened = data.open_for(options);
+        const Job job(opened, Recipe(options, opened), Job::Weights::as_asked);
+        return;
+      } catch (const Error&) {
+        if (!first_error) first_error = std::current_exception();
+      }
+    }
+  }
+  if (first_error) std::rethrow_exception(first_error);
 }
 
 /// Asks the alarms, for trials on any thread.
@@ -135,9 +171,9 @@ std::filesystem::path short_run(const tune::Trial& trial, int epochs) {
 
 /// An early round is a whole run of fewer epochs, and not the start of the long one: scores taken
 /// before the rate has decayed are noisy, and biased against small batches and high rates.
-Scores train_round(const std::string& path, Options options, const tune::Trial& trial,
+Scores train_round(ScanData& shared, Options options, const tune::Trial& trial,
                    const Callback& watcher, FeatureStore& features) {
-  const TrainingData data = TrainingData::open(path, options);
+  const TrainingData data = shared.open_for(options);
   const Options settled = Recipe(options, data).options;
   const int full = *settled.epochs;
   // A round that ended before `best` fine-tunes could not tell the trials apart.
@@ -159,7 +195,7 @@ Scores train_round(const std::string& path, Options options, const tune::Trial& 
   return scores;
 }
 
-Scores run_trial(const std::string& path, const Options& options, const tune::Trial& trial,
+Scores run_trial(ScanData& data, const Options& options, const tune::Trial& trial,
                  SharedAlarms& alarms, FeatureStore& features) {
   Clock::time_point last_line = Clock::now();
   const auto show_progress = [&](const FitProgress& progress) {
@@ -170,7 +206,7 @@ Scores run_trial(const std::string& path, const Options& options, const tune::Tr
   };
   const Callback watcher{.after_step = show_progress,
                          .should_suspend = [&] { return alarms.ring(); }};
-  return train_round(path, options, trial, watcher, features);
+  return train_round(data, options, trial, watcher, features);
 }
 
 }  // namespace
@@ -181,23 +217,45 @@ tune::Results scan(const std::string& data, const tune::Space& space, const Opti
   const Options given = validated(options);
   const std::filesystem::path folder = out_folder(given);
   SharedAlarms alarms(alarms_for(given));
-  const tune::ScanOptions tuning =
-      tuning_options(data, given, check_space(space, given, scan_options), scan_options);
+  const Point first_point = check_space(space, given, scan_options);
+  Options first = at_point(given, first_point);
+  if (make_strategy(first.running).name() == "mpi") {
+    fail(ErrorKind::usage, "a scan runs in one process, and not under MPI.",
+         Hint("Use {}.", OptionName("parallel", "N")));
+  }
+  const auto stored = given.overwrite ? std::nullopt : tune::stored_settings(folder);
+  ScanData shared(data, first, stored && !stored->contains(digest_setting));
+  const TrainingData opened = shared.open_for(first);
+  const tune::ScanOptions tuning = tuning_options(opened, given, first, scan_options);
   prepare_folder(folder);
+  io::require_folder_or_nothing(folder / "features");
   if (given.suspend_on_signal) alarms.listen_for_signals();
   FeatureStore features(folder / "features");
   const auto attempt = [&](const tune::Trial& trial) {
     Point point;
     for (const std::string& name : space.names()) point.set(name, trial.text(name));
     try {
-      return run_trial(data, at_point(given, point), trial, alarms, features);
+      return run_trial(shared, at_point(given, point), trial, alarms, features);
+    } catch (const tune::Misuse&) {
+      throw;
     } catch (const Error& error) {
-      if (error.kind() == ErrorKind::suspended || error.kind() == ErrorKind::interrupted) throw;
+      if (error.kind() == ErrorKind::suspended || error.kind() == ErrorKind::interrupted ||
+          io::is_fault_of_storage(std::current_exception())) {
+        throw;
+      }
+      if (error.kind() == ErrorKind::already_exists) {
+        throw tune::Misuse(error.kind(), error.problem(), {.hint = error.hint()});
+      }
       // The record gets no source line, which would be the same for every trial.
       throw std::runtime_error(error.message());
     }
   };
-  tune::Results results = tune::run_scan(folder, space, attempt, tuning, shown_scan_settings);
+  const auto before_clearing = [&](const io::Paths& files) {
+    opened.inputs.require_spared("overwrite", files);
+    if (given.overwrite) require_a_sound_point(shared, given, space, first_point);
+  };
+  tune::Results results = tune::run_scan(folder, space, attempt, tuning,
+                                         {shown_scan_settings, files_of_trial, before_clearing});
   features.remove();
   if (given.verbose) {
     note(fmt::format("Trial {} has the best {}. Its run is in {}, and a report of all in {}",

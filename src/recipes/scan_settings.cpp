@@ -9,6 +9,8 @@ namespace {
 
 std::string shown_name(const std::string& name) {
   if (name == data_setting) return "DATA of";
+  if (name == digest_setting) return digest_name;
+  if (name == val_digest_setting) return OptionName("val").text + " of all";
   if (name == val_setting) return OptionName("val").text + " of";
   return name.starts_with(option_prefix) ? OptionName(name.substr(option_prefix.size())).text
                                          : name;
@@ -25,6 +27,8 @@ Named<std::string> scan_settings(const Options& given, const TrainingData& data)
   }
   settings.set(data_setting, data.identify(data.train));
   if (data.has_own_val) settings.set(val_setting, data.identify(*data.val));
+  if (!data.digest.empty()) settings.set(digest_setting, data.digest);
+  if (!data.val_digest.empty()) settings.set(val_digest_setting, data.val_digest);
   return settings;
 }
 

@@ -5,9 +5,12 @@
 // What a scan of the recipe keeps in scan.json, and has to find there on a restart.
 namespace lockstep::recipes {
 
-/// The names of the settings: the fingerprints of DATA and `val`, and the options that were given.
+/// The names of the settings: the fingerprints and digests of DATA and `val`, and the options that
+/// were given.
 inline const std::string data_setting = "data";
 inline const std::string val_setting = "validation_data";
+inline const std::string digest_setting = "digest";
+inline const std::string val_digest_setting = "validation_digest";
 inline const std::string option_prefix = "options/";
 
 Named<std::string> scan_settings(const Options& given, const TrainingData& data);

@@ -5,8 +5,10 @@
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
+#include "data/image/convert.hpp"
 #include "lockstep/models.hpp"
 #include "recipes/optimizers.hpp"
+#include "recipes/option_values.hpp"
 #include "recipes/options.hpp"
 #include "recipes/presets.hpp"
 #include "recipes/recipe.hpp"
@@ -46,7 +48,18 @@ std::string default_model(const Options& options, const Survey& survey) {
   }
 }
 
-image::Format suit_images(Options& options, const Survey& survey) {
+image::Decoding suit_decoding(Options& options, const image::Decoding& found) {
+  const auto alpha =
+      std::ranges::find(image::alphas(), found.alpha, &Named<image::Alpha>::Entry::second);
+  fill_unset(options, {.alpha = alpha->first});
+  if (found.black != found.white) {
+    fill_unset(options, {.pixel_range = fmt::format("{:.10g}:{:.10g}", found.black, found.white)});
+  }
+  const auto [black, white] = options.pixel_range ? parse_range(*options.pixel_range) : Range();
+  return {image::alphas()[*options.alpha], black, white};
+}
+
+image::Format suit_images(Options& options, const Survey& survey, bool is_legacy) {
   if (options.preset) preset_model(options, survey);
   if (!options.model) options.model = default_model(options, survey);
   const Architecture& architecture = find_architecture(*options.model);
@@ -56,7 +69,9 @@ image::Format suit_images(Options& options, const Survey& survey) {
              {.size = rounded_up(default_size(architecture, survey), architecture.size_multiple),
               .augment = survey.are_thumbnails() ? Items{"none"} : architecture.photo_augment});
   options.augment = Augmentation(options.augment).kinds();
-  return {*options.size, survey.grey && !architecture.has_backbone ? 1 : 3};
+  return {*options.size, survey.grey && !architecture.has_backbone ? 1 : 3,
+          image::fits()[options.fit.value_or(*usual_options().fit)],
+          suit_decoding(options, is_legacy ? image::Decoding() : survey.decoding)};
 }
 
 void suit_table(Options& options, const TrainingData& data) {
@@ -67,7 +82,9 @@ void suit_table(Options& options, const TrainingData& data) {
   fill_unset(options, {.model = "mlp"});
   const Architecture& architecture = find_architecture(*options.model);
   if (!architecture.is_fully_connected) refuse(OptionName("model", *options.model));
-  if (options.size) refuse(OptionName("size"));
+  for (const char* name : {"size", "fit", "alpha", "pixel_range"}) {
+    if (!find_option(name).get(options).empty()) refuse(OptionName(name));
+  }
   if (Augmentation(options.augment).kinds() != Items{"none"}) refuse(OptionName("augment"));
   fill_unset(options, architecture.defaults);
   options.augment.clear();
@@ -145,8 +162,9 @@ void require_fit_for_own_step(const Options& options, const Heads& heads) {
 }
 
 /// The table's usual values, without those that the architecture has no use for.
-Options usual_for(const Architecture& architecture) {
+Options usual_for(const Architecture& architecture, bool is_table) {
   Options usual = usual_options();
+  if (is_table) usual.fit = usual.alpha = std::nullopt;
   if (!architecture.has_backbone) {
     usual.weights = usual.pool = std::nullopt;
     usual.layer_decay.reset();
@@ -189,7 +207,8 @@ Named<std::string> summarize(const Options& given, const Options& settled) {
   };
   for (const char* name : main_options) add(find_option(name));
   for (const OptionRow& row : option_table()) {
-    if (row.role != Role::recipe || row.group == data_group) continue;
+    const bool is_of_pixels = row.name == "fit" || row.name == "alpha" || row.name == "pixel_range";
+    if (row.role != Role::recipe || (row.group == data_group && !is_of_pixels)) continue;
     if (!row.get(given).empty() || text_of(row, settled) != row.usual) add(row);
   }
   return summary;
@@ -213,7 +232,8 @@ Recipe::Recipe(const Options& given, const TrainingData& data)
   } else {
     const Survey survey(data.train);
     has_photos = !survey.are_thumbnails();
-    format = suit_images(options, survey);
+    format = suit_images(options, survey, data.is_legacy);
+    if (!given.fit) kept_by_unasked_crop = survey.kept_by_crop(format.size);
   }
   augmentation = Augmentation(options.augment);
   const Architecture& architecture = find_architecture(*options.model);
@@ -221,7 +241,7 @@ Recipe::Recipe(const Options& given, const TrainingData& data)
   require_applicable(given, architecture);
   if (options.preset) preset_training(options, architecture, data);
   if (options.weight_decay) fill_unset(options, {.optimizer = "adamw"});
-  fill_unset(options, usual_for(architecture));
+  fill_unset(options, usual_for(architecture, is_table));
   require_fit_for_training(options, data);
   if (architecture.compile != nullptr) require_fit_for_own_step(options, data.heads);
   choose_pace(options, architecture, data);
@@ -232,7 +252,9 @@ Recipe::Recipe(const Options& given, const TrainingData& data)
 Options settle(const std::string& data, const Options& options, Location where) {
   const CallSite site(where);
   const Options given = validated(options);
-  Options settled = Recipe(given, TrainingData::open(data, given)).options;
+  Options quiet = given;
+  quiet.verbose = false;
+  Options settled = Recipe(given, TrainingData::open(data, quiet)).options;
   settled.running = running_options(given);
   return settled;
 }

@@ -1,6 +1,11 @@
 #include "recipes/sources.hpp"
 
 #include "core/fail.hpp"
+#include "data/image/convert.hpp"
+#include "data/skipping.hpp"
+#include "data/sources/image_sets.hpp"
+#include "data/sources/records.hpp"
+#include "recipes/output.hpp"
 
 namespace lockstep::recipes {
 namespace {
@@ -11,13 +16,35 @@ bool cannot_find(std::string_view feature, const Error& error) {
          error.option() == feature;
 }
 
+std::vector<std::string> paths_of(const std::string& data, const DataOptions& options) {
+  std::vector<std::string> paths = options.more;
+  paths.insert(paths.begin(), data);
+  return paths;
+}
+
+/// Empty unless all parts are TFRecords.
+std::function<data::Dataset()> records_in(const data::Probe& probe, bool skip_bad_records) {
+  data::Paths files;
+  for (const data::Found& part : probe.parts) {
+    if (part.layout != data::Layout::tfrecords) return {};
+    files.insert(files.end(), part.listing.files.begin(), part.listing.files.end());
+  }
+  return [files, skip_bad_records] {
+    const auto log = data::skip_log_if(skip_bad_records);
+    data::Remarks heard_already;
+    return data::from_source(data::open_records(files, log.get(), heard_already), log);
+  };
+}
+
 }  // namespace
 
 data::ImageOptions image_options(const DataOptions& options) {
   data::ImageOptions features{.image = options.image.value_or(""),
                               .id = options.id.value_or(""),
                               .raw_shape = options.raw_shape.value_or(Shape()),
-                              .skip_bad_records = options.skip_bad_records};
+                              .skip_bad_records = options.skip_bad_records,
+                              .images = options.images.value_or(""),
+                              .ignore = options.ignore};
   if (options.label.size() == 1) {
     features.label = options.label[0];
     return features;
@@ -39,42 +66,66 @@ void fix_classes(data::ImageOptions& features, const Heads& heads) {
   }
 }
 
-bool is_table(const std::string& path, const DataOptions& options) {
-  // A folder is never one, and may take long to list.
-  std::error_code ignored;
-  return !options.image && std::filesystem::is_regular_file(path, ignored) &&
-         data::layout_of(path) == data::Layout::table;
-}
-
 data::TableOptions table_options(const DataOptions& options) {
   if (options.label.size() > 1) {
     fail(ErrorKind::usage, "a table of numbers takes one {}.", OptionName("label"));
   }
   return {.label = options.label.empty() ? "" : options.label[0],
           .id = options.id.value_or(""),
-          .skip_bad_records = options.skip_bad_records};
+          .skip_bad_records = options.skip_bad_records,
+          .ignore = options.ignore};
 }
 
-Source::Source(const std::string& path, const DataOptions& options,
-               const std::vector<std::string>& keep)
-    : layout(data::layout_of(path)) {
+Probed::Probed(const std::string& data, const DataOptions& options, data::Purpose purpose,
+               const data::ImageOptions& features)
+    : probe(paths_of(data, options), purpose, features, remarks) {
+  if (options.images &&
+      std::ranges::none_of(probe.parts, [](const auto& part) { return !!part.sheet; })) {
+    fail(ErrorKind::usage, "{} is for a file that lists images, and {} is not one.",
+         OptionName("images"), Subject(data), Hint("Give the list as DATA."));
+  }
+}
+
+bool Probed::has_columns() const {
+  return std::ranges::all_of(probe.parts, [](const data::Found& part) { return !!part.sheet; });
+}
+
+data::ImageSet Probed::images(const data::ImageOptions& features) {
+  data::ImageSet set = data::open_images(probe.parts, features, remarks);
+  inputs.add(probe.parts, set.dataset);
+  return set;
+}
+
+data::TableSet Probed::table(const data::TableOptions& options) {
+  data::TableSet set = data::open_table(probe.parts, options, remarks);
+  inputs.add(probe.parts, set.dataset);
+  return set;
+}
+
+Source::Source(const std::string& path, const DataOptions& options, data::Purpose purpose,
+               const std::vector<std::string>& keep) {
   if (options.label.size() > 1) {
     fail(ErrorKind::usage, "this takes one {} at a time.", OptionName("label"));
   }
+  data::ImageOptions features = image_options(options);
+  features.keep = keep;
+  std::optional<Probed> found;
   const auto open = [&](bool labelled) {
-    if (layout == data::Layout::table && !options.image) {
+    features.labelled = labelled;
+    if (!found)
+      found.emplace(path, options, labelled ? purpose : data::Purpose::everything, features);
+    layout = found->probe.layout();
+    records = records_in(found->probe, options.skip_bad_records);
+    if (found->is_table()) {
       data::TableOptions wanted = table_options(options);
       wanted.labelled = labelled;
       wanted.keep = keep;
-      const data::TableSet set = data::table(path, wanted);
+      const data::TableSet set = found->table(wanted);
       std::tie(dataset, classes, label_name, columns) =
           std::tie(set.dataset, set.classes, set.label_name, set.columns);
       return;
     }
-    data::ImageOptions features = image_options(options);
-    features.labelled = labelled;
-    features.keep = keep;
-    const data::ImageSet set = data::images(path, features);
+    const data::ImageSet set = found->images(features);
     std::tie(dataset, classes, label_name) = std::tie(set.dataset, set.classes, set.label_name);
     has_images = true;
   };
@@ -84,20 +135,24 @@ Source::Source(const std::string& path, const DataOptions& options,
     lack = error;
     if (options.label.empty() && cannot_find("label", error)) {
       open(false);
-    } else if (layout == data::Layout::tfrecords &&
-               ((!options.image && cannot_find("image", error)) ||
-                (!options.id && cannot_find("id", error)))) {
-      dataset = data::tfrecords(path, {options.skip_bad_records});
+    } else if (records && ((!options.image && cannot_find("image", error)) ||
+                           (!options.id && cannot_find("id", error)))) {
+      dataset = records();
+      found->inputs.add(found->probe.parts, *dataset);
     } else {
       throw;
     }
   }
+  report(found->remarks);
+  inputs = found->inputs;
 }
 
 data::Dataset checked(const data::Dataset& dataset, bool has_images) {
   return dataset.filter([has_images](const Arrays& example) {
     // However small the result, all of the file is read.
-    if (has_images) image::convert(example["image"], {.size = {1, 1}, .channels = 0});
+    if (has_images)
+      image::convert(example["image"],
+                     {.size = {1, 1}, .channels = 0, .decoding = image::any_decoding});
     return true;
   });
 }

@@ -2,6 +2,7 @@
 
 #include "lockstep/table.hpp"
 #include "recipes/architectures.hpp"
+#include "recipes/input_files.hpp"
 
 // How the recipes open DATA.
 namespace lockstep::recipes {
@@ -10,21 +11,38 @@ namespace lockstep::recipes {
 data::ImageOptions image_options(const DataOptions& options);
 /// Makes a set number its classes as a model's heads do.
 void fix_classes(data::ImageOptions& features, const Heads& heads);
-
-/// Whether DATA is a CSV file of numbers.
-bool is_table(const std::string& path, const DataOptions& options);
 /// For a labelled table.
 data::TableOptions table_options(const DataOptions& options);
+
+/// DATA and the options' `more`, probed. It holds the text of a table, so let it go soon.
+struct Probed {
+  Probed(const std::string& data, const DataOptions& options, data::Purpose purpose,
+         const data::ImageOptions& features);
+
+  [[nodiscard]] bool is_table() const { return probe.layout() == data::Layout::table; }
+  /// Whether it could be read as one, even if it lists images.
+  [[nodiscard]] bool has_columns() const;
+
+  /// These add to `remarks` and to `inputs`.
+  data::ImageSet images(const data::ImageOptions& features);
+  data::TableSet table(const data::TableOptions& options);
+
+  data::Remarks remarks;
+  data::Probe probe;
+  InputFiles inputs{};
+};
 
 /// DATA of any layout, with its labels if it has any.
 struct Source {
   /// TFRecords that hold no images are left as they are.
-  Source(const std::string& path, const DataOptions& options,
+  Source(const std::string& path, const DataOptions& options, data::Purpose purpose,
          const std::vector<std::string>& keep = {});
 
-  data::Layout layout;
+  data::Layout layout{};
   /// Set by the constructor.
   std::optional<data::Dataset> dataset;
+  /// For TFRecords, as they are stored.
+  std::function<data::Dataset()> records;
   bool has_images = false;
   /// Empty without labels.
   std::vector<std::string> classes;
@@ -33,6 +51,7 @@ struct Source {
   std::vector<std::string> columns;
   /// Why there are no labels, or no images.
   std::optional<Error> lack;
+  InputFiles inputs;
 };
 
 /// Reads and decodes all examples, on every core, and returns those that are good.

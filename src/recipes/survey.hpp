@@ -13,12 +13,18 @@ struct Survey {
   explicit Survey(const data::Dataset& images);
 
   [[nodiscard]] bool are_thumbnails() const { return longest_side <= largest_thumbnail; }
+  /// The mean share of an image that a crop to these proportions keeps.
+  [[nodiscard]] double kept_by_crop(Extent target) const;
 
   std::int64_t examples;
   Extent size;
   bool same_size = true;
   std::int64_t longest_side = 0;
   bool grey = true;
+  /// Width by height, of each.
+  std::vector<double> proportions;
+  /// The usual one, unless that would lose most of what they show.
+  image::Decoding decoding;
 };
 
 }  // namespace lockstep::recipes

@@ -7,6 +7,9 @@
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
+#include "core/log.hpp"
+#include "io/file.hpp"
+#include "recipes/doubts.hpp"
 #include "recipes/flat_record.hpp"
 #include "recipes/folds.hpp"
 #include "recipes/option_values.hpp"
@@ -20,6 +23,7 @@
 #include "strategy/ranks.hpp"
 #include "train/saved_facts.hpp"
 #include "train/settings.hpp"
+#include "train/suspension.hpp"
 
 namespace lockstep::recipes {
 namespace {
@@ -65,20 +69,28 @@ struct Resumption {
 
 class Trainer {
  public:
-  /// With a deadline, `best` is sized to meet it.
+  /// With a deadline, `best` is sized to meet it. A scan warns of its data once for all trials.
   Trainer(const Options& options, std::vector<Callback> alarms, FeatureStore& features,
-          std::optional<Clock::time_point> deadline = std::nullopt)
-      : options_(options), alarms_(std::move(alarms)), features_(features), deadline_(deadline) {}
+          bool is_trial, std::optional<Clock::time_point> deadline = std::nullopt)
+      : options_(options),
+        alarms_(std::move(alarms)),
+        features_(features),
+        is_trial_(is_trial),
+        deadline_(deadline) {}
 
-  /// `open` is called once the folder is known to be free.
-  Run run(const std::function<TrainingData()>& open) && {
+  /// `open` is called once the folder is known to be free, with whether its run is a legacy one.
+  Run run(const std::function<TrainingData(bool is_legacy)>& open) && {
     RunFolder folder(out_folder(options_));
-    const Start start = claim(folder, options_.folds.has_value());
-    const TrainingData data = open();
+    const Start start = claim(folder, options_.folds.value_or(0));
+    const std::optional<Record> earlier = earlier_record(folder);
+    const TrainingData data = open(on_any_rank(
+        scope_.strategy(), earlier && !earlier->data.empty() && earlier->digest.empty()));
     Record record{.data = data.identify(data.train),
                   .has_val = data.has_own_val,
-                  .precision = precision_of(asked_, scope_.strategy())};
-    const Recipe recipe = settle_for(data, folder, record);
+                  .precision = precision_of(asked_, scope_.strategy()),
+                  .digest = data.digest,
+                  .val_digest = data.val_digest};
+    const Recipe recipe = settle_for(data, earlier, record);
     if (start == Start::finished) {
       Run finished = reopen(folder, record);
       say(fmt::format("The run in {} is finished already.", folder.path().string()));
@@ -86,9 +98,13 @@ class Trainer {
     }
     Job job(data, recipe, weights_for(start, folder, recipe));
     if (recipe.phases().front().keeps_features) record.backbone = digest_of_backbone(job.model);
+    if (options_.overwrite) require_fit_to_replace(job, folder);
     const Resumption resumption = begin(folder, job, record);
+    if (options_.verbose) data.describe();
     say(announcement(job, record));
-    if (options_.verbose) data.report_columns();
+    if (!is_trial_ && start == Start::fresh) {
+      on_chief(scope_.strategy(), "doubts", [&] { warn_of_doubts(data, recipe); });
+    }
     if (!options_.preset && !options_.model && recipe.has_photos &&
         recipe.options.model == "resnet18") {
       say(fmt::format("For a better score, try {}, or in more time {}.",
@@ -111,28 +127,54 @@ class Trainer {
   }
 
   /// Finds how far the run in a folder has got. It makes nothing, as the data may yet be bad.
-  Start claim(RunFolder& folder, bool has_folds) const {
+  Start claim(RunFolder& folder, int folds) const {
     if (!options_.overwrite && folder.is_finished()) return Start::finished;
-    if (std::error_code ignored; is_chief() && exists(folder.path(), ignored)) folder.lock();
-    if (options_.overwrite) return Start::fresh;
-    if (folder.can_resume()) return Start::resumed;
-    if (is_chief()) folder.require_unused(has_folds);
-    return Start::fresh;
+    const bool resumes = !options_.overwrite && folder.can_resume();
+    if (std::error_code ignored; is_chief() && exists(folder.path(), ignored)) {
+      folder.lock();
+      folder.require_room(folds);
+      if (!resumes) folder.require_no_stray_checkpoint();
+      if (!resumes && !options_.overwrite) folder.require_unused(folds > 0);
+    }
+    return resumes ? Start::resumed : Start::fresh;
+  }
+
+  /// The chief's alone.
+  [[nodiscard]] std::optional<Record> earlier_record(const RunFolder& folder) const {
+    std::optional<Record> record;
+    on_chief(scope_.strategy(), "the run's record", [&] {
+      if (!options_.overwrite) record = folder.record_so_far();
+    });
+    return record;
+  }
+
+  /// An old run goes only if it is no input, and if the new one's step compiles and has the memory.
+  void require_fit_to_replace(const Job& job, const RunFolder& folder) const {
+    io::Paths old;
+    on_chief(scope_.strategy(), "the old run", [&] {
+      old = folder.own_files();
+      InputFiles inputs = job.data.inputs;
+      if (options_.weights) inputs.add(*options_.weights);
+      inputs.require_spared("overwrite", old);
+    });
+    const Recipe::Phase phase = job.recipe.phases().back();
+    if (!on_any_rank(scope_.strategy(), !old.empty()) || phase.keeps_features) return;
+    if (job.compiled_for(phase).check(job.batches(phase), scope_.strategy()).fits()) return;
+    fail(ErrorKind::out_of_memory, "the step does not fit in memory, so the run in {} stays.",
+         Subject(folder.path()),
+         Hint("Use a smaller {} or {}.", OptionName("batch"), OptionName("size")));
   }
 
   /// Settles the options into the record. A run that was sized keeps its epochs, whatever the time
   /// limit of a later start.
-  Recipe settle_for(const TrainingData& data, const RunFolder& folder, Record& record) const {
+  Recipe settle_for(const TrainingData& data, const std::optional<Record>& then,
+                    Record& record) const {
     Recipe recipe(options_, data);
     if (options_.preset == best_preset && !options_.epochs) {
       Arrays earlier;
-      on_chief(scope_.strategy(), "the run's epochs", [&] {
-        const std::optional<Record> then =
-            options_.overwrite ? std::nullopt : folder.record_so_far();
-        if (then)
-          earlier.set("epochs",
-                      Array::scalar(then->is_sized ? then->options.epochs.value_or(0) : 0));
-      });
+      if (then) {
+        earlier.set("epochs", Array::scalar(then->is_sized ? then->options.epochs.value_or(0) : 0));
+      }
       earlier = broadcast_from_chief(scope_.strategy(), earlier);
       int epochs = earlier.empty() ? 0 : static_cast<int>(earlier["epochs"].item());
       if (earlier.empty() && deadline_) {
@@ -204,7 +246,7 @@ class Trainer {
   Scores train_folds(const Job& whole, const Record& of_whole, const RunFolder& folder) {
     const auto train_fold = [&](const data::Split& split, int fold) {
       RunFolder own = folder.fold(fold);
-      const Start start = claim(own, false);
+      const Start start = claim(own, 0);
       Record record = of_whole;
       record.fold = fold;
       say(fmt::format("Fold {} of {}{}", fold, *options_.folds,
@@ -228,14 +270,24 @@ class Trainer {
     return means;
   }
 
-  void train(const Job& job, Record record, const Resumption& resumption,
-             const RunFolder& folder) const {
+  void train(const Job& job, Record record, const Resumption& resumption, const RunFolder& folder) {
     Named<std::string> settings = resumption.settings;
     if (settings.empty()) settings.set(record_key, encode(record));
-    const auto [epoch, scores] = fit_phases(job, folder, settings, alarms_);
+    std::vector<Callback> callbacks = alarms_;
+    callbacks.push_back({.after_epoch = [this](FitProgress&) { has_got_on_ = true; }});
+    const auto [epoch, scores] = fit_phases(job, folder, settings, callbacks);
     if (record.scores.empty()) record.scores = scores;
-    write_report(job, epoch, folder, [&] { throw_if_suspended(); });
     job.save(record, folder.path());
+    try {
+      write_report(job, epoch, folder, [&] { throw_if_suspended(); });
+    } catch (const Error& error) {
+      // For these, the checkpoints stay, and the next start makes the report.
+      if (error.kind() == ErrorKind::suspended || error.kind() == ErrorKind::interrupted ||
+          io::is_fault_of_storage(std::current_exception())) {
+        throw;
+      }
+      if (is_chief()) log_warning("The model is saved, but has no report: {}", error.message());
+    }
     if (is_chief()) folder.remove_checkpoints();
   }
 
@@ -248,19 +300,23 @@ class Trainer {
   void throw_if_suspended() const {
     // Ranks could not agree on a moment here, and go on to the end.
     if (scope_.strategy().name() == "mpi" || !should_suspend()) return;
-    throw Suspended("training is done and saved, but its report is not.");
+    // A start that has only the report to do gets through it, or no start ever would.
+    if (!has_got_on_ && !signal_has_come()) return;
+    throw Suspended("training is done and the model is saved, but its report is not.");
   }
 
   static void sum_up(const TrainingData& data, const RunFolder& folder) {
     report_skipped(data.train);
     if (data.has_own_val) report_skipped(*data.val);
-    note(fmt::format("Saved the run in {}, with a report in {}", folder.path().string(),
-                     folder.report().string()));
+    note(fmt::format(
+        "Saved the run in {}{}", folder.path().string(),
+        io::is_taken(folder.report()) ? ", with a report in " + folder.report().string() : ""));
   }
 
   const Options& options_;
   std::vector<Callback> alarms_;
   FeatureStore& features_;
+  bool is_trial_;
   std::optional<Clock::time_point> deadline_;
   const Strategy asked_ = make_strategy(running_options(options_));
   const Scope scope_ = keeping_precision(asked_, [&]() -> std::optional<Precision> {
@@ -270,6 +326,8 @@ class Trainer {
                          return then ? std::optional(then->precision) : std::nullopt;
                        }).scope();
   bool listens_ = false;
+  /// Whether an epoch has ended since this start.
+  bool has_got_on_ = false;
 };
 
 }  // namespace
@@ -288,7 +346,7 @@ std::filesystem::path out_folder(const Options& options) {
 
 Scores train_trial(const Options& options, const TrainingData& data, const Callback& watcher,
                    FeatureStore& features) {
-  return Trainer(options, {watcher}, features).run([&] { return data; }).scores();
+  return Trainer(options, {watcher}, features, true).run([&](bool) { return data; }).scores();
 }
 
 Run train(const std::string& data, const Options& options, Location where) {
@@ -301,8 +359,8 @@ Run train(const std::string& data, const Options& options, Location where) {
                                   std::min<Seconds>(*given.time_limit, std::chrono::years(1)));
   }
   // The alarms come before the strategy, since opening that counts towards a time limit.
-  return Trainer(given, alarms_for(given), features, deadline).run([&] {
-    return TrainingData::open(data, given);
+  return Trainer(given, alarms_for(given), features, false, deadline).run([&](bool is_legacy) {
+    return TrainingData::open(data, given, is_legacy);
   });
 }
 

@@ -82,7 +82,7 @@ struct Extractor::State {
           canvas_for(proportion_of(images[0]), side * options.scales[i], map.stride);
       std::vector<Array> rows;
       for (const Array& pixels : images) {
-        const Array row = image::convert(pixels, {canvas, channels, image::Fit::stretch});
+        const Array row = image::convert(pixels, {canvas, format.channels, image::Fit::stretch});
         rows.push_back(row.reshape(row.shape().batched(1)));
       }
       rows.resize(strategy.replicas(), rows[0]);
@@ -120,7 +120,8 @@ struct Extractor::State {
   ExtractorOptions options;
   /// Of a square with the area of the model's input.
   double side;
-  int channels;
+  /// It keeps an image's own size.
+  image::Format format;
   models::FineMap map;
   /// One for each scale, since a step keeps only so many traces.
   std::vector<Function> steps;
@@ -142,7 +143,8 @@ Extractor::Extractor(const Model& model, const ExtractorOptions& options, Locati
   while (steps.size() < options.scales.size()) steps.push_back(model.strategy().function(body));
   state_ = std::make_shared<State>(
       State{model.strategy(), options, std::sqrt(format.size.height * format.size.width),
-            format.channels, models::as_backbone(backbone)->fine_map(), std::move(steps)});
+            image::Format{.channels = format.channels, .decoding = format.decoding},
+            models::as_backbone(backbone)->fine_map(), std::move(steps)});
 }
 
 std::vector<LocalFeatures> Extractor::operator()(const std::vector<Array>& images,
@@ -151,7 +153,7 @@ std::vector<LocalFeatures> Extractor::operator()(const std::vector<Array>& image
   std::vector<Array> pixels;
   std::map<int, std::vector<std::size_t>> by_proportion;
   for (const Array& image : images) {
-    pixels.push_back(image::convert(image, {.channels = state_->channels}));
+    pixels.push_back(image::convert(image, state_->format));
     by_proportion[proportion_of(pixels.back())].push_back(pixels.size() - 1);
   }
   const std::size_t replicas = state_->strategy.replicas();
@@ -172,6 +174,8 @@ std::vector<LocalFeatures> Extractor::operator()(const std::vector<Array>& image
 LocalFeatures Extractor::operator()(const Array& image, Location where) const {
   return (*this)(std::vector{image}, where)[0];
 }
+
+image::Decoding Extractor::decoding() const { return state_->format.decoding; }
 
 Strategy Extractor::strategy() const { return state_->strategy; }
 

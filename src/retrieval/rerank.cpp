@@ -27,8 +27,9 @@ struct Claim {
 };
 
 /// At the positions that `describe` gave them.
-data::Dataset pixels_of(const data::ImageSet& images, const Strategy& strategy) {
-  return good_examples(strategy, images.dataset.map(image::decode("image", {.channels = 0})));
+data::Dataset pixels_of(const data::ImageSet& images, const Extractor& extractor) {
+  const image::Format format{.channels = 0, .decoding = extractor.decoding()};
+  return good_examples(extractor.strategy(), images.dataset.map(image::decode("image", format)));
 }
 
 class Reranker {
@@ -116,8 +117,8 @@ std::vector<Ranking> rerank(std::vector<Ranking> rankings, const Extractor& extr
   const CallSite site(where);
   if (options.count < 1) fail("re-ranking needs a count of 1 or more, but got {}.", options.count);
   require_not_negative("an inlier's weight", options.inlier_weight);
-  const data::Dataset index_pixels = pixels_of(index, extractor.strategy());
-  const data::Dataset query_pixels = pixels_of(queries, extractor.strategy());
+  const data::Dataset index_pixels = pixels_of(index, extractor);
+  const data::Dataset query_pixels = pixels_of(queries, extractor);
   require_rankings_of(rankings, index_pixels.examples(), query_pixels.examples());
   Reranker(extractor, options).run(rankings, index_pixels, query_pixels);
   return rankings;

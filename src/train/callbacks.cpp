@@ -6,9 +6,7 @@
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
-#include "lockstep/files.hpp"
 #include "lockstep/model.hpp"
-#include "strategy/ranks.hpp"
 #include "train/monitor.hpp"
 #include "train/snapshot.hpp"
 
@@ -37,38 +35,6 @@ int epochs_without_gain(const Monitor& monitor, FitProgress& progress) {
 
 void require_patience(int patience) {
   if (patience < 1) fail("patience is a number of epochs from 1 on, and cannot be {}.", patience);
-}
-
-/// Cells with a line end after each, since memory holds only numbers. No cell holds one itself.
-std::vector<std::vector<std::string>> as_table(std::string_view cells, std::size_t columns) {
-  std::vector<std::vector<std::string>> rows;
-  for (; !cells.empty(); cells.remove_prefix(cells.find('\n') + 1)) {
-    if (rows.empty() || rows.back().size() == columns) rows.emplace_back();
-    rows.back().emplace_back(cells.substr(0, cells.find('\n')));
-  }
-  return rows;
-}
-
-void log_epoch(const std::filesystem::path& file, FitProgress& progress) {
-  Named<std::string> row = {{"epoch", std::to_string(progress.epoch + 1)}};
-  for (const auto& [name, value] : progress.scores) row.set(name, fmt::format("{}", value));
-  row.set("learning_rate", fmt::format("{:.6g}", progress.learning_rate));
-  row.set("seconds", fmt::format("{:.2f}", progress.seconds));
-  row.set("input_seconds", fmt::format("{:.2f}", progress.input_seconds));
-  std::string header;
-  std::string values;
-  for (const auto& [name, value] : row) {
-    header += name + '\n';
-    values += value + '\n';
-  }
-  const Array* earlier = progress.memory.find("cells");
-  std::string cells = earlier != nullptr ? to_text(*earlier) : header;
-  if (!cells.starts_with(header)) {
-    fail("{} has other columns than this epoch's scores.", Subject(file.string()),
-         Hint("Give this fit a CSVLogger of its own."));
-  }
-  progress.memory.set("cells", from_text(cells += values));
-  on_chief(progress.model.strategy(), "log", [&] { write_csv(file, as_table(cells, row.size())); });
 }
 
 }  // namespace
@@ -119,10 +85,6 @@ Callback LearningRateScheduler(std::function<double(int epoch, double rate)> sch
     progress.optimizer.set_learning_rate(
         schedule(progress.epoch, progress.optimizer.learning_rate()));
   }};
-}
-
-Callback CSVLogger(const std::filesystem::path& file) {
-  return {.after_epoch = [file](FitProgress& progress) { log_epoch(file, progress); }};
 }
 
 Callback TerminateOnNaN() {

@@ -23,18 +23,29 @@ constexpr int format_version = 1;
 
 std::string file_name(std::int64_t number) { return fmt::format("{:06}.safetensors", number); }
 
+constexpr std::string_view damaged_ending = ".damaged";
+
+std::optional<std::int64_t> number_in(const std::string& name) {
+  std::int64_t number = 0;
+  std::from_chars(name.data(), name.data() + name.size(), number);
+  return name == file_name(number) ? std::optional(number) : std::nullopt;
+}
+
 /// By number.
 std::map<std::int64_t, fs::path> list_files(const fs::path& folder) {
   std::map<std::int64_t, fs::path> files;
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-    const std::string name = entry.path().filename();
-    std::int64_t number = 0;
-    std::from_chars(name.data(), name.data() + name.size(), number);
-    if (name == file_name(number)) files[number] = entry.path();
+    if (const auto number = number_in(entry.path().filename())) files[*number] = entry.path();
   }
   if (error) fail("cannot list {}: {}.", Subject(folder.string()), OsError(error));
   return files;
+}
+
+/// The entries of `fit` come first, and so outlast a cut.
+bool is_own(const fs::path& file) {
+  return io::has_entries(file, {"fit/first_epoch"}) ||
+         io::has_entries(file, {"checksum", "version"});
 }
 
 /// It is checked before the version, so it can never be defined otherwise.
@@ -87,6 +98,7 @@ void CheckpointFolder::write(const std::function<Arrays()>& entries) const {
     all.set("checksum", checksum_of(all));
     std::map<std::int64_t, fs::path> older = list_files(path_);
     write_safetensors(path_ / file_name(older.empty() ? 1 : older.rbegin()->first + 1), all);
+    std::erase_if(older, [](const auto& entry) { return !is_own(entry.second); });
     for (std::error_code ignored; std::ssize(older) >= options_.keep; older.erase(older.begin())) {
       fs::remove(older.begin()->second, ignored);
     }
@@ -118,7 +130,8 @@ std::optional<CheckpointFolder::Contents> CheckpointFolder::read_on_chief() cons
                         options_.settings);
   // So that they do not count among those that are kept.
   for (std::error_code ignored; const fs::path& file : damaged) {
-    fs::rename(file, file.string() + ".damaged", ignored);
+    const fs::path aside = file.string().append(damaged_ending);
+    if (is_own(file) && !io::is_taken(aside)) fs::rename(file, aside, ignored);
   }
   return found;
 }
@@ -139,13 +152,30 @@ std::optional<CheckpointFolder::Glance> CheckpointFolder::glance(const fs::path&
       const Arrays entries = read_intact(file);
       const Array* first_epoch = entries.find("fit/first_epoch");
       return Glance{settings_in(entries),
-                    first_epoch != nullptr ? static_cast<int>(first_epoch->item()) : 0};
+                    first_epoch != nullptr ? static_cast<int>(first_epoch->item()) : 0,
+                    entries_under(entries, "state/model/weights/").names()};
     } catch (const Error&) {
       // `read_latest` reports the damaged ones.
       continue;
     }
   }
   return std::nullopt;
+}
+
+io::Paths CheckpointFolder::own_files(const fs::path& path) {
+  io::Paths files = io::entries_of(path);
+  std::erase_if(files, [](const fs::path& file) {
+    const fs::path name = file.extension() == damaged_ending ? file.stem() : file.filename();
+    return !number_in(name) || !is_own(file);
+  });
+  return files;
+}
+
+io::Paths CheckpointFolder::namesakes(const fs::path& path) {
+  io::Paths files = io::entries_of(path);
+  std::erase_if(files,
+                [](const fs::path& file) { return !number_in(file.filename()) || is_own(file); });
+  return files;
 }
 
 }  // namespace lockstep

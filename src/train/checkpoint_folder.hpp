@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/own_files.hpp"
 #include "lockstep/checkpoints.hpp"
 #include "lockstep/files.hpp"
 
@@ -28,9 +29,16 @@ class CheckpointFolder {
     Named<std::string> settings;
     /// The epoch at which the `fit` that saved it began.
     int first_epoch;
+    /// The paths of the model's weights that it holds.
+    std::vector<std::string> weights;
   };
   /// At the latest in a folder that is intact, if any. It changes nothing.
   static std::optional<Glance> glance(const std::filesystem::path& path);
+
+  /// The checkpoints in a folder, with damaged ones that can still be told for such.
+  static io::Paths own_files(const std::filesystem::path& path);
+  /// The other files that have a checkpoint's name.
+  static io::Paths namesakes(const std::filesystem::path& path);
 
  private:
   [[nodiscard]] std::optional<Contents> read_on_chief() const;

@@ -120,26 +120,37 @@ data::Dataset as_batches(const Model& model, const Examples& examples, std::int6
   return dataset;
 }
 
-void run_padded(const Function& step, const data::Dataset& batches, const PaddedRun& run) {
-  const Strategy& strategy = state_of(step).strategy;
+PaddedPass::PaddedPass(Function step, const data::Dataset& batches, std::vector<std::string> keep)
+    : step_(std::move(step)),
+      pass_(batches.pass(0)),
+      batch_size_(std::min(batches.batch_size(), batches.examples())),
+      keep_(std::move(keep)) {}
+
+Arrays PaddedPass::run(std::int64_t number, bool wants_rows) const {
+  const Strategy& strategy = state_of(step_).strategy;
   const RankInfo place = rank_info(strategy);
-  const std::int64_t size = std::min(batches.batch_size(), batches.examples());
-  const data::Pass pass = batches.pass(0);
+  const PaddedBatch padded{pass_[number], graph::rows_per_replica(batch_size_, place.ranks),
+                           place.ranks};
+  Arrays kept;
+  const Arrays results = state_of(step_).run([&] {
+    throw_if_interrupted();
+    const Arrays own = padded.batch.read_part(place.rank, place.ranks);
+    for (const std::string& name : keep_) kept.set(name, own[name]);
+    return padded.feed(own, place.rank);
+  });
+  Arrays rows;
+  if (!wants_rows) return rows;
+  for (const auto& [name, result] : results) rows.set(name, padded.without_padding(name, result));
+  for (const auto& [name, own] : kept) rows.set(name, all_gather_rows(strategy, own));
+  return rows;
+}
+
+void run_padded(const Function& step, const data::Dataset& batches, const PaddedRun& run) {
+  const PaddedPass pass(step, batches, run.keep);
   for (std::int64_t number = run.first; number < pass.size(); ++number) {
     if (run.before_each) run.before_each();
-    const PaddedBatch padded{pass[number], graph::rows_per_replica(size, place.ranks), place.ranks};
-    Arrays kept;
-    const Arrays results = state_of(step).run([&] {
-      throw_if_interrupted();
-      const Arrays own = padded.batch.read_part(place.rank, place.ranks);
-      for (const std::string& name : run.keep) kept.set(name, own[name]);
-      return padded.feed(own, place.rank);
-    });
-    if (!run.after_each) continue;
-    Arrays rows;
-    for (const auto& [name, result] : results) rows.set(name, padded.without_padding(name, result));
-    for (const auto& [name, own] : kept) rows.set(name, all_gather_rows(strategy, own));
-    run.after_each(rows);
+    const Arrays rows = pass.run(number, run.after_each != nullptr);
+    if (run.after_each) run.after_each(rows);
   }
 }
 

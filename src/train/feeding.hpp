@@ -46,6 +46,24 @@ class BatchStream {
 /// A feature that `run_padded` adds: `f32[batch]`, 1 for an example and 0 for padding.
 inline const std::string row_weights = "lockstep/row_weights";
 
+/// Runs a step on any batch of a dataset, with a short last batch padded so that nothing is
+/// compiled for it.
+class PaddedPass {
+ public:
+  /// `keep` names features to hand on beside the results.
+  PaddedPass(Function step, const data::Dataset& batches, std::vector<std::string> keep = {});
+
+  [[nodiscard]] std::int64_t size() const { return pass_.size(); }
+  /// The results and the kept features, with a row for each example, if `wants_rows`.
+  Arrays run(std::int64_t number, bool wants_rows = true) const;
+
+ private:
+  Function step_;
+  data::Pass pass_;
+  std::int64_t batch_size_;
+  std::vector<std::string> keep_;
+};
+
 /// For `run_padded`.
 struct PaddedRun {
   /// Features to hand on beside the results.
@@ -57,8 +75,7 @@ struct PaddedRun {
   std::function<void(const Arrays&)> after_each{};
 };
 
-/// Runs a step on every batch of a dataset, with a short last batch padded so that nothing is
-/// compiled for it. It can be interrupted before each batch.
+/// Goes through a PaddedPass. It can be interrupted before each batch.
 void run_padded(const Function& step, const data::Dataset& batches, const PaddedRun& run = {});
 /// The same, and returns the rows of all batches, joined.
 Arrays collect_padded(const Function& step, const data::Dataset& batches, PaddedRun run);

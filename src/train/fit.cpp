@@ -13,6 +13,7 @@
 #include "train/model_state.hpp"
 #include "train/progress_bar.hpp"
 #include "train/scoreboard.hpp"
+#include "train/suspension.hpp"
 
 namespace lockstep {
 namespace {
@@ -173,6 +174,8 @@ class Fit {
     for (const Callback& callback : options_.callbacks) {
       if (callback.should_suspend && callback.should_suspend()) bits |= suspend;
     }
+    // A start that has only a validation to do gets through it, or no start ever would.
+    if (!has_stepped_ && !signal_has_come()) bits &= ~suspend;
     bits = all_reduce_or(model_.strategy(), bits);
     return {.suspend = (bits & suspend) != 0, .interrupt = (bits & interrupt) != 0};
   }
@@ -219,6 +222,7 @@ class Fit {
       const data::Batch batch = stream_.at(steps_done());
       if (logs_) logs_->set_step(steps_done());
       state_of(step).run(batch, ++progress_.step, progress_.epoch + 1);
+      has_stepped_ = true;
       progress_.input_seconds += state_of(step).seconds_reading;
       if (bar_) bar_->after_step(progress_, batch.rows(), read_scores);
       notify(&Callback::after_step);
@@ -276,6 +280,7 @@ class Fit {
   /// By epoch, with those of earlier fits in the same folder of checkpoints.
   std::map<int, Scores> history_;
   Clock::time_point counted_ = Clock::now();
+  bool has_stepped_ = false;
   std::optional<ProgressBar> bar_;
   std::optional<FitCheckpointer> checkpointer_;
   std::optional<summary::Writer> logs_;

@@ -36,6 +36,7 @@ Model::Model(Layer network, const ModelOptions& options, Location where)
   const CallSite site(where);
   state_of(*this).seed = options.seed;
   model_->image_fit = options.image_fit;
+  model_->image_decoding = options.image_decoding;
   // Only now are the weights' paths known, and so what their first values are drawn from.
   for (const auto& [path, variable] : weights()) {
     state_of(variable).name = path;

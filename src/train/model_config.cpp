@@ -1,8 +1,10 @@
 #include "train/model_config.hpp"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
+#include "data/image/convert.hpp"
+#include "io/json.hpp"
+#include "io/own_files.hpp"
 #include "train/model_state.hpp"
 
 namespace lockstep {
@@ -46,8 +48,6 @@ void require_shallow(int depth) {
 
 const Named<Mode> modes = {
     {"inherit", Mode::inherit}, {"inference", Mode::inference}, {"training", Mode::training}};
-const Named<image::Fit> fits = {
-    {"crop", image::Fit::crop}, {"stretch", image::Fit::stretch}, {"pad", image::Fit::pad}};
 
 template <class T>
 std::string name_in(const Named<T>& names, T value) {
@@ -187,6 +187,12 @@ class Reader {
   std::vector<Layer> layers_;
 };
 
+image::Decoding read_decoding(const Json& model) {
+  if (!model.contains("image_decoding")) return {};
+  const Json& json = model["image_decoding"];
+  return {image::alphas()[json.at("alpha").get<std::string>()], json.at("black"), json.at("white")};
+}
+
 Model read_model(const Json& json) {
   if (!json.is_object() || json.value("format", "") != format_name) {
     fail("this is not a Lockstep model.",
@@ -196,11 +202,12 @@ Model read_model(const Json& json) {
     fail("it has format version {}, and this Lockstep reads version {}.", json.at("version").dump(),
          format_version, Hint("Use a newer Lockstep."));
   }
-  Model model =
-      Reader(json.at("layers"))
-          .network(json.at("network"), {.seed = json.at("seed"),
-                                        .image_fit = fits[json.at("image_fit").get<std::string>()],
-                                        .name = json.at("name")});
+  Model model = Reader(json.at("layers"))
+                    .network(json.at("network"),
+                             {.seed = json.at("seed"),
+                              .image_fit = image::fits()[json.at("image_fit").get<std::string>()],
+                              .name = json.at("name"),
+                              .image_decoding = read_decoding(json)});
   for (const auto& [output, listed] : json.at("classes").items()) {
     std::vector<std::string> names;
     for (const Json& name : listed) names.push_back(to_text(name));
@@ -223,10 +230,15 @@ std::string to_config(const Model& model) {
                {"version", format_version},
                {"name", state_of(model).name},
                {"seed", state_of(model).seed},
-               {"image_fit", name_in(fits, state.image_fit)},
+               {"image_fit", name_in(image::fits(), state.image_fit)},
                {"classes", Json::object()},
                {"metadata", Json::object()},
                {"frozen", Json::array()}};
+  if (const image::Decoding& decoding = state.image_decoding; decoding != image::Decoding()) {
+    json["image_decoding"] = {{"alpha", name_in(image::alphas(), decoding.alpha)},
+                              {"black", decoding.black},
+                              {"white", decoding.white}};
+  }
   for (const auto& [output, names] : state.classes) {
     for (const std::string& name : names) json["classes"][output].push_back(from_text(name));
   }
@@ -240,11 +252,26 @@ std::string to_config(const Model& model) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
+bool is_model_config(const std::filesystem::path& file) {
+  return io::has_format(file, format_name);
+}
+
+Named<std::string> metadata_in_config(const std::string& text) {
+  Named<std::string> metadata;
+  try {
+    const Json json = io::parse_json(text);
+    for (const auto& [key, value] : json.at("metadata").items()) metadata.set(key, to_text(value));
+  } catch (const Json::exception& error) {
+    fail(ErrorKind::bad_data, "it is damaged ({}).", error.what(), Hint("Copy the file again."));
+  }
+  return metadata;
+}
+
 Model from_config(const std::string& text) {
   // The caller names the file.
   const ErrorSubject contents("", ErrorKind::bad_data);
   try {
-    return read_model(Json::parse(text));
+    return read_model(io::parse_json(text));
   } catch (const Json::exception& error) {
     fail("it is damaged ({}).", error.what(), Hint("Copy the file again."));
   }

@@ -24,6 +24,7 @@ struct Compiled {
 struct Model::State {
   std::optional<Strategy> strategy;
   image::Fit image_fit = image::Fit::crop;
+  image::Decoding image_decoding;
   /// By output, for those that have been named.
   Named<std::vector<std::string>> classes;
   Named<std::string> metadata;

@@ -90,6 +90,10 @@ Arrays average_predictions(const std::vector<Arrays>& predictions, Location wher
 }
 
 const Function& predict_step(const Model& model, const PredictOptions& options) {
+  const auto is_image = [](const auto& input) { return input.second.shape.rank() == 3; };
+  if (options.flips != Flips::none && std::ranges::none_of(network_of(model)->inputs, is_image)) {
+    fail("flips need an input of [height, width, channels], and the model has none.");
+  }
   const auto body = [model = Layer(model), options](Tensors batch) {
     batch.erase(row_weights);
     return average_over_views(model, batch, options.probabilities, options.flips);
@@ -107,10 +111,6 @@ Arrays Model::predict(const Examples& examples, const PredictOptions& options,
       fail("cannot keep the feature \"{}\": the result has that name already.", name);
     }
     names.push_back(name);
-  }
-  const auto is_image = [](const auto& input) { return input.second.shape.rank() == 3; };
-  if (options.flips != Flips::none && std::ranges::none_of(network_of(*this)->inputs, is_image)) {
-    fail("flips need an input of [height, width, channels], and the model has none.");
   }
   return collect_padded(predict_step(*this, options),
                         as_batches(*this, examples, options.batch_size, Mode::inference),
@@ -149,7 +149,8 @@ image::Format Model::image_format(Location where) const {
   if (inputs.size() != 1 || shape.rank() != 3 || (shape[2] != 1 && shape[2] != 3)) {
     fail("this needs a model whose one input is an image: [height, width, 1 or 3].");
   }
-  return {{shape[0], shape[1]}, static_cast<int>(shape[2]), model_->image_fit};
+  return {
+      {shape[0], shape[1]}, static_cast<int>(shape[2]), model_->image_fit, model_->image_decoding};
 }
 
 std::vector<Prediction> Model::classify(const Array& image, Location where) const {

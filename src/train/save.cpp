@@ -1,4 +1,5 @@
 #include "io/file.hpp"
+#include "io/own_files.hpp"
 #include "lockstep/files.hpp"
 #include "strategy/ranks.hpp"
 #include "train/model_config.hpp"
@@ -31,6 +32,9 @@ void write_model(const Model& model, const fs::path& folder, SaveOptions options
       (fs::exists(folder / config_file, error) || fs::exists(folder / weights_file, error))) {
     fail(ErrorKind::already_exists, "{} holds a model already.", Subject(folder),
          Hint("Choose another folder, or pass {{.overwrite = true}}."));
+  }
+  if (io::is_taken(folder / config_file) && !is_model_config(folder / config_file)) {
+    io::fail_in_the_way(folder / config_file);
   }
   const Arrays values = weight_values(model);
   const std::string config = to_config(model);

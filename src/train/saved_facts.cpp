@@ -1,9 +1,8 @@
 #include "train/saved_facts.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
+#include "io/json.hpp"
 
 namespace lockstep {
 
@@ -16,7 +15,7 @@ bool is_run(const Named<std::string>& metadata) {
 
 std::vector<std::string> decode_columns(const std::string& text) {
   try {
-    return nlohmann::json::parse(text).get<std::vector<std::string>>();
+    return io::parse_json(text).get<std::vector<std::string>>();
   } catch (const nlohmann::json::exception&) {
     fail(ErrorKind::bad_data, "the \"{}\" in the model's metadata are not a list of names.",
          columns_key, Hint("Copy its config.json again."));

@@ -1,7 +1,10 @@
 // The callbacks that ask for training to be suspended.
+#include "train/suspension.hpp"
+
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <map>
 #include <mutex>
 
 #include "lockstep/callbacks.hpp"
@@ -43,20 +46,20 @@ void note_signal(int signal) {
   std::raise(SIGINT);
 }
 
-/// Catches SIGTERM and SIGINT for as long as it lives.
+/// Catches the signals that ask a process to end, for as long as it lives.
 class Listener {
  public:
   Listener() {
     was_signalled = false;
-    struct sigaction action{};
-    action.sa_handler = note_signal;
-    action.sa_flags = SA_RESTART;
-    sigaction(SIGTERM, &action, &on_term_);
-    sigaction(SIGINT, &action, &on_interrupt_);
+    handle(SIGTERM, note_signal);
+    handle(SIGINT, note_signal);
+    // Under nohup, or in a program that has its own use for them, these two stay as they are.
+    if (is_default(SIGHUP)) handle(SIGHUP, note_signal);
+    if (is_default(SIGPIPE)) handle(SIGPIPE, SIG_IGN);
   }
   ~Listener() {
-    sigaction(SIGTERM, &on_term_, nullptr);
-    sigaction(SIGINT, &on_interrupt_, nullptr);
+    for (const auto& [signal, action] : earlier_) sigaction(signal, &action, nullptr);
+    was_signalled = false;
   }
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
@@ -72,11 +75,24 @@ class Listener {
   }
 
  private:
-  struct sigaction on_term_{};
-  struct sigaction on_interrupt_{};
+  static bool is_default(int signal) {
+    struct sigaction action{};
+    return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_DFL;
+  }
+
+  void handle(int signal, void (*handler)(int)) {
+    struct sigaction action{};
+    action.sa_handler = handler;
+    action.sa_flags = SA_RESTART;
+    sigaction(signal, &action, &earlier_[signal]);
+  }
+
+  std::map<int, struct sigaction> earlier_;
 };
 
 }  // namespace
+
+bool signal_has_come() { return was_signalled; }
 
 Callback TimeLimit(std::chrono::duration<double> limit) {
   return {.should_suspend = [deadline = std::make_shared<Deadline>(limit)] {

@@ -10,9 +10,6 @@
 namespace lockstep::tune {
 namespace {
 
-/// Travels with each example through `predict`, which leaves out those that are skipped as bad.
-constexpr const char* position_feature = "lockstep/position";
-
 /// Finds examples of a dataset's parts in the whole.
 class Positions {
  public:
@@ -76,39 +73,43 @@ CrossValidation cross_validate(const data::Dataset& dataset, const FoldFunction&
                                const CrossValidationOptions& options, Location where) {
   const CallSite site(where);
   if (!train) fail("cross-validation was given no function to train with.");
-  return run_folds(dataset, train, options, [&](const data::Dataset& part) {
-    return options.prepare ? part.map(options.prepare) : part;
-  });
-}
-
-CrossValidation run_folds(const data::Dataset& dataset, const FoldFunction& train,
-                          const CrossValidationOptions& options, const Preparation& prepare) {
-  const std::vector<data::Split> splits = data::folds(dataset, options.folds, options.split);
-  const Positions positions(dataset);
   PredictOptions wanted = options.predict;
-  wanted.keep.emplace_back(position_feature);
-
-  CrossValidation result;
+  wanted.keep.push_back(position_feature);
   std::vector<Arrays> predictions;
-  for (int fold = 1; fold <= options.folds; ++fold) {
-    const data::Split& split = splits[fold - 1];
-    const Model trained = train(split, fold);
-    const data::Dataset unseen = prepare(split.validation);
-    Scores& scores = result.folds.emplace_back();
-    for (const auto& [name, value] : trained.evaluate(unseen, {wanted.batch_size})) {
-      scores.set("val_" + name, value);
-    }
-    Arrays& own =
-        predictions.emplace_back(trained.predict(unseen.zip(positions.of(unseen)), wanted));
+  const auto predict = [&](const Model& model, const data::Dataset& unseen, int fold) {
+    Arrays& own = predictions.emplace_back(model.predict(unseen, wanted));
     if (own.contains("fold")) {
       fail("the predictions have a \"fold\" of their own.",
            Hint("Give that output or feature another name."));
     }
     const std::int64_t rows = own[position_feature].elements();
     own.set("fold", Array({rows}, std::vector<std::int32_t>(rows, fold)));
+  };
+  const auto prepare = [&](const data::Dataset& part) {
+    return options.prepare ? part.map(options.prepare) : part;
+  };
+  CrossValidation result = run_folds(dataset, train, options, prepare, predict);
+  result.predictions = in_order(predictions);
+  return result;
+}
+
+CrossValidation run_folds(const data::Dataset& dataset, const FoldFunction& train,
+                          const CrossValidationOptions& options, const Preparation& prepare,
+                          const FoldPredictor& predict) {
+  const std::vector<data::Split> splits = data::folds(dataset, options.folds, options.split);
+  const Positions positions(dataset);
+  CrossValidation result;
+  for (int fold = 1; fold <= options.folds; ++fold) {
+    const data::Split& split = splits[fold - 1];
+    const Model trained = train(split, fold);
+    const data::Dataset unseen = prepare(split.validation);
+    Scores& scores = result.folds.emplace_back();
+    for (const auto& [name, value] : trained.evaluate(unseen, {options.predict.batch_size})) {
+      scores.set("val_" + name, value);
+    }
+    predict(trained, unseen.zip(positions.of(unseen)), fold);
   }
   result.scores = means_of(result.folds);
-  result.predictions = in_order(predictions);
   return result;
 }
 

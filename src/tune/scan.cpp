@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "core/log.hpp"
 #include "core/machine.hpp"
+#include "io/file.hpp"
 #include "strategy/state.hpp"
 #include "tune/page.hpp"
 #include "tune/standings.hpp"
@@ -43,14 +44,14 @@ std::optional<Strategy> callers_strategy() {
 class Scan {
  public:
   Scan(const std::filesystem::path& path, const Space& space, const TrialFunction& function,
-       const ScanOptions& options, const SettingsView& view)
+       const ScanOptions& options, const ScanHooks& hooks)
       : space_(space),
         function_(function),
         options_(options),
         threads_(threads_of_a_trial(options)),
         sampler_(space, options),
         standings_(sampler_.count(), options),
-        folder_(path, sampler_.count(), settings(), view, options.overwrite) {}
+        folder_(path, sampler_.count(), settings(), hooks, options.overwrite) {}
 
   Results run() && {
     for (const auto& [number, record] : folder_.records()) require_metric(number, record);
@@ -65,7 +66,12 @@ class Scan {
     }
     Results results = standings_.results(folder_.records());
     results.finished = !is_halted();
-    publish(results);
+    try {
+      publish(results);
+    } catch (const Error&) {
+      // On a full disk this fails too, and the first error says more.
+      if (!error_) throw;
+    }
     if (error_) std::rethrow_exception(error_);
     if (results.finished) (void)results.best();
     return results;
@@ -167,6 +173,7 @@ class Scan {
     } catch (const std::exception& error) {
       const auto* own = dynamic_cast<const Error*>(&error);
       if (own != nullptr && own->kind() == ErrorKind::interrupted) throw;
+      if (io::is_fault_of_storage(std::current_exception())) throw;
       record.error = *error.what() != '\0' ? error.what() : "it threw an exception with no text.";
     } catch (...) {
       record.error = "it threw something that is not a std::exception.";
@@ -239,15 +246,15 @@ class Scan {
 }  // namespace
 
 Results run_scan(const std::filesystem::path& folder, const Space& space,
-                 const TrialFunction& trial, const ScanOptions& options, const SettingsView& view) {
-  return Scan(folder, space, trial, options, view).run();
+                 const TrialFunction& trial, const ScanOptions& options, const ScanHooks& hooks) {
+  return Scan(folder, space, trial, options, hooks).run();
 }
 
 Results scan(const std::filesystem::path& folder, const Space& space, const TrialFunction& trial,
              const ScanOptions& options, Location where) {
   const CallSite site(where);
   if (!trial) fail("the scan was given no trial function.");
-  return run_scan(folder, space, trial, options, [](const auto& stored) { return stored; });
+  return run_scan(folder, space, trial, options, {});
 }
 
 }  // namespace lockstep::tune

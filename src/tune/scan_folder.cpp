@@ -1,10 +1,12 @@
 #include "tune/scan_folder.hpp"
 
 #include <charconv>
-#include <nlohmann/json.hpp>
 
 #include "core/fail.hpp"
+#include "html/html.hpp"
 #include "io/file.hpp"
+#include "io/json.hpp"
+#include "train/checkpoint_folder.hpp"
 #include "train/settings.hpp"
 #include "tune/trial.hpp"
 
@@ -16,22 +18,19 @@ using Json = nlohmann::ordered_json;
 
 constexpr int format_version = 1;
 constexpr std::string_view scan_format = "lockstep-scan";
-constexpr std::string_view trial_format = "lockstep-trial";
 constexpr const char* scan_file = "scan.json";
-constexpr const char* record_file = "trial.json";
 constexpr const char* trials_folder = "trials";
 constexpr const char* best_folder = "best";
-constexpr const char* unfinished_copy = ".best";
 
-bool is_there(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
+bool is_own_table(const fs::path& file) {
+  const std::string header = io::first_line_of(file);
+  return header.starts_with("trial,") && header.ends_with(",round,threads,error");
 }
 
-void remove_tree(const fs::path& path) {
-  std::error_code error;
-  fs::remove_all(path, error);
-  if (error) fail("cannot remove {}: {}.", Subject(path), OsError(error));
+Json parse_document(const fs::path& file) {
+  const std::string text = io::read_file(file);
+  const ErrorSubject subject(file.string());
+  return io::parse_json(text);
 }
 
 template <class T>
@@ -57,7 +56,7 @@ std::string to_document(std::string_view format, const Json& fields) {
 void read_document(const fs::path& file, std::string_view format, std::string_view remedy,
                    const std::function<void(const Json&)>& read) {
   try {
-    const Json json = Json::parse(io::read_file(file));
+    const Json json = parse_document(file);
     if (json.at("format") != format) {
       fail(ErrorKind::already_exists, "{} is not a scan's own file.", Subject(file),
            Hint("Choose another folder."));
@@ -100,32 +99,54 @@ Record read_record(const fs::path& file) {
 }  // namespace
 
 ScanFolder::ScanFolder(fs::path path, std::int64_t trials, const Named<std::string>& settings,
-                       const SettingsView& view, bool overwrite)
-    : path_(std::move(path)), lock_(path_) {
+                       const ScanHooks& hooks, bool overwrite)
+    : path_(std::move(path)), lock_(path_), files_(hooks) {
   const std::string document = to_document(scan_format, {{"settings", as_object(settings)}});
   // As they would be stored, since JSON changes text that is not UTF-8.
-  const auto now = view(as_named<std::string>(Json::parse(document)["settings"]));
-  if (!is_there(path_ / scan_file)) {
+  const auto now = hooks.view(as_named<std::string>(Json::parse(document)["settings"]));
+  if (!io::is_taken(path_ / scan_file)) {
     require_unused();
-  } else if (const Named<std::string> then = view(read_settings(path_ / scan_file));
-             overwrite || (read_records() && has_only_failures() &&
-                           (then != now || std::ssize(records_) >= trials))) {
-    clear();
   } else {
-    require_same_settings("the scan in " + path_.string(), then, now);
+    const Named<std::string> then = hooks.view(read_settings(path_ / scan_file));
+    const bool is_void = overwrite || (read_records() && has_only_failures() &&
+                                       (then != now || std::ssize(records_) >= trials));
+    if (!is_void) require_same_settings("the scan in " + path_.string(), then, now);
+    require_room();
+    if (is_void) clear(hooks);
   }
   io::write_file(path_ / scan_file, document);
 }
 
-std::vector<fs::path> ScanFolder::contents() const {
-  return {table(), page(), path_ / best_folder, path_ / trials_folder};
+std::map<std::int64_t, fs::path> ScanFolder::trial_folders() const {
+  std::map<std::int64_t, fs::path> folders;
+  for (const fs::path& entry : io::entries_of(path_ / trials_folder)) {
+    const std::string name = entry.filename();
+    std::int64_t number = 0;
+    std::from_chars(name.data(), name.data() + name.size(), number);
+    if (number >= 1 && name == trial(number).filename()) folders[number] = entry;
+  }
+  return folders;
 }
 
 void ScanFolder::require_unused() const {
-  for (const fs::path& own : contents()) {
-    if (!is_there(own)) continue;
+  for (const fs::path& own : {table(), page(), path_ / best_folder, path_ / trials_folder}) {
+    if (!io::is_taken(own)) continue;
     fail(ErrorKind::already_exists, "{} is there already, and is not from a scan.", Subject(own),
          Hint("Choose another folder."));
+  }
+}
+
+void ScanFolder::require_room() const {
+  if (io::is_taken(table()) && !is_own_table(table())) io::fail_in_the_way(table());
+  if (io::is_taken(page()) && !html::starts_as_page(io::head_of(page())))
+    io::fail_in_the_way(page());
+  io::require_folder_or_nothing(path_ / trials_folder);
+  auto folders = trial_folders();
+  folders[0] = path_ / best_folder;
+  for (const auto& [number, folder] : folders) {
+    io::require_folder_or_nothing(folder);
+    const fs::path record = folder / record_file;
+    if (io::is_taken(record) && !io::has_format(record, trial_format)) io::fail_in_the_way(record);
   }
 }
 
@@ -138,28 +159,35 @@ fs::path ScanFolder::trial(std::int64_t number) const {
 }
 
 bool ScanFolder::read_records() {
-  if (!is_there(path_ / trials_folder)) return true;
   bool are_all_recorded = true;
-  std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(path_ / trials_folder, error)) {
-    const std::string name = entry.path().filename();
-    std::int64_t number = 0;
-    std::from_chars(name.data(), name.data() + name.size(), number);
-    if (number < 1 || name != trial(number).filename()) continue;
-    io::remove_temporaries(entry.path());
-    if (is_there(entry.path() / record_file)) {
-      records_[number] = read_record(entry.path() / record_file);
+  for (const auto& [number, folder] : trial_folders()) {
+    io::remove_temporaries(folder);
+    if (io::is_taken(folder / record_file)) {
+      records_[number] = read_record(folder / record_file);
     } else {
       are_all_recorded = false;
     }
   }
-  if (error) fail("cannot list the trials in {}: {}.", Subject(path_), OsError(error));
   return are_all_recorded;
 }
 
-void ScanFolder::clear() {
+io::Paths ScanFolder::files_of_best() const {
+  io::Paths trials;
+  for (const auto& [number, folder] : trial_folders()) trials.push_back(folder);
+  return files_.in_copy(path_ / best_folder, trials);
+}
+
+void ScanFolder::clear(const ScanHooks& hooks) {
   records_.clear();
-  for (const fs::path& own : contents()) remove_tree(own);
+  io::Paths files = files_of_best();
+  files.insert(files.end(), {table(), page()});
+  for (const auto& [number, folder] : trial_folders()) {
+    std::ranges::copy(files_.in_trial(folder), std::back_inserter(files));
+  }
+  if (hooks.before_clearing) hooks.before_clearing(files);
+  io::remove_files(files);
+  remove_empty_folders(path_ / best_folder);
+  remove_empty_folders(path_ / trials_folder);
 }
 
 void ScanFolder::write(std::int64_t number, Record record) {
@@ -181,21 +209,24 @@ void ScanFolder::remove_checkpoints(std::int64_t number) const {
   for (const auto& entry : fs::recursive_directory_iterator(trial(number), ignored)) {
     if (entry.path().filename() == checkpoints_folder) found.push_back(entry.path());
   }
-  for (const fs::path& folder : found) remove_tree(folder);
+  for (const fs::path& folder : found) {
+    io::remove_files(CheckpointFolder::own_files(folder));
+    for (const fs::path& inner : io::entries_of(folder)) {
+      io::remove_files(CheckpointFolder::own_files(inner));
+    }
+    remove_empty_folders(folder);
+  }
 }
 
 void ScanFolder::set_best(std::int64_t number) {
   if (number == best_) return;
-  // A copy and not a link, which shared drives and archives often cannot hold.
-  const fs::path copy = path_ / unfinished_copy;
-  remove_tree(copy);
-  std::error_code error;
-  fs::copy(trial(number), copy, fs::copy_options::recursive, error);
-  if (error) io::fail_to_write(copy, error.value());
-  remove_tree(path_ / best_folder);
-  fs::rename(copy, path_ / best_folder, error);
-  if (error) io::fail_to_write(path_ / best_folder, error.value());
+  files_.copy(trial(number), path_ / best_folder, files_of_best());
   best_ = number;
+}
+
+std::optional<Named<std::string>> stored_settings(const fs::path& folder) {
+  if (!io::is_taken(folder / scan_file)) return std::nullopt;
+  return read_settings(folder / scan_file);
 }
 
 }  // namespace lockstep::tune

@@ -5,6 +5,7 @@
 #include "lockstep/files.hpp"
 #include "tune/scan.hpp"
 #include "tune/space.hpp"
+#include "tune/trial_files.hpp"
 
 namespace lockstep::tune {
 
@@ -30,7 +31,7 @@ class ScanFolder {
   /// Begins a scan of so many trials, or opens one that has these settings. One that holds only
   /// failures has nothing to lose: if it is over, or its settings differ, it is begun anew.
   ScanFolder(std::filesystem::path path, std::int64_t trials, const Named<std::string>& settings,
-             const SettingsView& view, bool overwrite);
+             const ScanHooks& hooks, bool overwrite);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::filesystem::path table() const { return path_ / "trials.csv"; }
@@ -44,16 +45,20 @@ class ScanFolder {
   void set_best(std::int64_t number);
 
  private:
-  /// All that a scan makes, but for the file that marks the folder as a scan's.
-  [[nodiscard]] std::vector<std::filesystem::path> contents() const;
+  /// By number.
+  [[nodiscard]] std::map<std::int64_t, std::filesystem::path> trial_folders() const;
   void require_unused() const;
+  /// Fails if a stranger's file has a name that the scan would write to.
+  void require_room() const;
   [[nodiscard]] bool has_only_failures() const;
   /// Returns whether each trial that has begun has one.
   bool read_records();
-  void clear();
+  void clear(const ScanHooks& hooks);
+  [[nodiscard]] io::Paths files_of_best() const;
 
   std::filesystem::path path_;
   FolderLock lock_;
+  TrialFiles files_;
   Records records_;
   std::int64_t best_ = 0;
 };

@@ -7,6 +7,8 @@
 #include <charconv>
 #include <ostream>
 
+#include "lockstep/logging.hpp"
+
 namespace lockstep::tune {
 namespace {
 
@@ -97,7 +99,8 @@ Rows rounded_rows(const Results& results) {
 }
 
 std::ostream& operator<<(std::ostream& out, const Results& results) {
-  const Rows rows = rounded_rows(results);
+  Rows rows = rounded_rows(results);
+  for (std::vector<std::string>& row : rows) std::ranges::transform(row, row.begin(), printable);
   std::vector<std::size_t> widths(rows[0].size());
   for (const std::vector<std::string>& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());

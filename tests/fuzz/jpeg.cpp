@@ -4,7 +4,7 @@
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace lockstep;
   const image::CropChooser if_small = [](Extent whole) {
-    if (whole.height * whole.width > 1 << 14) throw Error("a larger one only pixel_type longer.");
+    if (whole.height * whole.width > 1 << 14) throw Error("a larger one only takes longer.");
     return image::whole_image(whole);
   };
   fuzz::accepts([&] {

@@ -28,21 +28,20 @@ add_executable(pool_tests ${root}/tests/backend/parallel_test.cpp
 target_include_directories(pool_tests PRIVATE ${root}/src)
 target_link_libraries(pool_tests PRIVATE GTest::gtest_main)
 
-file(GLOB reader_sources CONFIGURE_DEPENDS ${root}/src/io/*.cpp)
-list(FILTER reader_sources EXCLUDE REGEX "/(digest|events|http|hub)\\.cpp$")
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libjpeg libpng libtiff-4 libwebpdemux libwebp
+  libexif stb)
+file(GLOB reader_sources CONFIGURE_DEPENDS ${root}/src/io/*.cpp ${root}/src/data/sources/*.cpp
+  ${root}/src/data/image/*.cpp)
+list(FILTER reader_sources EXCLUDE REGEX
+  "/(digest|events|http|hub|from_function|in_memory|affine|augment|color|convert|resize)\\.cpp$")
 protobuf_generate_cpp(wire_source wire_header ${root}/src/io/example.proto)
-add_library(readers STATIC ${reader_sources} ${wire_source} ${root}/src/data/sources/labels.cpp
-  ${root}/src/data/sources/sheet.cpp ${root}/src/data/sources/table.cpp)
+add_library(readers STATIC ${reader_sources} ${wire_source})
 target_include_directories(readers PRIVATE ${PROJECT_BINARY_DIR})
-target_link_libraries(readers PUBLIC pipeline protobuf::libprotobuf-lite PkgConfig::libraries)
+target_link_libraries(readers PUBLIC pipeline protobuf::libprotobuf-lite PkgConfig::libraries
+  PkgConfig::codecs gif nlohmann_json::nlohmann_json)
 
-foreach(reader csv idx safetensors tfrecord)
+foreach(reader csv idx jpeg safetensors tfrecord)
   add_executable(fuzz_${reader} ${root}/tests/fuzz/${reader}.cpp)
   target_link_libraries(fuzz_${reader} PRIVATE readers -fsanitize=fuzzer)
 endforeach()
-
-pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libjpeg libpng libwebpdemux libwebp libexif stb)
-set(codec_sources bmp codecs gif jpeg orientation png webp)
-list(TRANSFORM codec_sources REPLACE .+ ${root}/src/data/image/\\0.cpp)
-add_executable(fuzz_jpeg ${root}/tests/fuzz/jpeg.cpp ${codec_sources})
-target_link_libraries(fuzz_jpeg PRIVATE pipeline PkgConfig::codecs gif -fsanitize=fuzzer)

@@ -72,12 +72,13 @@ data::RandomTransform random_resized_crop(std::string feature, const ResizedCrop
   const CallSite site(where);
   if (options.size == Extent{})
     fail("random_resized_crop needs a size, as in {{.size = {{224, 224}}}}.");
-  check_format({options.size, options.channels});
+  check_format({options.size, options.channels, Fit::crop, options.decoding});
   check_range("min_area", options.min_area, 1e-4, 1);
   check_range("max_stretch", options.max_stretch, 1, 100);
   return [feature = std::move(feature), options](Arrays example, Random& random) {
     const auto choose_crop = [&](Extent image) { return random_window(image, options, random); };
-    example.set(feature, decode_and_resize(example[feature], choose_crop, options.channels));
+    example.set(feature, decode_and_resize(example[feature], choose_crop, options.channels,
+                                           options.decoding));
     return example;
   };
 }

@@ -1,6 +1,7 @@
 #include "data/image/codecs.hpp"
 
 #include "core/fail.hpp"
+#include "io/foreign_formats.hpp"
 
 namespace lockstep::image {
 namespace {
@@ -22,18 +23,18 @@ struct Codec {
 };
 
 constexpr Codec codecs[] = {
-    {"JPEG", "\xff\xd8\xff", decode_jpeg},
-    {"PNG", "\x89PNG", decode_png},
-    {"WebP", "RIFF????WEBP", decode_webp},
-    {"GIF", "GIF8?a", decode_gif},
-    {"BMP", "BM????\0\0\0\0"sv, decode_bmp},
-    {"TIFF", "II*\0"sv, nullptr},
-    {"TIFF", "MM\0*"sv, nullptr},
-    {"HEIC", "????ftyphei", nullptr},
+    {"JPEG", "\xff\xd8\xff", decode_jpeg},   {"PNG", "\x89PNG", decode_png},
+    {"WebP", "RIFF????WEBP", decode_webp},   {"GIF", "GIF8?a", decode_gif},
+    {"BMP", "BM????\0\0\0\0"sv, decode_bmp}, {"TIFF", "II*\0"sv, decode_tiff},
+    {"TIFF", "MM\0*"sv, decode_tiff},        {"TIFF", "II+\0\x08\0"sv, decode_tiff},
+    {"TIFF", "MM\0+\0\x08"sv, decode_tiff},  {"HEIC", "????ftyphei", nullptr},
     {"AVIF", "????ftypavi", nullptr},
 };
 
+constexpr Codec netpbm = {"Netpbm", "", decode_netpbm};
+
 const Codec* find_codec(std::string_view file) {
+  if (is_netpbm(file)) return &netpbm;
   for (const Codec& codec : codecs) {
     if (std::ranges::equal(codec.signature, file.substr(0, codec.signature.size()),
                            [](char wanted, char got) { return wanted == '?' || wanted == got; })) {
@@ -50,7 +51,9 @@ bool is_encoded(std::string_view file) { return find_codec(file) != nullptr; }
 Decoded decode_file(std::string_view file, const CropChooser& choose_crop) {
   const Codec* codec = find_codec(file);
   if (codec == nullptr) {
-    fail(ErrorKind::bad_data, "these {} bytes are not a JPEG, PNG, WebP, BMP or GIF image.",
+    io::refuse_foreign_format("this", file);
+    fail(ErrorKind::bad_data,
+         "these {} bytes are not a JPEG, PNG, WebP, BMP, GIF, TIFF or Netpbm image.",
          with_commas(std::ssize(file)), replace_or_skip());
   }
   if (codec->decode == nullptr) {
@@ -60,10 +63,11 @@ Decoded decode_file(std::string_view file, const CropChooser& choose_crop) {
   return codec->decode(file, choose_crop);
 }
 
-Decoded fully_decoded(Array pixels, Orientation orientation, const CropChooser& choose_crop) {
+Decoded fully_decoded(Array pixels, Orientation orientation, const CropChooser& choose_crop,
+                      double greatest) {
   const Extent stored = size_of(pixels);
   return {std::move(pixels), orientation,
-          orientation.to_stored(choose_crop(orientation.upright(stored)), stored)};
+          orientation.to_stored(choose_crop(orientation.upright(stored)), stored), greatest};
 }
 
 void fail_broken(std::string_view format, std::string_view cause) {
@@ -77,9 +81,9 @@ void check_pixel_limit(std::int64_t height, std::int64_t width, ErrorKind kind) 
   }
 }
 
-Array blank(std::int64_t height, std::int64_t width, std::int64_t channels) {
+Array blank(std::int64_t height, std::int64_t width, std::int64_t channels, DType dtype) {
   check_pixel_limit(height, width);
-  return {u8, Shape{height, width, channels}};
+  return {dtype, Shape{height, width, channels}};
 }
 
 }  // namespace lockstep::image

@@ -13,12 +13,13 @@
 namespace lockstep::image {
 namespace {
 
-Decoded open_image(const Array& image, const CropChooser& choose_crop) {
+Decoded open_image(const Array& image, const CropChooser& choose_crop, bool takes_floats) {
   const Shape& shape = image.shape();
   if (image.dtype() == bytes && shape.rank() == 0) {
     return decode_file(image.values<std::string>()[0], choose_crop);
   }
-  if (image.dtype() == u8 && is_pixels(image) && channels_of(image) <= 4) {
+  if ((image.dtype() == u8 || (image.dtype() == f32 && takes_floats)) && is_pixels(image) &&
+      channels_of(image) <= 4) {
     return fully_decoded(image.reshape({shape[0], shape[1], channels_of(image)}), {}, choose_crop);
   }
   // Strings and bytes of another shape are a fault of this example, and other numbers the
@@ -27,7 +28,7 @@ Decoded open_image(const Array& image, const CropChooser& choose_crop) {
   fail(could_be_one ? ErrorKind::bad_data : ErrorKind::wrong_type, "{} is not an image.",
        to_string(type_of(image)),
        Hint("Give u8[height, width, channels] with up to 4 channels, u8[height, width], or a "
-            "file's contents as one string."));
+            "file's contents as one string. Floats need the format's black and white."));
 }
 
 /// Drops any alpha, and leaves 1 or 3 channels.
@@ -74,8 +75,8 @@ CropResize fitted(Extent own, const Format& format) {
 }
 
 Array to_format(const Array& image, const Format& format) {
-  Array pixels =
-      decode_and_resize(image, [&](Extent own) { return fitted(own, format); }, format.channels);
+  Array pixels = decode_and_resize(
+      image, [&](Extent own) { return fitted(own, format); }, format.channels, format.decoding);
   const Extent inner = size_of(pixels);
   if (format.size == Extent{} || format.size == inner) return pixels;
   return crop_pixels(pixels, (inner.height - format.size.height) / 2,
@@ -84,6 +85,17 @@ Array to_format(const Array& image, const Format& format) {
 
 }  // namespace
 
+const Named<Fit>& fits() {
+  static const Named<Fit> all = {{"crop", Fit::crop}, {"pad", Fit::pad}, {"stretch", Fit::stretch}};
+  return all;
+}
+
+const Named<Alpha>& alphas() {
+  static const Named<Alpha> all = {
+      {"drop", Alpha::drop}, {"white", Alpha::white}, {"black", Alpha::black}};
+  return all;
+}
+
 void check_format(const Format& format) {
   const auto [height, width] = format.size;
   if (format.size != Extent{} && (height < 1 || width < 1)) {
@@ -91,20 +103,27 @@ void check_format(const Format& format) {
          Hint("Give a positive height and width."));
   }
   check_pixel_limit(height, width, ErrorKind::invalid_argument);
+  if (!std::isfinite(format.decoding.white - format.decoding.black)) {
+    fail("an image's black and white must be finite.");
+  }
   if (format.channels != 0 && format.channels != 1 && format.channels != 3) {
     fail("an image cannot be given {} channels.", format.channels,
          Hint("Ask for 1 (grey), 3 (RGB) or 0 (its own)."));
   }
 }
 
-Array decode_and_resize(const Array& image, const CropChooser& choose_crop, int channels) {
-  const Decoded decoded = open_image(image, choose_crop);
+Array decode_and_resize(const Array& image, const CropChooser& choose_crop, int channels,
+                        const Decoding& decoding) {
+  const Decoded decoded = open_image(image, choose_crop, decoding.black != decoding.white);
   const int own = decoded.pixels.shape()[2] >= 3 ? 3 : 1;
   const int wanted = channels == 0 ? own : channels;
   // Resize as few channels, and turn as few pixels, as possible.
-  const Array resized = resize(with_channels(decoded.pixels, std::min(own, wanted)), decoded.crop);
+  const Array resized =
+      resize(with_channels(to_levels(decoded, decoding), std::min(own, wanted)), decoded.crop);
   return with_channels(decoded.orientation.apply(resized), wanted);
 }
+
+PixelFacts facts_of(const Array& image) { return PixelFacts(open_image(image, whole_image, true)); }
 
 Array crop_pixels(const Array& image, std::int64_t top, std::int64_t left, Extent size) {
   const Extent own = size_of(image);

@@ -21,13 +21,14 @@ class Decoder {
   Decoder& operator=(const Decoder&) = delete;
 
   Array decode() {
-    const int outside = std::max(read_up_to_frame(), 0);
+    const int transparent = read_up_to_frame();
+    const int channels = transparent < 0 ? 3 : 4;
     const GifImageDesc& frame = gif_->Image;
     if (frame.Width < 1 || frame.Height < 1) fail_broken("GIF", "its first frame is empty");
     const std::int64_t width = std::max(gif_->SWidth, frame.Left + frame.Width);
-    Array pixels = blank(std::max(gif_->SHeight, frame.Top + frame.Height), width, 3);
+    Array pixels = blank(std::max(gif_->SHeight, frame.Top + frame.Height), width, channels);
 
-    std::vector<GifPixelType> entries(pixels.elements() / 3, outside);
+    std::vector<GifPixelType> entries(pixels.elements() / channels, std::max(transparent, 0));
     const auto read_rows = [&](int first, int step) {
       for (int y = first; y < frame.Height; y += step) {
         check(DGifGetLine(gif_, &entries[(frame.Top + y) * width + frame.Left], frame.Width));
@@ -49,6 +50,7 @@ class Decoder {
         colour = entry < palette->ColorCount ? palette->Colors[entry] : GifColorType{};
       }
       for (const GifByteType level : {colour.Red, colour.Green, colour.Blue}) *to++ = level;
+      if (channels == 4) *to++ = entry == transparent ? 0 : 255;
     }
     return pixels;
   }

@@ -16,6 +16,14 @@
 namespace lockstep::image {
 namespace {
 
+constexpr const char* cut_short = "it is cut short";
+
+/// Zeros would decode as pixels, and hide that a download into a file of full size has broken off.
+/// The last bytes of sound data may be zeros too.
+std::string_view without_padding(std::string_view file) {
+  return file.substr(0, file.find_last_not_of('\0') + 3);
+}
+
 /// libjpeg reports an error by a longjmp. `guarded` turns that into an exception.
 class Guard {
  public:
@@ -36,9 +44,12 @@ class Guard {
   /// The jump leaves `calls` without unwinding, so it may own nothing that has a destructor.
   template <class Calls>
   void guarded(const Calls& calls) {
-    if (setjmp(escape_) != 0) fail_broken("JPEG", cause_);
+    if (setjmp(escape_) != 0) fail_broken("JPEG", lacks_end_ ? cut_short : cause_);
     calls();
   }
+
+  /// Whether the file has ended without its end marker, which some cameras leave out.
+  [[nodiscard]] bool lacks_end() const { return lacks_end_; }
 
  private:
   [[noreturn]] static void on_error(j_common_ptr info) {
@@ -50,7 +61,7 @@ class Guard {
   /// libjpeg only warns of lost data, and makes up the pixels. Its other warnings are harmless.
   static void on_message(j_common_ptr info, int /*level*/) {
     switch (info->err->msg_code) {
-      case JWRN_JPEG_EOF:
+      case JWRN_JPEG_EOF: static_cast<Guard*>(info->client_data)->lacks_end_ = true; break;
       case JWRN_HIT_MARKER:
       case JWRN_HUFF_BAD_CODE:
       case JWRN_MUST_RESYNC: on_error(info);
@@ -61,6 +72,7 @@ class Guard {
   jpeg_error_mgr errors_{};
   std::jmp_buf escape_{};
   char cause_[JMSG_LENGTH_MAX] = {};
+  bool lacks_end_ = false;
 };
 
 std::vector<JSAMPROW> rows_of(const Array& pixels) {
@@ -91,7 +103,7 @@ class Decoder : Guard {
   ~Decoder() { jpeg_destroy_decompress(&info_); }
 
   Decoded decode(std::string_view file, const CropChooser& choose_crop) {
-    read_header(file);
+    read_header(without_padding(file));
     const Extent stored{info_.image_height, info_.image_width};
     check_pixel_limit(stored.height, stored.width);
     const Orientation orientation = exif_orientation(exif_block());
@@ -108,8 +120,11 @@ class Decoder : Guard {
         jpeg_read_scanlines(&info_, &rows[info_.output_scanline],
                             info_.output_height - info_.output_scanline);
       }
-      jpeg_finish_decompress(&info_);
     });
+    // Within a scan, missing data has been noticed. A missing scan has not.
+    const bool needs_end = !has_all_scans();
+    guarded([&] { jpeg_finish_decompress(&info_); });
+    if (needs_end && lacks_end()) fail_broken("JPEG", cut_short);
     return {pixels.shape()[2] == 4 ? cmyk_to_rgb(pixels) : pixels, orientation, crop};
   }
 
@@ -130,6 +145,16 @@ class Decoder : Guard {
       jpeg_read_header(&info_, TRUE);
       if (info_.out_color_space == JCS_UNKNOWN) ERREXIT(&info_, JERR_CONVERSION_NOTIMPL);
     });
+  }
+
+  [[nodiscard]] bool has_all_scans() const {
+    // The arithmetic decoder makes up what is missing without a word.
+    if (info_.arith_code != 0) return false;
+    if (info_.progressive_mode == 0) return info_.comps_in_scan == info_.num_components;
+    const auto is_complete = [](const auto& bits_left) {
+      return std::ranges::count(bits_left, 0) == DCTSIZE2;
+    };
+    return std::all_of(info_.coef_bits, info_.coef_bits + info_.num_components, is_complete);
   }
 
   [[nodiscard]] std::string_view exif_block() const {

@@ -75,6 +75,10 @@ Orientation exif_orientation(std::string_view block) {
     code = exif_get_short(entry->data, order);
   if (entry->format == EXIF_FORMAT_LONG && entry->size >= 4)
     code = exif_get_long(entry->data, order);
+  return orientation_of(code);
+}
+
+Orientation orientation_of(unsigned code) {
   if (code > 8) return {};
   return {.flip_rows = code == 3 || code == 4 || code == 6 || code == 7,
           .flip_columns = code == 2 || code == 3 || code == 7 || code == 8,

@@ -42,6 +42,9 @@ struct Orientation {
   [[nodiscard]] Array apply(const Array& pixels) const;
 };
 
+/// From the number that TIFF and EXIF have for it. Another number says nothing.
+Orientation orientation_of(unsigned code);
+
 /// From an EXIF block, with or without its leading "Exif". One that is damaged says nothing.
 Orientation exif_orientation(std::string_view block);
 

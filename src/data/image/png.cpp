@@ -8,6 +8,17 @@
 namespace lockstep::image {
 namespace {
 
+/// From two bytes for each sample, the high one first.
+Array widened(const Array& stored) {
+  Array pixels(f32, stored.shape().with(2, stored.shape()[2] / 2));
+  const std::uint8_t* from = stored.values<std::uint8_t>().data();
+  for (float& sample : pixels.mutable_values()) {
+    sample = static_cast<float>(from[0] << 8 | from[1]);
+    from += 2;
+  }
+  return pixels;
+}
+
 /// libpng reports an error by a longjmp. `guarded` turns that into an exception.
 class Decoder {
  public:
@@ -29,13 +40,12 @@ class Decoder {
                                   reinterpret_cast<png_const_bytep>("eXIf"), 1);
       png_read_info(png_, info_);
       png_set_expand(png_);
-      png_set_strip_16(png_);
-      png_set_strip_alpha(png_);
       png_set_interlace_handling(png_);
       png_read_update_info(png_, info_);
     });
+    const int sample_size = png_get_bit_depth(png_, info_) / 8;
     Array pixels = blank(png_get_image_height(png_, info_), png_get_image_width(png_, info_),
-                         png_get_channels(png_, info_));
+                         std::int64_t{png_get_channels(png_, info_)} * sample_size);
     std::vector<png_bytep> rows(pixels.shape()[0]);
     std::uint8_t* top = pixels.mutable_values<std::uint8_t>().data();
     const std::size_t stride = pixels.shape()[1] * pixels.shape()[2];
@@ -44,7 +54,7 @@ class Decoder {
       png_read_image(png_, rows.data());
       png_read_end(png_, info_);
     });
-    return pixels;
+    return sample_size == 1 ? pixels : widened(pixels);
   }
 
   /// It may come after the pixels, so ask after `decode`.
@@ -88,7 +98,8 @@ class Decoder {
 Decoded decode_png(std::string_view file, const CropChooser& choose_crop) {
   Decoder decoder(file);
   Array pixels = decoder.decode();
-  return fully_decoded(std::move(pixels), exif_orientation(decoder.exif_block()), choose_crop);
+  return fully_decoded(std::move(pixels), exif_orientation(decoder.exif_block()), choose_crop,
+                       UINT16_MAX);
 }
 
 std::string write_png(const Array& pixels) {

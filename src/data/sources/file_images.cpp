@@ -3,6 +3,7 @@
 #include "data/sources/image_sets.hpp"
 #include "data/sources/labels.hpp"
 #include "io/file.hpp"
+#include "io/foreign_formats.hpp"
 
 namespace lockstep::data {
 namespace {
@@ -37,11 +38,15 @@ fs::path root_of(fs::path pattern) {
   return pattern;
 }
 
-std::string name_of(const fs::path& path) {
-  return (path.has_filename() ? path : path.parent_path()).filename().string();
-}
-
 [[noreturn]] void fail_without_images(const std::string& pattern, const Listing& found) {
+  const auto is_file = [](const fs::path& file) { return fs::is_regular_file(file); };
+  if (!found.folders.empty() && !first_below(found.folders[0], is_file).empty()) {
+    io::refuse_foreign_file(first_below(found.folders[0], is_file));
+  }
+  for (const fs::path& file :
+       std::span(found.files).first(std::min<std::size_t>(found.files.size(), 16))) {
+    if (is_file(file) && file.extension() != ".pdf") io::refuse_foreign_file(file);
+  }
   std::vector<std::string> names;
   for (const Paths* paths : {&found.folders, &found.files}) {
     for (const fs::path& path : *paths) names.push_back(name_of(path));
@@ -58,16 +63,18 @@ SharedExamples image_files(std::vector<std::string> files) {
   return std::make_shared<ImageFiles>(std::move(files));
 }
 
-ImageSet file_images(const std::string& pattern, const Listing& found,
-                     const ImageOptions& options) {
+ImageSet file_images(const std::string& pattern, const Listing& found, const ImageOptions& options,
+                     Remarks& remarks) {
   Paths loose;
   std::ranges::copy_if(found.files, std::back_inserter(loose), is_image_file);
   // An image beside the class folders has no class.
   Paths files = options.labelled ? Paths() : loose;
-  std::vector<const fs::path*> folder_of;
+  std::vector<std::string> names;
+  std::vector<std::size_t> folder_of;
   for (const fs::path& folder : found.folders) {
-    std::ranges::move(images_below(folder), std::back_inserter(files));
-    folder_of.resize(files.size(), &folder);
+    std::ranges::move(images_below(folder, remarks), std::back_inserter(files));
+    folder_of.resize(files.size(), names.size());
+    names.push_back(name_of(folder));
   }
   if (files.empty() && loose.empty()) fail_without_images(pattern, found);
   if (files.empty()) {
@@ -84,7 +91,7 @@ ImageSet file_images(const std::string& pattern, const Listing& found,
   Labels labels;
   if (options.labelled) {
     labels = number_labels(
-        std::ssize(files), [&](std::int64_t i) { return name_of(*folder_of[i]); },
+        std::ssize(files), [&](std::int64_t i) { return names[folder_of[i]]; },
         [&](std::int64_t i) { return files[i].string(); }, options.classes);
     columns.set("label", labels.numbers);
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <regex>
 #include <set>
 
 #include "core/fail.hpp"
@@ -29,8 +30,8 @@ bool is_clutter(const fs::path& path) {
 bool has_companion_name(const fs::path& file) {
   return is_one_of(
       io::lower_case(file.extension().string()),
-      {".txt", ".md", ".csv", ".tsv", ".json", ".yaml", ".yml", ".xml", ".html", ".pdf", ".pbtxt",
-       ".py", ".idx", ".index", ".crc", ".md5", ".sha256", ".zip", ".npy"});
+      {".txt",   ".md", ".csv",   ".tsv", ".json",  ".yaml", ".yml", ".xml",    ".html", ".pdf",
+       ".pbtxt", ".py", ".jsonl", ".idx", ".index", ".crc",  ".md5", ".sha256", ".zip",  ".npy"});
 }
 
 bool has_record_name(const fs::path& file) {
@@ -54,6 +55,42 @@ Paths expand_glob(const std::string& pattern) {
   return {matches.gl_pathv, matches.gl_pathv + matches.gl_pathc};
 }
 
+bool contains(const fs::path& outer, const fs::path& inner) {
+  return std::ranges::mismatch(outer, inner).in1 == outer.end();
+}
+
+/// `above` holds the real paths of the folders on the way here, as a link may lead back to one.
+void collect_images(const fs::path& folder, Paths above, Paths& images, Remarks& remarks) {
+  const Listing listing = list_folder(folder);
+  std::error_code ignored;
+  fs::path real = fs::canonical(folder, ignored);
+  if (std::ranges::any_of(above, [&](const fs::path& each) { return contains(real, each); })) {
+    return remarks.warn("{} is a link to a folder above it, and is not followed.", folder.string());
+  }
+  above.push_back(std::move(real));
+  std::ranges::copy_if(listing.files, std::back_inserter(images), is_image_file);
+  for (const fs::path& inner : listing.folders) collect_images(inner, above, images, remarks);
+}
+
+fs::path first_within(const fs::path& folder, bool (*is_wanted)(const fs::path&), int depth) {
+  const Listing listing = list_folder(folder);
+  if (const auto file = std::ranges::find_if(listing.files, is_wanted);
+      file != listing.files.end()) {
+    return *file;
+  }
+  for (const fs::path& inner : depth > 0 ? listing.folders : Paths()) {
+    if (fs::path file = first_within(inner, is_wanted, depth - 1); !file.empty()) return file;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string name_of(const fs::path& path) {
+  const fs::path whole = fs::absolute(path.empty() ? "." : path).lexically_normal();
+  return (whole.has_filename() ? whole : whole.parent_path()).filename().string();
+}
+
 Listing sort_out(Paths paths) {
   std::ranges::sort(paths);
   Listing listing;
@@ -66,19 +103,6 @@ Listing sort_out(Paths paths) {
   }
   return listing;
 }
-
-/// `above` holds the real paths of the folders on the way here, as a link may lead back to one.
-void collect_images(const fs::path& folder, Paths above, Paths& images) {
-  const Listing listing = list_folder(folder);
-  std::error_code ignored;
-  fs::path real = fs::canonical(folder, ignored);
-  if (std::ranges::find(above, real) != above.end()) return;
-  above.push_back(std::move(real));
-  std::ranges::copy_if(listing.files, std::back_inserter(images), is_image_file);
-  for (const fs::path& inner : listing.folders) collect_images(inner, above, images);
-}
-
-}  // namespace
 
 Listing list_folder(const fs::path& folder) {
   Paths paths;
@@ -135,7 +159,7 @@ Paths record_files(const Paths& files) {
 bool has_image_name(const fs::path& file) {
   return is_one_of(io::lower_case(file.extension().string()),
                    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif",
-                    ".tiff", ".heic", ".avif", ".ppm", ".pgm"});
+                    ".tiff", ".heic", ".avif", ".ppm", ".pgm", ".pbm", ".pnm"});
 }
 
 bool is_image_file(const fs::path& file) {
@@ -143,10 +167,47 @@ bool is_image_file(const fs::path& file) {
   return !has_companion_name(file) && image::is_encoded(io::read_head(file, head_size));
 }
 
-Paths images_below(const fs::path& folder) {
+Paths images_below(const fs::path& folder, Remarks& remarks) {
+  const fs::path whole = fs::absolute(folder).lexically_normal();
+  const fs::path parent = (whole.has_filename() ? whole : whole.parent_path()).parent_path();
   Paths images;
-  collect_images(folder, {}, images);
+  std::error_code ignored;
+  collect_images(folder, {fs::canonical(parent, ignored)}, images, remarks);
   return images;
+}
+
+fs::path first_below(const fs::path& folder, bool (*is_wanted)(const fs::path&)) {
+  // The limit also ends a circle of links.
+  constexpr int deepest = 6;
+  return first_within(folder, is_wanted, deepest);
+}
+
+void warn_of_missing_shards(const Paths& records, Remarks& remarks) {
+  static const std::regex numbered(R"((.*\D|)(\d{1,7})([-_]of[-_](\d{1,7})(?:\D.*)?))");
+  std::set<std::string> seen;
+  for (const fs::path& file : records) {
+    const std::string name = file.filename().string();
+    std::smatch parts;
+    if (!std::regex_match(name, parts, numbered)) continue;
+    const auto width =
+        name[parts.position(4)] == '0' || name[parts.position(2)] == '0' ? parts.length(2) : 1;
+    const auto shard = [&](int number) {
+      return file.parent_path() /
+             fmt::format("{}{:0{}}{}", parts.str(1), number, width, parts.str(3));
+    };
+    if (!seen.insert(shard(0)).second) continue;
+    std::error_code ignored;
+    const int count = std::stoi(parts.str(4));
+    const int first = fs::exists(shard(count), ignored) ? 1 : 0;
+    std::vector<int> missing;
+    for (int number = first; number < first + count; ++number) {
+      if (!fs::exists(shard(number), ignored)) missing.push_back(number);
+    }
+    if (missing.empty()) continue;
+    remarks.warn("{} of {} shards {} missing, such as {}. Copy the rest, or go on with a part.",
+                 missing.size(), count, missing.size() == 1 ? "is" : "are",
+                 shard(missing[0]).string());
+  }
 }
 
 }  // namespace lockstep::data

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "data/sources/remarks.hpp"
+
 /// Which files a path means. Every list is sorted, and leaves out hidden files and what desktops
 /// and archivers strew about.
 namespace lockstep::data {
@@ -14,6 +16,12 @@ struct Listing {
   Paths files;
   Paths folders;
 };
+
+/// The last part of a path, whether or not a slash follows it, and whether or not that is a dot.
+std::string name_of(const std::filesystem::path& path);
+
+/// Sorts paths into files and folders.
+Listing sort_out(Paths paths);
 
 /// What lies directly in a folder.
 Listing list_folder(const std::filesystem::path& folder);
@@ -30,7 +38,14 @@ bool has_image_name(const std::filesystem::path& file);
 /// Whether the name ends as an image's does or, where it says nothing, the bytes start so.
 bool is_image_file(const std::filesystem::path& file);
 
-/// The images in a folder and in all folders below it.
-Paths images_below(const std::filesystem::path& folder);
+/// The images in a folder and in all folders below it. A link to a parent folder is not followed.
+Paths images_below(const std::filesystem::path& folder, Remarks& remarks);
+
+/// The first file in or below a folder that `is_wanted` holds for, or else an empty path.
+std::filesystem::path first_below(const std::filesystem::path& folder,
+                                  bool (*is_wanted)(const std::filesystem::path&));
+
+/// Warns where names such as "a-00001-of-00004" show that a shard is not on the disk.
+void warn_of_missing_shards(const Paths& records, Remarks& remarks);
 
 }  // namespace lockstep::data

@@ -2,31 +2,12 @@
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
+#include "data/orders.hpp"
+#include "data/sources/labels.hpp"
 #include "data/sources/names.hpp"
-#include "io/csv_file.hpp"
-#include "io/file.hpp"
-#include "io/idx.hpp"
-#include "io/text.hpp"
 
 namespace lockstep::data {
 namespace {
-
-/// Any text counts as a list of images, which spares reading it twice.
-Layout rough_layout(const Listing& found, const Paths& records) {
-  if (!records.empty()) return Layout::tfrecords;
-  if (found.files.size() != 1 || !found.folders.empty() || is_image_file(found.files.front())) {
-    return Layout::image_files;
-  }
-  const std::filesystem::path& file = found.files.front();
-  if (is_one_of(io::lower_case(file.extension().string()), {".csv", ".tsv", ".xls", ".xlsx"}) ||
-      io::starts_like_text(io::read_head(file, 64))) {
-    return Layout::image_list;
-  }
-  if (io::is_idx_file(file)) return Layout::idx;
-  fail(ErrorKind::bad_data,
-       "{} is not a TFRecord, CSV or IDX file or an image, or its start is damaged.",
-       Subject(file.string()), Hint("Check the path, or copy the file again."));
-}
 
 void validate_labels(const ImageOptions& options) {
   if (options.labels.empty()) return;
@@ -41,23 +22,120 @@ void validate_labels(const ImageOptions& options) {
   }
 }
 
-ImageSet open_images(const std::string& path, const ImageOptions& options) {
-  const Listing found = find(path);
-  const Paths records = record_files(found.files);
-  const Layout layout = rough_layout(found, records);
-  if (layout == Layout::tfrecords) return record_images(records, options);
-  if (layout == Layout::image_list) return listed_images(found.files.front(), options);
-  if (options.labelled && !options.labels.empty()) {
-    fail("{} has one label to an image, and not {}.", path, quoted_list(options.labels.names()),
-         Hint("Several need TFRecords or a CSV file."));
+ImageSet open_part(const Found& part, ImageOptions options, Remarks& remarks) {
+  const Paths& files = part.listing.files;
+  if (part.layout == Layout::tfrecords) return record_images(files, options, remarks);
+  if (part.sheet) {
+    options.images = part.images;
+    return listed_images(part.sheet, options, remarks);
   }
-  ImageSet set = layout == Layout::idx ? idx_images(found.files.front(), options)
-                                       : file_images(path, found, options);
+  if (options.labelled && !options.labels.empty()) {
+    fail("{} has one label to an image, and not {}.", part.path,
+         quoted_list(options.labels.names()), Hint("Several need TFRecords or a CSV file."));
+  }
+  ImageSet set = part.layout == Layout::idx
+                     ? idx_images(files.front(), options)
+                     : file_images(part.path, part.listing, options, remarks);
   if (options.labelled) set.labels = {{"label", set.classes}};
   return set;
 }
 
+/// Numbers the labels of several sets anew, by the classes of all. A set's `feature` is a position
+/// in its entry of `classes`.
+Labels joined_labels(const std::vector<Dataset>& sets, const std::string& feature,
+                     const std::vector<std::vector<std::string>>& classes,
+                     const std::vector<std::string>& given) {
+  std::vector<const std::string*> names;
+  for (std::size_t i = 0; i < sets.size(); ++i) {
+    const Array labels = sets[i].column(feature);
+    for (const std::int32_t label : labels.values<std::int32_t>())
+      names.push_back(&classes[i][label]);
+  }
+  const auto name_of = [&](std::int64_t position) { return *names[position]; };
+  return number_labels(std::ssize(names), name_of, name_of, given);
+}
+
+/// By halves, so that an example is never far down.
+SharedExamples end_to_end(std::span<const Dataset> sets) {
+  if (sets.size() == 1) return state_of(sets[0]).open_pass(0);
+  return concatenated(end_to_end(sets.first(sets.size() / 2)),
+                      end_to_end(sets.subspan(sets.size() / 2)));
+}
+
+Dataset with_skip_logs(const SharedExamples& examples, const std::vector<Dataset>& sets) {
+  Dataset::State state = state_of(from_source(examples));
+  for (const Dataset& set : sets) {
+    std::ranges::copy(state_of(set).skip_logs, std::back_inserter(state.skip_logs));
+  }
+  return from_state(std::move(state));
+}
+
 }  // namespace
+
+ImageSet open_images(const std::vector<Found>& parts, const ImageOptions& options,
+                     Remarks& remarks) {
+  for (const std::string& name : options.keep) {
+    if (is_one_of(name, {"image", "id", "label"})) {
+      fail("cannot keep the feature \"{}\": the set has one of that name itself.", name);
+    }
+  }
+  validate_labels(options);
+  std::vector<ImageSet> sets;
+  std::vector<Dataset> datasets;
+  for (const Found& part : parts) {
+    datasets.push_back(sets.emplace_back(open_part(part, options, remarks)).dataset);
+  }
+  ImageSet all = sets.front();
+  if (sets.size() > 1) {
+    Arrays columns;
+    for (const WantedLabel& each : wanted_labels(options, {})) {
+      std::vector<std::vector<std::string>> classes;
+      classes.reserve(sets.size());
+      for (const ImageSet& set : sets) classes.push_back(set.labels[each.feature]);
+      Labels labels = joined_labels(datasets, each.feature, classes, each.classes);
+      columns.set(each.feature, labels.numbers);
+      all.labels.set(each.feature, std::move(labels.classes));
+    }
+    all.dataset = with_skip_logs(annotated(end_to_end(datasets), std::move(columns)), datasets);
+  }
+  if (options.labelled && options.labels.empty()) all.classes = all.labels["label"];
+  return all;
+}
+
+TableSet open_table(const std::vector<Found>& parts, TableOptions options, Remarks& remarks) {
+  TableSet all = read_table(parts.front().sheet, options, remarks);
+  if (parts.size() == 1) return all;
+  options.columns = all.columns;
+  options.center = false;
+  if (options.labelled) options.label = all.label_name;
+  std::vector<Dataset> datasets = {all.dataset};
+  std::vector<std::vector<std::string>> classes = {all.classes};
+  for (const Found& part : std::span(parts).subspan(1)) {
+    const TableSet set = read_table(part.sheet, options, remarks);
+    datasets.push_back(set.dataset);
+    classes.push_back(set.classes);
+  }
+  Arrays features;
+  for (const std::string& name : all.dataset.example(0).names()) {
+    std::vector<Array> pieces;
+    pieces.reserve(datasets.size());
+    for (const Dataset& dataset : datasets) pieces.push_back(dataset.column(name));
+    features.set(name, concatenate(pieces));
+  }
+  if (!all.classes.empty()) {
+    Labels labels = joined_labels(datasets, "label", classes, options.classes);
+    features.set("label", labels.numbers);
+    all.classes = std::move(labels.classes);
+  }
+  const auto describe = [rows = end_to_end(datasets)](std::int64_t i) { return rows->describe(i); };
+  all.dataset = with_skip_logs(in_memory(std::move(features), describe), datasets);
+  return all;
+}
+
+bool is_training_set(const ImageOptions& options) {
+  return options.labelled && options.classes.empty() &&
+         (options.labels.empty() || options.labels.begin()->second.empty());
+}
 
 std::vector<WantedLabel> wanted_labels(const ImageOptions& options, const std::string& source) {
   if (!options.labelled) return {};
@@ -69,22 +147,20 @@ std::vector<WantedLabel> wanted_labels(const ImageOptions& options, const std::s
 
 Layout layout_of(const std::string& path, Location where) {
   const CallSite site(where);
-  const Listing found = find(path);
-  const Layout layout = rough_layout(found, record_files(found.files));
-  const bool is_table = layout == Layout::image_list && !lists_images(io::CsvFile(found.files[0]));
-  return is_table ? Layout::table : layout;
+  return Found::at(path, {}).layout;
 }
 
 ImageSet images(const std::string& path, const ImageOptions& options, Location where) {
   const CallSite site(where);
-  for (const std::string& name : options.keep) {
-    if (is_one_of(name, {"image", "id", "label"})) {
-      fail("cannot keep the feature \"{}\": the set has one of that name itself.", name);
-    }
-  }
-  validate_labels(options);
-  ImageSet set = open_images(path, options);
-  if (options.labelled && options.labels.empty()) set.classes = set.labels["label"];
+  const Purpose purpose = !options.labelled          ? Purpose::everything
+                          : is_training_set(options) ? Purpose::training
+                                                     : Purpose::scoring;
+  Remarks choices;
+  const Probe probe({path}, purpose, options, choices);
+  choices.log();
+  Remarks remarks;
+  ImageSet set = open_images(probe.parts, options, remarks);
+  remarks.log(LogLevel::warning);
   return set;
 }
 

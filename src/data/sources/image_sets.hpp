@@ -1,14 +1,19 @@
 #pragma once
 
 #include "data/examples.hpp"
-#include "data/sources/find_files.hpp"
+#include "data/sources/probe.hpp"
+#include "lockstep/table.hpp"
 
-namespace lockstep::io {
-class CsvFile;
-}
-
-/// The layouts that `data::images` chooses between.
+/// Opening what a probe has found.
 namespace lockstep::data {
+
+/// These two join the probe's parts.
+ImageSet open_images(const std::vector<Found>& parts, const ImageOptions& options,
+                     Remarks& remarks);
+TableSet open_table(const std::vector<Found>& parts, TableOptions options, Remarks& remarks);
+
+/// Whether the options are for labels whose classes are not known yet.
+bool is_training_set(const ImageOptions& options);
 
 /// A label to read.
 struct WantedLabel {
@@ -21,17 +26,18 @@ struct WantedLabel {
 /// The options' `labels`, or else the one label, which the data calls `source`.
 std::vector<WantedLabel> wanted_labels(const ImageOptions& options, const std::string& source);
 
-/// These two fill in the result's `labels`, and leave its `classes` to `data::images`.
-ImageSet record_images(const Paths& files, const ImageOptions& options);
-ImageSet listed_images(const std::filesystem::path& path, const ImageOptions& options);
+/// These two fill in the result's `labels`, and leave its `classes` to `open_images`.
+ImageSet record_images(const Paths& files, const ImageOptions& options, Remarks& remarks);
+ImageSet listed_images(SheetFile list, const ImageOptions& options, Remarks& remarks);
 
 ImageSet idx_images(const std::filesystem::path& file, const ImageOptions& options);
 
 /// The images among the files, and below the folders, that `pattern` was found to mean.
-ImageSet file_images(const std::string& pattern, const Listing& found, const ImageOptions& options);
+ImageSet file_images(const std::string& pattern, const Listing& found, const ImageOptions& options,
+                     Remarks& remarks);
 
-/// Whether a column of a CSV file names images.
-bool lists_images(const io::CsvFile& file);
+/// One file's rows.
+TableSet read_table(SheetFile file, const TableOptions& options, Remarks& remarks);
 
 /// An example for each file, with its contents as the feature "image".
 SharedExamples image_files(std::vector<std::string> files);

@@ -18,7 +18,8 @@ class Record {
       : records_(records), position_(position), features_(records.get(position)) {}
 
   /// Pixels if they are stored bare, and else the file that they are encoded as.
-  [[nodiscard]] Array image(const std::string& name, const Shape& raw_shape) const {
+  [[nodiscard]] Array image(const Roles& roles, const Shape& raw_shape) const {
+    const std::string& name = roles.image;
     const Array& value = feature(name, "image");
     const bool is_string = value.dtype() == bytes && is_single_value(value);
     const bool is_file = is_string && image::is_encoded(value.values<std::string>()[0]);
@@ -27,11 +28,24 @@ class Record {
     const bool is_bare =
         !is_file ||
         (raw_shape.rank() > 0 && std::ssize(value.values<std::string>()[0]) == shape.elements());
-    if (is_bare && shape.rank() > 0 && value.dtype() != f32) {
+    if (is_bare && shape.rank() > 0) {
       const ErrorSubject subject(records_.describe(position_));
-      return from_raw(value, name, u8, shape);
+      if (!roles.has_deep_pixels && exceeds_a_byte(value)) {
+        fail(ErrorKind::bad_data, "\"{}\" has pixels outside 0 to 255, unlike the first record's.",
+             name, Hint("Store pixels of more than 8 bits as floats."));
+      }
+      const bool is_floats =
+          value.dtype() == f32 || roles.has_deep_pixels ||
+          (is_string && value.values<std::string>()[0].size() == sizeof(float) * shape.elements());
+      return from_raw(value, name, is_floats ? f32 : u8, shape);
     }
-    if (!is_string) fail_type(name, "image", "one encoded file, or bytes or integers of a shape");
+    if (!is_string && value.dtype() != bytes && value.elements() > 1) {
+      fail(ErrorKind::bad_data, "{}: the image \"{}\" is {}, and its shape is not stated.",
+           Subject(records_.describe(position_)), name, to_string(type_of(value)),
+           Hint("Give it with {}, or choose another feature with {}.",
+                OptionName("raw_shape", "HxWxC"), OptionName("image", "NAME")));
+    }
+    if (!is_string) fail_type(name, "image", "one encoded file, or pixels of a shape");
     return value;
   }
 
@@ -43,8 +57,18 @@ class Record {
   }
 
   [[nodiscard]] std::string label(const std::string& name) const {
-    std::string spelled = text(name, "label");
-    if (features_[name].dtype() == i64 && spelled.starts_with('-')) {
+    const Array& value = feature(name, "label");
+    const std::optional<std::int64_t> number = class_number(value);
+    if (!number && !is_single_value(value)) {
+      fail(ErrorKind::bad_data,
+           "{}: the label must be one whole number, one string or a one-hot list, but \"{}\" is "
+           "another {}.",
+           Subject(records_.describe(position_)), name, to_string(type_of(value)),
+           Hint("Choose another feature with {}, or use {}.", OptionName("label", "NAME"),
+                OptionName("task", value.elements() == 1 ? "regress" : "multi-label")));
+    }
+    std::string spelled = is_single_value(value) ? text(name, "label") : std::to_string(*number);
+    if (value.dtype() != bytes && spelled.starts_with('-')) {
       fail(ErrorKind::bad_data, "{} has the label {} in \"{}\", which is out of range.",
            Subject(records_.describe(position_)), spelled, name,
            Hint("Number the classes from 0, and leave out examples that have no label."));
@@ -93,7 +117,7 @@ class RecordImages final : public InPlaceStage {
   Arrays get(std::int64_t position) const override {
     const Record record(input(), position);
     Arrays example;
-    example.set("image", record.image(roles_.image, raw_shape_));
+    example.set("image", record.image(roles_, raw_shape_));
     // A record's identity is its place in the files, which skipping another does not change.
     example.set("id", Array::scalar(roles_.id.empty() ? std::to_string(identity(position))
                                                       : record.text(roles_.id, "id")));
@@ -124,10 +148,11 @@ Roles roles_of(const Examples& records, const ImageOptions& options) {
 
 }  // namespace
 
-ImageSet record_images(const Paths& files, const ImageOptions& options) {
+ImageSet record_images(const Paths& files, const ImageOptions& options, Remarks& remarks) {
   const auto log = skip_log_if(options.skip_bad_records);
-  const SharedExamples records = open_records(files, log.get());
+  const SharedExamples records = open_records(files, log.get(), remarks);
   const Roles roles = roles_of(*records, options);
+  remarks.note("The feature \"{}\" holds the images", roles.image);
   const SharedExamples pictures = std::make_shared<RecordImages>(records, roles, options);
   ImageSet set{from_source(pictures, log), {}, "label"};
   (void)set.dataset.example(0);  // a feature that the options misname is reported now

@@ -16,6 +16,8 @@ namespace {
 
 using OnDamage = io::RecordFile::OnDamage;
 
+constexpr std::string_view as_examples = "Write each frame as a tf.train.Example.";
+
 class Records final : public Examples {
  public:
   Records(const Paths& paths, OnDamage on_damage) {
@@ -33,13 +35,29 @@ class Records final : public Examples {
 
   Arrays get(std::int64_t position) const override {
     const auto [file, record] = locate(position);
-    std::optional<Arrays> example = io::parse_example(file->read(record));
+    const std::string stored = file->read(record);
+    std::optional<Arrays> example = io::parse_example(stored);
+    if (!example && io::is_sequence_example(stored)) {
+      fail(ErrorKind::bad_data, "{} is a tf.train.SequenceExample, which Lockstep does not read.",
+           Subject(file->locate(record)), Hint("{}", as_examples));
+    }
     if (!example) {
       fail(ErrorKind::bad_data, "{} is not a tf.train.Example with 1 to {} features.",
            Subject(file->locate(record)), with_commas(io::most_features),
            Hint("Write the records in that format."));
     }
     return std::move(*example);
+  }
+
+  void warn_of_sequences(Remarks& remarks) const {
+    try {
+      if (!io::is_sequence_example(files_[0].read(0))) return;
+    } catch (const Error&) {
+      // Whoever reads the record reports that.
+      return;
+    }
+    remarks.warn("{} is a tf.train.SequenceExample, of which only the context is read. {}",
+                 describe(0), as_examples);
   }
 
   /// The positions of the records whose framing is sound. The others go to the log.
@@ -68,9 +86,10 @@ class Records final : public Examples {
 
 }  // namespace
 
-SharedExamples open_records(const Paths& files, SkipLog* log) {
-  if (log == nullptr) return std::make_shared<Records>(files, OnDamage::fail);
-  const auto records = std::make_shared<Records>(files, OnDamage::note);
+SharedExamples open_records(const Paths& files, SkipLog* log, Remarks& remarks) {
+  auto records = std::make_shared<Records>(files, log == nullptr ? OnDamage::fail : OnDamage::note);
+  records->warn_of_sequences(remarks);
+  if (log == nullptr) return records;
   const auto sound = std::make_shared<Positions>(records->sound_positions(*log));
   if (sound->empty()) {
     fail(ErrorKind::bad_data, "{}", log->causes().begin()->second,
@@ -90,7 +109,11 @@ Dataset tfrecords(const std::string& pattern, SourceOptions options, Location wh
          Hint("Name the files, or the folder that holds them."));
   }
   const auto log = skip_log_if(options.skip_bad_records);
-  return from_source(open_records(files, log.get()), log);
+  Remarks remarks;
+  warn_of_missing_shards(files, remarks);
+  const SharedExamples records = open_records(files, log.get(), remarks);
+  remarks.log();
+  return from_source(records, log);
 }
 
 Array from_raw(const Array& feature, const std::string& name, DType dtype, const Shape& shape) {

@@ -7,7 +7,7 @@ namespace lockstep::data {
 
 /// The `tf.train.Example` records of one or more TFRecord files, end to end. With a log, those
 /// whose framing is damaged are counted there and left out.
-SharedExamples open_records(const Paths& files, SkipLog* log);
+SharedExamples open_records(const Paths& files, SkipLog* log, Remarks& remarks);
 
 /// What `decode_raw` does to one feature.
 Array from_raw(const Array& feature, const std::string& name, DType dtype, const Shape& shape);

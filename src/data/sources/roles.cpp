@@ -1,7 +1,10 @@
 #include "data/sources/roles.hpp"
 
+#include <cmath>
+
 #include "core/fail.hpp"
 #include "data/image/codecs.hpp"
+#include "data/sources/image_sets.hpp"
 #include "data/sources/names.hpp"
 #include "io/text.hpp"
 
@@ -41,6 +44,9 @@ bool describes_the_file(const std::string& name) {
                    {"height", "width", "depth", "channels", "format", "colorspace", "sha256"});
 }
 
+/// Such as "image/object/bbox/label", which has a value for each box.
+bool is_of_objects(const std::string& name) { return has_word(name, {"object", "objects"}); }
+
 [[noreturn]] void fail_to_choose(const std::string& origin, const std::string& role,
                                  const Names& candidates) {
   fail(ErrorKind::ambiguous, "{} has several features that could be the {}: {}.", Subject(origin),
@@ -53,7 +59,7 @@ std::string find_image(const Arrays& record, const std::string& origin) {
   for (const auto& [name, feature] : record) {
     if (holds_image(feature)) by_content.push_back(name);
     const bool may_be_pixels =
-        is_string(feature) || (feature.dtype() == i64 && feature.elements() > 1);
+        is_string(feature) || (feature.dtype() != bytes && feature.elements() > 1);
     if (may_be_pixels && is_one_of(last_word(name, "/"),
                                    {"image", "img", "encoded", "image_raw", "img_raw", "pixels"})) {
       by_name.push_back(name);
@@ -86,15 +92,23 @@ std::string find_id(const Arrays& record, const std::string& origin, const Roles
 std::string find_label(const Arrays& record, const std::string& origin, const Roles& taken) {
   Names candidates;
   Names conventional;
+  Names of_other_types;
   for (const auto& [name, feature] : record) {
-    if (name == taken.image || name == taken.id || !is_single_value(feature) ||
-        holds_image(feature) || id_rank(name, feature) > 0 || describes_the_file(name)) {
+    if (name == taken.image || name == taken.id || holds_image(feature) ||
+        id_rank(name, feature) > 0 || describes_the_file(name)) {
       continue;
     }
-    candidates.push_back(name);
-    if (is_one_of(last_word(name, "/"), {"label", "class", "target"})) conventional.push_back(name);
+    const bool is_named = is_one_of(last_word(name, "/"), {"label", "class", "target"});
+    if (is_single_value(feature)) {
+      candidates.push_back(name);
+      if (is_named) conventional.push_back(name);
+    } else if (is_named && feature.dtype() != bytes && !is_of_objects(name)) {
+      of_other_types.push_back(name);
+    }
   }
+  if (!std::ranges::all_of(conventional, is_of_objects)) std::erase_if(conventional, is_of_objects);
   if (conventional.size() == 1) return conventional.front();
+  if (conventional.empty() && of_other_types.size() == 1) return of_other_types.front();
   if (candidates.size() > 1) fail_to_choose(origin, "label", candidates);
   if (candidates.empty()) {
     fail(ErrorKind::missing_feature, "{} has no label. Its features are {}.", Subject(origin),
@@ -108,6 +122,29 @@ std::string find_label(const Arrays& record, const std::string& origin, const Ro
 
 bool is_single_value(const Array& feature) {
   return feature.shape().rank() == 0 && (feature.dtype() == i64 || feature.dtype() == bytes);
+}
+
+bool exceeds_a_byte(const Array& feature) {
+  return feature.dtype() == i64 &&
+         std::ranges::any_of(feature.values<std::int64_t>(),
+                             [](std::int64_t value) { return value < 0 || value > UINT8_MAX; });
+}
+
+std::optional<std::int64_t> class_number(const Array& feature) {
+  if (feature.dtype() == bytes || feature.elements() == 0) return std::nullopt;
+  if (feature.elements() == 1) {
+    constexpr double largest = 1 << 24;
+    const double value = feature.at(0);
+    if (!(std::abs(value) <= largest) || value != std::floor(value)) return std::nullopt;
+    return static_cast<std::int64_t>(value);
+  }
+  std::optional<std::int64_t> found;
+  for (std::int64_t i = 0; i < feature.elements(); ++i) {
+    if (feature.at(i) == 0) continue;
+    if (found || feature.at(i) != 1) return std::nullopt;
+    found = i;
+  }
+  return found;
 }
 
 Shape stated_shape(const Arrays& record, const Array& pixels) {
@@ -132,10 +169,19 @@ Shape stated_shape(const Arrays& record, const Array& pixels) {
   return channels >= 1 && channels <= 4 ? Shape{height, width, channels} : Shape{};
 }
 
-Roles find_roles(const Arrays& record, const std::string& origin, const ImageOptions& options) {
+Roles find_roles(Arrays record, const std::string& origin, const ImageOptions& options) {
+  for (const std::string& name : options.ignore) {
+    if (!record.contains(name) && is_training_set(options)) {
+      fail(ErrorKind::unknown_name, "{} has no feature \"{}\" to ignore.", Subject(origin), name,
+           Hint("Its features are {}.", quoted_list(record.names())));
+    }
+    record.erase(name);
+  }
   Roles roles{options.image, options.id, options.label};
   if (!options.labels.empty()) roles.label = options.labels.begin()->first;
   if (roles.image.empty()) roles.image = find_image(record, origin);
+  if (const Array* pixels = record.find(roles.image))
+    roles.has_deep_pixels = exceeds_a_byte(*pixels);
   if (roles.id.empty()) roles.id = find_id(record, origin, roles);
   if (!options.labelled) {
     roles.label.clear();

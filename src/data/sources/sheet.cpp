@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/fail.hpp"
 #include "data/skipping.hpp"
@@ -31,15 +32,33 @@ std::string label_in(std::string_view cell) {
   return std::string(cell);
 }
 
+/// How many different whole numbers a column holds, or 0 if it holds anything else.
+std::int64_t distinct_integers(const io::CsvFile& file, std::size_t column) {
+  std::unordered_set<std::string> values;
+  for (std::int64_t row = 0; row < file.rows(); ++row) {
+    const std::string cell = label_in(file.cell(row, column));
+    if (cell.empty() || cell.find_first_not_of("0123456789") != std::string::npos) return 0;
+    values.insert(cell);
+  }
+  return std::ssize(values);
+}
+
+std::optional<bool> as_flag(std::string_view cell) {
+  const std::string word = io::lower_case(label_in(cell));
+  if (is_one_of(word, {"1", "true"})) return true;
+  if (is_one_of(word, {"0", "false"})) return false;
+  return {};
+}
+
 }  // namespace
 
-Sheet::Sheet(const std::filesystem::path& path, bool skip_bad_records)
-    : file_(path),
+Sheet::Sheet(SheetFile file, bool skip_bad_records)
+    : file_(std::move(file)),
       log_(skip_log_if(skip_bad_records)),
-      rows_(file_.rows()),
-      claimed_(file_.columns().size()) {
+      rows_(file_->rows()),
+      claimed_(file_->columns().size()) {
   if (rows_.empty())
-    fail(ErrorKind::bad_data, "{} has a header, but no rows.", Subject(file_.name()),
+    fail(ErrorKind::bad_data, "{} has a header, but no rows.", Subject(file_->name()),
          Hint("Save the file again."));
   std::iota(rows_.begin(), rows_.end(), 0);
 }
@@ -50,15 +69,37 @@ std::size_t Sheet::claim(std::size_t column) {
 }
 
 Sheet::Column Sheet::claim_named(const std::string& name) {
-  return name.empty() ? Column() : claim(file_.column(name));
+  return name.empty() ? Column() : claim(file_->column(name));
+}
+
+void Sheet::claim_ignored(const std::vector<std::string>& names, bool must_exist) {
+  for (const std::string& name : names) {
+    if (must_exist || file_->has_column(name)) claim(file_->column(name));
+  }
+}
+
+std::vector<std::size_t> Sheet::claim_row_numbers() {
+  std::vector<std::size_t> found;
+  for (const std::size_t column : unclaimed()) {
+    const std::string key = io::name_key(file_->columns()[column]);
+    // Tables that were joined count from 0 several times.
+    const bool is_unnamed = key.empty() || key.starts_with("unnamed:");
+    const bool is_named = is_one_of(key, {"index", "idx", "level0", "indexlevel0", "row", "rownum",
+                                          "rownumber", "#", "no", "nr", "sno", "slno", "serialno"});
+    if ((is_unnamed || is_named) &&
+        distinct_integers(*file_, column) * (is_unnamed ? 10 : 1) >= file_->rows()) {
+      found.push_back(claim(column));
+    }
+  }
+  return found;
 }
 
 Sheet::Column Sheet::claim_id() {
   for (const std::size_t column : unclaimed()) {
-    const std::string key = io::name_key(file_.columns()[column]);
+    const std::string key = io::name_key(file_->columns()[column]);
     if (is_one_of(key, {"id", "imageid", "exampleid", "sampleid", "rowid"})) return claim(column);
   }
-  const bool has_row_names = is_one_of(io::name_key(file_.columns()[0]), {"", "unnamed:0", "#"});
+  const bool has_row_names = is_one_of(io::name_key(file_->columns()[0]), {"", "unnamed:0", "#"});
   return has_row_names && !claimed_[0] ? claim(0) : Column();
 }
 
@@ -67,23 +108,23 @@ Sheet::Column Sheet::claim_label(bool required) {
   std::vector<std::size_t> conventional;
   std::vector<std::size_t> texts;
   for (const std::size_t column : all) {
-    const std::string key = io::name_key(file_.columns()[column]);
+    const std::string key = io::name_key(file_->columns()[column]);
     if (is_one_of(key, {"label", "labels", "class", "target"})) conventional.push_back(column);
-    if (holds_text(file_, column)) texts.push_back(column);
+    if (holds_text(*file_, column)) texts.push_back(column);
   }
   const auto& best = !conventional.empty() ? conventional : !texts.empty() ? texts : all;
   if (best.size() == 1 && (required || &best != &all)) return claim(best.front());
   if (!required) return {};
   if (best.empty()) {
     fail(ErrorKind::missing_feature, "{} has no column for the label: it has only {}.",
-         Subject(file_.name()), quoted_list(file_.columns()), OptionName("label"),
+         Subject(file_->name()), quoted_list(file_->columns()), OptionName("label"),
          Hint("Use labelled data."));
   }
   std::vector<std::string> names;
   names.reserve(best.size());
-  for (const std::size_t column : best) names.push_back(file_.columns()[column]);
+  for (const std::size_t column : best) names.push_back(file_->columns()[column]);
   fail(ErrorKind::ambiguous, "{} has several columns that could be the label: {}.",
-       Subject(file_.name()), quoted_list(names),
+       Subject(file_->name()), quoted_list(names),
        Hint("Choose one with {}.", OptionName("label", "NAME")));
 }
 
@@ -95,18 +136,36 @@ std::vector<std::size_t> Sheet::unclaimed() const {
   return columns;
 }
 
+std::vector<std::size_t> Sheet::flag_columns() const {
+  std::vector<std::size_t> columns = unclaimed();
+  std::erase_if(columns, [&](std::size_t column) {
+    return !std::ranges::all_of(
+        rows_, [&](std::int64_t row) { return as_flag(file_->cell(row, column)).has_value(); });
+  });
+  return columns;
+}
+
+std::vector<std::size_t> Sheet::raised(std::int64_t row,
+                                       const std::vector<std::size_t>& columns) const {
+  std::vector<std::size_t> found;
+  std::ranges::copy_if(columns, std::back_inserter(found), [&](std::size_t column) {
+    return as_flag(file_->cell(row, column)) == true;
+  });
+  return found;
+}
+
 void Sheet::check_rows(const std::function<void(std::int64_t row)>& check) {
   Positions good;
   std::exception_ptr first_error;
   for (const std::int64_t row : rows_) {
     try {
-      file_.check_width(row);
+      file_->check_width(row);
       check(row);
       good.push_back(row);
     } catch (const Error& error) {
       if (!log_ || !is_bad_example(error)) throw;
       if (!first_error) first_error = std::current_exception();
-      log_->note(file_.describe(row), error);
+      log_->note(file_->describe(row), error);
     }
   }
   if (good.empty()) std::rethrow_exception(first_error);
@@ -114,10 +173,10 @@ void Sheet::check_rows(const std::function<void(std::int64_t row)>& check) {
 }
 
 std::string_view Sheet::filled_cell(std::int64_t row, std::size_t column) const {
-  const std::string_view cell = file_.cell(row, column);
+  const std::string_view cell = file_->cell(row, column);
   if (cell.empty()) {
-    fail(ErrorKind::bad_data, "{} has nothing under \"{}\".", Subject(file_.describe(row)),
-         file_.columns()[column],
+    fail(ErrorKind::bad_data, "{} has nothing under \"{}\".", Subject(file_->describe(row)),
+         file_->columns()[column],
          Hint("Fill it in, remove the line, or pass {}.", OptionName("skip_bad_records")));
   }
   return cell;
@@ -126,7 +185,7 @@ std::string_view Sheet::filled_cell(std::int64_t row, std::size_t column) const 
 Array Sheet::texts(Column column) const {
   Array cells(bytes, {std::ssize(rows_)});
   std::ranges::transform(rows_, cells.mutable_values<std::string>().begin(), [&](std::int64_t row) {
-    return column ? std::string(file_.cell(row, *column)) : std::to_string(row);
+    return column ? std::string(file_->cell(row, *column)) : std::to_string(row);
   });
   return cells;
 }
@@ -135,17 +194,18 @@ Labels Sheet::labels(std::size_t column, const std::vector<std::string>& classes
   // By a label's plainest form, the first row that has it.
   std::unordered_map<std::string, std::int64_t> first_rows;
   const auto label_of = [&](std::int64_t i) {
-    std::string label = label_in(file_.cell(rows_[i], column));
+    std::string label = label_in(file_->cell(rows_[i], column));
     // "a" and "A" may well be two classes, but "rose" and "Rose." were typed by hand.
     if (!classes.empty() || label.size() <= 2) return label;
     std::string key = io::case_folded(label);
     if (key.ends_with('.')) key.pop_back();
     const std::int64_t first = first_rows.try_emplace(std::move(key), rows_[i]).first->second;
-    if (label != label_in(file_.cell(first, column))) {
+    if (label != label_in(file_->cell(first, column))) {
       fail(ErrorKind::bad_data,
            "{} has the label \"{}\", but line {} has \"{}\": they differ only in case, a full stop "
            "or Unicode form.",
-           Subject(file_.describe(rows_[i])), label, file_.line(first), file_.cell(first, column),
+           Subject(file_->describe(rows_[i])), label, file_->line(first),
+           file_->cell(first, column),
            Hint("Spell them alike; or, if they are two classes, give them different names."));
     }
     return label;
@@ -153,11 +213,19 @@ Labels Sheet::labels(std::size_t column, const std::vector<std::string>& classes
   return number_labels(std::ssize(rows_), label_of, describer(), classes);
 }
 
+Labels Sheet::one_hot_labels(const std::vector<std::size_t>& columns,
+                             const std::vector<std::string>& classes) const {
+  const auto label_of = [&](std::int64_t i) {
+    return file_->columns()[raised(rows_[i], columns).at(0)];
+  };
+  return number_labels(std::ssize(rows_), label_of, describer(), classes);
+}
+
 TextOfExample Sheet::describer() const {
   Positions lines;
   lines.reserve(rows_.size());
-  for (const std::int64_t row : rows_) lines.push_back(file_.line(row));
-  return [name = file_.name(), lines = std::move(lines)](std::int64_t i) {
+  for (const std::int64_t row : rows_) lines.push_back(file_->line(row));
+  return [name = file_->name(), lines = std::move(lines)](std::int64_t i) {
     return fmt::format("{}: line {}", name, lines[i]);
   };
 }

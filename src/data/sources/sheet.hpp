@@ -4,7 +4,7 @@
 
 #include "data/orders.hpp"
 #include "data/sources/labels.hpp"
-#include "io/csv_file.hpp"
+#include "data/sources/sheet_file.hpp"
 
 namespace lockstep::data {
 
@@ -13,9 +13,9 @@ class Sheet {
  public:
   using Column = std::optional<std::size_t>;
 
-  Sheet(const std::filesystem::path& path, bool skip_bad_records);
+  Sheet(SheetFile file, bool skip_bad_records);
 
-  [[nodiscard]] const io::CsvFile& file() const { return file_; }
+  [[nodiscard]] const io::CsvFile& file() const { return *file_; }
   [[nodiscard]] const std::shared_ptr<SkipLog>& log() const { return log_; }
   /// The rows of the file that are examples: all, but for those that `check_rows` has skipped.
   [[nodiscard]] const Positions& rows() const { return rows_; }
@@ -25,12 +25,22 @@ class Sheet {
   std::size_t claim(std::size_t column);
   /// The column of a name, or nothing for an empty one.
   Column claim_named(const std::string& name);
+  /// If they `must_exist`, a name that no column has is an error.
+  void claim_ignored(const std::vector<std::string>& names, bool must_exist);
+  /// Those that pandas or R have added to number the rows.
+  std::vector<std::size_t> claim_row_numbers();
   /// One that is called "id" or the like, or a first one with no name.
   Column claim_id();
   /// One that is called "label" or the like, or else the only one of text, or else the only one. If
   /// it is `required`, finding none is an error that lists the candidates.
   Column claim_label(bool required);
   [[nodiscard]] std::vector<std::size_t> unclaimed() const;
+
+  /// Those of them that hold 0 and 1 alone.
+  [[nodiscard]] std::vector<std::size_t> flag_columns() const;
+  /// Those of some columns that have a 1 in a row.
+  [[nodiscard]] std::vector<std::size_t> raised(std::int64_t row,
+                                                const std::vector<std::size_t>& columns) const;
 
   /// Calls `check` for each row of the right width. One that fails is an error, or is skipped.
   void check_rows(const std::function<void(std::int64_t row)>& check);
@@ -42,11 +52,14 @@ class Sheet {
   /// A column as strings; for none, the rows' numbers.
   [[nodiscard]] Array texts(Column column) const;
   [[nodiscard]] Labels labels(std::size_t column, const std::vector<std::string>& classes) const;
+  /// For a label that is spread over `columns`, of which each row has a 1 in one.
+  [[nodiscard]] Labels one_hot_labels(const std::vector<std::size_t>& columns,
+                                      const std::vector<std::string>& classes) const;
   /// Outlasts the sheet.
   [[nodiscard]] TextOfExample describer() const;
 
  private:
-  io::CsvFile file_;
+  SheetFile file_;
   std::shared_ptr<SkipLog> log_;
   Positions rows_;
   std::vector<bool> claimed_;

@@ -3,105 +3,26 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <limits>
 #include <unordered_set>
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
+#include "data/sources/image_sets.hpp"
 #include "data/sources/names.hpp"
-#include "data/sources/sheet.hpp"
+#include "data/sources/table_numbers.hpp"
 #include "io/numbers.hpp"
 #include "io/text.hpp"
 
 namespace lockstep::data {
 namespace {
 
-std::optional<bool> as_truth(std::string_view cell) {
-  const std::string word = io::lower_case(cell);
-  if (is_one_of(word, {"true", "yes"})) return true;
-  if (is_one_of(word, {"false", "no"})) return false;
-  return {};
-}
-
-/// Reads the numbers of some columns, each with the decimal mark that the file shows for it.
-class NumberReader {
- public:
-  NumberReader(const Sheet& sheet, const std::vector<std::size_t>& columns, char given_mark)
-      : sheet_(sheet), marks_(sheet.file().columns().size(), given_mark) {
-    if (given_mark == 0) find_marks(columns);
-  }
-
-  [[nodiscard]] float read(std::int64_t row, std::size_t column) const {
-    const std::string_view cell = sheet_.filled_cell(row, column);
-    if (const std::optional<double> value = io::parse_number(cell, marks_[column])) {
-      if (std::abs(*value) <= std::numeric_limits<float>::max()) return static_cast<float>(*value);
-      fail(ErrorKind::bad_data, "{}: {} is too large for an f32.", line(row), quoted(row, column),
-           Hint("Scale the column down."));
-    }
-    if (const std::optional<bool> truth = as_truth(cell)) return *truth ? 1 : 0;
-    if (io::is_number(cell)) {
-      fail(ErrorKind::bad_data, "{}: {} does not have the decimal mark '{}' of the others.",
-           line(row), quoted(row, column), marks_[column], Hint("Write all numbers one way."));
-    }
-    fail(ErrorKind::bad_data, "{}: {} is not a number.", line(row), quoted(row, column),
-         Hint("Mend it, remove the line or the column, or pass {}.",
-              OptionName("skip_bad_records")));
-  }
-
- private:
-  [[nodiscard]] Subject line(std::int64_t row) const {
-    return Subject(sheet_.file().describe(row));
-  }
-
-  [[nodiscard]] std::string quoted(std::int64_t row, std::size_t column) const {
-    const io::CsvFile& file = sheet_.file();
-    return fmt::format("\"{}\" under \"{}\"", io::excerpt(file.cell(row, column)),
-                       file.columns()[column]);
-  }
-
-  /// The first cell of a column that only one mark can read decides for it. A column with none,
-  /// such as one of 1,234 and 5,678, goes with the other columns.
-  void find_marks(const std::vector<std::size_t>& columns) {
-    const io::CsvFile& file = sheet_.file();
-    std::string shown;
-    std::vector<std::pair<std::int64_t, std::size_t>> doubts;
-    for (const std::size_t column : columns) {
-      std::optional<std::int64_t> doubt;
-      for (std::int64_t row = 0; row < file.rows() && marks_[column] == 0; ++row) {
-        const std::string_view cell = file.cell(row, column);
-        if (cell.find_first_of(".,") == std::string_view::npos) continue;
-        const bool by_point = io::parse_number(cell, '.').has_value();
-        const bool by_comma = io::parse_number(cell, ',').has_value();
-        // Points group thousands only where commas are decimal, and there files use semicolons.
-        const bool is_plain = file.separator() == ',' && cell.find('.') != std::string_view::npos;
-        if (by_point != by_comma || (by_point && is_plain)) marks_[column] = by_point ? '.' : ',';
-        if (by_point && by_comma && !doubt) doubt = row;
-      }
-      if (marks_[column] == 0 && doubt) doubts.emplace_back(*doubt, column);
-      if (marks_[column] != 0 && shown.find(marks_[column]) == std::string::npos) {
-        shown += marks_[column];
-      }
-    }
-    if (!doubts.empty() && shown.size() != 1) {
-      fail(ErrorKind::ambiguous,
-           "{}: {} may have decimals or thousands, and no other number shows which.",
-           line(doubts[0].first), quoted(doubts[0].first, doubts[0].second),
-           OptionName("decimal_mark"),
-           Hint("Save the numbers without grouping and with a decimal point, in a comma-separated "
-                "file; or, in a program, give the table its decimal_mark."));
-    }
-    std::ranges::replace(marks_, '\0', shown.empty() ? '.' : shown[0]);
-  }
-
-  const Sheet& sheet_;
-  std::vector<char> marks_;
-};
-
 struct Columns {
   Sheet::Column label;
   Sheet::Column id;
   std::vector<std::size_t> kept;
   std::vector<std::size_t> features;
+  /// What is taken off each feature.
+  std::vector<double> offsets{};
 };
 
 /// "Customer ID", "order_id" or "PassengerId", but not "paid" or "GRID".
@@ -140,15 +61,79 @@ void refuse_text(const io::CsvFile& file, const std::vector<std::size_t>& featur
   }
   if (texts.empty()) return;
   const OptionName only_others("columns", fmt::format("'{}'", fmt::join(others, ",")));
+  const OptionName without_them("ignore", fmt::format("'{}'", fmt::join(texts, ",")));
   fail(ErrorKind::bad_data, "{} has text, and no number, under {}.", Subject(file.name()),
        quoted_list(texts),
        others.empty()
            ? Hint("Give each category a column of 0 and 1.")
            : Hint("Give each category a column of 0 and 1, or learn from the others alone: {}.",
-                  only_others));
+                  others.size() <= 12 ? only_others : without_them));
 }
 
-Columns choose_columns(Sheet& sheet, const TableOptions& options) {
+std::string with_offset(const std::string& name, double offset) {
+  if (offset == 0) return name;
+  return fmt::format("{} {} {:.0f}", name, offset > 0 ? '-' : '+', std::abs(offset));
+}
+
+/// The reverse, for a name that is no column as it stands.
+std::pair<std::string, double> without_offset(const io::CsvFile& file, const std::string& name) {
+  const std::size_t space = name.rfind(' ');
+  if (space == std::string::npos || space < 2 || file.has_column(name)) return {name, 0};
+  const std::string_view sign = std::string_view(name).substr(space - 2, 2);
+  const std::optional<double> offset = io::parse_number(name.substr(space + 1), '.');
+  if (!offset || (sign != " -" && sign != " +")) return {name, 0};
+  return {name.substr(0, space - 2), sign == " -" ? *offset : -*offset};
+}
+
+/// Gives an offset to each feature whose values are far from 0 and close together, if rounding has
+/// changed any, and reads it again.
+void center(const Sheet& sheet, const NumberReader& numbers, Columns& columns, Array& table) {
+  // `f32` then has under 12 bits for the differences.
+  constexpr float farthest = 4096;
+  const std::size_t width = columns.features.size();
+  const std::span<float> values = table.mutable_values();
+  std::vector<float> lows(values.begin(), values.begin() + static_cast<std::ptrdiff_t>(width));
+  std::vector<float> highs = lows;
+  for (std::size_t row = 0; row < sheet.rows().size(); ++row) {
+    for (std::size_t i = 0; i < width; ++i) {
+      lows[i] = std::min(lows[i], values[row * width + i]);
+      highs[i] = std::max(highs[i], values[row * width + i]);
+    }
+  }
+  for (std::size_t i = 0; i < width; ++i) {
+    if (columns.offsets[i] != 0 || std::abs(lows[i]) <= farthest * (highs[i] - lows[i])) continue;
+    std::vector<double> exact;
+    for (const std::int64_t row : sheet.rows()) {
+      const std::size_t column = columns.features[i];
+      exact.push_back(numbers.read(sheet.file().cell(row, column), row, column));
+    }
+    const auto [low, high] = std::ranges::minmax(exact);
+    if (low == high ||
+        std::ranges::all_of(exact, [](double x) { return static_cast<float>(x) == x; })) {
+      continue;
+    }
+    columns.offsets[i] = std::trunc(low);
+    for (std::size_t row = 0; row < exact.size(); ++row) {
+      values[row * width + i] = static_cast<float>(exact[row] - columns.offsets[i]);
+    }
+  }
+}
+
+void warn_of_counting(const TableSet& set, const Array& table, Remarks& remarks) {
+  const std::int64_t rows = table.shape()[0];
+  const std::int64_t width = table.shape()[1];
+  const std::span<const float> values = table.values();
+  for (std::int64_t i = 0; rows >= 10 && i < width; ++i) {
+    std::int64_t row = 1;
+    while (row < rows && values[row * width + i] == values[i] + static_cast<float>(row)) ++row;
+    if (row < rows || (values[i] != 0 && values[i] != 1)) continue;
+    remarks.warn(
+        "\"{}\" counts the rows, which gives away a sorted label. To leave it out, pass {}.",
+        set.columns[i], OptionName("ignore", set.columns[i]));
+  }
+}
+
+Columns choose_columns(Sheet& sheet, const TableOptions& options, Remarks& remarks) {
   Columns columns{options.labelled ? sheet.claim_named(options.label) : std::nullopt,
                   sheet.claim_named(options.id),
                   {},
@@ -159,9 +144,12 @@ Columns choose_columns(Sheet& sheet, const TableOptions& options) {
     }
     columns.kept.push_back(sheet.claim(sheet.file().column(name)));
   }
-  for (const std::string& name : options.columns) {
+  for (const std::string& wanted : options.columns) {
+    const auto [name, offset] = without_offset(sheet.file(), wanted);
     columns.features.push_back(sheet.claim(sheet.file().column(name)));
+    columns.offsets.push_back(offset);
   }
+  sheet.claim_ignored(options.ignore, options.labelled && options.classes.empty());
   if (!options.labelled) {
     // A label that is not wanted is no feature either.
     for (const std::size_t column : sheet.unclaimed()) {
@@ -171,9 +159,16 @@ Columns choose_columns(Sheet& sheet, const TableOptions& options) {
   }
   if (!columns.id) columns.id = sheet.claim_id();
   if (!columns.id) columns.id = claim_key(sheet);
+  for (const std::size_t column :
+       options.columns.empty() ? sheet.claim_row_numbers() : std::vector<std::size_t>()) {
+    const std::string& name = sheet.file().columns()[column];
+    remarks.note("Leaving out column {}{} of {}, which holds row numbers", column + 1,
+                 name.empty() ? "" : " (\"" + name + "\")", sheet.file().name());
+  }
   if (options.labelled && !columns.label) columns.label = sheet.claim_label(true);
   if (!options.labelled && options.label.empty()) sheet.claim_label(false);
   if (options.columns.empty()) columns.features = sheet.unclaimed();
+  columns.offsets.resize(columns.features.size());
   if (columns.features.empty()) {
     fail(ErrorKind::bad_data, "{} has no columns of numbers besides its label and id.",
          Subject(sheet.file().name()),
@@ -184,32 +179,38 @@ Columns choose_columns(Sheet& sheet, const TableOptions& options) {
 
 }  // namespace
 
-TableSet table(const std::string& path, const TableOptions& options, Location where) {
-  const CallSite site(where);
+TableSet read_table(SheetFile file, const TableOptions& options, Remarks& remarks) {
   if (options.decimal_mark != 0 && options.decimal_mark != '.' && options.decimal_mark != ',') {
     fail("a decimal mark is '.' or ',', but got '{}'.", options.decimal_mark);
   }
-  Sheet sheet(path, options.skip_bad_records);
-  const Columns columns = choose_columns(sheet, options);
+  Sheet sheet(std::move(file), options.skip_bad_records);
+  Columns columns = choose_columns(sheet, options, remarks);
   refuse_text(sheet.file(), columns.features);
   const bool has_targets = columns.label && options.regression;
   std::vector<std::size_t> numeric = columns.features;
   if (has_targets) numeric.push_back(*columns.label);
 
   const NumberReader numbers(sheet, numeric, options.decimal_mark);
-  std::vector<float> values;
+  const std::int64_t width = std::ssize(columns.features);
+  Array values(f32, {sheet.file().rows(), width});
   std::vector<float> targets;
-  std::vector<float> line(numeric.size());
+  std::vector<std::string_view> cells;
+  float* next = values.mutable_values().data();
   sheet.check_rows([&](std::int64_t row) {
-    for (std::size_t i = 0; i < numeric.size(); ++i) line[i] = numbers.read(row, numeric[i]);
+    sheet.file().cells(row, cells);
+    const auto read = [&](std::size_t column) { return numbers.read(cells[column], row, column); };
+    for (std::int64_t i = 0; i < width; ++i) {
+      next[i] = static_cast<float>(read(columns.features[i]) - columns.offsets[i]);
+    }
     if (columns.label) (void)sheet.filled_cell(row, *columns.label);
-    values.insert(values.end(), line.begin(), line.begin() + std::ssize(columns.features));
-    if (has_targets) targets.push_back(line.back());
+    if (has_targets) targets.push_back(static_cast<float>(read(*columns.label)));
+    next += width;
   });
 
   const std::int64_t count = std::ssize(sheet.rows());
-  Arrays features = {{"features", Array({count, std::ssize(columns.features)}, values)},
-                     {"id", sheet.texts(columns.id)}};
+  if (options.center) center(sheet, numbers, columns, values);
+  values = values.rows(0, count);
+  Arrays features = {{"features", values}, {"id", sheet.texts(columns.id)}};
   Labels labels;
   if (columns.label && !has_targets) labels = sheet.labels(*columns.label, options.classes);
   if (columns.label) features.set("label", has_targets ? Array({count}, targets) : labels.numbers);
@@ -221,7 +222,18 @@ TableSet table(const std::string& path, const TableOptions& options, Location wh
                std::move(labels.classes),
                columns.label ? names[*columns.label] : "label",
                {}};
-  for (const std::size_t column : columns.features) set.columns.push_back(names[column]);
+  for (std::int64_t i = 0; i < width; ++i) {
+    set.columns.push_back(with_offset(names[columns.features[i]], columns.offsets[i]));
+  }
+  if (options.columns.empty() && options.labelled) warn_of_counting(set, values, remarks);
+  return set;
+}
+
+TableSet table(const std::string& path, const TableOptions& options, Location where) {
+  const CallSite site(where);
+  Remarks remarks;
+  TableSet set = read_table(read_sheet(path), options, remarks);
+  remarks.log();
   return set;
 }
 

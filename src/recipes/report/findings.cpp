@@ -5,7 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/fail.hpp"
+#include "data/skipping.hpp"
 #include "html/html.hpp"
+#include "io/csv_writer.hpp"
+#include "recipes/option_values.hpp"
 #include "train/feeding.hpp"
 #include "train/model_state.hpp"
 
@@ -23,21 +27,41 @@ Array thumbnail_of(const Array& pixels) {
   return image::convert(pixels, {.size = {height, thumbnail_width}});
 }
 
-/// `first` is the position of the batch's first example.
-void count(Findings& findings, const Array& probabilities, const Array& labels, const Array& ids,
-           std::int64_t first) {
-  for (std::int64_t row = 0; row < labels.shape()[0]; ++row) {
-    const Array own = probabilities.row(row);
-    const auto likeliest = std::ranges::max_element(own.values());
-    const auto guess = static_cast<int>(likeliest - own.values().begin());
-    const auto label = static_cast<int>(labels.at(row));
-    ++findings.confusion[{label, guess}];
-    std::vector<Findings::Mistake>& worst = findings.worst;
-    const auto place =
-        std::ranges::upper_bound(worst, *likeliest, std::greater(), &Findings::Mistake::confidence);
-    if (guess == label || place - worst.begin() == most_mistakes) continue;
-    worst.insert(place, {ids.values<std::string>()[row], label, guess, *likeliest, first + row});
-    if (worst.size() > most_mistakes) worst.pop_back();
+void count(Findings& findings, std::span<const float> probabilities, int label,
+           const std::string& id, std::int64_t position) {
+  const auto likeliest = std::ranges::max_element(probabilities);
+  const auto guess = static_cast<int>(likeliest - probabilities.begin());
+  ++findings.confusion[{label, guess}];
+  std::vector<Findings::Mistake>& worst = findings.worst;
+  const auto place =
+      std::ranges::upper_bound(worst, *likeliest, std::greater(), &Findings::Mistake::confidence);
+  if (guess == label || place - worst.begin() == most_mistakes) return;
+  worst.insert(place, {id, label, guess, *likeliest, position});
+  if (worst.size() > most_mistakes) worst.pop_back();
+}
+
+std::vector<Findings> blank_findings(const Model& model) {
+  std::vector<Findings> all;
+  for (const std::string& head : model.output_names()) all.push_back({head, model.classes(head)});
+  return all;
+}
+
+void add_thumbnails(std::vector<Findings>& all, const data::Dataset& pictured) {
+  for (Findings& findings : all) {
+    for (Findings::Mistake& mistake : findings.worst) {
+      const Arrays example = pictured.example(mistake.position);
+      if (const Array* pixels = example.find("image")) mistake.thumbnail = thumbnail_of(*pixels);
+    }
+  }
+}
+
+/// Nothing for an example that is too bad to have one.
+std::optional<std::string> id_of(const data::Examples& examples, std::int64_t position) {
+  try {
+    return examples.peek(position, "id")["id"].values<std::string>()[0];
+  } catch (const Error& error) {
+    if (!data::is_bad_example(error)) throw;
+    return std::nullopt;
   }
 }
 
@@ -139,8 +163,7 @@ std::string gallery(const Findings& findings) {
 std::vector<Findings> examine(const Model& model, const data::Dataset& examples,
                               const data::Dataset& pictured, std::int64_t batch,
                               const std::function<void()>& pause) {
-  std::vector<Findings> all;
-  for (const std::string& head : model.output_names()) all.push_back({head, model.classes(head)});
+  std::vector<Findings> all = blank_findings(model);
   // A head's labels go by its name, which is also that of its output.
   const auto renamed = [](const std::string& head) { return "true/" + head; };
   std::vector<std::string> keep = {"id"};
@@ -152,19 +175,48 @@ std::vector<Findings> examine(const Model& model, const data::Dataset& examples,
       });
   std::int64_t done = 0;
   const auto count_batch = [&](const Arrays& rows) {
-    for (Findings& findings : all) {
-      count(findings, rows[findings.head], rows[renamed(findings.head)], rows["id"], done);
+    for (std::int64_t row = 0; row < rows["id"].elements(); ++row, ++done) {
+      for (Findings& findings : all) {
+        count(findings, rows[findings.head].row(row).values(),
+              static_cast<int>(rows[renamed(findings.head)].at(row)),
+              rows["id"].values<std::string>()[row], done);
+      }
     }
-    done += rows["id"].elements();
   };
   run_padded(predict_step(model, {.probabilities = true}), labelled.batch(batch),
              {.keep = keep, .before_each = pause, .after_each = count_batch});
-  for (Findings& findings : all) {
-    for (Findings::Mistake& mistake : findings.worst) {
-      const Arrays example = pictured.example(mistake.position);
-      if (const Array* pixels = example.find("image")) mistake.thumbnail = thumbnail_of(*pixels);
+  add_thumbnails(all, pictured);
+  return all;
+}
+
+std::vector<Findings> examine_out_of_fold(const std::filesystem::path& file, const Model& model,
+                                          const data::Dataset& examples,
+                                          const data::Dataset& pictured) {
+  std::vector<Findings> all = blank_findings(model);
+  std::size_t width = 2 + all.size();
+  for (const Findings& findings : all) width += findings.classes.size();
+  const data::SharedExamples source = state_of(examples).open_pass(0);
+  std::int64_t position = -1;
+  bool is_header = true;
+  io::for_each_csv_row(file, [&](const io::CsvRow& row) {
+    if (std::exchange(is_header, false)) return;
+    // Skipped examples have no row.
+    std::optional<std::string> id;
+    while (row.size() == width && ++position < source->size()) {
+      id = id_of(*source, position);
+      if (id && io::guarded_cell(*id) == row[0]) break;
+      id.reset();
     }
-  }
+    if (!id) fail(ErrorKind::bad_data, "{} does not match the data.", Subject(file));
+    std::size_t cell = 1 + all.size();
+    for (Findings& findings : all) {
+      std::vector<float> probabilities(findings.classes.size());
+      for (float& each : probabilities) each = as_number<float>(row[cell++]).value_or(0);
+      const double label = source->peek(position, findings.head)[findings.head].item();
+      count(findings, probabilities, static_cast<int>(label), *id, position);
+    }
+  });
+  add_thumbnails(all, pictured);
   return all;
 }
 

@@ -35,6 +35,11 @@ std::vector<Findings> examine(const Model& model, const data::Dataset& examples,
                               const data::Dataset& pictured, std::int64_t batch,
                               const std::function<void()>& pause);
 
+/// The same from the file of out-of-fold predictions for `examples`, which need not be decoded.
+std::vector<Findings> examine_out_of_fold(const std::filesystem::path& file, const Model& model,
+                                          const data::Dataset& examples,
+                                          const data::Dataset& pictured);
+
 /// A section of a page: scores for each class, the confusion matrix and the worst mistakes.
 /// `unit` is what the examples are called.
 std::string to_html(const Findings& findings, const std::string& unit);

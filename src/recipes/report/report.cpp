@@ -61,7 +61,10 @@ std::string cross_validation(Rows rows) {
       cell = fmt::format("{:.4f}", std::strtod(cell.c_str(), nullptr));
   }
   return "<h2>Cross-validation</h2>\n" + html::table(rows) +
-         "<p>The rest of this page is about the final model, which was trained on all folds.</p>\n";
+         "<p>The figures and curves that follow are the final model's, which was trained on all "
+         "folds. "
+         "The results below them are out of fold: each is from the one model that never saw that "
+         "example.</p>\n";
 }
 
 html::Line learning_rate(const Job& job) {
@@ -153,10 +156,12 @@ std::string make_report(const Job& job, int epoch, const std::string& title, con
     for (const auto& [cell, count] : head.confusion) examples += count;
     body += fmt::format("<h2>{} on {} {} {}</h2>\n",
                         findings.size() > 1 ? html::escaped(head.head) : "Results", examples,
-                        job.data.val ? "validation" : "training", unit);
-    if (!job.data.val) {
-      body += fmt::format("<p>The model has seen these. {} for a fair picture.</p>\n",
-                          folds.empty() ? "Train with validation data" : "See the folds' reports");
+                        job.data.val    ? "validation"
+                        : folds.empty() ? "training"
+                                        : "out-of-fold",
+                        unit);
+    if (!job.data.val && folds.empty()) {
+      body += "<p>The model has seen these. Train with validation data for a fair picture.</p>\n";
     }
     body += to_html(head, unit);
   }
@@ -172,11 +177,17 @@ std::int64_t examples_in_report(const TrainingData& data) {
 
 void write_report(const Job& job, int epoch, const RunFolder& folder,
                   const std::function<void()>& pause) {
-  const std::vector<Findings> findings = examine_sample(job, pause);
+  const bool has_folds = job.recipe.options.folds && !job.data.val;
+  std::vector<Findings> findings;
+  if (!has_folds) findings = examine_sample(job, pause);
   if (!is_chief()) return;
+  if (has_folds) {
+    findings = examine_out_of_fold(folder.out_of_fold(), job.model, job.data.train,
+                                   job.recipe.prepared(job.data.train));
+  }
   const std::string title =
       std::filesystem::weakly_canonical(folder.path() / "x").parent_path().filename();
-  const Rows folds = job.recipe.options.folds && !job.data.val ? read_rows(folder.folds()) : Rows();
+  const Rows folds = has_folds ? read_rows(folder.folds()) : Rows();
   write_file(folder.report(),
              make_report(job, epoch, title, read_rows(folder.history()), folds, findings));
 }
