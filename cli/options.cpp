@@ -62,13 +62,19 @@ void add_data(CLI::App& app, std::string& path, recipes::Options& options) {
     path = words[0];
     options.data.more.assign(words.begin() + 1, words.end());
     // A stray word is wrong usage, and no missing file.
-    Words strays = app.remaining();
+    Words strays;
     std::ranges::copy_if(options.data.more, std::back_inserter(strays),
                          [](const std::string& word) {
                            std::error_code ignored;
                            return word.find_first_of("*?[{/") == std::string::npos &&
                                   !std::filesystem::exists(word, ignored);
                          });
+    // Each goes back behind the unknown flag whose value it was.
+    std::size_t at = 0;
+    for (const std::string& flag : app.remaining()) {
+      strays.insert(strays.begin() + static_cast<std::ptrdiff_t>(at), flag);
+      at = std::min(at + (flag.find('=') == std::string::npos ? 2 : 1), strays.size());
+    }
     if (!strays.empty()) throw CLI::ValidationError(explain_extras(strays));
   };
   app.add_option_function<Words>("DATA", take, std::string(data_help) + "; several are joined")

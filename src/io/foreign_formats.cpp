@@ -32,7 +32,7 @@ constexpr Format formats[] = {
     {"\x93NUMPY", "a NumPy array (.npy)", convert_data},
     {"PK\3\4", "a NumPy archive (.npz)", convert_data, 0, ".npy"},
     {"PK\3\4", "a PyTorch checkpoint", convert_pickle, 0, "data.pkl"},
-    {"PK\3\4", "a ZIP archive or a workbook", "Unpack it, or save the sheet as CSV."},
+    {"PK\3\4", "a ZIP archive or a workbook", "Save the sheet as CSV, or unpack the archive."},
     {"\xd0\xcf\x11\xe0", "an Excel workbook", "Save the sheet as CSV."},
     {"PAR1\x15", "a Parquet file", convert_data},
     {"ARROW1", "an Arrow or Feather file", convert_data},
@@ -73,24 +73,20 @@ constexpr Format formats[] = {
 
 }  // namespace
 
-void refuse_foreign_format(const std::string& subject, std::string_view head) {
+void refuse_foreign_format(const std::string& opening, std::string_view head,
+                           const std::string& file) {
   head = head.substr(0, format_head_size);
   for (const Format& format : formats) {
     if (format.offset < head.size() && head.substr(format.offset).starts_with(format.signature) &&
         head.find(format.telltale) != std::string_view::npos) {
-      fail(ErrorKind::bad_data, "{} is {}, which Lockstep does not read.", subject, format.name,
-           Hint("{}", format.advice));
+      fail(ErrorKind::bad_data, "{} is {}, which Lockstep does not read.", opening, format.name,
+           Subject(file), Hint("{}", format.advice));
     }
   }
 }
 
 void refuse_foreign_file(const std::filesystem::path& file) {
-  const std::string head = read_head(file, format_head_size);
-  try {
-    refuse_foreign_format(file.string(), head);
-  } catch (const Error& error) {
-    fail_from(error, "{}", error.problem(), Subject(file));
-  }
+  refuse_foreign_format(file, read_head(file, format_head_size), file);
 }
 
 }  // namespace lockstep::io

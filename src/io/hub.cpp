@@ -166,10 +166,9 @@ struct FileMetadata {
   long long size = -1;
 };
 
-/// Asks with HEAD, as some mirrors send the checksum with nothing else. The hub itself answers with
-/// a redirect to a store, whose own status and headers are then of no account.
-FileMetadata fetch_metadata(const HttpRequest& request) {
-  const HttpResponse response = http_head(request);
+/// From an answer to HEAD, as some mirrors send the checksum with nothing else. The hub itself
+/// answers with a redirect to a store, whose own status and headers are then of no account.
+FileMetadata metadata_in(const HttpResponse& response) {
   const std::string size = response.header("X-Linked-Size");
   if (size.empty()) check_status(response.status);
   std::string tag = response.header("X-Linked-Etag");
@@ -253,17 +252,19 @@ fs::path hub_file(const std::string& name, const std::string& file) {
          name, cached ? "damaged in the cache" : "not in the cache", cache.string(),
          Hint("Unset HF_HUB_OFFLINE, or give the path of a copy."));
   }
-  HttpRequest request = request_for(repository, revision, file);
+  // The revision may have moved on since the cache's other files came. They stay one model.
+  HttpRequest request = request_for(repository, commit.empty() ? revision : commit, file);
   try {
-    FileMetadata metadata = fetch_metadata(request);
-    // The revision has moved on since the cache's other files came. They stay one model.
+    HttpResponse response = http_head(request);
+    // Some mirrors know a file by its branch alone.
+    if (response.status == 404 && !commit.empty() && commit != revision) {
+      request = request_for(repository, revision, file);
+      response = http_head(request);
+    }
+    const FileMetadata metadata = metadata_in(response);
     if (!commit.empty() && metadata.commit != commit) {
-      request = request_for(repository, commit, file);
-      metadata = fetch_metadata(request);
-      if (metadata.commit != commit) {
-        fail(ErrorKind::network, "the server gave it from the commit {}.", metadata.commit,
-             Hint("For the newest files, remove {}.", cache.string()));
-      }
+      fail(ErrorKind::not_found, "the commit {}, which the cache has, lacks it.", commit,
+           Hint("For the newest files, remove {}.", cache.string()));
     }
     fetch_blob(request, metadata, cache / "blobs");
     snapshot = record_snapshot(cache, file, metadata);

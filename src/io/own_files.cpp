@@ -38,9 +38,12 @@ std::string head_of(const fs::path& path, std::size_t count) {
 std::string first_line_of(const fs::path& path) {
   for (std::size_t count = 1024;; count *= 16) {
     const std::string head = head_of(path, count);
-    if (const std::size_t end = head.find('\n'); end != std::string::npos) {
-      return head.substr(0, end);
-    }
+    bool in_quotes = false;
+    const auto end = std::ranges::find_if(head, [&](char c) {
+      if (c == '"') in_quotes = !in_quotes;
+      return c == '\n' && !in_quotes;
+    });
+    if (end != head.end()) return {head.begin(), end};
     if (head.size() < count || head.find('\0') != std::string::npos) return {};
   }
 }

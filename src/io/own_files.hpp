@@ -15,7 +15,8 @@ bool is_taken(const std::filesystem::path& path);
 /// What a folder holds, sorted. It is nothing for a path that cannot be listed.
 Paths entries_of(const std::filesystem::path& folder);
 
-/// The start of a file, and its first line. They are empty for anything that cannot be read.
+/// The start of a file, and the first row of a CSV file. They are empty for anything that cannot be
+/// read.
 std::string head_of(const std::filesystem::path& path, std::size_t count = 1024);
 std::string first_line_of(const std::filesystem::path& path);
 

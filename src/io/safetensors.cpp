@@ -175,7 +175,7 @@ Arrays read_entries(const io::InputFile& file, std::int64_t file_size) {
   if (start[length_size] != '{') {
     std::string head(io::format_head_size, '\0');
     head.resize(file.read_at(0, head));
-    io::refuse_foreign_format("it", head);
+    io::refuse_foreign_format("it is in another format. It", head);
     fail("it is in another format.");
   }
   if (length > largest_header) {

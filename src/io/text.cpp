@@ -63,7 +63,7 @@ bool is_control(unsigned char c) { return c < '\t'; }
 
 std::string read_text_file(const std::filesystem::path& path) {
   std::string data = read_file(path);
-  refuse_foreign_format(path.string(), data);
+  refuse_foreign_format(path, data, path);
   const char* wide = wide_encoding(data);
   std::optional<std::string> text = to_utf8(data, wide != nullptr ? wide : "UTF-8");
   if (!text && wide == nullptr && !data.starts_with("\xef\xbb\xbf")) {

@@ -97,7 +97,10 @@ RecordFile::RecordFile(const std::filesystem::path& path, OnDamage on_damage)
   const auto lose_record = [&](std::string_view fault) {
     if (on_damage == OnDamage::fail) {
       // A compressed file that is no TFRecord file may be a damaged one.
-      if (size() == 0 && !read_head(path, 2).starts_with("\x1f\x8b")) refuse_foreign_file(path);
+      if (const std::string head = read_head(path, format_head_size);
+          size() == 0 && !head.starts_with("\x1f\x8b")) {
+        refuse_foreign_format(locate(0) + " has no valid header. The file", head, path);
+      }
       throw damage_error(size(), fault);
     }
     damage_.emplace(size(), fault);
@@ -141,14 +144,17 @@ std::string RecordFile::read(std::int64_t record) const {
   const std::int64_t whole = offsets_.at(record + 1) - offsets_.at(record);
   std::string frame(whole, '\0');
   std::error_code ignored;
-  const bool is_whole = std::filesystem::exists(absolute_path_, ignored) &&
-                        InputFile(absolute_path_).read_at(offsets_[record], frame) == frame.size();
+  const auto got =
+      static_cast<std::int64_t>(std::filesystem::exists(absolute_path_, ignored)
+                                    ? InputFile(absolute_path_).read_at(offsets_[record], frame)
+                                    : 0);
   // All this held when the file was opened. Skipping does not cover it: the labels are the old
   // file's.
-  if (!is_whole || !starts_with_header(frame) ||
+  if (got < whole || !starts_with_header(frame) ||
       load_little_endian<std::uint32_t>(&frame[whole - checksum_size]) != checksums_[record]) {
-    fail(ErrorKind::io, "{} has changed since the file was opened.", Subject(locate(record)),
-         OsError(ESTALE), Hint("Put the first file back, or start anew on this one."));
+    fail(ErrorKind::io, "{} {}has changed since the file was opened.", Subject(locate(record)),
+         got < whole ? cut_short(whole, got) + ", and so " : "", OsError(ESTALE),
+         Hint("Put the first file back, or start anew on this one."));
   }
   if (!checksum_matches(std::string_view(frame).substr(header_size))) {
     throw damage_error(record, bad_checksum("contents"));

@@ -20,7 +20,7 @@ namespace {
 using Names = std::vector<std::string>;
 using data::Remarks;
 
-bool look_like_quantities(const Names& classes, const std::string& label, std::int64_t examples) {
+bool look_like_quantities(const Names& classes, const std::string& label, const Array& labels) {
   constexpr std::size_t most_unquestioned = 20;
   std::vector<double> values;
   for (const std::string& name : classes) {
@@ -38,9 +38,13 @@ bool look_like_quantities(const Names& classes, const std::string& label, std::i
   const auto [low, high] = std::ranges::minmax(values);
   const bool are_dense = high - low < static_cast<double>(values.size());
   if (data::has_word(label, {"label", "labels", "target"})) {
-    return !are_dense && examples < 10 * std::ssize(values);
+    return !are_dense && labels.elements() < 10 * std::ssize(values);
   }
-  return !are_dense || low != 0;
+  if (!are_dense || low != 1) return !are_dense || low != 0;
+  // Some classes count from 1. A score from 1 to 100 is rare at its ends.
+  std::vector<std::int64_t> counts(classes.size());
+  for (const std::int32_t each : labels.values<std::int32_t>()) ++counts[each];
+  return 10 * std::ranges::min(counts) < std::ranges::max(counts);
 }
 
 Names tags_in(std::string_view label) {
@@ -76,11 +80,12 @@ std::string combined_class(const Names& classes) {
   return {};
 }
 
-void doubt_labels(const TrainingData& data, const std::string& label, const Names& classes,
+void doubt_labels(const TrainingData& data, const std::string& head, const Names& classes,
                   Remarks& remarks) {
   if (data.layout == data::Layout::image_files || data.layout == data::Layout::idx) return;
+  const std::string& label = data.heads.size() == 1 ? data.label_name : head;
   const auto is_negative = [](const std::string& name) { return name.starts_with('-'); };
-  if (look_like_quantities(classes, label, data.train.examples())) {
+  if (look_like_quantities(classes, label, data.train.column(head))) {
     remarks.warn(
         "\"{}\" looks like a quantity, but each of its {} values is learnt as a class. "
         "To learn the number, use {}.",
@@ -164,7 +169,7 @@ void doubt_images(const TrainingData& data, const Recipe& recipe, Remarks& remar
 void warn_of_doubts(const TrainingData& data, const Recipe& recipe) {
   Remarks remarks;
   for (const auto& [head, classes] : data.heads) {
-    doubt_labels(data, data.heads.size() == 1 ? data.label_name : head, classes, remarks);
+    doubt_labels(data, head, classes, remarks);
   }
   if (!data.is_table()) doubt_images(data, recipe, remarks);
   doubt_validation(data, recipe, remarks);

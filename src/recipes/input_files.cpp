@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "data/examples.hpp"
+#include "data/sources/names.hpp"
 #include "io/idx.hpp"
 
 namespace lockstep::recipes {
@@ -19,6 +20,13 @@ std::optional<Identity> identity_of(const std::filesystem::path& file) {
   return Identity(status.st_dev, status.st_ino);
 }
 
+bool holds_labels(const std::filesystem::path& file) {
+  const std::string stem = file.stem();
+  return !data::has_image_name(file) && !data::has_word(stem, {"predictions", "preds"}) &&
+         (data::has_word(stem, {"metadata", "classes", "annotations"}) ||
+          data::split_in(stem) == data::SplitKind::training);
+}
+
 }  // namespace
 
 void InputFiles::add(const InputFiles& others) {
@@ -30,6 +38,8 @@ void InputFiles::add(const std::vector<data::Found>& parts, const data::Dataset&
   bool has_image_files = false;
   for (const data::Found& part : parts) {
     if (part.layout != data::Layout::image_files) add(part.listing.files);
+    // Predictions need no labels, and must not take their place either.
+    std::ranges::copy_if(part.listing.files, std::back_inserter(files_), holds_labels);
     has_image_files = has_image_files || part.layout == data::Layout::image_files ||
                       part.layout == data::Layout::image_list;
     if (part.layout != data::Layout::idx) continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/fail.hpp"
 #include "core/log.hpp"
 #include "recipes/flat_record.hpp"
 #include "recipes/optimizers.hpp"
@@ -85,6 +86,14 @@ Model Job::compiled_for(const Recipe::Phase& phase) const {
   }
   compile_classifier(trained, options, *recipe.options.label_smoothing);
   return trained;
+}
+
+void Job::require_memory() const {
+  const Recipe::Phase phase = recipe.phases().back();
+  if (phase.keeps_features || compiled_for(phase).check(batches(phase), model.strategy()).fits())
+    return;
+  fail(ErrorKind::out_of_memory, "there is not enough memory for the step.",
+       Hint("Use a smaller {} or {}.", OptionName("batch"), OptionName("size")));
 }
 
 bool Job::ends_on_features() const { return kept && recipe.phases().back().keeps_features; }

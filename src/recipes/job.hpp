@@ -27,6 +27,8 @@ struct Job {
   /// The model that a phase trains, or its heads alone, with a new optimizer and schedule.
   [[nodiscard]] Model compiled_for(const Recipe::Phase& phase) const;
 
+  /// Compiles the largest step, and fails unless there is the memory for it.
+  void require_memory() const;
   /// Whether the kept features are still the backbone's when training has ended.
   [[nodiscard]] bool ends_on_features() const;
   /// Writes the record into the model's metadata, and saves the model.

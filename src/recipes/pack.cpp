@@ -67,36 +67,21 @@ data::Dataset as_records(const Source& source, const PackOptions& options) {
   });
 }
 
-/// A hidden file that lists what `pack` has written into a folder: each shard's name and size.
-constexpr const char* manifest_file = ".lockstep-shards";
-constexpr std::string_view manifest_header = "lockstep-shards 1\n";
+/// Ends the first record of a shard without labels, whose features anyone might have chosen. It is
+/// field 15 of the Example, which readers of protocol buffers pass over.
+constexpr std::string_view mark = "\x7a\x08lockstep";
 
-std::string manifest_line(const fs::path& shard) {
-  std::error_code ignored;
-  return fmt::format("{} {}\n", shard.filename().string(), fs::file_size(shard, ignored));
-}
-
-/// Release 0.1 wrote no list, but no other writer has these features under such a name.
-bool is_own_shard(const fs::path& file, const std::string& manifest) {
+bool is_own_shard(const fs::path& shard) {
   static const std::regex ours(R"(part-\d{5,}-of-\d{5,}\.tfrec)");
-  if (!std::regex_match(file.filename().string(), ours)) return false;
-  if (manifest.find('\n' + manifest_line(file)) != std::string::npos) return true;
+  if (!std::regex_match(shard.filename().string(), ours)) return false;
   try {
-    const auto first =
-        io::parse_example(io::RecordFile(file, io::RecordFile::OnDamage::note).read(0));
-    return manifest.empty() && first && first->contains("id") &&
-           first->contains("label") == first->contains("label_index") &&
-           (first->contains("image") || first->contains("features"));
+    const std::string record = io::RecordFile(shard, io::RecordFile::OnDamage::note).read(0);
+    const Arrays first = io::parse_example(record).value_or(Arrays());
+    const bool has_labels = first.contains("label") && first.contains("label_index");
+    return has_labels || record.ends_with(mark);
   } catch (const Error&) {
     return false;
   }
-}
-
-std::string manifest_in(const fs::path& folder) {
-  const fs::path file = folder / manifest_file;
-  if (!io::is_taken(file)) return {};
-  if (!io::head_of(file).starts_with(manifest_header)) io::fail_in_the_way(file);
-  return io::read_file(file);
 }
 
 /// Those of an earlier pack. A stranger's would be read as one set with the new ones.
@@ -110,24 +95,10 @@ io::Paths shards_to_replace(const fs::path& folder, bool overwrite) {
     fail(ErrorKind::already_exists, "{} holds shards already.", Subject(folder),
          Hint("Choose another {}, or pass {}.", OptionName("out"), OptionName("overwrite")));
   }
-  const std::string manifest = manifest_in(folder);
   for (const fs::path& shard : shards) {
-    if (!is_own_shard(shard, manifest)) io::fail_in_the_way(shard);
+    if (!is_own_shard(shard)) io::fail_in_the_way(shard);
   }
   return shards;
-}
-
-/// The list names both the old and the new until the old are gone, in case of a kill.
-void publish(const fs::path& staging, const fs::path& out, const io::Paths& old) {
-  const io::Paths shards = io::entries_of(staging);
-  std::string manifest(manifest_header);
-  for (const fs::path& shard : shards) manifest += manifest_line(shard);
-  std::string both = manifest;
-  for (const fs::path& shard : old) both += manifest_line(shard);
-  io::write_file(out / manifest_file, both);
-  io::remove_files(old);
-  for (const fs::path& shard : shards) fs::rename(shard, out / shard.filename());
-  io::write_file(out / manifest_file, manifest);
 }
 
 }  // namespace
@@ -169,12 +140,18 @@ RecordCounts pack(const std::string& data, const fs::path& out, const PackOption
   // Some of the shards would pass for all, so they stay hidden until all are written.
   const io::TemporaryFolder staging(out);
   for (std::int64_t shard = 0, position = 0; shard < shards; ++shard) {
-    RecordWriter writer(staging.path() / fmt::format("part-{:05}-of-{:05}.tfrec", shard, shards));
-    for (; position < (shard + 1) * pass.size() / shards; ++position)
-      writer.write(pass[position].read());
-    writer.close();
+    io::OutputFile file(staging.path() / fmt::format("part-{:05}-of-{:05}.tfrec", shard, shards));
+    for (const std::int64_t first = position; position < (shard + 1) * pass.size() / shards;
+         ++position) {
+      std::string record = io::serialize_example(pass[position].read());
+      if (position == first && source.classes.empty()) record += mark;
+      file.append(io::frame_record(record));
+    }
+    file.commit();
   }
-  publish(staging.path(), out, old);
+  io::remove_files(old);
+  for (const fs::path& shard : io::entries_of(staging.path()))
+    fs::rename(shard, out / shard.filename());
   report_skipped(*source.dataset);
   return {pass.size(), source.dataset->skipped(), shards};
 }

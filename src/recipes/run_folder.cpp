@@ -85,7 +85,11 @@ std::optional<Record> RunFolder::record_so_far() const {
 }
 
 bool RunFolder::has_own_weights() const {
-  if (!io::has_entries(weights(), {})) return false;
+  // Other libraries put dots between the parts of a weight's name.
+  if (!io::has_entries(weights(), {}) ||
+      io::head_of(weights(), 1 << 20).find("/kernel\":") == std::string::npos) {
+    return false;
+  }
   if (has_own_config()) return true;
   // A kill may have come between the two files.
   const auto latest = latest_checkpoint();

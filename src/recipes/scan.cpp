@@ -124,8 +124,8 @@ io::Paths files_of_trial(const std::filesystem::path& folder) {
   return files;
 }
 
-/// Fails unless a model can be built for the first point, or for one that differs from it in one
-/// value.
+/// Fails unless a step compiles and fits for the first point, or for one that differs from it in
+/// one value.
 void require_a_sound_point(ScanData& data, const Options& given, const tune::Space& space,
                            const Point& first) {
   std::exception_ptr first_error;
@@ -136,8 +136,8 @@ void require_a_sound_point(ScanData& data, const Options& given, const tune::Spa
         point.set(name, value.text);
         Options options = at_point(given, point);
         const TrainingData opened = data.open_for(options);
-        const Job job(opened, Recipe(options, opened), Job::Weights::as_asked);
-        return;
+        const Scope scope = make_strategy(running_options(options)).scope();
+        return Job(opened, Recipe(options, opened), Job::Weights::as_asked).require_memory();
       } catch (const Error&) {
         if (!first_error) first_error = std::current_exception();
       }
@@ -243,7 +243,9 @@ tune::Results scan(const std::string& data, const tune::Space& space, const Opti
           io::is_fault_of_storage(std::current_exception())) {
         throw;
       }
-      if (error.kind() == ErrorKind::already_exists) {
+      // An image that has gone, or a file that is in the way, is no fault of this point.
+      if (error.kind() == ErrorKind::already_exists ||
+          system_cause(error.cause()) == std::errc::no_such_file_or_directory) {
         throw tune::Misuse(error.kind(), error.problem(), {.hint = error.hint()});
       }
       // The record gets no source line, which would be the same for every trial.

@@ -96,8 +96,8 @@ data::ImageSet Probed::images(const data::ImageOptions& features) {
   return set;
 }
 
-data::TableSet Probed::table(const data::TableOptions& options) {
-  data::TableSet set = data::open_table(probe.parts, options, remarks);
+data::TableSet Probed::table(const data::TableOptions& options, bool keeps_row_numbers) {
+  data::TableSet set = data::open_table(probe.parts, options, remarks, keeps_row_numbers);
   inputs.add(probe.parts, set.dataset);
   return set;
 }

@@ -25,7 +25,7 @@ struct Probed {
 
   /// These add to `remarks` and to `inputs`.
   data::ImageSet images(const data::ImageOptions& features);
-  data::TableSet table(const data::TableOptions& options);
+  data::TableSet table(const data::TableOptions& options, bool keeps_row_numbers = false);
 
   data::Remarks remarks;
   data::Probe probe;

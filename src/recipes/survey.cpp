@@ -34,6 +34,11 @@ std::pair<double, double> range_for(Sample sample) {
   const double low = std::ranges::min(sample, {}, &image::PixelFacts::low).low;
   const double high = std::ranges::max(sample, {}, &image::PixelFacts::high).high;
   const double greatest = sample[0].greatest;
+  // Temperatures, for one, lie in a narrow band far from 0.
+  if (low < high && 4 * (high - low) < std::max(high, -low)) {
+    const double step = std::pow(10, std::floor(std::log10(high - low)));
+    return {std::floor(low / step) * step, std::ceil(high / step) * step};
+  }
   if (greatest > 0 && low >= 0) {
     if (4 * high > greatest) return {0, 0};
     return {0, std::max<double>(std::bit_ceil(static_cast<std::uint64_t>(high) + 1) - 1, 1)};

@@ -157,12 +157,7 @@ class Trainer {
       if (options_.weights) inputs.add(*options_.weights);
       inputs.require_spared("overwrite", old);
     });
-    const Recipe::Phase phase = job.recipe.phases().back();
-    if (!on_any_rank(scope_.strategy(), !old.empty()) || phase.keeps_features) return;
-    if (job.compiled_for(phase).check(job.batches(phase), scope_.strategy()).fits()) return;
-    fail(ErrorKind::out_of_memory, "the step does not fit in memory, so the run in {} stays.",
-         Subject(folder.path()),
-         Hint("Use a smaller {} or {}.", OptionName("batch"), OptionName("size")));
+    if (on_any_rank(scope_.strategy(), !old.empty())) job.require_memory();
   }
 
   /// Settles the options into the record. A run that was sized keeps its epochs, whatever the time

@@ -35,13 +35,13 @@ TrainingData read_table(const std::string& path, Probed& found, const Options& o
   data::TableOptions wanted = table_options(options.data);
   wanted.columns = options.columns;
   wanted.center = !is_legacy;
-  const data::TableSet set = found.table(wanted);
+  const data::TableSet set = found.table(wanted, is_legacy);
   if (const auto classes = std::ssize(set.classes);
       classes > most_unquestioned_classes && 2 * classes > set.dataset.examples()) {
     fail(ErrorKind::bad_data,
          "\"{}\" in {} has {} values in {} rows, so it is a quantity or an id, and not a class.",
          set.label_name, Subject(path), classes, set.dataset.examples(),
-         Hint("Choose another column with {}, or use {}.", OptionName("label", "NAME"),
+         Hint("Choose another column with {}. Regression takes {}.", OptionName("label", "NAME"),
               OptionName("task", "regress")));
   }
   wanted.center = false;
@@ -85,7 +85,7 @@ std::string digest_of(const TrainingData& data, const data::Dataset& examples, b
     add_column(head);
   }
   if (data.is_table()) add_column("features");
-  // Files that have changed places between class folders leave the list of labels as it was.
+  // Files that have changed places between classes leave the list of labels as it was.
   const data::SharedExamples files = state_of(examples).open_pass(0);
   for (std::int64_t i = 0; has_files && i < files->size(); ++i) {
     const std::string file = files->describe(i);
@@ -95,8 +95,9 @@ std::string digest_of(const TrainingData& data, const data::Dataset& examples, b
 }
 
 bool are_files(const std::vector<data::Found>& parts) {
-  return std::ranges::all_of(
-      parts, [](const data::Found& part) { return part.layout == data::Layout::image_files; });
+  return std::ranges::all_of(parts, [](const data::Found& part) {
+    return part.layout == data::Layout::image_files || part.layout == data::Layout::image_list;
+  });
 }
 
 void add_val(TrainingData& all, const std::vector<data::Found>& parts, const ValOpener& open,

@@ -35,7 +35,7 @@ struct TrainingData {
   data::Layout layout{};
 
   /// For work that began before there were digests. It has none, and no way of decoding images or
-  /// of centring columns is chosen for it.
+  /// of leaving out or centring columns is chosen for it.
   bool is_legacy = false;
   /// Of the class names, all labels, files' names and a table's cells. The second is for data of
   /// its own, and begins with what `identify` gives.

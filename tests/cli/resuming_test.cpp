@@ -55,6 +55,41 @@ TEST_F(Resuming, ARunInBf16EndsAsAnUnbrokenOne) {
   expect_the_unbroken_result(in_bf16);
 }
 
+TEST_F(Resuming, AHangUpSavesTheRun) {
+  Words endless = command(run);
+  *std::ranges::find(endless, "12") = "100000";
+  EXPECT_TRUE(ends(signalled("HUP", run + "/history.csv", endless), 75, {"suspended"}));
+}
+
+TEST_F(Resuming, AStandardErrorThatIsClosedOrHasNoReaderCostsNothing) {
+  for (const char* script : {R"("$@" 2>&-)", R"(set -o pipefail; "$@" 2>&1 >/dev/null | true)"}) {
+    fs::remove_all(run);
+    ASSERT_TRUE(ends(around(script, command(run)), 0));
+    expect_the_unbroken_result();
+  }
+}
+
+TEST_F(Resuming, ATimeLimitThatIsShorterThanAValidationOrTheReportStillGetsOn) {
+  int starts = 1;
+  // A start takes one step, and one more is for the last validation and one for the report.
+  while (run_process(command(run, {"--time-limit", "0.001s"})).status == 75)
+    ASSERT_LT(++starts, 39);
+  EXPECT_TRUE(fs::exists(run + "/report.html"));
+  EXPECT_FALSE(fs::exists(run + "/checkpoints"));
+  expect_the_unbroken_result();
+}
+
+TEST_F(Resuming, ADiskThatTakesNoMoreStopsAScanAndFailsNoTrial) {
+  const Words scan = {
+      LOCKSTEP_PROGRAM, "scan", images,     "--try", "hidden=2,512", "--model", "mlp",
+      "--out",          run,    "--epochs", "1"};
+  // The second trial's files are past this limit.
+  EXPECT_TRUE(ends(around(R"(trap '' XFSZ; ulimit -f 100; "$@")", scan), 1, {"cannot write"}));
+  EXPECT_FALSE(fs::exists(run + "/trials/0002/trial.json"));
+  ASSERT_TRUE(ends(run_process(scan), 0, {"which has 1 trials"}));
+  EXPECT_EQ(read_text(run + "/trials.csv").find("failed"), std::string::npos);
+}
+
 TEST_F(Resuming, ARunKeepsThePrecisionThatAutoChoseOnAnotherProcessor) {
   ASSERT_TRUE(ends(run_process(command(run, {"--precision", "auto", "--time-limit", "0.001s"}),
                                {.environment = {"LOCKSTEP_MAX_ISA=avx2"}}),

@@ -105,7 +105,7 @@ TEST_F(Tables, HabitsFromOtherToolsAreToldWhatToWrite) {
                    {"--batch_size 4 --learning-rate=0.1", "use --batch.", "use --lr."}));
   EXPECT_TRUE(ends(train(table, {"--val", "0.2"}), 2, {"use --val-split"}));
   EXPECT_TRUE(ends(lockstep({"fit", table}), 2, {"use train"}));
-  EXPECT_TRUE(ends(lockstep({"predict", run, table, table}), 2, {"in quotes"}));
+  EXPECT_TRUE(ends(train(table, {"--keep-best", "false"}), 2, {"not expected: false"}));
   EXPECT_TRUE(
       ends(lockstep({"scan", table, "--try", "learning_rate=1,2", "--out", run}), 2, {"use lr."}));
   EXPECT_TRUE(ends(train(images, {"--model", "ResNet18", "--weights", "imagenet"}), 1,

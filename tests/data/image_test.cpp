@@ -126,9 +126,9 @@ TEST(Decode, APngCutAtAnyByteIsAnError) {
   }
 }
 
-TEST(Decode, AJpegCutAtAnyByteIsBadData) {
+TEST(Decode, AJpegCutAtAnyByteBeforeItsEndMarkerIsBadData) {
   const std::string whole = image::encode_jpeg(uniform({19, 26, 3}, 1, 0, 255).cast(u8));
-  for (std::size_t size = 0; size < whole.size(); ++size) {
+  for (std::size_t size = 0; size + 2 < whole.size(); ++size) {
     EXPECT_EQ(error_from([&] { decoded(whole.substr(0, size)); }).kind(), ErrorKind::bad_data)
         << size;
   }

@@ -200,7 +200,7 @@ TEST_F(RecordImages, ABadLabelNamesItsRecord) {
   EXPECT_TRUE(
       fails_with(open_after_good({{"y", integer(-1)}}), {"record 1", "-1", "out of range"}));
   EXPECT_TRUE(fails_with(open_after_good({{"y", integer(2)}}), {"record 1", "\"2\"", "not among"}));
-  EXPECT_TRUE(fails_with(open_after_good({{"y", Array::scalar(1.f)}}), {"record 1", "f32[]"}));
+  EXPECT_TRUE(fails_with(open_after_good({{"y", Array::scalar(0.5F)}}), {"record 1", "f32[]"}));
   EXPECT_TRUE(fails_with(open_after_good({}), {"record 1", "no label \"y\""}));
 }
 

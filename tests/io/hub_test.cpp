@@ -27,7 +27,9 @@ std::string mirror_answer(const std::string& body, const std::string& tag = sha2
 class Hub : public ::testing::Test {
  protected:
   Hub() {
-    for (const char* name : {"HF_HUB_CACHE", "XDG_CACHE_HOME", "HF_HUB_OFFLINE"}) set(name, "");
+    for (const char* name :
+         {"HF_HUB_CACHE", "XDG_CACHE_HOME", "HF_HUB_OFFLINE", "HF_TOKEN", "HF_TOKEN_PATH"})
+      set(name, "");
     set("HF_HOME", home.path());
     set("HF_ENDPOINT", server.url() + "/");
     set("no_proxy", "127.0.0.1");
@@ -126,8 +128,54 @@ TEST_F(Hub, ABadDownloadLeavesNothingInTheCache) {
   expect_refusal("only 2 of 3 bytes");
   answer_as_the_hub_does("abcd");
   expect_refusal("more came");
-  server.answer(file_url, "HTTP/1.0 503 Busy\r\n\r\n");
+  server.answer(file_url, "HTTP/1.0 503 Busy\r\nRetry-After: 0\r\n\r\n");
   expect_refusal("HTTP 503");
+}
+
+TEST_F(Hub, ABusyServerIsAskedAgainAndAMissingFileIsNot) {
+  server.answer_once("HTTP/1.0 429 Slow down\r\nRetry-After: 0\r\n\r\n");
+  server.answer_once("HTTP/1.0 502 Bad gateway\r\n\r\n");
+  EXPECT_EQ(read_text(fetch()), "abc");
+  EXPECT_EQ(server.requests(), 4);
+  EXPECT_TRUE(fails_with([] { io::hub_file("org/other", "a"); }, {"HF_TOKEN"}));
+  EXPECT_EQ(server.requests(), 5);
+}
+
+TEST_F(Hub, TheTokenGoesToTheHubAndNotToTheStore) {
+  LoopbackServer store;
+  store.answer("/cdn", "HTTP/1.0 200 OK\r\n\r\nabc");
+  server.answer(file_url, "HTTP/1.0 302 Found\r\nLocation: " + store.url() +
+                              "/cdn\r\nX-Linked-Size: 3\r\nX-Linked-Etag: " + sha256 +
+                              "\r\nX-Repo-Commit: " + commit + "\r\n\r\n");
+  write_text(home / "token", "from-login\n");
+  EXPECT_EQ(read_text(fetch()), "abc");
+  EXPECT_NE(server.heard().find("Authorization: Bearer from-login\r\n"), std::string::npos);
+  fs::remove_all(cache);
+  set("HF_TOKEN", "from-variable");
+  EXPECT_EQ(read_text(fetch()), "abc");
+  EXPECT_NE(server.heard().find("Authorization: Bearer from-variable\r\n"), std::string::npos);
+  EXPECT_EQ(store.heard().find("from-"), std::string::npos);
+}
+
+TEST_F(Hub, ARevisionHasARefOfItsOwnAndACommitNeedsNone) {
+  server.answer("/org/net/resolve/refs%2Fpr%2F1/model.safetensors", mirror_answer("abc"));
+  const fs::path path = io::hub_file("org/net@refs/pr/1", "model.safetensors");
+  EXPECT_EQ(read_text(cache / "refs/refs/pr/1"), commit);
+  EXPECT_FALSE(fs::exists(cache / "refs/main"));
+  set("HF_HUB_OFFLINE", "1");
+  EXPECT_EQ(io::hub_file(std::string("org/net@") + commit, "model.safetensors"), path);
+  EXPECT_TRUE(fails_with([] { io::hub_file("org/net@../x", "a"); }, {"not the name of"}));
+}
+
+TEST_F(Hub, AFurtherFileComesFromTheCommitOfThoseInTheCache) {
+  const fs::path weights = fetch();
+  server.answer("/org/net/resolve/main/config.json",
+                mirror_answer("abc", sha256, std::string(40, 'f')));
+  server.answer(std::string("/org/net/resolve/") + commit + "/config.json",
+                mirror_answer("abc", git_hash));
+  EXPECT_EQ(io::hub_file("org/net", "config.json").parent_path(), weights.parent_path());
+  set("HF_HUB_OFFLINE", "1");
+  EXPECT_EQ(fetch(), weights);
 }
 
 TEST_F(Hub, HeadersThatAreNotHashesNeverBecomePaths) {

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <deque>
 #include <map>
 #include <mutex>
 #include <stdexcept>
@@ -46,6 +47,16 @@ class LoopbackServer {
     const std::scoped_lock lock(mutex_);
     responses_[path] = response;
   }
+  /// Sends this in the place of the next answer, whatever is asked.
+  void answer_once(const std::string& response) {
+    const std::scoped_lock lock(mutex_);
+    once_.push_back(response);
+  }
+  /// All requests so far, with their headers.
+  std::string heard() {
+    const std::scoped_lock lock(mutex_);
+    return heard_;
+  }
   int requests() {
     const std::scoped_lock lock(mutex_);
     return requests_;
@@ -56,7 +67,7 @@ class LoopbackServer {
     std::string request;
     char byte = 0;
     while (!request.ends_with("\r\n\r\n") && read(client, &byte, 1) == 1) request += byte;
-    std::string response = response_to(request.substr(0, request.find(" HTTP/")));
+    std::string response = response_to(request);
     if (request.starts_with("HEAD") && !response.empty()) {
       response.resize(response.find("\r\n\r\n") + 4);
     }
@@ -67,9 +78,16 @@ class LoopbackServer {
     }
   }
 
-  std::string response_to(const std::string& method_and_path) {
+  std::string response_to(const std::string& request) {
     const std::scoped_lock lock(mutex_);
     ++requests_;
+    heard_ += request;
+    if (!once_.empty()) {
+      std::string response = once_.front();
+      once_.pop_front();
+      return response;
+    }
+    const std::string method_and_path = request.substr(0, request.find(" HTTP/"));
     auto found = responses_.find(method_and_path);
     if (found == responses_.end()) {
       found = responses_.find(method_and_path.substr(method_and_path.find(' ') + 1));
@@ -81,6 +99,8 @@ class LoopbackServer {
   std::string url_;
   std::mutex mutex_;
   std::map<std::string, std::string> responses_;
+  std::deque<std::string> once_;
+  std::string heard_;
   int requests_ = 0;
   std::thread thread_;
 };

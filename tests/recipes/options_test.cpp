@@ -39,6 +39,7 @@ TEST(Options, TextBecomesTheMembersOwnType) {
 TEST(Options, EachRowSetsItsOwnMemberAndNoOther) {
   const auto sample_for = [](const OptionInfo& info) -> std::string {
     if (!info.choices.empty()) return info.choices.back();
+    if (info.name == "pixel_range") return "-1:1";
     switch (info.type) {
       case OptionInfo::Type::flag: return "true";
       case OptionInfo::Type::integer: return "7";

@@ -51,10 +51,11 @@ bool is_encoded(std::string_view file) { return find_codec(file) != nullptr; }
 Decoded decode_file(std::string_view file, const CropChooser& choose_crop) {
   const Codec* codec = find_codec(file);
   if (codec == nullptr) {
-    io::refuse_foreign_format("this", file);
-    fail(ErrorKind::bad_data,
-         "these {} bytes are not a JPEG, PNG, WebP, BMP, GIF, TIFF or Netpbm image.",
-         with_commas(std::ssize(file)), replace_or_skip());
+    const std::string problem =
+        fmt::format("these {} bytes are not a JPEG, PNG, WebP, BMP, GIF, TIFF or Netpbm image.",
+                    with_commas(std::ssize(file)));
+    io::refuse_foreign_format(problem + " This", file);
+    fail(ErrorKind::bad_data, "{}", problem, replace_or_skip());
   }
   if (codec->decode == nullptr) {
     fail(ErrorKind::bad_data, "{} images are not read.", codec->name,

@@ -85,15 +85,21 @@ PixelFacts::PixelFacts(const Decoded& decoded)
   const std::span<const float> all = pixels.values();
   // Maps mark a gap with the lowest float that there is.
   constexpr double absurd = 1e30;
-  low = absurd;
-  high = -absurd;
+  std::vector<float> values;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (!(std::abs(all[i]) < absurd) || (has_alpha(pixels) && i % channels == channels - 1))
-      continue;
-    low = std::min<double>(low, all[i]);
-    high = std::max<double>(high, all[i]);
+    const bool is_alpha = has_alpha(pixels) && i % channels == channels - 1;
+    if (!is_alpha && std::abs(all[i]) < absurd) values.push_back(all[i]);
   }
-  if (low > high) low = high = 0;
+  if (values.empty()) return;
+  const auto ranked = [&](std::size_t rank) {
+    std::ranges::nth_element(values, values.begin() + static_cast<std::ptrdiff_t>(rank));
+    return values[rank];
+  };
+  for (const std::size_t outliers : {(values.size() + 900) / 1000, std::size_t{0}}) {
+    low = ranked(outliers);
+    high = ranked(values.size() - 1 - outliers);
+    if (low < high) break;
+  }
   if (has_alpha(pixels) && low == high) needed_ground = ground_for(narrowed(decoded, {}));
 }
 

@@ -18,7 +18,8 @@ struct PixelFacts {
   /// Whether they have more than 8 bits, and then as in Decoded.
   bool is_deep;
   double greatest;
-  /// Of the finite values of the colours, as stored.
+  /// Of the finite values of the colours, as stored, but for a thousandth at each end, where a
+  /// sensor's dead and hot pixels are.
   double low = 0;
   double high = 0;
   /// For an image of one colour, whose picture is in its alpha channel: what that shows on.

@@ -2,6 +2,7 @@
 #include "data/skipping.hpp"
 #include "data/sources/image_sets.hpp"
 #include "data/sources/labels.hpp"
+#include "data/sources/names.hpp"
 #include "io/file.hpp"
 #include "io/foreign_formats.hpp"
 
@@ -36,6 +37,25 @@ fs::path root_of(fs::path pattern) {
     pattern = pattern.parent_path();
   }
   return pattern;
+}
+
+void warn_of_inner_classes(const Paths& folders, Remarks& remarks) {
+  const auto inner_names = [](const fs::path& folder) {
+    std::vector<std::string> names;
+    for (const fs::path& inner : list_folder(folder).folders) names.push_back(inner.filename());
+    std::erase_if(names, [](const std::string& name) {
+      return names_a_container(name) || has_word(name, {"masks", "labels"});
+    });
+    return names;
+  };
+  constexpr std::size_t most_splits = 4;
+  if (folders.size() < 2 || folders.size() > most_splits) return;
+  const std::vector<std::string> names = inner_names(folders[0]);
+  if (names.size() < 2 || inner_names(folders[1]) != names) return;
+  remarks.warn(
+      "{} is taken for a class, but holds the same folders as {}: {}. If those are the "
+      "classes, give it as DATA.",
+      folders[0].string(), folders[1].string(), quoted_list(names));
 }
 
 [[noreturn]] void fail_without_images(const std::string& pattern, const Listing& found) {
@@ -90,6 +110,7 @@ ImageSet file_images(const std::string& pattern, const Listing& found, const Ima
   Arrays columns = {{"id", ids}};
   Labels labels;
   if (options.labelled) {
+    if (options.classes.empty()) warn_of_inner_classes(found.folders, remarks);
     labels = number_labels(
         std::ssize(files), [&](std::int64_t i) { return names[folder_of[i]]; },
         [&](std::int64_t i) { return files[i].string(); }, options.classes);

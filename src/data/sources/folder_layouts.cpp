@@ -20,19 +20,18 @@ Splits by_split(const Paths& paths) {
 }
 
 /// The first that there is of those that suit the purpose.
-SplitKind wanted_split(const Splits& splits, Purpose purpose) {
-  if (purpose == Purpose::scoring) {
+SplitKind wanted_split(const Folder& folder, const Splits& splits) {
+  if (folder.purpose == Purpose::scoring) {
     for (const SplitKind split : {SplitKind::validation, SplitKind::test}) {
       if (splits.contains(split)) return split;
     }
   }
-  return SplitKind::training;
+  if (splits.contains(SplitKind::training)) return SplitKind::training;
+  fail(ErrorKind::ambiguous, "{} holds several splits, and none of them is for training.",
+       Subject(folder.path), Hint("Give one, such as {}.", splits.rbegin()->second[0].string()));
 }
 
-bool has_several(const Splits& splits) {
-  return splits.contains(SplitKind::training) &&
-         (splits.contains(SplitKind::validation) || splits.contains(SplitKind::test));
-}
+bool has_several(const Splits& splits) { return splits.size() - splits.count(SplitKind::none) > 1; }
 
 std::string names_of(const Paths& paths) {
   std::vector<std::string> names;
@@ -54,8 +53,7 @@ void note_left_out(const Folder& folder, Splits splits, SplitKind taken) {
   Paths others;
   for (const auto& [split, paths] : splits) others.insert(others.end(), paths.begin(), paths.end());
   if (others.empty()) return;
-  folder.remarks.note("Leaving out {}. To read all as one set, give {}", names_of(others),
-                      glob_for(folder.path));
+  folder.remarks.note("Leaving out {}. To read it too, name each split as DATA", names_of(others));
 }
 
 bool is_data(const fs::path& file) { return is_image_file(file) || io::is_tfrecord_file(file); }
@@ -92,16 +90,26 @@ bool are_containers(const Paths& folders) {
   });
 }
 
+/// "train" is a class beside "bus", and so is "bullet_train" beside "test_tube".
 bool are_splits(const Paths& folders) {
   const Splits splits = by_split(folders);
   if (!has_several(splits)) return false;
-  if (!splits.contains(SplitKind::none)) return true;
-  // Beside other names, "train" is a class unless it has classes or shards of its own.
-  const Listing inner = list_folder(splits.at(SplitKind::training).front());
-  return std::ranges::none_of(inner.files, is_image_file) ||
-         std::ranges::all_of(splits.at(SplitKind::none), [](const fs::path& folder) {
-           return names_a_container(folder.filename().string());
-         });
+  const Listing inner = list_folder(splits.upper_bound(SplitKind::none)->second.front());
+  if (!record_files(inner.files).empty() ||
+      (inner.folders.size() > 1 && std::ranges::none_of(inner.files, is_image_file))) {
+    return true;
+  }
+  const auto is_shared = [&](const std::string& word) {
+    return std::ranges::count_if(folders, [&](const fs::path& each) {
+             return has_word(each.filename().string(), {word});
+           }) > 1;
+  };
+  return std::ranges::all_of(folders, [&](const fs::path& folder) {
+    return std::ranges::all_of(words_in(folder.filename().string()), [&](const std::string& word) {
+      return split_in(word) != SplitKind::none || names_a_container(word) || word == "set" ||
+             is_shared(word);
+    });
+  });
 }
 
 std::optional<Choice> shards_of_splits(const Folder& folder) {
@@ -112,7 +120,7 @@ std::optional<Choice> shards_of_splits(const Folder& folder) {
     return Found{Layout::tfrecords, glob_of(files), {files, {}}};
   };
   if (!has_several(splits)) return Choice{{Layout::tfrecords, folder.path, {records, {}}}};
-  const SplitKind taken = wanted_split(splits, folder.purpose);
+  const SplitKind taken = wanted_split(folder, splits);
   Choice choice{shards(splits.at(taken))};
   folder.remarks.note("{} holds shards of several splits. Reading {}", folder.path.string(),
                       choice.data.path);
@@ -129,7 +137,7 @@ std::optional<Choice> parent_of_splits(const Folder& folder) {
   const Paths folders = folders_with_data(folder.listing);
   if (!are_splits(folders)) return std::nullopt;
   const Splits splits = by_split(folders);
-  const SplitKind taken = wanted_split(splits, folder.purpose);
+  const SplitKind taken = wanted_split(folder, splits);
   const Paths& candidates = splits.at(taken);
   if (candidates.size() > 1) {
     fail(ErrorKind::ambiguous, "{} holds several splits, and more than one could be meant: {}.",
@@ -139,12 +147,7 @@ std::optional<Choice> parent_of_splits(const Folder& folder) {
   folder.remarks.note("{} holds several splits. Reading {}", folder.path.string(),
                       candidates[0].string());
   Choice choice = choose_in(candidates[0], folder.purpose, folder.options, folder.remarks);
-  if (taken == SplitKind::training && splits.contains(SplitKind::validation)) {
-    Remarks unheard;
-    choice.validation =
-        choose_in(splits.at(SplitKind::validation)[0], Purpose::scoring, folder.options, unheard)
-            .data;
-  }
+  if (taken == SplitKind::training) choice.validation = folder.validation_folder();
   note_left_out(folder, splits, taken);
   return choice;
 }
@@ -198,6 +201,21 @@ bool Folder::may_hold_classes() const {
   const Paths folders = folders_with_data(listing);
   return folders.size() > 1 && !are_hash_folders(folders) && !are_containers(folders) &&
          !are_splits(folders);
+}
+
+std::optional<Found> Folder::validation_folder() const {
+  Splits splits = by_split(listing.folders);
+  for (const fs::path& folder : splits[SplitKind::validation]) {
+    try {
+      Remarks unheard;
+      if (!first_below(folder, is_data).empty()) {
+        return choose_in(folder, Purpose::scoring, options, unheard).data;
+      }
+    } catch (const Error& error) {
+      remarks.warn("Not validating on {}: {}", folder.string(), error.problem());
+    }
+  }
+  return std::nullopt;
 }
 
 std::string glob_for(const fs::path& folder) { return "'" + (folder / "*").string() + "'"; }

@@ -14,6 +14,8 @@ struct Choice {
 struct Folder {
   /// Whether the folders in it could be classes.
   [[nodiscard]] bool may_hold_classes() const;
+  /// What the one of them holds that is named for validation.
+  [[nodiscard]] std::optional<Found> validation_folder() const;
 
   std::filesystem::path path;
   Listing listing;

@@ -40,6 +40,8 @@ class Sample {
     return std::ranges::any_of(cells_, [](std::string_view cell) { return has_image_name(cell); });
   }
 
+  [[nodiscard]] bool are_numbers() const { return std::ranges::all_of(cells_, io::is_number); }
+
   /// Numbers in a table must not be taken for the names of files that lie somewhere near.
   [[nodiscard]] bool may_lie_anywhere() const {
     const bool are_ids = std::ssize(cells_) == rows_ && std::ranges::none_of(cells_, io::is_number);
@@ -85,10 +87,17 @@ struct Places {
         nearest.push_back(beside / name);
       }
     }
+    // Ids may recur, and "images" is then the training split's.
+    if (const SplitKind split = split_in(stem); split > SplitKind::training) {
+      Paths own = folders_in(beside);
+      std::erase_if(
+          own, [&](const fs::path& each) { return split_in(each.filename().string()) != split; });
+      nearest.insert(std::ranges::find(nearest, beside / "images"), own.begin(), own.end());
+    }
     usual = {{nearest, false}};
     add_folders_in(beside, stem, true);
     const fs::path above = (beside / "..").lexically_normal();
-    further.push_back({{{{above}, false}}, false});
+    further.push_back({{{{above}, false}}, false, false});
     add_folders_in(above, stem, false);
   }
 
@@ -100,8 +109,8 @@ struct Places {
     }
     Paths of_split;
     Paths containers;
-    Round others{{}, true};
-    Round nested{{}, true};
+    Round others{{}, true, false};
+    Round nested{{}, true, true};
     for (const fs::path& folder : folders_in(place)) {
       const std::string name = folder.filename();
       const SplitKind split = split_in(name);
@@ -114,8 +123,11 @@ struct Places {
         if (split != SplitKind::none) nested.finders.emplace_back(Paths{folder}, true);
       }
     }
-    further.push_back({{{of_split, false}, {containers, false}}, false});
-    if (is_beside) further.push_back({{{of_split, true}, {containers, true}}, false});
+    // "train_images" comes before "train_annotations".
+    std::ranges::stable_partition(
+        of_split, [](const fs::path& each) { return names_a_container(each.filename().string()); });
+    further.push_back({{{of_split, false}, {containers, false}}, false, is_beside});
+    if (is_beside) further.push_back({{{of_split, true}, {containers, true}}, false, true});
     further.push_back(others);
     if (is_beside) further.push_back(nested);
   }
@@ -124,6 +136,8 @@ struct Places {
     std::vector<ImageFinder> finders;
     /// Whether it is an error if several of them have the images.
     bool are_rivals;
+    /// Whether their names and places say that they go with the list.
+    bool are_likely;
   };
 
   std::vector<ImageFinder> usual;
@@ -139,7 +153,8 @@ const ImageFinder* finder_for(const io::CsvFile& list, const Sample& sample, con
   };
   if (!anywhere) return first_of(places.usual);
   if (!is_chosen && !sample.may_lie_anywhere()) return nullptr;
-  for (const auto& [finders, are_rivals] : places.further) {
+  for (const auto& [finders, are_rivals, are_likely] : places.further) {
+    if (!are_likely && !is_chosen && sample.are_numbers() && list.columns().size() > 2) continue;
     if (are_rivals && std::ranges::count_if(finders, finds) > 1) {
       fail(ErrorKind::ambiguous, "several folders have images of the names in {}.",
            Subject(list.name()), Hint("Choose one with {}.", OptionName("images", "DIR")));

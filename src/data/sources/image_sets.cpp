@@ -102,8 +102,9 @@ ImageSet open_images(const std::vector<Found>& parts, const ImageOptions& option
   return all;
 }
 
-TableSet open_table(const std::vector<Found>& parts, TableOptions options, Remarks& remarks) {
-  TableSet all = read_table(parts.front().sheet, options, remarks);
+TableSet open_table(const std::vector<Found>& parts, TableOptions options, Remarks& remarks,
+                    bool keeps_row_numbers) {
+  TableSet all = read_table(parts.front().sheet, options, remarks, keeps_row_numbers);
   if (parts.size() == 1) return all;
   options.columns = all.columns;
   options.center = false;

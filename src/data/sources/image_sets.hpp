@@ -10,7 +10,8 @@ namespace lockstep::data {
 /// These two join the probe's parts.
 ImageSet open_images(const std::vector<Found>& parts, const ImageOptions& options,
                      Remarks& remarks);
-TableSet open_table(const std::vector<Found>& parts, TableOptions options, Remarks& remarks);
+TableSet open_table(const std::vector<Found>& parts, TableOptions options, Remarks& remarks,
+                    bool keeps_row_numbers = false);
 
 /// Whether the options are for labels whose classes are not known yet.
 bool is_training_set(const ImageOptions& options);
@@ -36,8 +37,9 @@ ImageSet idx_images(const std::filesystem::path& file, const ImageOptions& optio
 ImageSet file_images(const std::string& pattern, const Listing& found, const ImageOptions& options,
                      Remarks& remarks);
 
-/// One file's rows.
-TableSet read_table(SheetFile file, const TableOptions& options, Remarks& remarks);
+/// One file's rows. Release 0.1 kept row numbers as features, and its runs go on so.
+TableSet read_table(SheetFile file, const TableOptions& options, Remarks& remarks,
+                    bool keeps_row_numbers = false);
 
 /// An example for each file, with its contents as the feature "image".
 SharedExamples image_files(std::vector<std::string> files);

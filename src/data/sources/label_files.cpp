@@ -1,5 +1,6 @@
 // Finds the file that has the labels of a folder's images.
 #include <map>
+#include <set>
 
 #include "core/fail.hpp"
 #include "data/sources/folder_layouts.hpp"
@@ -40,24 +41,19 @@ std::map<int, Paths, std::greater<>> ranked(const Paths& files, SplitKind wanted
   return ranks;
 }
 
-/// Whether each label stands for one of the folders in `root`, and each folder for one label.
-bool agrees_with_folders(const Sheet& sheet, const ListColumns& columns, const fs::path& root) {
-  std::map<std::string, std::string> folder_of;
-  std::map<std::string, std::string> label_of;
+/// Each pair of a label and one of the folders in `root` that the list has.
+std::set<std::pair<std::string, std::string>> pairs_in(const Sheet& sheet,
+                                                       const ListColumns& columns,
+                                                       const fs::path& root) {
+  std::set<std::pair<std::string, std::string>> pairs;
   for (const std::int64_t row : sheet.rows()) {
     const fs::path file = columns.image.finder.find(sheet.file().cell(row, columns.image.column));
     if (file.empty()) continue;
-    const fs::path below = file.lexically_normal().lexically_proximate(root.lexically_normal());
-    const std::string folder = *below.begin();
-    const std::string label = columns.label
-                                  ? std::string(sheet.file().cell(row, *columns.label))
-                                  : std::to_string(sheet.raised(row, columns.one_hot).at(0));
-    if (folder_of.try_emplace(label, folder).first->second != folder ||
-        label_of.try_emplace(folder, label).first->second != label) {
-      return false;
-    }
+    pairs.emplace(columns.label ? std::string(sheet.file().cell(row, *columns.label))
+                                : std::to_string(sheet.raised(row, columns.one_hot).at(0)),
+                  *file.lexically_normal().lexically_proximate(root.lexically_normal()).begin());
   }
-  return true;
+  return pairs;
 }
 
 /// Where the folders may be classes, only a column that is plainly the label can overrule them.
@@ -65,7 +61,20 @@ bool overrules_folders(const Folder& folder, const Found& list) {
   Sheet sheet(list.sheet, false);
   try {
     const ListColumns columns(sheet, folder.options);
-    if (agrees_with_folders(sheet, columns, folder.path)) return false;
+    const auto pairs = pairs_in(sheet, columns, folder.path);
+    std::set<std::string> labels;
+    std::set<std::string> folders;
+    for (const auto& [label, inner] : pairs) {
+      labels.insert(label);
+      folders.insert(inner);
+    }
+    // The other folders hold something else, or the other lists' images are not for training.
+    const bool has_other_splits =
+        split_in(fs::path(list.path).stem().string()) != SplitKind::none &&
+        (!ranked(folder.listing.files, SplitKind::validation, 4).empty() ||
+         !ranked(folder.listing.files, SplitKind::test, 4).empty());
+    if ((folders.size() == 1 && labels.size() > 1) || has_other_splits) return true;
+    if (pairs.size() == labels.size() && pairs.size() == folders.size()) return false;
     if (!columns.label || !folder.options.label.empty() || !folder.options.labels.empty() ||
         has_word(sheet.file().columns()[*columns.label], {"label", "labels", "class", "target"})) {
       return true;
@@ -113,6 +122,14 @@ std::optional<Found> best_list(const Folder& folder, const Paths& files, SplitKi
     if (!lists.empty()) return lists[0];
   }
   return std::nullopt;
+}
+
+/// Whether a list finds its images by itself, and not in this folder.
+bool leads_elsewhere(const Found& list, const Folder& folder) {
+  const std::vector<ImageColumn> columns = image_columns(*list.sheet, folder.options);
+  if (columns.empty() || !columns[0].has_files) return false;
+  const fs::path file = columns[0].finder.find(list.sheet->cell(0, columns[0].column));
+  return !file.empty() && *fs::proximate(file.parent_path(), folder.path).begin() == "..";
 }
 
 /// A folder with no images, such as one of train.csv and test.csv.
@@ -167,6 +184,7 @@ std::optional<Choice> list_inside(const Folder& folder) {
       return split_in(file.stem().string()) == SplitKind::validation;
     });
     choice.validation = best_list(folder, others, SplitKind::validation, 2, images);
+    if (!choice.validation) choice.validation = folder.validation_folder();
   }
   return choice;
 }
@@ -187,7 +205,7 @@ std::optional<Choice> list_above(const Folder& folder) {
   });
   if (ranked(files, wanted, 1).empty() || folder.may_hold_classes()) return std::nullopt;
   std::optional<Found> list = best_list(folder, files, wanted, 1, folder.path);
-  if (!list) return std::nullopt;
+  if (!list || (stated == SplitKind::none && leads_elsewhere(*list, folder))) return std::nullopt;
   folder.remarks.note("{}Reading the labels in {}",
                       folder.listing.folders.empty()
                           ? ""

@@ -28,11 +28,11 @@ SplitKind split_in(std::string_view name) {
     for (const std::string_view ending : {"set", "data"}) {
       if (word.ends_with(ending)) word.remove_suffix(ending.size());
     }
-    if (is_one_of(word, {"train", "training"})) split = SplitKind::training;
+    if (is_one_of(word, {"train", "training", "trainval"})) split = SplitKind::training;
     if (is_one_of(word, {"val", "valid", "validation", "dev", "eval", "evaluation"})) {
       split = SplitKind::validation;
     }
-    if (is_one_of(word, {"test", "testing", "submission"})) split = SplitKind::test;
+    if (is_one_of(word, {"test", "testing", "holdout", "submission"})) split = SplitKind::test;
     if (is_one_of(word, {"pred", "predict", "prediction", "unlabeled", "unlabelled", "extra"})) {
       split = SplitKind::other;
     }

@@ -32,15 +32,34 @@ std::string label_in(std::string_view cell) {
   return std::string(cell);
 }
 
-/// How many different whole numbers a column holds, or 0 if it holds anything else.
-std::int64_t distinct_integers(const io::CsvFile& file, std::size_t column) {
-  std::unordered_set<std::string> values;
+/// A column's values if all are whole numbers from 0 on, and else none.
+std::vector<double> counting_numbers(const io::CsvFile& file, std::size_t column) {
+  std::vector<double> values;
   for (std::int64_t row = 0; row < file.rows(); ++row) {
     const std::string cell = label_in(file.cell(row, column));
-    if (cell.empty() || cell.find_first_not_of("0123456789") != std::string::npos) return 0;
-    values.insert(cell);
+    if (cell.empty() || cell.find_first_not_of("0123456789") != std::string::npos) return {};
+    values.push_back(io::parse_number(cell, '.').value_or(0));
   }
-  return std::ssize(values);
+  return values;
+}
+
+bool holds_row_numbers(const io::CsvFile& file, std::size_t column) {
+  const std::string& name = file.columns()[column];
+  const std::string key = io::name_key(name);
+  const bool is_unnamed = key.empty() || key.starts_with("unnamed:");
+  const bool is_of_pandas = is_one_of(name, {"index", "level_0", "__index_level_0__"});
+  if (!is_unnamed && !is_of_pandas &&
+      !is_one_of(key, {"index", "idx", "row", "rownum", "rownumber", "#", "no", "nr", "sno", "slno",
+                       "serialno"})) {
+    return false;
+  }
+  const std::vector<double> values = counting_numbers(file, column);
+  const std::size_t distinct = std::unordered_set(values.begin(), values.end()).size();
+  // Tables that were joined count from 0 several times.
+  if (values.empty() || distinct * (is_unnamed ? 10 : 1) < values.size()) return false;
+  // "NO" may be nitric oxide.
+  return is_unnamed || is_of_pandas || std::ranges::is_sorted(values) ||
+         std::ranges::max(values) <= 1.5 * static_cast<double>(values.size());
 }
 
 std::optional<bool> as_flag(std::string_view cell) {
@@ -81,15 +100,7 @@ void Sheet::claim_ignored(const std::vector<std::string>& names, bool must_exist
 std::vector<std::size_t> Sheet::claim_row_numbers() {
   std::vector<std::size_t> found;
   for (const std::size_t column : unclaimed()) {
-    const std::string key = io::name_key(file_->columns()[column]);
-    // Tables that were joined count from 0 several times.
-    const bool is_unnamed = key.empty() || key.starts_with("unnamed:");
-    const bool is_named = is_one_of(key, {"index", "idx", "level0", "indexlevel0", "row", "rownum",
-                                          "rownumber", "#", "no", "nr", "sno", "slno", "serialno"});
-    if ((is_unnamed || is_named) &&
-        distinct_integers(*file_, column) * (is_unnamed ? 10 : 1) >= file_->rows()) {
-      found.push_back(claim(column));
-    }
+    if (holds_row_numbers(*file_, column)) found.push_back(claim(column));
   }
   return found;
 }

@@ -85,7 +85,10 @@ bool is_spaced_list(std::string_view text) {
   std::string_view line;
   // The first may be a header.
   for (int lines = 0; lines < 2 && !text.empty();) {
-    if (const std::string_view next = take_line(text); !next.empty()) line = next, ++lines;
+    const std::string_view next = take_line(text);
+    if (next.empty()) continue;
+    line = next;
+    ++lines;
   }
   if (line.size() > 4096) return false;
   const std::size_t end = end_of_path(line);

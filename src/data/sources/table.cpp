@@ -119,21 +119,23 @@ void center(const Sheet& sheet, const NumberReader& numbers, Columns& columns, A
   }
 }
 
-void warn_of_counting(const TableSet& set, const Array& table, Remarks& remarks) {
+void warn_of_counting(const TableSet& set, const Columns& columns, const Array& table,
+                      Remarks& remarks) {
   const std::int64_t rows = table.shape()[0];
   const std::int64_t width = table.shape()[1];
   const std::span<const float> values = table.values();
   for (std::int64_t i = 0; rows >= 10 && i < width; ++i) {
     std::int64_t row = 1;
     while (row < rows && values[row * width + i] == values[i] + static_cast<float>(row)) ++row;
-    if (row < rows || (values[i] != 0 && values[i] != 1)) continue;
+    if (row < rows || columns.offsets[i] != 0 || (values[i] != 0 && values[i] != 1)) continue;
     remarks.warn(
         "\"{}\" counts the rows, which gives away a sorted label. To leave it out, pass {}.",
         set.columns[i], OptionName("ignore", set.columns[i]));
   }
 }
 
-Columns choose_columns(Sheet& sheet, const TableOptions& options, Remarks& remarks) {
+Columns choose_columns(Sheet& sheet, const TableOptions& options, Remarks& remarks,
+                       bool keeps_row_numbers) {
   Columns columns{options.labelled ? sheet.claim_named(options.label) : std::nullopt,
                   sheet.claim_named(options.id),
                   {},
@@ -159,8 +161,9 @@ Columns choose_columns(Sheet& sheet, const TableOptions& options, Remarks& remar
   }
   if (!columns.id) columns.id = sheet.claim_id();
   if (!columns.id) columns.id = claim_key(sheet);
-  for (const std::size_t column :
-       options.columns.empty() ? sheet.claim_row_numbers() : std::vector<std::size_t>()) {
+  for (const std::size_t column : options.columns.empty() && !keeps_row_numbers
+                                      ? sheet.claim_row_numbers()
+                                      : std::vector<std::size_t>()) {
     const std::string& name = sheet.file().columns()[column];
     remarks.note("Leaving out column {}{} of {}, which holds row numbers", column + 1,
                  name.empty() ? "" : " (\"" + name + "\")", sheet.file().name());
@@ -179,12 +182,13 @@ Columns choose_columns(Sheet& sheet, const TableOptions& options, Remarks& remar
 
 }  // namespace
 
-TableSet read_table(SheetFile file, const TableOptions& options, Remarks& remarks) {
+TableSet read_table(SheetFile file, const TableOptions& options, Remarks& remarks,
+                    bool keeps_row_numbers) {
   if (options.decimal_mark != 0 && options.decimal_mark != '.' && options.decimal_mark != ',') {
     fail("a decimal mark is '.' or ',', but got '{}'.", options.decimal_mark);
   }
   Sheet sheet(std::move(file), options.skip_bad_records);
-  Columns columns = choose_columns(sheet, options, remarks);
+  Columns columns = choose_columns(sheet, options, remarks, keeps_row_numbers);
   refuse_text(sheet.file(), columns.features);
   const bool has_targets = columns.label && options.regression;
   std::vector<std::size_t> numeric = columns.features;
@@ -225,7 +229,7 @@ TableSet read_table(SheetFile file, const TableOptions& options, Remarks& remark
   for (std::int64_t i = 0; i < width; ++i) {
     set.columns.push_back(with_offset(names[columns.features[i]], columns.offsets[i]));
   }
-  if (options.columns.empty() && options.labelled) warn_of_counting(set, values, remarks);
+  if (options.columns.empty() && options.labelled) warn_of_counting(set, columns, values, remarks);
   return set;
 }
 
