@@ -17,6 +17,8 @@ constexpr int most_recomputed_cost = 6;
 constexpr int look_back = 16;
 /// Loops this small are merged even when they share no data: their cost is in being started.
 constexpr std::int64_t small_loop = 4096;
+/// But only up to so many nodes, since compiling a loop compares each load with each store.
+constexpr std::size_t most_unrelated_nodes = 64;
 
 bool is_elementwise(Op op) { return family_of(op) == Family::elementwise; }
 bool is_reduction(Op op) { return family_of(op) == Family::reduce; }
@@ -139,7 +141,8 @@ class Scheduler {
     }
     for (int stage = count - 1; stage >= earliest; --stage) {
       if (!result_.stages[stage].is_loop || result_.stages[stage].shape != shape) continue;
-      if (shape.elements() <= small_loop ||
+      const bool has_room = result_.stages[stage].nodes.size() < most_unrelated_nodes;
+      if ((shape.elements() <= small_loop && has_room) ||
           std::ranges::find_first_of(recipe.streams, touched_[stage]) != recipe.streams.end()) {
         return stage;
       }
