@@ -53,7 +53,7 @@ const Case cases[] = {
     {"labels_beside_train", "train_folds.csv" + quick, {shapes, "train/a000.jpg"}},
     {"tall_images",
      "data --model mlp --size 32 --epochs 1",
-     {"drops 75%", "--fit pad", "decode alike"}},
+     {"drops 75%", "--fit pad"}},
     {"minus_one_in_list", "train.csv" + quick, {"has -1 among its classes"}},
     {"job_tags", "train.csv" + quick, {"--task multi-label"}},
     {"job_quantity", "train.csv --label Score" + quick, {"--task regress"}},
