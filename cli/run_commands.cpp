@@ -32,6 +32,37 @@ void add_inference(CLI::App& app, Shared& shared, std::int64_t& batch) {
   add_running(app, shared.options);
 }
 
+CLI::Option* add_file(CLI::App& app, const char* flag, std::filesystem::path& file,
+                      const char* help) {
+  return app
+      .add_option_function<std::string>(
+          flag, [&file](const std::string& name) { file = name; }, help)
+      ->type_name("FILE");
+}
+
+/// For EvaluateOptions or PredictOptions.
+void add_averaging(CLI::App& app, auto& options) {
+  static const Named<Flips> all_flips = {
+      {"none", Flips::none}, {"left-right", Flips::left_right}, {"all", Flips::all}};
+  const auto set_flips = [&options](const std::string& name) { options.flips = all_flips[name]; };
+  const auto set_runs = [&options](const std::vector<std::string>& runs) {
+    options.with.assign(runs.begin(), runs.end());
+  };
+  app.add_option_function<std::string>("--flips", set_flips,
+                                       "Mirror images to average over as well")
+      ->transform(one_of(all_flips.names()))
+      ->default_str("none");
+  app.add_option_function<std::vector<std::string>>(
+         "--with", set_runs, "Another run to average with; it may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("RUN");
+  app.add_flag("--average-folds", options.average_folds,
+               "Use each run's folds in the place of its final model");
+  app.add_option("--task", options.task,
+                 "For a saved model that does not say: classify, multi-label or regress")
+      ->type_name("NAME");
+}
+
 bool is_chief(const recipes::Run& run) { return run.model().strategy().is_chief(); }
 
 }  // namespace
@@ -42,6 +73,7 @@ void add_evaluate(CLI::App& parent) {
   CLI::App& app = *parent.add_subcommand("evaluate", "Score a run on labelled data");
   add_inference(app, shared, options.batch);
   add_data(app, shared.data, shared.options);
+  add_averaging(app, options);
   add_json(app, shared.json);
   app.callback([] {
     options.data = shared.options.data;
@@ -52,30 +84,24 @@ void add_evaluate(CLI::App& parent) {
 }
 
 void add_predict(CLI::App& parent) {
-  static const Named<Flips> all_flips = {
-      {"none", Flips::none}, {"left-right", Flips::left_right}, {"all", Flips::all}};
   static Shared shared;
   static recipes::PredictOptions options;
   static std::string out;
-  static std::string flips = "none";
-  static std::vector<std::string> with;
-  CLI::App& app = *parent.add_subcommand("predict", "Give a run's labels for some data");
+  CLI::App& app =
+      *parent.add_subcommand("predict", "Give a run's labels, tags or values for some data");
   add_inference(app, shared, options.batch);
   add_data(app, shared.data, shared.options);
   app.get_option("--label")->description("A column of labels, to be passed over");
   app.add_option("--out", out, "The CSV file to write [print the rows]")->type_name("FILE");
   app.add_flag("--probabilities", options.probabilities, "Add a column for each class");
   add_formula_guard(app, options.formula_guard);
-  app.add_option("--flips", flips, "Mirror images to average over as well")
-      ->transform(one_of(all_flips.names()))
-      ->capture_default_str();
-  app.add_option("--with", with, "Another run to average with; it may be repeated")
-      ->allow_extra_args(false)
-      ->type_name("RUN");
+  add_file(app, "--like", options.like,
+           "A sample submission, whose header, ids and order to write");
+  app.add_option("--form", options.form, "What the sample asks for [by its columns and cells]")
+      ->transform(one_of({"label", "probability", "tags", "columns", "rows"}));
+  add_averaging(app, options);
   app.callback([] {
     options.data = shared.options.data;
-    options.flips = all_flips[flips];
-    options.with.assign(with.begin(), with.end());
     const recipes::Run run = shared.open();
     if (!out.empty()) return run.write_predictions(shared.data, out, options);
     run.print_predictions(shared.data, std::cout, options);
@@ -87,10 +113,6 @@ void add_retrieve(CLI::App& parent) {
   static recipes::RetrieveOptions options;
   static std::string index;
   CLI::App& app = *parent.add_subcommand("retrieve", "Rank an index's images for each query");
-  const auto add_file = [&app](const char* flag, std::filesystem::path& file, const char* help) {
-    return app.add_option_function<std::string>(
-        flag, [&file](const std::string& name) { file = name; }, help);
-  };
   add_inference(app, shared, options.batch);
   app.get_option("--label")->description("The label's feature or column, to score by");
   app.add_option("--queries", shared.data, std::string("The images to search for: ") + data_help)
@@ -105,11 +127,13 @@ void add_retrieve(CLI::App& parent) {
   add_count(app, "--shortlist", options.shortlist, "Matches that --rerank checks for each query")
       ->capture_default_str()
       ->needs(rerank);
-  add_file("--out", options.out, "A CSV file for the matches [print them]")->type_name("FILE");
+  add_file(app, "--out", options.out, "A CSV file for the matches [print them]");
+  add_file(app, "--like", options.like,
+           "A sample submission, whose header, ids and order to write");
   add_formula_guard(app, options.formula_guard);
-  add_file("--save-index", options.save_index, "Keep the index's descriptors")
+  add_file(app, "--save-index", options.save_index, "Keep the index's descriptors")
       ->type_name("FILE.safetensors");
-  add_file("--picture", options.picture, "Draw the first query beside its best match")
+  add_file(app, "--picture", options.picture, "Draw the first query beside its best match")
       ->type_name("FILE.png|jpg");
   add_json(app, shared.json);
   app.callback([] {

@@ -54,7 +54,7 @@ void add_train(CLI::App& parent) {
   static std::string data;
   static recipes::Options options;
   CLI::App& app =
-      *parent.add_subcommand("train", "Train a classifier of images or of a table's rows");
+      *parent.add_subcommand("train", "Learn classes, tags or quantities from images or a table");
   add_data(app, data, options);
   add_training(app, options);
   app.callback([&app] {
@@ -84,6 +84,7 @@ void add_scan(CLI::App& parent) {
   app.get_option("--threads")
       ->description("Compute threads for each trial [its share of the cores]");
   app.remove_option(app.get_option("--profile"));
+  app.remove_option(app.get_option("--metric"));
 
   app.option_defaults()->group("Trials");
   app.add_option("--try", tries,
@@ -92,8 +93,17 @@ void add_scan(CLI::App& parent) {
       ->required()
       ->allow_extra_args(false)
       ->type_name("OPTION=A,B,C");
-  app.add_option("--metric", scanning.metric,
-                 "What ranks the trials [val_accuracy; val_loss for several heads]");
+  const auto set_metrics = [](const std::vector<std::string>& names) {
+    scanning.metric = names[0];
+    recipes::set_option(options, "metric", {names.begin() + 1, names.end()});
+  };
+  app.add_option_function<std::vector<std::string>>(
+         "--metric", set_metrics,
+         "The score that ranks the trials, such as val_auc, and then further metrics [as for "
+         "--keep-best]")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("NAME");
   add_count(app, "--trials", scanning.trials, "Try so many points, at random [the whole grid]");
   app.add_option("--fraction", scanning.fraction, "Try this share of the grid, at random")
       ->transform(number_between(1e-9, 1.0))

@@ -9,12 +9,16 @@
 
 // Stages for `Dataset::map` that change an image at random. Each draws anew for every example and
 // pass. Except for `random_resized_crop`, they come after `image::decode`.
+//
+// Those that move pixels take a `mask`: a feature of the image's height and width, and of any
+// numeric dtype, that moves with it. Its values are never blended, and black fill gives it 0.
 namespace lockstep::image {
 
 /// For `random_flip`.
 struct FlipOptions {
   bool horizontal = true;
   bool vertical = false;
+  std::string mask{};
 };
 
 /// Mirrors half of the images, on each axis that is asked for.
@@ -26,6 +30,7 @@ struct CropOptions {
   Extent size{};
   /// Black pixels added on each side first.
   std::int64_t padding = 0;
+  std::string mask{};
 };
 
 /// Cuts a window from a random place.
@@ -43,6 +48,7 @@ struct ResizedCropOptions {
   /// The window is up to this many times too wide or too tall for `size`.
   double max_stretch = 4.0 / 3;
   Decoding decoding{};
+  std::string mask{};
 };
 
 /// Resizes a window of random area, proportions and place. Use it in place of `image::decode`: it
@@ -68,6 +74,7 @@ struct AffineOptions {
   /// As a share of the size.
   double zoom = 0;
   Fill fill = Fill::reflect;
+  std::string mask{};
 };
 
 /// Rotates, shears, shifts and zooms about the centre, in one bilinear resampling.

@@ -34,6 +34,7 @@ class Loss {
   explicit operator bool() const { return static_cast<bool>(function_); }
 
  private:
+  friend struct detail::Access;
   std::function<Tensor(const Tensor&, const Tensor&)> function_;
 };
 

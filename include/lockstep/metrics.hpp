@@ -12,8 +12,9 @@
 
 namespace lockstep {
 
-/// A score over many steps. It is worked out from sums, so it depends neither on the batch size nor
-/// on the replicas. A copy is the same metric; its sums go to whichever strategy updates it.
+/// A score over many steps. It is worked out from sums or from all rows, so it depends neither on
+/// the batch size nor on the replicas. A copy is the same metric; its sums go to whichever strategy
+/// updates it.
 class Metric {
  public:
   /// What one batch adds to each sum. `weights` is `f32[batch]`, and 0 for a row to leave out.
@@ -55,7 +56,7 @@ struct Mean : Metric {
   explicit Mean(std::string name = "mean", const Loss& of = {});
 };
 
-// One class in a row. Labels are class numbers or one-hot.
+// One class in a row. Labels are class numbers or one-hot; a multi-hot row makes the step fail.
 
 /// The share of rows whose largest output is at the label. For one unit it is `BinaryAccuracy`.
 struct Accuracy : Metric {
@@ -77,6 +78,12 @@ struct MacroF1 : Metric {
 /// The mean, over the classes that occur among the labels, of the share of each that is found.
 struct MacroRecall : Metric {
   explicit MacroRecall(std::string name = "macro_recall");
+};
+
+/// Cohen's kappa with quadratic weights, for classes that are grades in order. As in scikit-learn,
+/// the grades are those that occur among the labels or the predictions.
+struct QuadraticKappa : Metric {
+  explicit QuadraticKappa(std::string name = "quadratic_kappa");
 };
 
 /// How often each class was taken for each other. It is no single score, so `compile` does not take
@@ -130,9 +137,27 @@ struct AUCOptions {
   std::string name{};
 };
 
-/// The area under the ROC curve.
+/// The area under the ROC curve, as Keras estimates it. It warns if its thresholds are too coarse.
 struct AUC : Metric {
   explicit AUC(const AUCOptions& options = {}, Location where = Location::current());
+};
+
+/// The area under the ROC curve from the order of all probabilities, which it keeps on the host.
+/// Of several classes or units it is the mean over those that have both a yes and a no.
+struct ExactAUC : Metric {
+  explicit ExactAUC(std::string name = "auc");
+};
+
+// Quantities. Each is the mean, over the last axis, of a score for each unit.
+
+/// The root of the mean squared error.
+struct RootMeanSquaredError : Metric {
+  explicit RootMeanSquaredError(std::string name = "rmse");
+};
+
+/// The share of the targets' variance that is explained.
+struct R2Score : Metric {
+  explicit R2Score(std::string name = "r2");
 };
 
 }  // namespace lockstep

@@ -102,6 +102,26 @@ struct Options {
   std::optional<std::string> alpha{};
   /// Such as "0:4095".
   std::optional<std::string> pixel_range{};
+  /// "classify", "multi-label" or "regress".
+  std::optional<std::string> task{};
+  /// The first decides what is best.
+  std::vector<std::string> metric{};
+  /// One for each label.
+  std::vector<double> head_weights{};
+  std::optional<std::string> class_names{};
+  std::optional<std::string> group{};
+  std::optional<std::string> fold_column{};
+  std::optional<std::string> only_fold{};
+  std::optional<bool> final_model{};
+  std::optional<int> patience{};
+  std::optional<double> dropout{};
+  std::optional<std::string> schedule{};
+  /// A run whose weights to start from.
+  std::optional<std::string> from{};
+  /// More data, and the file of predictions that labels it.
+  std::optional<std::string> unlabelled{};
+  std::optional<std::string> pseudo_labels{};
+  std::optional<double> min_confidence{};
 };
 
 /// What a front end needs in order to offer one of the Options.
@@ -161,6 +181,11 @@ Strategy make_strategy(const RunningOptions& options, Location where = Location:
 struct EvaluateOptions {
   DataOptions data{};
   std::int64_t batch = 32;
+  /// These four are as in PredictOptions.
+  Flips flips = Flips::none;
+  std::vector<std::filesystem::path> with{};
+  bool average_folds = false;
+  std::string task{};
 };
 
 /// For `Run::predict`.
@@ -175,14 +200,23 @@ struct PredictOptions {
   bool probabilities = false;
   /// As in CsvOptions.
   bool formula_guard = true;
+  /// Take the mean of a run's folds in the place of its final model.
+  bool average_folds = false;
+  /// As in Options, for a saved model that does not say what its outputs are.
+  std::string task{};
+  /// A sample submission. The table then has its header, its ids and their order.
+  std::filesystem::path like{};
+  /// "label", "probability", "tags", "columns" or "rows", where the sample leaves that open.
+  std::string form{};
 };
 
 /// What `Run::predict` gives. Heads go by their labels' names, and an only head by its output's.
 struct Predictions {
   std::vector<std::string> ids;
-  /// For each head, each example's likeliest class.
+  /// For each head, each example's likeliest class, or its tags. A regression has none.
   Named<std::vector<std::string>> labels;
-  /// For each head, `f32[examples, classes]`, in the order of `Model::classes`.
+  /// For each head, `f32[examples, classes]`, in the order of `Model::classes`. For a regression
+  /// these are the predicted values.
   Arrays probabilities;
   /// The same as text: the header and the rows that `write_predictions` writes.
   std::vector<std::vector<std::string>> table;
@@ -205,6 +239,8 @@ struct RetrieveOptions {
   std::filesystem::path picture{};
   /// As in CsvOptions.
   bool formula_guard = true;
+  /// A sample submission, whose header, queries and way of spelling ids `out` then has.
+  std::filesystem::path like{};
 };
 
 /// What `Run::retrieve` gives.
@@ -289,7 +325,8 @@ Footprint check(const std::string& data, const Strategy& target, const Options& 
 
 /// For `scan`.
 struct ScanOptions {
-  /// What ranks the trials: by default "val_accuracy", or for several heads "val_loss".
+  /// The score that ranks the trials, such as "val_auc": by default the one that `keep_best` goes
+  /// by.
   std::optional<std::string> metric{};
   /// These four are as in tune::ScanOptions. Halving keeps one trial in three.
   std::int64_t trials = 0;

@@ -31,6 +31,12 @@ struct TableOptions {
   /// For a training set: take a whole number off each column whose values `f32` would blur, such as
   /// Unix times. The set then calls it "time - 1700000000", which `columns` reads in the same way.
   bool center = false;
+  /// For a training set: give each category of a column of text a feature of 0 and 1, such as
+  /// "zone = north", and leave out free text. `columns` reads those names in the same way.
+  bool categories = false;
+  /// Read an empty cell, "NA" and the like as NaN, where else it is an error. With `categories`,
+  /// a column that has such gaps also gets a feature such as "age is missing".
+  bool gaps = false;
 };
 
 /// What `table` has read.

@@ -10,6 +10,7 @@ namespace lockstep {
 struct detail::Access {
   static auto& state(const auto& handle) { return *handle.state_; }
   static auto& model_state(const auto& model) { return *model.model_; }
+  static auto& function(const auto& loss) { return loss.function_; }
   template <class Handle>
   static Handle handle(auto state) {
     return Handle(std::move(state));

@@ -38,6 +38,12 @@ struct Output {
   Id value;
 };
 
+/// A value that a function on the host gets after each run of the step, on every rank.
+struct HostCall {
+  Id value;
+  std::function<void(const Array&)> take;
+};
+
 /// A call of `custom_gradient`. Its results are consecutive `stop_gradient` nodes, one on each of
 /// the outputs that it was given, so that passes and back ends need not know of it.
 struct CustomGradient {
@@ -112,6 +118,7 @@ class Trace : public std::enable_shared_from_this<Trace> {
   Graph graph;
   std::vector<Check> checks;
   std::vector<Output> shown;
+  std::vector<HostCall> host_calls;
   /// By their first results. A rule may hold tensors, which hold the trace, so these are dropped
   /// when the activation ends.
   std::map<Id, CustomGradient> custom_gradients;

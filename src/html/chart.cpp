@@ -54,15 +54,20 @@ Scale vertical_scale(const std::vector<Line>& lines) {
   return {lines, &Line::y, 1e-12, bottom, top};
 }
 
+std::string tick_text(double value, const Scale& scale) {
+  if (std::abs(value) < scale.tick / 2) return "0";
+  return std::abs(value) >= 1e4 && std::abs(value) < 1e7 ? fmt::format("{:.4g}k", value / 1000)
+                                                         : fmt::format("{:.4g}", value);
+}
+
 /// The ticks' places are those in the picture.
 std::string axes(const std::vector<Tick>& ticks, const Scale& y, const std::string& x_label) {
   std::string svg;
   for (int i = 0; i <= y.ticks; ++i) {
     const double value = y.low + i * y.tick;
-    svg +=
-        fmt::format(R"(<line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/>)"
-                    R"(<text x="{0}" y="{2:.1f}" dx="-6" dy="4" text-anchor="end">{3:.4g}</text>)",
-                    left, right, y.place(value), std::abs(value) < y.tick / 2 ? 0 : value);
+    svg += fmt::format(R"(<line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/>)"
+                       R"(<text x="{0}" y="{2:.1f}" dx="-6" dy="4" text-anchor="end">{3}</text>)",
+                       left, right, y.place(value), tick_text(value, y));
   }
   for (const auto& [x, label] : ticks) {
     svg += fmt::format(R"(<text x="{:.1f}" y="{}" dy="18" text-anchor="middle">{}</text>)", x,
@@ -119,6 +124,29 @@ std::string chart(const std::string& title, const std::string& x_label,
     if (lines.size() > 1) legend += legend_entry(i, i == 0 ? "―" : "┅", lines[i].name);
   }
   return figure(title, legend, svg);
+}
+
+std::string parity_plot(const std::string& title, const std::vector<double>& actual,
+                        const std::vector<double>& predicted) {
+  const std::vector<Line> both = {{"", {}, actual}, {"", {}, predicted}};
+  const Scale x(both, &Line::y, 1e-12, left, right);
+  const Scale y = vertical_scale(both);
+  std::vector<Tick> ticks;
+  for (int i = 0; i <= x.ticks; ++i) {
+    const double value = x.low + i * x.tick;
+    ticks.push_back({x.place(value), tick_text(value, x)});
+  }
+  std::string marks;
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    if (std::isfinite(predicted[i]))
+      marks += mark(x.place(actual[i]), y.place(predicted[i]), predicted[i]);
+  }
+  return figure(
+      title, legend_entry(0, "●", "predicted"),
+      axes(ticks, y, "true") +
+          fmt::format(
+              R"(<g class="dots line0">{}</g><g class="line1"><polyline points="{},{} {},{}"/></g>)",
+              marks, left, bottom, right, top));
 }
 
 std::string scatter(const std::string& title, const std::string& x_label,

@@ -38,6 +38,10 @@ struct Line {
 std::string chart(const std::string& title, const std::string& x_label,
                   const std::vector<Line>& lines);
 
+/// Predicted values against true ones, on equal axes and beside the line where they agree.
+std::string parity_plot(const std::string& title, const std::vector<double>& actual,
+                        const std::vector<double>& predicted);
+
 struct Tick {
   double x;
   std::string label;

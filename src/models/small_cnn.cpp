@@ -8,6 +8,17 @@ namespace {
 
 class SmallCnn : public SavableModule {
  public:
+  SmallCnn() = default;
+  explicit SmallCnn(LayerConfig& config) : fixed_stages_(config.take("stages", 0)) {}
+
+  [[nodiscard]] LayerConfig config() const override {
+    return fixed_stages_ > 0 ? LayerConfig{{"stages", fixed_stages_}} : LayerConfig();
+  }
+
+  void validate() const override {
+    if (fixed_stages_ < 0 || fixed_stages_ > 16) fail("it cannot have {} stages.", fixed_stages_);
+  }
+
   Tensor call(const Tensor& images) override {
     Tensor x = float_images(images) * (1.0 / 255);
     if (stages_.empty()) plan_stages(std::max(x.shape()[1], x.shape()[2]));
@@ -20,7 +31,11 @@ class SmallCnn : public SavableModule {
 
  private:
   void plan_stages(std::int64_t size) {
-    for (std::int64_t filters = 32; stages_.size() < 2 || size > 8; size = (size + 1) / 2) {
+    const auto needs_more = [&] {
+      return fixed_stages_ > 0 ? std::ssize(stages_) < fixed_stages_
+                               : stages_.size() < 2 || size > 8;
+    };
+    for (std::int64_t filters = 32; needs_more(); size = (size + 1) / 2) {
       // Keras's momentum of 0.99 would leave the statistics behind after a short run.
       stages_.emplace_back(Conv2D(filters, 3, {.padding = same, .use_bias = false}),
                            BatchNorm({.momentum = 0.9}));
@@ -28,6 +43,8 @@ class SmallCnn : public SavableModule {
     }
   }
 
+  /// For weights that were trained at another size. With 0, the size decides.
+  int fixed_stages_ = 0;
   std::vector<std::pair<Conv2D, BatchNorm>> stages_;
   Dense dense_{128, {.activation = "relu"}};
   Dropout dropout_{0.25};

@@ -1,15 +1,26 @@
 #include "lockstep/losses.hpp"
 
+#include "core/handles.hpp"
 #include "graph/trace.hpp"
 #include "lockstep/activations.hpp"
 #include "lockstep/cosine.hpp"
 #include "lockstep/ops.hpp"
 #include "nn/keras_names.hpp"
+#include "nn/loss_task.hpp"
 #include "nn/require.hpp"
 #include "nn/targets.hpp"
 
 namespace lockstep {
 namespace {
+
+struct LossFor {
+  Tensor operator()(const Tensor& output, const Tensor& target) const {
+    return loss(output, target);
+  }
+
+  Task task;
+  std::function<Tensor(const Tensor&, const Tensor&)> loss;
+};
 
 Tensor smoothed(const Tensor& target, double share, std::int64_t classes) {
   return target * (1 - share) + share / static_cast<double>(classes);
@@ -28,12 +39,18 @@ Tensor binary_entropy_terms(const Tensor& logits, const Tensor& target) {
 }
 
 Loss regression(std::function<Tensor(const Tensor& error)> cost) {
-  return [cost = std::move(cost)](const Tensor& output, const Tensor& target) {
-    return mean_of_each_row(cost(output - target_like(output, target)));
-  };
+  return LossFor{Task::regress,
+                 [cost = std::move(cost)](const Tensor& output, const Tensor& target) {
+                   return mean_of_each_row(cost(output - target_like(output, target)));
+                 }};
 }
 
 }  // namespace
+
+std::optional<Task> task_of(const Loss& loss) {
+  const auto* known = detail::Access::function(loss).target<LossFor>();
+  return known != nullptr ? std::optional(known->task) : std::nullopt;
+}
 
 Loss::Loss(const std::string& name, Location where) {
   const CallSite site(where);
@@ -73,9 +90,9 @@ Tensor cross_entropy(const Tensor& output, const Tensor& labels, CrossEntropyOpt
 Loss CrossEntropy(CrossEntropyOptions options, Location where) {
   const CallSite site(where);
   require_share("label smoothing", options.label_smoothing);
-  return [options](const Tensor& output, const Tensor& labels) {
-    return cross_entropy(output, labels, options);
-  };
+  return LossFor{Task::classify, [options](const Tensor& output, const Tensor& labels) {
+                   return cross_entropy(output, labels, options);
+                 }};
 }
 
 Loss FocalCrossEntropy(FocalOptions options, Location where) {
@@ -83,22 +100,24 @@ Loss FocalCrossEntropy(FocalOptions options, Location where) {
   require_positive("alpha", options.alpha);
   require_not_negative("gamma", options.gamma);
   require_share("label smoothing", options.label_smoothing);
-  return [options](const Tensor& output, const Tensor& labels) {
-    const Tensor given = target_distribution(output, labels);
-    const Tensor target = smoothed(given, options.label_smoothing, output.shape()[-1]);
-    const Tensor log_p = log_softmax(logits_of(output));
-    return options.alpha *
-           sum(focal_factor(-expm1(log_p), options.gamma) * entropy_terms(target, log_p), -1);
-  };
+  return LossFor{
+      Task::classify, [options](const Tensor& output, const Tensor& labels) {
+        const Tensor given = target_distribution(output, labels);
+        const Tensor target = smoothed(given, options.label_smoothing, output.shape()[-1]);
+        const Tensor log_p = log_softmax(logits_of(output));
+        return options.alpha *
+               sum(focal_factor(-expm1(log_p), options.gamma) * entropy_terms(target, log_p), -1);
+      }};
 }
 
 Loss BinaryCrossEntropy(CrossEntropyOptions options, Location where) {
   const CallSite site(where);
   require_share("label smoothing", options.label_smoothing);
-  return [options](const Tensor& output, const Tensor& given) {
-    const Tensor target = smoothed(binary_target(output, given), options.label_smoothing, 2);
-    return mean_of_each_row(binary_entropy_terms(binary_logits_of(output), target));
-  };
+  return LossFor{Task::multi_label, [options](const Tensor& output, const Tensor& given) {
+                   const Tensor target =
+                       smoothed(binary_target(output, given), options.label_smoothing, 2);
+                   return mean_of_each_row(binary_entropy_terms(binary_logits_of(output), target));
+                 }};
 }
 
 Loss BinaryFocalCrossEntropy(BinaryFocalOptions options, Location where) {
@@ -106,15 +125,16 @@ Loss BinaryFocalCrossEntropy(BinaryFocalOptions options, Location where) {
   require_share("alpha", options.alpha.value_or(0));
   require_not_negative("gamma", options.gamma);
   require_share("label smoothing", options.label_smoothing);
-  return [options](const Tensor& output, const Tensor& given) {
-    const Tensor target = smoothed(binary_target(output, given), options.label_smoothing, 2);
-    const Tensor logits = binary_logits_of(output);
-    const Tensor error = target * sigmoid(-logits) + (1 - target) * sigmoid(logits);
-    Tensor loss = focal_factor(error, options.gamma) * binary_entropy_terms(logits, target);
-    if (options.alpha)
-      loss = loss * (target * *options.alpha + (1 - target) * (1 - *options.alpha));
-    return mean_of_each_row(loss);
-  };
+  return LossFor{
+      Task::multi_label, [options](const Tensor& output, const Tensor& given) {
+        const Tensor target = smoothed(binary_target(output, given), options.label_smoothing, 2);
+        const Tensor logits = binary_logits_of(output);
+        const Tensor error = target * sigmoid(-logits) + (1 - target) * sigmoid(logits);
+        Tensor loss = focal_factor(error, options.gamma) * binary_entropy_terms(logits, target);
+        if (options.alpha)
+          loss = loss * (target * *options.alpha + (1 - target) * (1 - *options.alpha));
+        return mean_of_each_row(loss);
+      }};
 }
 
 Loss MeanSquaredError() {

@@ -40,6 +40,11 @@ Metric::Metric(const std::string& name, Location where) {
                            {"precision", Precision()},
                            {"recall", Recall()},
                            {"auc", AUC()},
+                           {"exact_auc", ExactAUC()},
+                           {"quadratic_kappa", QuadraticKappa()},
+                           {"root_mean_squared_error", RootMeanSquaredError()},
+                           {"rmse", RootMeanSquaredError()},
+                           {"r2_score", R2Score()},
                            {"mean", Mean()},
                            {"log_cosh_error", Mean("", LogCosh())}};
     for (const char* loss :
@@ -64,11 +69,18 @@ void Metric::update(const Tensor& output, const Tensor& target, const Tensor& we
     fail("the weights {} must be one for each row of {}.", graph::describe(weights),
          graph::describe(output));
   }
+  const Tensor aligned = aligned_target(output, target);
+  const Tensor row_weights = weights.defined() ? cast(weights, f32) : full(rows, 1);
+  if (state_->on_host) {
+    const auto keep = [metric = std::weak_ptr(state_)](const Array& values) {
+      if (const auto state = metric.lock()) state->on_host->add(state->kept, values);
+    };
+    const Tensor values = state_->on_host->rows(output, aligned, row_weights);
+    StepTrace::current().host_calls.push_back({StepTrace::current().id_of(values), keep});
+  }
   std::vector<Variable>& sums = state_->sums;
   std::size_t next = 0;
-  for (const Tensor& count :
-       state_->tally(output, aligned_target(output, target),
-                     weights.defined() ? cast(weights, f32) : full(rows, 1))) {
+  for (const Tensor& count : state_->tally(output, aligned, row_weights)) {
     while (sums.size() < next + 2) {
       sums.push_back(
           make_follower(fmt::format("{}/{}", name(), sums.size()), Type{f32, count.shape()}));
@@ -82,7 +94,23 @@ void Metric::update(const Tensor& output, const Tensor& target, const Tensor& we
   }
 }
 
+Metric host_metric(std::string name, Metric::State::OnHost on_host, Metric::Finish finish) {
+  // Its one sum on the device shows which strategy to wait for.
+  const auto count = [](const Tensor&, const Tensor&, const Tensor& weights) {
+    return std::vector{sum(weights)};
+  };
+  Metric metric(std::move(name), count, std::move(finish));
+  state_of(metric).on_host = std::move(on_host);
+  return metric;
+}
+
+void Metric::State::wait() const {
+  if (on_host && !sums.empty() && state_of(sums[0]).home) state_of(sums[0]).home->wait();
+}
+
 Metric::Sums Metric::State::read() const {
+  wait();
+  if (on_host) return {kept};
   Sums all;
   for (std::size_t i = 0; i < sums.size(); i += 2) {
     const Array total = sums[i].value();
@@ -99,6 +127,8 @@ double Metric::result(Location where) const {
 }
 
 void Metric::reset(Location where) const {
+  state_->wait();
+  state_->kept.clear();
   for (const Variable& variable : state_->sums) {
     variable.set_value(Array(variable.dtype(), variable.shape()), where);
   }

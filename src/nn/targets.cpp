@@ -69,6 +69,20 @@ Tensor target_distribution(const Tensor& output, const Tensor& labels) {
   return one_hot(numbers, classes);
 }
 
+Tensor class_of(const Tensor& output, const Tensor& labels) {
+  const Tensor target = target_distribution(output, labels);
+  if (labels.shape() == output.shape()) {
+    // Smoothed rows of several classes still lie well above 1.
+    const Tensor total = sum(target, -1);
+    check(
+        ErrorKind::out_of_range, !(total > 1.5),
+        "a metric is for one class in a row, but this target is multi-hot: it adds up to {}.",
+        total,
+        Hint("For several labels at once, use ls::BinaryAccuracy, Precision, Recall or ExactAUC."));
+  }
+  return argmax(target);
+}
+
 Tensor aligned_target(const Tensor& output, const Tensor& target) {
   const bool lacks_axis =
       output.defined() && target.defined() && is_column_of(output.shape(), target.shape());
@@ -117,6 +131,13 @@ Tensor binary_logits_of(const Tensor& output) {
 Tensor probabilities_of(const Tensor& output) {
   if (holds_probabilities(output)) return output;
   return has_classes(output) ? softmax(output) : sigmoid(output);
+}
+
+Tensor output_for(Task task, const Tensor& predicted) {
+  const auto log_of = [](const Tensor& p) { return log(maximum(p, 1e-37)); };
+  if (task == Task::regress) return predicted;
+  return task == Task::classify ? log_of(predicted)
+                                : sigmoid(log_of(predicted) - log_of(1 - predicted));
 }
 
 BinaryCases binary_cases(const Tensor& output, const Tensor& target) {

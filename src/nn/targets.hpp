@@ -3,6 +3,7 @@
 #include <string>
 
 #include "core/fail.hpp"
+#include "core/task.hpp"
 #include "lockstep/tensor.hpp"
 
 // How losses and metrics read a model's outputs and their targets.
@@ -16,6 +17,9 @@ Tensor checked_indices(const Tensor& numbers, std::int64_t count, const std::str
 /// Labels for an output of `[..., classes]`, as rows of probabilities of that shape. Class numbers,
 /// of any numeric dtype and with or without a last axis of 1, are checked to be in range.
 Tensor target_distribution(const Tensor& output, const Tensor& labels);
+
+/// The likeliest class of that. The step fails on a row that marks several classes.
+Tensor class_of(const Tensor& output, const Tensor& labels);
 
 /// For an output of one unit, a target that lacks that last axis gets it. Any other stays as it is.
 Tensor aligned_target(const Tensor& output, const Tensor& target);
@@ -34,6 +38,9 @@ Tensor binary_logits_of(const Tensor& output);
 
 /// An output that holds probabilities as it is; else its softmax, or for one unit its sigmoid.
 Tensor probabilities_of(const Tensor& output);
+
+/// The reverse, for losses and metrics: an output that stands for these probabilities or values.
+Tensor output_for(Task task, const Tensor& predicted);
 
 /// An output and its target as yes-or-no questions, by the rule in metrics.hpp.
 struct BinaryCases {

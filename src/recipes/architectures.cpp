@@ -9,9 +9,11 @@
 #include "lockstep/layers.hpp"
 #include "lockstep/models.hpp"
 #include "models/backbone_table.hpp"
+#include "nn/layers/for_recipe.hpp"
 #include "recipes/options.hpp"
 #include "train/model_state.hpp"
 #include "train/saved_facts.hpp"
+#include "train/task_scoring.hpp"
 
 namespace lockstep::recipes {
 namespace {
@@ -25,7 +27,9 @@ const Named<Layer (*)()>& poolings() {
 
 /// A preset's head starts from zeros: on few examples, training would not undo random weights.
 Layer dense_head(std::int64_t classes, const std::string& name, const Options& options) {
-  return Dense(classes, {.initializer = options.preset ? zeros() : glorot_uniform(), .name = name});
+  return Dense(classes, {.activation = task_in(options) == Task::multi_label ? "sigmoid" : "linear",
+                         .initializer = options.preset ? zeros() : glorot_uniform(),
+                         .name = name});
 }
 
 Layer cosine_head(std::int64_t classes, const std::string& name, const Options& /*options*/) {
@@ -38,19 +42,22 @@ const auto& head_kinds() {
 }
 
 Symbol input_for(const Blueprint& blueprint) {
-  if (blueprint.rows) return input("features", {blueprint.rows->shape()[1]});
+  if (blueprint.is_table) return input("features", {blueprint.rows->shape()[1]});
   const image::Format& format = blueprint.format;
   return input("image", {format.size.height, format.size.width, format.channels}, u8);
 }
 
-Symbol small_cnn_features(const Symbol& examples, const Blueprint& /*blueprint*/) {
-  return models::small_cnn()(examples);
+Symbol small_cnn_features(const Symbol& examples, const Blueprint& blueprint) {
+  return (blueprint.backbone ? *blueprint.backbone : models::small_cnn())(examples);
 }
 
 Symbol mlp_features(const Symbol& examples, const Blueprint& blueprint) {
-  Symbol x = blueprint.rows ? Normalization(*blueprint.rows, {"scaling"})(examples)
-                            : Flatten()(Rescaling(1.0 / 255)(examples));
-  for (const std::int64_t width : blueprint.options.hidden) {
+  Symbol x = blueprint.is_table ? normalization_with_gaps(*blueprint.rows, "scaling")(examples)
+                                : Flatten()(Rescaling(1.0 / 255)(examples));
+  for (const std::int64_t& width : blueprint.options.hidden) {
+    // That before the heads is theirs.
+    if (blueprint.options.dropout > 0 && &width != blueprint.options.hidden.data())
+      x = Dropout(*blueprint.options.dropout)(x);
     x = Dense(width, {.activation = *blueprint.options.activation})(x);
   }
   return x;
@@ -70,16 +77,27 @@ Symbol backbone_features(const Symbol& examples, const Blueprint& blueprint) {
 
 template <Symbol (*features_of)(const Symbol&, const Blueprint&)>
 Model with_heads(const Blueprint& blueprint, const ModelOptions& common) {
-  const Symbol examples = input_for(blueprint);
-  const Symbol features = features_of(examples, blueprint);
+  constexpr std::int64_t width_for_columns = 32;
+  const Options& options = blueprint.options;
+  std::vector<Symbol> inputs = {input_for(blueprint)};
+  Symbol features = features_of(inputs[0], blueprint);
+  if (options.dropout > 0) features = Dropout(*options.dropout, {"head_dropout"})(features);
+  if (blueprint.rows && !blueprint.is_table) {
+    inputs.push_back(input("features", {blueprint.rows->shape()[1]}));
+    const Symbol scaled = normalization_with_gaps(*blueprint.rows, "head_scaling")(inputs[1]);
+    const Symbol hidden =
+        Dense(width_for_columns, {.activation = "relu", .name = "head_columns"})(scaled);
+    features = Concatenate({.name = "head_join"})(std::vector{features, hidden});
+  }
   Named<Symbol> outputs;
   for (const auto& [head, classes] : blueprint.heads) {
-    std::string name = blueprint.heads.size() == 1 ? "head" : "head." + head;
-    std::ranges::replace(name, '/', '.');
-    const auto make_head = head_kinds()[*blueprint.options.head];
-    outputs.set(head, make_head(std::ssize(classes), name, blueprint.options)(features));
+    const Layer layer = head_kinds()[*options.head](
+        std::ssize(classes), head_layer(head, blueprint.heads.size()), options);
+    outputs.set(head, blueprint.targets
+                          ? inverse_normalization(*blueprint.targets, units_layer)(layer(features))
+                          : layer(features));
   }
-  return {examples, outputs, common};
+  return {inputs, outputs, common};
 }
 
 Architecture delf() {
@@ -147,7 +165,7 @@ const Architecture& find_architecture(const std::string& name) {
 }
 
 bool is_pretrained(const Options& options, const Architecture& architecture) {
-  return architecture.has_backbone && options.weights != "none";
+  return architecture.has_backbone && (options.from || options.weights != "none");
 }
 
 std::vector<std::string> architecture_names() {
@@ -171,52 +189,33 @@ Model build_classifier(const Blueprint& blueprint) {
                                                .name = architecture.name,
                                                .image_decoding = blueprint.format.decoding});
   for (const auto& [head, classes] : blueprint.heads) model.set_classes(classes, head);
+  model_state_of(model).task = task_in(blueprint.options);
   return model;
 }
 
 void compile_classifier(const Model& model, CompileOptions options, double smoothing) {
-  const std::string* loss = model.metadata().find(loss_key);
-  if (loss != nullptr) options.loss = Loss(*loss);
-  options.metrics = run_metrics();
+  const Task task = task_of(model);
+  options.metrics = metrics_of(model, task);
   for (const Architecture& architecture : architectures()) {
     if (architecture.recognizes == nullptr || !architecture.recognizes(model)) continue;
+    // Without a name for its loss, it takes the one that suits its head.
+    if (model.metadata().contains(loss_key)) options.loss = loss_of(model, task);
     return architecture.compile(model, options);
   }
-  if (!options.loss) options.loss = CrossEntropy();
+  options.loss = loss_of(model, task);
   CompileOptions training = options;
-  if (smoothing > 0) {
-    const bool is_focal = loss != nullptr && loss->find("focal") != std::string::npos;
-    training.loss =
-        is_focal ? FocalCrossEntropy({.label_smoothing = smoothing}) : CrossEntropy({smoothing});
-  }
+  training.loss = loss_of(model, task, smoothing);
   compile_apart(model, training, options);
+  add_means_over_heads(model);
 }
 
-Model body_of(const Model& classifier) {
-  const Network& network = *network_of(classifier);
-  const auto& [name, type] = *network.inputs.begin();
-  const Symbol images = input(name, type.shape, type.dtype);
-  Symbol features = images;
-  for (int call = 0; call < network.outputs.begin()->second.call; ++call) {
-    features = network.calls[call].layer(features);
-  }
-  return {images, Named<Symbol>{{pooled_features, features}}};
+std::string head_layer(const std::string& head, std::size_t heads) {
+  std::string name = heads == 1 ? "head" : "head." + head;
+  std::ranges::replace(name, '/', '.');
+  return name;
 }
 
-Model heads_model_of(const Model& classifier) {
-  const Network& network = *network_of(classifier);
-  const Layer& first = network.calls[network.outputs.begin()->second.call].layer;
-  const Symbol features = input(pooled_features, {first.weights()["kernel"].shape()[0]});
-  Named<Symbol> outputs;
-  for (const auto& [head, source] : network.outputs) {
-    outputs.set(head, network.calls[source.call].layer(features));
-  }
-  Model heads(features, outputs, {.seed = state_of(classifier).seed});
-  for (const auto& [head, classes] : heads_of(classifier)) heads.set_classes(classes, head);
-  heads.metadata() = classifier.metadata();
-  compile_classifier(heads);
-  return heads;
-}
+Task task_of(const Model& model) { return model_state_of(model).task.value_or(Task::classify); }
 
 Heads heads_of(const Model& model) {
   Heads heads;
@@ -224,14 +223,7 @@ Heads heads_of(const Model& model) {
   return heads;
 }
 
-bool takes_images(const Model& model) {
-  try {
-    (void)model.image_format();
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
-}
+bool takes_images(const Model& model) { return first_image_format(model).has_value(); }
 
 Model make_classifier(const std::string& model, Extent size, std::int64_t classes, Location where) {
   const CallSite site(where);

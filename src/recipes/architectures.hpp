@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/task.hpp"
 #include "lockstep/recipes.hpp"
 
 // The choices of the option `model`. All that the recipe knows of a network is in its entry.
@@ -11,7 +12,7 @@ inline const std::string backbone_layer = "backbone";
 /// The choice of `pool` that takes a ViT's class token. Any backbone that has one defaults to it.
 inline const std::string token_pooling = "token";
 
-/// Each head's class names. An only head is called "label".
+/// Each head's names of classes, tags or targets. An only head is called "label".
 using Heads = Named<std::vector<std::string>>;
 
 /// What a classifier is built from.
@@ -20,10 +21,13 @@ struct Blueprint {
   Options options;
   Heads heads;
   image::Format format{};
-  /// A table's training rows, which decide the scaling. Without them, the input is an image.
+  /// The training rows of a table, or of the columns beside images, which decide their scaling.
   std::optional<Array> rows{};
-  /// One to use in the place of a new backbone, for models in which it stays frozen.
+  /// One to use in the place of a new backbone or small CNN.
   std::optional<Layer> backbone{};
+  bool is_table = false;
+  /// A regression's training targets, which decide theirs.
+  std::optional<Array> targets{};
 };
 
 struct Architecture {
@@ -67,16 +71,13 @@ std::vector<std::string> head_names();
 
 Model build_classifier(const Blueprint& blueprint);
 
-/// Compiles with the metrics that every run reports, and the loss that the model's metadata names.
+/// Compiles with the metrics and the loss that the model's metadata names.
 /// Labels are smoothed in training alone, so that validation losses can be compared.
 void compile_classifier(const Model& model, CompileOptions options = {}, double smoothing = 0);
 
-/// The two parts of a classifier with a backbone, which share its weights. They meet in the pooled
-/// features, by the name `pooled_features`. The heads come compiled for scoring.
-inline const std::string pooled_features = "lockstep/features";
-Model body_of(const Model& classifier);
-Model heads_model_of(const Model& classifier);
-
+/// The name of the layer that gives a head's outputs.
+std::string head_layer(const std::string& head, std::size_t heads);
+Task task_of(const Model& model);
 Heads heads_of(const Model& model);
 
 /// False for a model of a table's rows.

@@ -5,11 +5,17 @@
 namespace lockstep::recipes {
 
 /// Remembers the epoch that validates best, through all phases of a run and in its checkpoints.
-/// That is by accuracy and then by loss, or for several heads by loss.
+/// That is by a score, and among equals by the loss.
 class BestEpoch {
  public:
-  /// The weights that are kept: all that any phase trains.
-  explicit BestEpoch(const Layer& model);
+  struct Rule {
+    std::string monitor;
+    /// From epoch `first_to_stop` on, counted from 0, so many epochs without a gain end training.
+    std::optional<int> patience{};
+    int first_to_stop = 0;
+  };
+  /// The weights that are kept, if any: all that any phase trains.
+  BestEpoch(const std::optional<Layer>& model, const Rule& rule);
 
   [[nodiscard]] const Callback& callback() const { return callback_; }
 
@@ -22,7 +28,7 @@ class BestEpoch {
   [[nodiscard]] Found restore() const;
 
  private:
-  Layer model_;
+  std::optional<Layer> model_;
   Callback callback_;
 };
 

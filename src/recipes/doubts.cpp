@@ -12,6 +12,7 @@
 #include "io/numbers.hpp"
 #include "io/text.hpp"
 #include "recipes/option_values.hpp"
+#include "recipes/origin.hpp"
 #include "recipes/output.hpp"
 
 namespace lockstep::recipes {
@@ -82,7 +83,9 @@ std::string combined_class(const Names& classes) {
 
 void doubt_labels(const TrainingData& data, const std::string& head, const Names& classes,
                   Remarks& remarks) {
-  if (data.layout == data::Layout::image_files || data.layout == data::Layout::idx) return;
+  if (data.layout == data::Layout::image_files || data.layout == data::Layout::idx ||
+      data.schema.task != Task::classify)
+    return;
   const std::string& label = data.heads.size() == 1 ? data.label_name : head;
   const auto is_negative = [](const std::string& name) { return name.starts_with('-'); };
   if (look_like_quantities(classes, label, data.train.column(head))) {
@@ -173,6 +176,13 @@ void warn_of_doubts(const TrainingData& data, const Recipe& recipe) {
   }
   if (!data.is_table()) doubt_images(data, recipe, remarks);
   doubt_validation(data, recipe, remarks);
+  if (const Options& options = recipe.options;
+      options.from && Origin(*options.from).has_seen(data, options)) {
+    remarks.warn(
+        "{} was split otherwise, and may have trained on what this run validates on. The scores "
+        "would then be too good. Give both runs the same {} or {}.",
+        *options.from, OptionName("folds"), OptionName("val_split"));
+  }
   report(remarks);
 }
 

@@ -7,6 +7,7 @@
 #include "io/digest.hpp"
 #include "io/file.hpp"
 #include "lockstep/files.hpp"
+#include "recipes/model_parts.hpp"
 #include "recipes/option_values.hpp"
 #include "recipes/options.hpp"
 #include "recipes/output.hpp"
@@ -191,6 +192,7 @@ Job::Kept FeatureStore::features_for(const Job& job, const std::string& backbone
          Extraction(job, images, folder_, network).run(options.verbose, should_suspend)},
         {"id", images.column("id")}};
     for (const std::string& head : job.data.heads.names()) table.set(head, images.column(head));
+    if (!job.data.schema.beside.empty()) table.set("features", images.column("features"));
     if (recent_.size() == most_recent) recent_.pop_front();
     return recent_.emplace_back(key, KeptFeatures(images, std::move(table))).second;
   };

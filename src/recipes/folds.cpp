@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "io/csv_writer.hpp"
+#include "recipes/model_parts.hpp"
 #include "recipes/output.hpp"
 #include "recipes/predictions.hpp"
 #include "strategy/ranks.hpp"
@@ -28,8 +29,8 @@ Rows score_rows(const tune::CrossValidation& result) {
 /// Takes the rows fold by fold, and writes them in the data's order. Until then they wait on disk.
 class OutOfFoldWriter {
  public:
-  OutOfFoldWriter(const RunFolder& folder, const TrainingData& data)
-      : table_(data.heads, true),
+  OutOfFoldWriter(const RunFolder& folder, const TrainingData& data, const Outputs& outputs)
+      : table_(outputs, true),
         file_(folder.out_of_fold()),
         scratch_(folder.path()),
         waiting_(scratch_.path() / "rows"),
@@ -76,39 +77,50 @@ class OutOfFoldWriter {
 Scores cross_validate(const Job& whole, const std::string& backbone, const RunFolder& folder,
                       const tune::FoldFunction& train) {
   const Options& options = whole.recipe.options;
+  const Outputs outputs = Outputs::of(whole.model);
   bool on_features = false;
   const auto train_and_cut = [&](const data::Split& split, int fold) {
     const Model trained = train(split, fold);
     // A fold that an earlier start finished may have had other weights.
     on_features =
         whole.ends_on_features() && record_in_metadata(trained.metadata()).backbone == backbone;
-    return on_features ? heads_model_of(trained) : trained;
+    // Thresholds that were chosen on the fold would flatter its scores.
+    Model scored = on_features ? heads_model_of(trained) : trained;
+    outputs.scoring.store_in(scored);
+    compile_classifier(scored);
+    return scored;
   };
   const Strategy strategy = whole.model.strategy();
   std::optional<OutOfFoldWriter> out_of_fold;
-  on_chief(strategy, "out of fold", [&] { out_of_fold.emplace(folder, whole.data); });
+  on_chief(strategy, "out of fold", [&] { out_of_fold.emplace(folder, whole.data, outputs); });
   const auto predict = [&](const Model& model, const data::Dataset& unseen, int fold) {
     const auto write = [&](const Arrays& rows) {
       on_chief(strategy, "out of fold", [&] { out_of_fold->add(rows, fold); });
     };
-    run_padded(predict_step(model, {.probabilities = true}),
+    run_padded(predict_step(model, outputs.step()),
                as_batches(model, unseen, *options.batch, Mode::inference),
                {.keep = {"id", tune::position_feature}, .after_each = write});
   };
   const auto prepare = [&](const data::Dataset& part) {
     return on_features ? whole.kept->train.rows_for(part) : whole.recipe.prepared(part);
   };
-  const tune::CrossValidation result =
-      tune::run_folds(whole.data.train, train_and_cut,
-                      {.folds = *options.folds,
-                       .split = {.stratify = whole.data.heads.names()[0]},
-                       .predict = {.batch_size = *options.batch}},
-                      prepare, predict);
+  const tune::CrossValidation result = tune::run_folds(
+      whole.data.train, whole.data.folds, train_and_cut, *options.batch, prepare, predict);
   on_chief(strategy, "folds", [&] {
     out_of_fold->commit();
     write_csv(folder.folds(), score_rows(result));
   });
   return result.scores;
+}
+
+Model average_of_folds(const Job& whole, const std::string& backbone, const RunFolder& folder) {
+  std::vector<Model> folds;
+  bool share_body = whole.ends_on_features();
+  for (int fold = 1; fold <= std::ssize(whole.data.folds); ++fold) {
+    const Model& model = folds.emplace_back(load(folder.fold(fold).path()));
+    share_body = share_body && record_in_metadata(model.metadata()).backbone == backbone;
+  }
+  return average_of(folds, whole.model, share_body);
 }
 
 }  // namespace lockstep::recipes

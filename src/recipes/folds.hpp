@@ -10,4 +10,7 @@ namespace lockstep::recipes {
 Scores cross_validate(const Job& whole, const std::string& backbone, const RunFolder& folder,
                       const tune::FoldFunction& train);
 
+/// Once that is done: the model that predicts the mean of the folds'.
+Model average_of_folds(const Job& whole, const std::string& backbone, const RunFolder& folder);
+
 }  // namespace lockstep::recipes

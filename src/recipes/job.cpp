@@ -6,7 +6,12 @@
 #include "core/fail.hpp"
 #include "core/log.hpp"
 #include "recipes/flat_record.hpp"
+#include "recipes/model_parts.hpp"
 #include "recipes/optimizers.hpp"
+#include "recipes/origin.hpp"
+#include "recipes/output.hpp"
+#include "recipes/predictions.hpp"
+#include "train/model_state.hpp"
 #include "train/saved_facts.hpp"
 
 namespace lockstep::recipes {
@@ -39,15 +44,46 @@ Model build_for_resuming(Blueprint blueprint) {
   }
 }
 
+void describe(const Model& model, const TrainingData& data, const Options& options) {
+  model.metadata().set(loss_key, *options.loss);
+  if (!data.feature_columns().empty()) model.set_columns(data.feature_columns());
+  if (!data.pixels.empty()) model.set_columns(data.pixels);
+  Scoring scoring{.metrics = options.metric, .head_weights = options.head_weights};
+  const std::string& head = data.heads.begin()->first;
+  if (!data.class_names.empty()) {
+    model.set_classes(data.class_names, head);
+    scoring.labels = data.heads[head];
+  }
+  if (data.schema.task == Task::multi_label)
+    scoring.tag_separator = separator_for(data.heads[head], data.schema.tag_separator);
+  scoring.store_in(model);
+}
+
 Model build_model(const TrainingData& data, const Recipe& recipe, Job::Weights weights,
                   const std::optional<Layer>& backbone) {
-  Blueprint blueprint{recipe.options, data.heads, recipe.format, {}, backbone};
-  if (weights == Job::Weights::random) blueprint.options.weights = "none";
-  if (data.is_table()) blueprint.rows = data.train.column("features");
-  Model model = weights == Job::Weights::for_resuming ? build_for_resuming(blueprint)
-                                                      : build_classifier(blueprint);
-  model.metadata().set(loss_key, *recipe.options.loss);
-  if (data.is_table()) model.set_columns(data.columns);
+  const Options& options = recipe.options;
+  Blueprint blueprint{options, data.heads, recipe.format, {}, backbone, data.is_table()};
+  if (weights == Job::Weights::random || options.from) blueprint.options.weights = "none";
+  if (!data.feature_columns().empty()) blueprint.rows = data.train.column("features");
+  if (data.schema.task == Task::regress) blueprint.targets = data.train.column("label");
+  if (!options.from || weights == Job::Weights::random) {
+    Model model = weights == Job::Weights::for_resuming ? build_for_resuming(blueprint)
+                                                        : build_classifier(blueprint);
+    describe(model, data, options);
+    return model;
+  }
+  const Origin origin(*options.from);
+  const Model old = origin.model_for(data, options);
+  if (!backbone) blueprint.backbone = Origin::body_like(old);
+  Model model = build_classifier(blueprint);
+  describe(model, data, options);
+  const std::vector<std::string> new_heads = origin.copy_weights(old, model, options);
+  if (options.verbose && weights == Job::Weights::as_asked &&
+      (data.fold == 0 || options.only_fold)) {
+    note(fmt::format(
+        "Starting from {}, with {}", *options.from,
+        new_heads.empty() ? "its head too" : "a new head for " + quoted_list(new_heads)));
+  }
   return model;
 }
 
@@ -76,7 +112,7 @@ Model Job::compiled_for(const Recipe::Phase& phase) const {
   Model trained = phase.keeps_features ? heads_model_of(model) : model;
   const std::int64_t steps = (phase.end - phase.first) * batches(phase).batches();
   CompileOptions options{.optimizer =
-                             make_optimizer(phase.options, Recipe::schedule(steps), trained)};
+                             make_optimizer(phase.options, phase.schedule(steps), trained)};
   if (!phase.keeps_features) options.mix = recipe.augmentation.mixer();
   if (recipe.options.class_weight == "balanced") {
     for (const auto& [head, classes] : data.heads) {
@@ -85,6 +121,7 @@ Model Job::compiled_for(const Recipe::Phase& phase) const {
     }
   }
   compile_classifier(trained, options, *recipe.options.label_smoothing);
+  compiled_state(trained, "fit").epochs_in_all = *recipe.options.epochs;
   return trained;
 }
 

@@ -12,6 +12,9 @@ std::string parse_choice(const OptionRow& row, std::string_view text) {
   };
   const auto found = std::ranges::find(row.choices, letters(text), letters);
   if (found != row.choices.end()) return *found;
+  for (const auto& [alias, choice] : row.aliases) {
+    if (letters(alias) == letters(text)) return choice;
+  }
   fail(ErrorKind::usage, "there is no choice \"{}\".", text,
        Hint("Use one of {}.", fmt::join(row.choices, ", ")));
 }

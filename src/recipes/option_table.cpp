@@ -8,11 +8,22 @@
 #include "recipes/option_binding.hpp"
 #include "recipes/presets.hpp"
 #include "recipes/running.hpp"
+#include "train/task_scoring.hpp"
 
 namespace lockstep::recipes {
 namespace {
 
 using Rows = std::vector<OptionRow>;
+
+Items of_all_tasks(Items (*names_of)(Task)) {
+  Items all;
+  for (const auto& [name, task] : tasks()) {
+    std::ranges::copy_if(names_of(task), std::back_inserter(all), [&](const std::string& each) {
+      return std::ranges::count(all, each) == 0;
+    });
+  }
+  return all;
+}
 
 Rows general_rows() {
   return {
@@ -27,6 +38,37 @@ Rows general_rows() {
                .choices = preset_names()})};
 }
 
+Rows goal_rows() {
+  return {
+      row_for(&Options::task,
+              {.name = "task",
+               .help = "What to learn: a class, any number of tags, or quantities",
+               .choices = tasks().names(),
+               .usual = "classify",
+               .aliases = {{"classification", "classify"}, {"regression", "regress"}}}),
+      row_for(&Options::metric, {.name = "metric",
+                                 .help = "Further scores; the first decides which epoch is best",
+                                 .choices = of_all_tasks(metric_names),
+                                 .foreign_names = {"metrics", "monitor"},
+                                 .aliases = {{"f1", "macro_f1"},
+                                             {"recall", "macro_recall"},
+                                             {"roc_auc", "auc"},
+                                             {"exact_auc", "auc"},
+                                             {"kappa", "quadratic_kappa"},
+                                             {"qwk", "quadratic_kappa"},
+                                             {"r2_score", "r2"}}}),
+      row_for(&Options::head_weights,
+              {.name = "head_weights",
+               .help = "Each label's weight in a metric's mean over the heads, comma-separated",
+               .when_unset = "equal",
+               .least = 0}),
+      row_for(&Options::class_names,
+              {.name = "class_names",
+               .help = "Names for numbered classes: a line for each, or pairs in CSV or JSON",
+               .placeholder = "FILE",
+               .role = Role::place})};
+}
+
 Rows data_rows() {
   return {
       row_for(
@@ -34,7 +76,8 @@ Rows data_rows() {
           {.name = "image", .help = "The image's feature or column, if it is not found by itself"}),
       row_for(
           &DataOptions::label,
-          {.name = "label", .help = "The label's feature or column; repeat it for several heads"}),
+          {.name = "label",
+           .help = "The label's feature or column; repeat it for several heads, tags or targets"}),
       row_for(&DataOptions::id, {.name = "id", .help = "The id's feature or column"}),
       row_for(&DataOptions::ignore,
               {.name = "ignore", .help = "Columns or features to pass over, comma-separated"}),
@@ -43,8 +86,10 @@ Rows data_rows() {
                .help = "The folder of a list's images, if it is not found by itself",
                .placeholder = "DIR",
                .role = Role::place}),
-      row_for(&DataOptions::raw_shape,
-              {.name = "raw_shape", .help = "The shape of images that are stored as bare pixels"}),
+      row_for(
+          &DataOptions::raw_shape,
+          {.name = "raw_shape",
+           .help = "The shape of images that are stored as bare pixels, or as a table's columns"}),
       row_for(&DataOptions::skip_bad_records,
               {.name = "skip_bad_records",
                .help = "Count the examples that cannot be read, and go on",
@@ -65,8 +110,47 @@ Rows data_rows() {
               {.name = "folds",
                .help = "Score by k-fold cross-validation, in the place of validation data",
                .least = 2}),
+      row_for(&Options::group,
+              {.name = "group",
+               .help = "A column, such as a patient's, whose examples stay on one side of a split",
+               .placeholder = "COLUMN",
+               .foreign_names = {"groups"}}),
+      row_for(&Options::fold_column,
+              {.name = "fold_column",
+               .help = "A column that gives each example's fold; -1 is in none",
+               .placeholder = "COLUMN"}),
+      row_for(
+          &Options::only_fold,
+          {.name = "only_fold",
+           .help = "Train this fold alone: its number from 1, or its value in the folds' column",
+           .placeholder = "FOLD",
+           .foreign_names = {"fold"}}),
+      row_for(
+          &Options::final_model,
+          {.name = "final_model",
+           .help = "After the folds, train on all data; with =false the run is the folds' average",
+           .usual = "true",
+           .when_unset = "true; false with a group or a folds' column"}),
+      row_for(&Options::unlabelled, {.name = "unlabelled",
+                                     .help = "More data to train on, which has pseudo-labels",
+                                     .placeholder = "DATA",
+                                     .role = Role::place,
+                                     .foreign_names = {"unlabeled"}}),
+      row_for(&Options::pseudo_labels, {.name = "pseudo_labels",
+                                        .help = "What predict wrote for the unlabelled data",
+                                        .placeholder = "FILE",
+                                        .role = Role::place}),
+      row_for(&Options::min_confidence,
+              {.name = "min_confidence",
+               .help = "The least probability of a pseudo-label that is used",
+               .when_unset = "0.9, if the file has probabilities",
+               .placeholder = "FRACTION",
+               .least = 0,
+               .most = 1}),
       row_for(&Options::columns,
-              {.name = "columns", .help = "A table's columns to learn from", .when_unset = "all"}),
+              {.name = "columns",
+               .help = "Columns to learn from, in a table or beside a list's images",
+               .when_unset = "all of a table's"}),
       row_for(&Options::size, {.name = "size",
                                .help = "The size that images are brought to",
                                .when_unset = "from the data",
@@ -105,6 +189,10 @@ Rows model_rows() {
                .help = "A repository on huggingface.co, a safetensors file, imagenet or none",
                .usual = "imagenet",
                .placeholder = "NAME|FILE"}),
+      row_for(&Options::from,
+              {.name = "from",
+               .help = "A run whose weights to start from, with its head if the classes match",
+               .placeholder = "RUN"}),
       row_for(&Options::backbone, {.name = "backbone",
                                    .help = "The network inside delf",
                                    .choices = models::delf_backbone_names(),
@@ -119,6 +207,15 @@ Rows model_rows() {
                                .choices = head_names(),
                                .usual = "dense",
                                .when_unset = "dense; cosine for delf and arcface"}),
+      row_for(
+          &Options::dropout,
+          {.name = "dropout",
+           .help =
+               "The share of features that is dropped before the head, and between mlp's layers",
+           .usual = "0",
+           .placeholder = "FRACTION",
+           .least = 0,
+           .most = 0.99}),
       row_for(&Options::hidden, {.name = "hidden",
                                  .help = "The widths of mlp's layers, comma-separated",
                                  .usual = "128"}),
@@ -154,6 +251,14 @@ Rows training_rows() {
                              .least = 0,
                              .most = 1e30,
                              .foreign_names = {"learning_rate"}}),
+      row_for(&Options::schedule,
+              {.name = "schedule",
+               .help = "How the rate changes over the steps",
+               .choices = {"cosine", "constant", "one_cycle", "exponential", "step"},
+               .usual = "cosine",
+               .aliases = {{"cosine_decay", "cosine"},
+                           {"exponential_decay", "exponential"},
+                           {"step_decay", "step"}}}),
       row_for(&Options::weight_decay, {.name = "weight_decay",
                                        .help = "adamw's decay, on kernels alone",
                                        .least = 0,
@@ -178,13 +283,20 @@ Rows training_rows() {
                .help = "End with the epoch that validates best; =false ends with the last",
                .usual = "false",
                .foreign_names = {"restore_best_weights", "save_best_only"}}),
+      row_for(&Options::patience,
+              {.name = "patience",
+               .help = "Stop once so many epochs in a row have not validated better",
+               .foreign_names = {"early_stopping"}}),
       row_for(&Options::loss,
               {.name = "loss",
                .help = "The loss",
-               .choices = {"cross_entropy", "focal", "arcface", "sparse_categorical_crossentropy",
-                           "categorical_crossentropy", "categorical_focal_crossentropy"},
+               .choices = of_all_tasks(loss_names),
                .usual = "cross_entropy",
-               .when_unset = "cross_entropy; arcface for delf"}),
+               .when_unset =
+                   "cross_entropy, for tags its binary form; mse to regress; arcface for delf",
+               .aliases = {{"bce", "binary_crossentropy"},
+                           {"mean_squared_error", "mse"},
+                           {"mean_absolute_error", "mae"}}}),
       row_for(&Options::label_smoothing,
               {.name = "label_smoothing",
                .help = "The share of each training label that is spread over all classes",
@@ -242,11 +354,9 @@ Rows running_rows() {
 
 const std::vector<OptionRow>& option_table() {
   static const Rows table = [] {
-    const Named<Rows> groups = {{"Options", general_rows()},
-                                {data_group, data_rows()},
-                                {"Model", model_rows()},
-                                {"Training", training_rows()},
-                                {"Running", running_rows()}};
+    const Named<Rows> groups = {{"Options", general_rows()},   {"What to learn", goal_rows()},
+                                {data_group, data_rows()},     {"Model", model_rows()},
+                                {"Training", training_rows()}, {"Running", running_rows()}};
     Rows all;
     for (const auto& [group, rows] : groups) {
       for (const OptionRow& row : rows) all.emplace_back(row).group = group;

@@ -37,6 +37,8 @@ struct OptionRow {
   void (*check)(const std::string& text) = nullptr;
   Role role = Role::recipe;
   std::vector<std::string> foreign_names{};
+  /// Other spellings that are taken, each with its choice.
+  Named<std::string> aliases{};
 
   /// The rest follow from the member of Options and from the row's place in the table.
   std::string group{};

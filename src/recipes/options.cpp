@@ -37,13 +37,37 @@ void require_one_validation(const Options& options) {
   if (options.val_split && options.val) {
     fail(ErrorKind::usage, "give {} or {}, not both.", OptionName("val"), OptionName("val_split"));
   }
-  if (options.folds && (options.val_split || options.val)) {
-    fail(ErrorKind::usage, "{} makes its own validation data.", OptionName("folds"),
+  if (has_folds(options) && (options.val_split || options.val)) {
+    fail(ErrorKind::usage, "{} makes its own validation data.",
+         OptionName(options.folds ? "folds" : "fold_column"),
          Hint("Leave out {} and {}.", OptionName("val"), OptionName("val_split")));
   }
 }
 
+void require_partners(const Options& options) {
+  const auto require = [](bool holds, const char* option, const char* needed) {
+    if (!holds) fail(ErrorKind::usage, "{} needs {}.", OptionName(option), OptionName(needed));
+  };
+  require(!options.only_fold || has_folds(options), "only_fold", "folds");
+  require(options.final_model != false || has_folds(options), "final_model", "folds");
+  require(!options.unlabelled || options.pseudo_labels, "unlabelled", "pseudo_labels");
+  require(!options.pseudo_labels || options.unlabelled, "pseudo_labels", "unlabelled");
+  require(!options.min_confidence || options.pseudo_labels, "min_confidence", "pseudo_labels");
+  require(options.head_weights.empty() || !options.metric.empty(), "head_weights", "metric");
+  if (options.from && options.weights) {
+    fail(ErrorKind::usage, "give {} or {}, not both.", OptionName("from"), OptionName("weights"));
+  }
+}
+
 }  // namespace
+
+Task task_in(const Options& options) {
+  return options.task ? tasks()[*options.task] : Task::classify;
+}
+
+bool has_folds(const Options& options) { return options.folds || options.fold_column; }
+
+bool cross_validates(const Options& options) { return has_folds(options) && !options.only_fold; }
 
 std::string option_name(std::string_view text) {
   std::string name = io::lower_case(io::trim(text));
@@ -95,6 +119,7 @@ std::string text_of(const OptionRow& row, const Options& options) {
 Options validated(Options options) {
   for (const OptionRow& row : option_table()) assign(row, options, row.get(options));
   require_one_validation(options);
+  require_partners(options);
   return options;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/task.hpp"
 #include "recipes/option_table.hpp"
 
 // What can be done with any option, by way of the table.
@@ -24,6 +25,11 @@ std::string text_of(const OptionRow& row, const Options& options);
 /// result, choices are spelled as in the table.
 Options validated(Options options);
 DataOptions validated(const DataOptions& options);
+
+Task task_in(const Options& options);
+/// Whether the data is cut into folds, and whether a model is trained for each of them.
+bool has_folds(const Options& options);
+bool cross_validates(const Options& options);
 
 /// Gives each option that is unset the value that it has in `defaults`. Defaults are layered by
 /// calling this for each layer, the strongest first.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "recipes/best_epoch.hpp"
+#include "recipes/model_parts.hpp"
 #include "recipes/option_values.hpp"
 #include "recipes/output.hpp"
 
@@ -29,8 +30,12 @@ Outcome fit_phases(const Job& job, const RunFolder& folder, const Named<std::str
                      .verbose = options.verbose,
                      .checkpoints = checkpoints_for(options, folder, settings)};
   std::optional<BestEpoch> best;
-  if (*options.keep_best && job.data.val) {
-    best.emplace(job.ends_on_features() ? heads_model_of(job.model) : job.model);
+  const int first_of_last = job.recipe.phases().back().first;
+  if ((*options.keep_best || options.patience) && job.data.val) {
+    std::optional<Layer> kept;
+    if (*options.keep_best) kept = job.ends_on_features() ? heads_model_of(job.model) : job.model;
+    best.emplace(kept, BestEpoch::Rule{monitor_of(options, job.data.heads), options.patience,
+                                       first_of_last});
     fitting.callbacks.push_back(best->callback());
   }
   fitting.callbacks.insert(fitting.callbacks.end(), alarms.begin(), alarms.end());
@@ -52,7 +57,12 @@ Outcome fit_phases(const Job& job, const RunFolder& folder, const Named<std::str
   job.model.set_trainable(true);
   // Where the heads alone were compiled, the model that is handed on is not yet.
   if (job.ends_on_features()) compile_classifier(job.model);
-  if (!best) return {*options.epochs, history.back()};
+  const int last = first_of_last + static_cast<int>(history.size());
+  if (last < *options.epochs && options.verbose) {
+    note(fmt::format("Stopping after epoch {}: {} has not got better in {}", last,
+                     monitor_of(options, job.data.heads), *options.patience));
+  }
+  if (!best || !*options.keep_best) return {last, history.back()};
   const auto [epoch, scores] = best->restore();
   if (options.verbose) note(fmt::format("Keeping epoch {}, which validates best", epoch));
   return {epoch, scores};

@@ -60,7 +60,8 @@ void fill_optimizer(Options& options, Options defaults) {
 }
 
 void regularise(Options& options, const Architecture& architecture, const TrainingData& data) {
-  if (architecture.compile == nullptr && options.loss != "arcface") {
+  if (architecture.compile == nullptr && options.loss != "arcface" &&
+      task_in(options) == Task::classify) {
     fill_unset(options, {.label_smoothing = 0.1});
   }
   // With folds, choosing by validation would flatter the out-of-fold scores.

@@ -39,8 +39,20 @@ std::vector<Recipe::Phase> Recipe::phases() const {
   return phases;
 }
 
-Schedule Recipe::schedule(std::int64_t steps) {
-  return cosine_decay(steps, {.warmup_steps = steps / 10});
+Schedule Recipe::Phase::schedule(std::int64_t steps) const {
+  const std::string name = options.schedule.value_or("cosine");
+  return schedule_named(name == "constant" || name == "one_cycle" ? name : name + "_decay", steps);
+}
+
+std::string monitor_of(const Options& options, const Heads& heads) {
+  if (!options.metric.empty()) return "val_" + options.metric[0];
+  switch (task_in(options)) {
+    case Task::classify: return heads.size() == 1 ? "val_accuracy" : "val_loss";
+    case Task::multi_label: return "val_macro_f1";
+    // Only the loss has several targets on one scale.
+    case Task::regress: break;
+  }
+  return heads.begin()->second.size() == 1 ? "val_rmse" : "val_loss";
 }
 
 data::Dataset Recipe::prepared(const data::Dataset& examples) const {

@@ -13,6 +13,8 @@ struct Recipe {
 
   /// Epochs that share an optimizer and a schedule.
   struct Phase {
+    [[nodiscard]] Schedule schedule(std::int64_t steps) const;
+
     int first;
     int end;
     bool is_frozen;
@@ -25,8 +27,6 @@ struct Recipe {
   };
   /// First with the backbone frozen, then without. Either may be missing.
   [[nodiscard]] std::vector<Phase> phases() const;
-  /// Warms up, and then decays over `steps`.
-  static Schedule schedule(std::int64_t steps);
 
   /// Makes an example fit for scoring. A table's rows are so already.
   [[nodiscard]] data::Dataset prepared(const data::Dataset& examples) const;
@@ -51,6 +51,9 @@ struct Recipe {
   /// The options worth showing, by name: the main ones, and those that were given or are unusual.
   Named<std::string> summary{};
 };
+
+/// The validation score that decides which epoch or trial is best.
+std::string monitor_of(const Options& options, const Heads& heads);
 
 /// Enough to show the network about `wanted` examples, within limits.
 int epochs_to_show(std::int64_t wanted, std::int64_t examples, int least, int most);

@@ -81,6 +81,10 @@ Record decode(const std::string& text) {
 
 }  // namespace
 
+bool is_average(const Record& record) {
+  return record.options.final_model == false && cross_validates(record.options) && record.fold == 0;
+}
+
 std::string encode(const Record& record) {
   Json json = {{"version", format_version},
                {"options", Json::object()},

@@ -29,6 +29,9 @@ struct Record {
 /// What a message calls the digest.
 inline const std::string digest_name = "DATA whose labels and cells have the digest";
 
+/// Whether the run's model is the average of its folds' models.
+bool is_average(const Record& record);
+
 /// JSON, as docs/formats.md describes it.
 std::string encode(const Record& record);
 

@@ -7,6 +7,7 @@
 #include "lockstep/retrieval.hpp"
 #include "recipes/output.hpp"
 #include "recipes/run.hpp"
+#include "recipes/sample.hpp"
 #include "recipes/sources.hpp"
 #include "strategy/state.hpp"
 
@@ -35,6 +36,8 @@ void check_usage(const std::string& index, const RetrieveOptions& options) {
   if (!options.save_index.empty() && !is_saved_index(options.save_index)) {
     fail(ErrorKind::usage, "{} takes a name that ends in .safetensors.", OptionName("save_index"));
   }
+  if (!options.like.empty() && options.out.empty())
+    fail(ErrorKind::usage, "{} needs {}.", OptionName("like"), OptionName("out"));
   const std::string picture = options.picture;
   if (!picture.empty() && !picture.ends_with(".png") && !picture.ends_with(".jpg")) {
     fail(ErrorKind::usage, "{} takes a name that ends in .png or .jpg.", OptionName("picture"));
@@ -50,6 +53,7 @@ data::ImageSet open_set(const Run::State& run, const DataOptions& given, const s
     const std::vector<std::string> heads = run.model.output_names();
     source.label = heads.size() > 1 ? std::vector{heads[0]} : run.record.options.data.label;
   }
+  source = without_targets(source, task_of(run.model));
   data::ImageOptions features = image_options(source);
   Probed found(path, source, data::Purpose::everything, features);
   const auto open = [&] {
@@ -82,7 +86,7 @@ data::ImageSet open_readable(const Run::State& run, const DataOptions& given,
 void prepare_files(const std::string& index, InputFiles inputs, const RetrieveOptions& options) {
   // A saved index may be saved again where it is.
   if (!options.save_index.empty()) prepare_file("save_index", options.save_index, inputs);
-  inputs.add(index);
+  inputs.add(io::Paths{index, options.like});
   if (!options.out.empty()) prepare_file("out", options.out, inputs);
   if (!options.picture.empty()) prepare_file("picture", options.picture, inputs);
 }
@@ -125,6 +129,33 @@ std::string as_words(std::span<const std::string> ids) {
   return text;
 }
 
+/// The sample's rows among the queries, all of which it must have.
+IdMatch match_queries(const Sample& sample, const std::vector<std::string>& ids,
+                      const std::string& path) {
+  if (sample.header.size() != 2) {
+    fail(ErrorKind::usage,
+         "{} has the columns {}, and not one for the queries and one for their matches.",
+         Subject(sample.name), quoted_list(sample.header), OptionName("like"));
+  }
+  IdMatch match = match_ids(sample.column(0), ids);
+  sample.require_all(match, sample.column(0), ids, path);
+  return match;
+}
+
+/// What is found is spelled as the sample spells the queries.
+std::vector<io::CsvRow> filled_in(const Sample& sample, const Matches& matches,
+                                  const std::string& path) {
+  const IdMatch match = match_queries(sample, matches.queries, path);
+  std::vector<io::CsvRow> rows = {sample.header};
+  for (std::size_t row = 0; row < sample.rows.size(); ++row) {
+    std::vector<std::string> found = matches.found[match.positions[row]];
+    std::ranges::transform(found, found.begin(), match.spelling);
+    rows.push_back({sample.rows[row][0], as_words(found)});
+  }
+  note(fmt::format("Taking the form of {}: the ids that are found for each query", sample.name));
+  return rows;
+}
+
 /// Of the first query and the index's image at `position`.
 Array draw(const retrieval::Extractor& extract, const data::ImageSet& queries,
            const data::ImageSet& index, std::int64_t position) {
@@ -151,6 +182,7 @@ Matches Run::retrieve(const std::string& index, const std::string& queries,
                       const RetrieveOptions& options, Location where) const {
   const CallSite site(where);
   check_usage(index, options);
+  require_one_network(*this, "retrieve");
   const Scope scope = model().strategy().scope();
   std::optional<retrieval::Extractor> extractor;
   if (options.rerank || !options.picture.empty()) extractor.emplace(model());
@@ -160,6 +192,13 @@ Matches Run::retrieve(const std::string& index, const std::string& queries,
   std::optional<data::ImageSet> index_images;
   if (!is_saved_index(index)) index_images = open_readable(*state_, options.data, index, inputs);
   prepare_files(index, inputs, options);
+  const std::optional<Sample> sample =
+      options.like.empty() ? std::nullopt : std::optional(Sample(options.like));
+  if (sample) {
+    const Array ids = query_images.dataset.column("id");
+    (void)match_queries(
+        *sample, {ids.values<std::string>().begin(), ids.values<std::string>().end()}, queries);
+  }
 
   const auto describe = [&](const data::ImageSet& images, const char* task) {
     return retrieval::describe(model(), images, {options.batch, progress_of(task)});
@@ -191,9 +230,11 @@ Matches Run::retrieve(const std::string& index, const std::string& queries,
 
   if (is_chief() && !options.out.empty()) {
     io::CsvWriter file(options.out, {options.formula_guard});
-    for (const io::CsvRow& row : matches.table(options.top)) file.write(row);
+    const std::vector<io::CsvRow> rows =
+        sample ? filled_in(*sample, matches, queries) : matches.table(options.top);
+    for (const io::CsvRow& row : rows) file.write(row);
     file.commit(true);
-    note(fmt::format("Wrote the matches of {} queries to {}", rankings.size(),
+    note(fmt::format("Wrote the matches of {} queries to {}", rows.size() - 1,
                      options.out.string()));
   }
   if (!options.picture.empty()) {

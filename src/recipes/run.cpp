@@ -25,6 +25,14 @@ io::Paths files_of(const Run& run) {
   return files;
 }
 
+void require_one_network(const Run& run, const std::string& work) {
+  if (!is_average(state_of(run).record)) return;
+  fail(ErrorKind::usage, "{} needs one network, but {} is the average of its folds.", work,
+       Subject(run.folder()),
+       Hint("Give {}, or train with {}.", RunFolder(run.folder()).fold(1).path().string(),
+            OptionName("final_model")));
+}
+
 void require_count(const std::string& option, std::int64_t count) {
   if (count < 1)
     fail(ErrorKind::usage, "{} must be 1 or more, but is {}.", OptionName(option), count);
@@ -76,6 +84,7 @@ void Run::export_to(const std::filesystem::path& file, const ExportOptions& opti
          Hint("Use stablehlo or timm."));
   }
   require_count("batch", options.batch);
+  if (options.format == "timm") require_one_network(*this, "timm");
   const Scope scope = model().strategy().scope();
   InputFiles inputs;
   inputs.add(files_of(*this));

@@ -21,6 +21,9 @@ Run make_run(const std::filesystem::path& folder, const Model& model);
 /// Those in its folder that are its own.
 io::Paths files_of(const Run& run);
 
+/// Fails, naming the `work` that needs that, if the run is the average of its folds.
+void require_one_network(const Run& run, const std::string& work);
+
 /// Fails unless a number of examples or of matches is at least 1.
 void require_count(const std::string& option, std::int64_t count);
 

@@ -92,6 +92,9 @@ bool RunFolder::has_own_weights() const {
   }
   if (has_own_config()) return true;
   // A kill may have come between the two files.
+  if (fold(1).has_own_config() &&
+      io::head_of(weights(), 1 << 20).find("\"fold-1/head") != std::string::npos)
+    return true;
   const auto latest = latest_checkpoint();
   return latest && !latest->weights.empty() && io::has_entries(weights(), latest->weights);
 }

@@ -14,9 +14,10 @@
 #include "recipes/recipe.hpp"
 #include "recipes/run_folder.hpp"
 #include "recipes/scan_data.hpp"
+#include "recipes/scan_metric.hpp"
 #include "recipes/scan_settings.hpp"
 #include "recipes/train.hpp"
-#include "train/saved_facts.hpp"
+#include "train/model_state.hpp"
 #include "tune/scan.hpp"
 #include "tune/trial.hpp"
 
@@ -74,22 +75,6 @@ Point check_space(const tune::Space& space, const Options& options, const ScanOp
   return first;
 }
 
-std::string choose_metric(const std::optional<std::string>& asked, const Heads& heads,
-                          bool has_folds) {
-  if (!asked) return heads.size() == 1 ? "val_accuracy" : "val_loss";
-  std::vector<std::string> scores = {"loss"};
-  for (const std::string& head : heads.names()) {
-    const std::string prefix = heads.size() == 1 ? "" : head + "_";
-    if (heads.size() > 1) scores.push_back(prefix + "loss");
-    for (const Metric& metric : run_metrics()) scores.push_back(prefix + metric.name());
-  }
-  for (const std::string& score : scores) {
-    if (asked == "val_" + score || (asked == score && !has_folds)) return *asked;
-  }
-  fail(ErrorKind::usage, "{}: there is no score \"{}\".", OptionName("metric"), *asked,
-       Hint("Use one of val_{}.", fmt::join(scores, ", val_")));
-}
-
 /// `data` is as the `first` trial has it.
 tune::ScanOptions tuning_options(const TrainingData& data, const Options& given,
                                  const Options& first, const ScanOptions& scanning) {
@@ -101,7 +86,7 @@ tune::ScanOptions tuning_options(const TrainingData& data, const Options& given,
     // Other trials may have options that fit together.
     if (error.kind() == ErrorKind::interrupted) throw;
   }
-  return {.metric = choose_metric(scanning.metric, data.heads, first.folds.has_value()),
+  return {.metric = choose_metric(scanning.metric, data.heads, first),
           .trials = scanning.trials,
           .fraction = scanning.fraction,
           .seed = given.seed.value_or(*usual_options().seed),
@@ -202,7 +187,8 @@ Scores run_trial(ScanData& data, const Options& options, const tune::Trial& tria
     if (!options.verbose || Clock::now() - last_line < between_progress_lines) return;
     last_line = Clock::now();
     note(fmt::format("trial {} is at step {}/{} of epoch {}/{}", trial.number(), progress.step,
-                     progress.steps, progress.epoch + 1, progress.epochs));
+                     progress.steps, progress.epoch + 1,
+                     compiled_state(progress.model, "fit").epochs_in_all));
   };
   const Callback watcher{.after_step = show_progress,
                          .should_suspend = [&] { return alarms.ring(); }};
@@ -214,7 +200,7 @@ Scores run_trial(ScanData& data, const Options& options, const tune::Trial& tria
 tune::Results scan(const std::string& data, const tune::Space& space, const Options& options,
                    const ScanOptions& scan_options, Location where) {
   const CallSite site(where);
-  const Options given = validated(options);
+  const Options given = with_metric(validated(options), scan_options.metric);
   const std::filesystem::path folder = out_folder(given);
   SharedAlarms alarms(alarms_for(given));
   const Point first_point = check_space(space, given, scan_options);

@@ -10,11 +10,15 @@ namespace {
 constexpr double usual_val_split = 0.2;
 
 std::string key_of(const Options& options) {
-  std::string key = options.val_split || options.folds ? "split" : "";
-  for (const char* name : {"image", "label", "id", "ignore", "images", "raw_shape",
-                           "skip_bad_records", "val", "columns"}) {
+  std::string key = options.val_split || has_folds(options) ? "split" : "";
+  for (const char* name :
+       {"image", "label", "id", "ignore", "images", "raw_shape", "skip_bad_records", "val",
+        "columns", "task", "class_names", "group", "fold_column", "from", "unlabelled",
+        "pseudo_labels", "min_confidence"}) {
     key += '\n' + text_of(find_option(name), options);
   }
+  // Whether a list's columns go beside its images depends on the options for those.
+  if (!options.columns.empty()) key += fmt::format("\n{}", wants_images(options));
   return key;
 }
 
@@ -41,7 +45,7 @@ TrainingData ScanData::open_for(Options& options) {
     }
     known = read_.emplace(key_of(options), std::move(own)).first;
   }
-  if (!known->second.val && !options.val_split && !options.folds)
+  if (!known->second.val && !options.val_split && !has_folds(options))
     options.val_split = usual_val_split;
   return known->second.split(options);
 }

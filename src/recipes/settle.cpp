@@ -10,8 +10,11 @@
 #include "recipes/optimizers.hpp"
 #include "recipes/option_values.hpp"
 #include "recipes/options.hpp"
+#include "recipes/origin.hpp"
 #include "recipes/presets.hpp"
 #include "recipes/recipe.hpp"
+#include "recipes/settle_task.hpp"
+#include "train/model_state.hpp"
 
 namespace lockstep::recipes {
 namespace {
@@ -89,7 +92,6 @@ void suit_table(Options& options, const TrainingData& data) {
   fill_unset(options, architecture.defaults);
   options.augment.clear();
   options.data.label = {data.label_name};
-  options.columns = data.columns;
 }
 
 void choose_head(Options& options, const Architecture& architecture) {
@@ -143,8 +145,9 @@ void require_fit_for_training(const Options& options, const TrainingData& data) 
     fail(ErrorKind::usage, "{} cannot go with {}.", OptionName("label_smoothing"),
          OptionName("loss", "arcface"));
   }
-  if (*options.keep_best && !data.val && !options.folds) {
-    fail(ErrorKind::usage, "{} needs validation data to choose by.", OptionName("keep_best"),
+  if ((*options.keep_best || options.patience) && !data.val && !options.folds) {
+    fail(ErrorKind::usage, "{} needs validation data to choose by.",
+         OptionName(options.patience ? "patience" : "keep_best"),
          Hint("Give {} or {}.", OptionName("val"), OptionName("val_split")));
   }
 }
@@ -155,15 +158,18 @@ void require_fit_for_own_step(const Options& options, const Heads& heads) {
     fail(ErrorKind::usage, "{} takes no {}, mixup or cutmix.", model, OptionName("class_weight"),
          Hint("Leave them out."));
   }
-  if (options.label_smoothing > 0) {
-    fail(ErrorKind::usage, "{} takes no {}.", model, OptionName("label_smoothing"));
+  for (const char* name : {"label_smoothing", "dropout", "task", "columns", "final_model"}) {
+    const OptionRow& row = find_option(name);
+    const std::string text = text_of(row, options);
+    if (text != row.usual) fail(ErrorKind::usage, "{} takes no {}.", model, OptionName(name, text));
   }
   if (heads.size() > 1) fail(ErrorKind::usage, "{} takes one {}.", model, OptionName("label"));
 }
 
 /// The table's usual values, without those that the architecture has no use for.
-Options usual_for(const Architecture& architecture, bool is_table) {
+Options usual_for(const Architecture& architecture, bool is_table, bool has_origin) {
   Options usual = usual_options();
+  if (has_origin) usual.weights.reset();
   if (is_table) usual.fit = usual.alpha = std::nullopt;
   if (!architecture.has_backbone) {
     usual.weights = usual.pool = std::nullopt;
@@ -207,8 +213,9 @@ Named<std::string> summarize(const Options& given, const Options& settled) {
   };
   for (const char* name : main_options) add(find_option(name));
   for (const OptionRow& row : option_table()) {
-    const bool is_of_pixels = row.name == "fit" || row.name == "alpha" || row.name == "pixel_range";
-    if (row.role != Role::recipe || (row.group == data_group && !is_of_pixels)) continue;
+    const bool shapes_model = row.name == "fit" || row.name == "alpha" ||
+                              row.name == "pixel_range" || row.name == "final_model";
+    if (row.role != Role::recipe || (row.group == data_group && !shapes_model)) continue;
     if (!row.get(given).empty() || text_of(row, settled) != row.usual) add(row);
   }
   return summary;
@@ -227,6 +234,14 @@ std::int64_t scratch_batch(std::int64_t examples) { return examples >= 20000 ? 1
 
 Recipe::Recipe(const Options& given, const TrainingData& data)
     : options(given), is_table(data.is_table()), examples(data.train.examples()) {
+  if (!data.folds.empty()) options.folds = std::ssize(data.folds);
+  const std::optional<Origin> origin =
+      options.from ? std::optional(Origin(*options.from)) : std::nullopt;
+  if (origin) {
+    origin->settle(options, data);
+    may_keep_features = !cross_validates(options) || !origin->has_the_folds_of(options) ||
+                        origin->has_one_backbone();
+  }
   if (is_table) {
     suit_table(options, data);
   } else {
@@ -234,14 +249,24 @@ Recipe::Recipe(const Options& given, const TrainingData& data)
     has_photos = !survey.are_thumbnails();
     format = suit_images(options, survey, data.is_legacy);
     if (!given.fit) kept_by_unasked_crop = survey.kept_by_crop(format.size);
+    if (origin && !find_architecture(*options.model).has_backbone) {
+      format.channels = first_image_format(origin->model_for(data, options))->channels;
+    }
   }
+  if (data.pixels.empty()) options.columns = data.feature_columns();
   augmentation = Augmentation(options.augment);
   const Architecture& architecture = find_architecture(*options.model);
+  settle_task(options, data);
   choose_head(options, architecture);
+  if (options.patience) fill_unset(options, {.keep_best = true});
+  if ((options.group || options.fold_column) && cross_validates(options) &&
+      architecture.compile == nullptr) {
+    fill_unset(options, {.final_model = false});
+  }
   require_applicable(given, architecture);
   if (options.preset) preset_training(options, architecture, data);
   if (options.weight_decay) fill_unset(options, {.optimizer = "adamw"});
-  fill_unset(options, usual_for(architecture, is_table));
+  fill_unset(options, usual_for(architecture, is_table, options.from.has_value()));
   require_fit_for_training(options, data);
   if (architecture.compile != nullptr) require_fit_for_own_step(options, data.heads);
   choose_pace(options, architecture, data);

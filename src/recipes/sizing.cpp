@@ -5,6 +5,7 @@
 
 #include "recipes/job.hpp"
 #include "recipes/option_values.hpp"
+#include "recipes/options.hpp"
 #include "recipes/report/report.hpp"
 #include "strategy/ranks.hpp"
 
@@ -47,10 +48,10 @@ int epochs_that_fit(const TrainingData& data, const Recipe& recipe, double secon
                     double seconds_left) {
   const Options& options = recipe.options;
   const auto examples = static_cast<double>(data.train.examples());
-  const int folds = options.folds.value_or(0);
+  const int folds = cross_validates(options) ? *options.folds : 0;
   // Folds and the final model together train on each example `folds` times, and validate on it
   // once.
-  const double trained = examples * std::max(folds, 1);
+  const double trained = examples * std::max(options.final_model == false ? folds - 1 : folds, 1);
   const double validated =
       folds > 0 ? examples : static_cast<double>(data.val ? data.val->examples() : 0);
   const double per_epoch = trained + forward_share * validated;

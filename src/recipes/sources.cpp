@@ -68,12 +68,20 @@ void fix_classes(data::ImageOptions& features, const Heads& heads) {
 
 data::TableOptions table_options(const DataOptions& options) {
   if (options.label.size() > 1) {
-    fail(ErrorKind::usage, "a table of numbers takes one {}.", OptionName("label"));
+    fail(ErrorKind::usage, "a table of numbers takes one {}.", OptionName("label"),
+         Hint("Several columns can be learnt with {} or {}.", OptionName("task", "regress"),
+              OptionName("task", "multi-label")));
   }
   return {.label = options.label.empty() ? "" : options.label[0],
           .id = options.id.value_or(""),
           .skip_bad_records = options.skip_bad_records,
-          .ignore = options.ignore};
+          .ignore = options.ignore,
+          .gaps = !options.skip_bad_records};
+}
+
+DataOptions without_targets(DataOptions options, Task task) {
+  if (task != Task::classify) options.label.clear();
+  return options;
 }
 
 Probed::Probed(const std::string& data, const DataOptions& options, data::Purpose purpose,
@@ -91,14 +99,21 @@ bool Probed::has_columns() const {
 }
 
 data::ImageSet Probed::images(const data::ImageOptions& features) {
-  data::ImageSet set = data::open_images(probe.parts, features, remarks);
+  data::ImageSet set = data::open_images(probe.parts, features, schema, remarks);
   inputs.add(probe.parts, set.dataset);
   return set;
 }
 
 data::TableSet Probed::table(const data::TableOptions& options, bool keeps_row_numbers) {
-  data::TableSet set = data::open_table(probe.parts, options, remarks, keeps_row_numbers);
+  data::TableSet set = data::open_table(probe.parts, options, schema, remarks, keeps_row_numbers);
   inputs.add(probe.parts, set.dataset);
+  return set;
+}
+
+data::TableSet Probed::pixels(data::TableOptions options, const Shape& shape) {
+  options.center = options.categories = options.gaps = false;
+  data::TableSet set = table(options);
+  set.dataset = data::pixel_columns(set, shape, probe.parts[0].path);
   return set;
 }
 
@@ -120,7 +135,11 @@ Source::Source(const std::string& path, const DataOptions& options, data::Purpos
       data::TableOptions wanted = table_options(options);
       wanted.labelled = labelled;
       wanted.keep = keep;
-      const data::TableSet set = found->table(wanted);
+      wanted.categories = true;
+      has_images = options.raw_shape.has_value();
+      data::TableSet set =
+          has_images ? found->pixels(wanted, *options.raw_shape) : found->table(wanted);
+      if (has_images) set.columns.clear();
       std::tie(dataset, classes, label_name, columns) =
           std::tie(set.dataset, set.classes, set.label_name, set.columns);
       return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/sources/schema.hpp"
 #include "lockstep/table.hpp"
 #include "recipes/architectures.hpp"
 #include "recipes/input_files.hpp"
@@ -11,8 +12,10 @@ namespace lockstep::recipes {
 data::ImageOptions image_options(const DataOptions& options);
 /// Makes a set number its classes as a model's heads do.
 void fix_classes(data::ImageOptions& features, const Heads& heads);
-/// For a labelled table.
+/// For a labelled table of classes. Under `skip_bad_records`, a gap among numbers is a bad record.
 data::TableOptions table_options(const DataOptions& options);
+/// The options without their labels where a schema has those, as it does for quantities and tags.
+DataOptions without_targets(DataOptions options, Task task);
 
 /// DATA and the options' `more`, probed. It holds the text of a table, so let it go soon.
 struct Probed {
@@ -26,10 +29,13 @@ struct Probed {
   /// These add to `remarks` and to `inputs`.
   data::ImageSet images(const data::ImageOptions& features);
   data::TableSet table(const data::TableOptions& options, bool keeps_row_numbers = false);
+  /// A table whose dataset has its columns as an "image".
+  data::TableSet pixels(data::TableOptions options, const Shape& shape);
 
   data::Remarks remarks;
   data::Probe probe;
   InputFiles inputs{};
+  data::Schema schema{};
 };
 
 /// DATA of any layout, with its labels if it has any.

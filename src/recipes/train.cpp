@@ -20,6 +20,7 @@
 #include "recipes/report/report.hpp"
 #include "recipes/run.hpp"
 #include "recipes/sizing.hpp"
+#include "recipes/thresholds.hpp"
 #include "strategy/ranks.hpp"
 #include "train/saved_facts.hpp"
 #include "train/settings.hpp"
@@ -51,13 +52,11 @@ Job::Weights weights_for(Start start, const RunFolder& folder, const Recipe& rec
 }
 
 std::string announcement(const Job& job, const Record& record) {
-  std::vector<std::size_t> counts;
-  for (const auto& [head, classes] : job.data.heads) counts.push_back(classes.size());
   const std::string width =
       job.data.is_table() ? fmt::format("{} columns and ", job.data.columns.size()) : "";
-  return fmt::format("Training on {} {} of {}{} classes, with{} {}", job.data.train.examples(),
-                     job.recipe.unit(), width, fmt::join(counts, " + "),
-                     spelled(job.recipe.summary), OptionName("precision", record.precision.actual));
+  return fmt::format("Training on {} {} of {}{}, with{} {}", job.data.train.examples(),
+                     job.recipe.unit(), width, job.data.outputs(), spelled(job.recipe.summary),
+                     OptionName("precision", record.precision.actual));
 }
 
 /// What a run's checkpoints say about how it goes on.
@@ -81,7 +80,7 @@ class Trainer {
   /// `open` is called once the folder is known to be free, with whether its run is a legacy one.
   Run run(const std::function<TrainingData(bool is_legacy)>& open) && {
     RunFolder folder(out_folder(options_));
-    const Start start = claim(folder, options_.folds.value_or(0));
+    const Start start = claim(folder, cross_validates(options_) ? options_.folds.value_or(1) : 0);
     const std::optional<Record> earlier = earlier_record(folder);
     const TrainingData data = open(on_any_rank(
         scope_.strategy(), earlier && !earlier->data.empty() && earlier->digest.empty()));
@@ -96,6 +95,9 @@ class Trainer {
       say(fmt::format("The run in {} is finished already.", folder.path().string()));
       return finished;
     }
+    if (options_.fold_column && cross_validates(options_)) {
+      on_chief(scope_.strategy(), "room", [&] { folder.require_room(*recipe.options.folds); });
+    }
     Job job(data, recipe, weights_for(start, folder, recipe));
     if (recipe.phases().front().keeps_features) record.backbone = digest_of_backbone(job.model);
     if (options_.overwrite) require_fit_to_replace(job, folder);
@@ -105,7 +107,7 @@ class Trainer {
     if (!is_trial_ && start == Start::fresh) {
       on_chief(scope_.strategy(), "doubts", [&] { warn_of_doubts(data, recipe); });
     }
-    if (!options_.preset && !options_.model && recipe.has_photos &&
+    if (!options_.preset && !options_.model && !options_.from && recipe.has_photos &&
         recipe.options.model == "resnet18") {
       say(fmt::format("For a better score, try {}, or in more time {}.",
                       OptionName("preset", "fast"), OptionName("preset", best_preset)));
@@ -115,8 +117,15 @@ class Trainer {
           job, record.backbone, [&] { return on_any_rank(scope_.strategy(), should_suspend()); });
     }
     // The final model has a checkpoint only once the folds are done.
-    if (options_.folds && start == Start::fresh) record.scores = train_folds(job, record, folder);
-    train(job, record, resumption, folder);
+    if (cross_validates(options_) && start == Start::fresh)
+      record.scores = train_folds(job, record, folder);
+    if (is_average(record)) {
+      job.model = average_of_folds(job, record.backbone, folder);
+      finish(job, record, 0, folder);
+    } else {
+      if (cross_validates(options_) && start == Start::fresh) say("The final model, on all folds");
+      train(job, record, resumption, folder);
+    }
     if (options_.verbose) sum_up(data, folder);
     return make_run(folder.path(), job.model);
   }
@@ -155,6 +164,7 @@ class Trainer {
       old = folder.own_files();
       InputFiles inputs = job.data.inputs;
       if (options_.weights) inputs.add(*options_.weights);
+      if (options_.from) inputs.add(RunFolder(*options_.from).config());
       inputs.require_spared("overwrite", old);
     });
     if (on_any_rank(scope_.strategy(), !old.empty())) job.require_memory();
@@ -217,12 +227,13 @@ class Trainer {
       require_resumable(work, stored.precision, record.precision);
       keeps_none = stored.backbone.empty();
       if (!keeps_none && !resumption.is_past_first_phase && stored.backbone != record.backbone) {
-        fail("the weights {} have changed since {} began.", Subject(*record.options.weights), work,
+        fail("the weights {} have changed since {} began.",
+             Subject(options_.from ? *options_.from : *record.options.weights), work,
              Hint("Put the first ones back, or pass {}.", OptionName("overwrite")));
       }
       record.backbone = stored.backbone;
       record.scores = stored.scores;
-      if (options_.folds && record.fold == 0 && record.scores.empty()) {
+      if (cross_validates(options_) && record.fold == 0 && record.scores.empty()) {
         record.scores = scores_in_last_row(folder.folds());
       }
     });
@@ -244,12 +255,13 @@ class Trainer {
       const Start start = claim(own, 0);
       Record record = of_whole;
       record.fold = fold;
-      say(fmt::format("Fold {} of {}{}", fold, *options_.folds,
+      say(fmt::format("Fold {} of {}{}", fold, whole.data.folds.size(),
                       start == Start::finished ? " is finished already." : ""));
       if (start == Start::finished) return reopen(own, record).model();
       TrainingData part = whole.data;
       part.train = split.train;
       part.val = split.validation;
+      part.fold = fold;
       const bool shares_backbone = start == Start::fresh && whole.ends_on_features();
       Job job(part, whole.recipe, weights_for(start, own, whole.recipe),
               shares_backbone ? std::optional(whole.model.layer(backbone_layer)) : std::nullopt);
@@ -260,9 +272,7 @@ class Trainer {
       train(job, record, resumption, own);
       return job.model;
     };
-    Scores means = cross_validate(whole, of_whole.backbone, folder, train_fold);
-    say("The final model, on all folds");
-    return means;
+    return cross_validate(whole, of_whole.backbone, folder, train_fold);
   }
 
   void train(const Job& job, Record record, const Resumption& resumption, const RunFolder& folder) {
@@ -272,6 +282,12 @@ class Trainer {
     callbacks.push_back({.after_epoch = [this](FitProgress&) { has_got_on_ = true; }});
     const auto [epoch, scores] = fit_phases(job, folder, settings, callbacks);
     if (record.scores.empty()) record.scores = scores;
+    finish(job, record, epoch, folder);
+  }
+
+  /// `epoch` is as in `write_report`.
+  void finish(const Job& job, const Record& record, int epoch, const RunFolder& folder) const {
+    choose_thresholds(job, folder);
     job.save(record, folder.path());
     try {
       write_report(job, epoch, folder, [&] { throw_if_suspended(); });

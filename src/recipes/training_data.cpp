@@ -6,8 +6,13 @@
 #include "data/skipping.hpp"
 #include "data/sources/image_finder.hpp"
 #include "data/sources/image_sets.hpp"
+#include "data/sources/in_memory.hpp"
 #include "io/digest.hpp"
+#include "recipes/class_names.hpp"
+#include "recipes/options.hpp"
+#include "recipes/origin.hpp"
 #include "recipes/output.hpp"
+#include "recipes/pseudo_labels.hpp"
 #include "recipes/sources.hpp"
 
 namespace lockstep::recipes {
@@ -17,25 +22,43 @@ constexpr std::int64_t most_unquestioned_classes = 20;
 
 using data::Purpose;
 
-/// Opens what was found for validation, as the training data was.
-using ValOpener = std::function<data::Dataset(const std::vector<data::Found>& parts)>;
+/// Opens further data as the training data was.
+using Opener = std::function<data::Dataset(const std::vector<data::Found>& parts, bool labelled)>;
 
-TrainingData read_images(const std::string& path, Probed& found, data::ImageOptions& features,
-                         ValOpener& open_val) {
-  const data::ImageSet set = found.images(features);
-  fix_classes(features, set.labels);
-  open_val = [&found, features](const auto& parts) {
-    return data::open_images(parts, features, found.remarks).dataset;
+std::vector<std::string> side_columns(const Options& options) {
+  std::vector<std::string> names;
+  if (options.group) names.push_back(*options.group);
+  if (options.fold_column) names.push_back(*options.fold_column);
+  return names;
+}
+
+TrainingData read_images(const std::string& path, Probed& found, const Options& options,
+                         data::ImageOptions& features, Opener& open_more) {
+  data::Schema& schema = found.schema;
+  schema.beside = options.columns;
+  data::ImageOptions with_sides = features;
+  with_sides.keep = side_columns(options);
+  const data::ImageSet set = found.images(with_sides);
+  const Heads heads = schema.task == Task::classify ? set.labels : Heads{{"label", schema.units}};
+  fix_classes(features, heads);
+  open_more = [&found, features](const auto& parts, bool labelled) mutable {
+    features.labelled = labelled;
+    return data::open_images(parts, features, found.schema, found.remarks).dataset;
   };
-  return {.path = path, .train = set.dataset, .heads = set.labels, .label_name = set.label_name};
+  return {.path = path, .train = set.dataset, .heads = heads, .label_name = set.label_name};
 }
 
 TrainingData read_table(const std::string& path, Probed& found, const Options& options,
-                        bool is_legacy, ValOpener& open_val) {
-  data::TableOptions wanted = table_options(options.data);
+                        bool is_legacy, Opener& open_more) {
+  const Task task = found.schema.task;
+  const std::optional<Shape> shape =
+      is_legacy || !found.is_table() ? std::nullopt : options.data.raw_shape;
+  data::TableOptions wanted = table_options(without_targets(options.data, task));
   wanted.columns = options.columns;
-  wanted.center = !is_legacy;
-  const data::TableSet set = found.table(wanted, is_legacy);
+  wanted.keep = side_columns(options);
+  wanted.center = wanted.categories = !is_legacy;
+  wanted.gaps = wanted.gaps && !is_legacy && !shape;
+  const data::TableSet set = shape ? found.pixels(wanted, *shape) : found.table(wanted, is_legacy);
   if (const auto classes = std::ssize(set.classes);
       classes > most_unquestioned_classes && 2 * classes > set.dataset.examples()) {
     fail(ErrorKind::bad_data,
@@ -44,19 +67,48 @@ TrainingData read_table(const std::string& path, Probed& found, const Options& o
          Hint("Choose another column with {}. Regression takes {}.", OptionName("label", "NAME"),
               OptionName("task", "regress")));
   }
-  wanted.center = false;
+  wanted.center = wanted.categories = false;
+  wanted.keep.clear();
   std::tie(wanted.columns, wanted.label, wanted.classes) =
       std::tie(set.columns, set.label_name, set.classes);
-  open_val = [&found, wanted](const std::vector<data::Found>& parts) {
-    if (parts[0].sheet) return data::open_table(parts, wanted, found.remarks).dataset;
-    fail(ErrorKind::bad_data, "{} is not a table of numbers, as the training data is.",
-         Subject(parts[0].path), Hint("Give a CSV file with the same columns."));
+  open_more = [&found, wanted, shape](const std::vector<data::Found>& parts,
+                                      bool labelled) mutable {
+    if (!parts[0].sheet) {
+      fail(ErrorKind::bad_data, "{} is not a table of numbers, as the training data is.",
+           Subject(parts[0].path), Hint("Give a CSV file with the same columns."));
+    }
+    wanted.labelled = labelled;
+    const data::TableSet more = data::open_table(parts, wanted, found.schema, found.remarks);
+    return shape ? data::pixel_columns(more, *shape, parts[0].path) : more.dataset;
   };
-  return {.path = path,
-          .train = set.dataset,
-          .heads = {{"label", set.classes}},
-          .columns = set.columns,
-          .label_name = set.label_name};
+  TrainingData all{.path = path,
+                   .train = set.dataset,
+                   .heads = {{"label", task == Task::classify ? set.classes : found.schema.units}},
+                   .label_name = set.label_name};
+  (shape ? all.pixels : all.columns) = set.columns;
+  return all;
+}
+
+/// Takes the columns that splits go by out of the examples, since other data lacks them.
+void set_sides_apart(TrainingData& all, const Options& options) {
+  const std::vector<std::string> names = side_columns(options);
+  if (names.empty()) return;
+  if (all.layout == data::Layout::image_files || all.layout == data::Layout::idx) {
+    fail(ErrorKind::usage, "{} has no column \"{}\" to split by.", Subject(all.path), names[0],
+         Hint("Give a file that lists the images with that column."));
+  }
+  if (options.group) all.sides.set("group", all.train.column(*options.group));
+  if (options.fold_column) all.sides.set("fold", all.train.column(*options.fold_column));
+  for (const auto& [name, column] : all.sides) {
+    if (column.elements() == all.train.examples()) continue;
+    fail(ErrorKind::bad_data, "not every example in {} has one value for its {}.",
+         Subject(all.path), name, Hint("Mend them, or choose another feature."));
+  }
+  data::Dataset::State state = state_of(all.train);
+  state.open = [open = state.open, names](const Random& pass) {
+    return data::without_features(open(pass), names);
+  };
+  all.train = data::from_state(std::move(state));
 }
 
 /// The option `images` is for DATA, and serves `val` only if that has no images by itself.
@@ -76,15 +128,21 @@ std::string digest_of(const TrainingData& data, const data::Dataset& examples, b
   const auto add_text = [&](const std::string& text) {
     digest.add({text.c_str(), text.size() + 1});
   };
-  const auto add_column = [&](const std::string& feature) {
-    const Array column = examples.column(feature);
-    digest.add({reinterpret_cast<const char*>(column.memory().data()), column.memory().size()});
+  const auto add_array = [&](const Array& array) {
+    if (array.dtype() != bytes)
+      return digest.add(
+          {reinterpret_cast<const char*>(array.memory().data()), array.memory().size()});
+    std::ranges::for_each(array.values<std::string>(), add_text);
   };
+  const auto add_column = [&](const std::string& feature) { add_array(examples.column(feature)); };
   for (const auto& [head, classes] : data.heads) {
     std::ranges::for_each(classes, add_text);
     add_column(head);
   }
-  if (data.is_table()) add_column("features");
+  if (!data.feature_columns().empty()) add_column("features");
+  if (!data.pixels.empty()) add_column("image");
+  std::ranges::for_each(data.class_names, add_text);
+  for (const auto& [name, column] : data.sides) add_array(column);
   // Files that have changed places between classes leave the list of labels as it was.
   const data::SharedExamples files = state_of(examples).open_pass(0);
   for (std::int64_t i = 0; has_files && i < files->size(); ++i) {
@@ -100,9 +158,9 @@ bool are_files(const std::vector<data::Found>& parts) {
   });
 }
 
-void add_val(TrainingData& all, const std::vector<data::Found>& parts, const ValOpener& open,
+void add_val(TrainingData& all, const std::vector<data::Found>& parts, const Opener& open,
              data::Remarks& remarks) {
-  all.val = open(parts);
+  all.val = open(parts, true);
   all.has_own_val = true;
   all.inputs.add(parts, *all.val);
   remarks.note("Validating on {} {} from {}", all.val->examples(),
@@ -118,23 +176,49 @@ TrainingData read_all(const std::string& path, const Options& options, bool is_l
     fail(ErrorKind::usage, "{} is for a table of numbers, and {} is not one.",
          OptionName("columns"), Subject(path));
   }
-  ValOpener open_val;
-  TrainingData all = found.is_table() || !options.columns.empty()
-                         ? read_table(path, found, options, is_legacy, open_val)
-                         : read_images(path, found, features, open_val);
+  const Task task = task_in(options);
+  found.schema = {.task = task, .targets = task == Task::classify ? Items() : options.data.label};
+  const bool is_table = found.is_table() || (!options.columns.empty() && !wants_images(options));
+  if (is_table && !found.is_table()) {
+    found.remarks.note("Learning from the columns alone. For its images too, give {} or {}",
+                       OptionName("image", "COLUMN"), OptionName("model"));
+  }
+  Opener open_val;
+  TrainingData all = is_table ? read_table(path, found, options, is_legacy, open_val)
+                              : read_images(path, found, options, features, open_val);
+  all.schema = found.schema;
   for (const auto& [head, classes] : all.heads) {
-    if (classes.size() > 1) continue;
+    if (classes.size() > 1 || task != Task::classify) continue;
     fail(ErrorKind::bad_data, "every {} in {} has the {} \"{}\".", all.is_table() ? "row" : "image",
          Subject(path), head, classes[0], Hint("Training needs two classes or more."));
   }
   all.layout = found.probe.layout();
   all.is_legacy = is_legacy;
   all.inputs = found.inputs;
+  set_sides_apart(all, options);
+  if (options.class_names) {
+    if (task == Task::regress || all.heads.size() > 1) {
+      fail(ErrorKind::usage, "{} is for the classes or tags of one label.",
+           OptionName("class_names"));
+    }
+    all.class_names = read_class_names(*options.class_names, all.heads.begin()->second);
+    all.inputs.add(*options.class_names);
+  }
+  if (options.unlabelled) {
+    data::ImageOptions unlabelled = features;
+    unlabelled.images.clear();
+    const auto parts =
+        data::Probe({*options.unlabelled}, Purpose::everything, unlabelled, found.remarks).parts;
+    const data::Dataset examples = open_val(parts, false);
+    all.inputs.add(parts, examples);
+    all.inputs.add(*options.pseudo_labels);
+    add_pseudo_labelled(all, examples, options, found.remarks);
+  }
   if (!is_legacy) all.digest = digest_of(all, all.train, are_files(found.probe.parts));
   if (options.val) {
     add_val(all, find_val(*options.val, features, found.remarks), open_val, found.remarks);
   } else if (const auto& val = found.probe.validation;
-             val && (options.val_split || options.folds)) {
+             val && (options.val_split || has_folds(options))) {
     found.remarks.note("Leaving out {}", val->path);
   } else if (val) {
     try {
@@ -151,7 +235,12 @@ TrainingData read_all(const std::string& path, const Options& options, bool is_l
 std::string with_counts(const std::vector<std::string>& classes, const Array& labels) {
   constexpr std::size_t most_listed = 12;
   std::vector<std::int64_t> counts(classes.size());
-  for (const std::int32_t label : labels.values<std::int32_t>()) ++counts[label];
+  if (labels.dtype() == f32) {
+    for (std::int64_t i = 0; i < labels.elements(); ++i)
+      counts[i % classes.size()] += labels.values()[i] > 0 ? 1 : 0;
+  } else {
+    for (const std::int32_t label : labels.values<std::int32_t>()) ++counts[label];
+  }
   std::vector<std::string> listed;
   for (std::size_t i = 0; i < std::min(classes.size(), most_listed); ++i) {
     listed.push_back(fmt::format("\"{}\" {}", classes[i], counts[i]));
@@ -163,11 +252,36 @@ std::string with_counts(const std::vector<std::string>& classes, const Array& la
                      least, most);
 }
 
+std::string with_ranges(const std::vector<std::string>& targets, const Array& values) {
+  constexpr std::size_t most_listed = 12;
+  std::vector<std::string> listed;
+  for (std::size_t unit = 0; unit < std::min(targets.size(), most_listed); ++unit) {
+    std::vector<float> own;
+    for (std::size_t i = unit; i < values.values().size(); i += targets.size())
+      own.push_back(values.values()[i]);
+    const auto [low, high] = std::ranges::minmax(own);
+    listed.push_back(fmt::format("\"{}\" from {} to {}", targets[unit], low, high));
+  }
+  return fmt::format("{}{}", fmt::join(listed, ", "),
+                     targets.size() > most_listed ? " and more" : "");
+}
+
 }  // namespace
 
-TrainingData TrainingData::read(const std::string& path, const Options& options, bool is_legacy) {
+bool wants_images(const Options& options) {
+  return options.data.image || options.data.images || options.size || options.preset ||
+         options.weights || options.from || options.model.value_or("mlp") != "mlp" ||
+         task_in(options) != Task::classify || options.group || options.fold_column;
+}
+
+TrainingData TrainingData::read(const std::string& path, const Options& given, bool is_legacy) {
+  Options options = given;
   data::ImageOptions features = image_options(options.data);
   Probed found(path, options.data, Purpose::training, features);
+  if (task_in(options) != Task::classify)
+    features = image_options(without_targets(options.data, task_in(options)));
+  if (options.from && options.columns.empty() && found.has_columns())
+    options.columns = Origin(*options.from).options().columns;
   try {
     TrainingData all = read_all(path, options, is_legacy, found, features);
     report(found.remarks, options.verbose);
@@ -179,32 +293,39 @@ TrainingData TrainingData::read(const std::string& path, const Options& options,
   }
 }
 
-TrainingData TrainingData::split(const Options& options) const {
-  TrainingData all = *this;
-  const data::SplitOptions by_class{.stratify = heads.names()[0]};
-  if (options.val_split) {
-    const data::Split parts = data::split(train, *options.val_split, by_class);
-    all.train = parts.train;
-    all.val = parts.validation;
-  }
-  // Too many folds are an error now, before anything is made or removed.
-  if (options.folds) (void)data::folds(train, *options.folds, by_class);
-  return all;
+std::string TrainingData::outputs() const {
+  std::vector<std::size_t> counts;
+  for (const auto& [head, classes] : heads) counts.push_back(classes.size());
+  if (schema.task == Task::classify) return fmt::format("{} classes", fmt::join(counts, " + "));
+  return fmt::format("{} {}{}", counts[0], schema.task == Task::regress ? "target" : "tag",
+                     counts[0] == 1 ? "" : "s");
 }
 
 void TrainingData::describe() const {
   constexpr std::size_t most_listed = 30;
-  for (const auto& [head, classes] : heads) {
-    note(fmt::format("Classes by {}: {}",
-                     layout == data::Layout::image_files
-                         ? "folder"
-                         : "\"" + (heads.size() == 1 ? label_name : head) + "\"",
-                     with_counts(classes, train.column(head))));
+  for (const auto& [head, labels] : heads) {
+    const std::vector<std::string>& classes = class_names.empty() ? labels : class_names;
+    if (schema.task == Task::regress) {
+      note("Targets: " + with_ranges(classes, train.column(head)));
+    } else if (schema.task == Task::multi_label) {
+      note("Tags: " + with_counts(classes, train.column(head)));
+    } else {
+      note(fmt::format("Classes by {}: {}",
+                       layout == data::Layout::image_files
+                           ? "folder"
+                           : "\"" + (heads.size() == 1 ? label_name : head) + "\"",
+                       with_counts(classes, train.column(head))));
+    }
   }
-  if (!is_table()) return;
-  const std::span listed(columns.data(), std::min(columns.size(), most_listed));
-  note(fmt::format("Learning \"{}\" from \"{}\"{}", label_name, fmt::join(listed, "\", \""),
-                   columns.size() > most_listed ? " and more" : ""));
+  const std::vector<std::string>& features = feature_columns();
+  if (features.empty()) return;
+  const std::span listed(features.data(), std::min(features.size(), most_listed));
+  note(fmt::format("Learning {} from {}\"{}\"{}",
+                   quoted_list(schema.task != Task::classify ? schema.targets
+                               : heads.size() > 1            ? heads.names()
+                                                             : Items{label_name}),
+                   is_table() ? "" : "the images and ", fmt::join(listed, "\", \""),
+                   features.size() > most_listed ? " and more" : ""));
 }
 
 std::string TrainingData::identify(const data::Dataset& examples) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "data/sources/schema.hpp"
+#include "lockstep/splits.hpp"
 #include "recipes/architectures.hpp"
 #include "recipes/input_files.hpp"
 
@@ -8,8 +10,8 @@ namespace lockstep::recipes {
 /// Labelled images, not decoded yet, or the rows of a table.
 struct TrainingData {
   /// Opens DATA and its validation data, and says what it has guessed.
-  static TrainingData read(const std::string& path, const Options& options, bool is_legacy = false);
-  /// With the options' `val_split` set aside.
+  static TrainingData read(const std::string& path, const Options& given, bool is_legacy = false);
+  /// With the options' `val_split` or `only_fold` set aside, or with their `folds`.
   [[nodiscard]] TrainingData split(const Options& options) const;
   static TrainingData open(const std::string& path, const Options& options,
                            bool is_legacy = false) {
@@ -17,6 +19,12 @@ struct TrainingData {
   }
 
   [[nodiscard]] bool is_table() const { return !columns.empty(); }
+  /// What "features" holds: a table's columns, or those beside the images.
+  [[nodiscard]] const std::vector<std::string>& feature_columns() const {
+    return is_table() ? columns : schema.beside;
+  }
+  /// "3 classes", "46 + 7 classes", "5 tags" or "1 target".
+  [[nodiscard]] std::string outputs() const;
   /// Notes the classes with their counts, and what a table's label is learnt from.
   void describe() const;
   /// Tells `train` or `val` from other data, wherever each lies, by its size and some examples.
@@ -25,6 +33,7 @@ struct TrainingData {
   /// For messages.
   std::string path;
   data::Dataset train;
+  /// The classes, tags or targets, as the data spells them.
   Heads heads{};
   std::optional<data::Dataset> val{};
   /// Whether `val` is data of its own, and no part of DATA.
@@ -42,6 +51,23 @@ struct TrainingData {
   std::string digest{};
   std::string val_digest{};
   InputFiles inputs{};
+
+  data::Schema schema{};
+  /// The columns of a table that is read as images.
+  std::vector<std::string> pixels{};
+  /// Those that the option gave to the only head's classes.
+  std::vector<std::string> class_names{};
+  /// The examples at the end of `train` that have pseudo-labels, and so never validate.
+  std::int64_t pseudo_labelled = 0;
+  /// For each other example, where the options ask for them, its "group" and its "fold".
+  Arrays sides{};
+  std::vector<data::Split> folds{};
+  /// The fold that `train` and `val` are, from 1, or 0.
+  int fold = 0;
 };
+
+/// Whether `columns` go beside a list's images. In release 0.1 they made it a table, and so they
+/// still do unless there is an option that it refused for one.
+bool wants_images(const Options& options);
 
 }  // namespace lockstep::recipes

@@ -37,9 +37,13 @@ Error failure_of(const graph::Check& check, std::int64_t position, const Array* 
 
 Reports::Reports(StepTrace& trace, const std::vector<std::string>& input_names,
                  const Strategy& strategy)
-    : is_chief_(strategy.is_chief()), shown_(trace.shown), checks_(trace.checks) {
+    : is_chief_(strategy.is_chief()),
+      shown_(trace.shown),
+      host_calls_(trace.host_calls),
+      checks_(trace.checks) {
   std::vector<graph::Id>& outputs = trace.graph.outputs;
   for (const graph::Output& each : shown_) outputs.push_back(each.value);
+  for (const graph::HostCall& call : host_calls_) outputs.push_back(call.value);
   for (const graph::Check& check : checks_) {
     outputs.push_back(check.position);
     if (check.value >= 0) outputs.push_back(check.value);
@@ -77,6 +81,7 @@ void Reports::deliver(std::span<const Array> outputs, const StepContext& context
       context.log->write(kind, label, context.log_step, value);
     }
   }
+  for (const graph::HostCall& call : host_calls_) call.take(*output++);
   if (nan_search_) nan_search_->require_none(outputs.back(), about_step(context));
   for (const graph::Check& check : checks_) {
     const std::int64_t position = (output++)->values<std::int32_t>()[0];

@@ -6,8 +6,8 @@
 
 namespace lockstep {
 
-/// What a step tells the host besides its results: values to print or log, and whether its checks
-/// held.
+/// What a step tells the host besides its results: values to print, log or keep, and whether its
+/// checks held.
 class Reports {
  public:
   /// Adds their outputs to a trace that has its results and updates.
@@ -22,6 +22,7 @@ class Reports {
  private:
   bool is_chief_;
   std::vector<graph::Output> shown_;
+  std::vector<graph::HostCall> host_calls_;
   std::vector<graph::Check> checks_;
   std::optional<NanSearch> nan_search_;
 };

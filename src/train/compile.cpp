@@ -3,6 +3,7 @@
 #include "graph/check.hpp"
 #include "lockstep/ops.hpp"
 #include "lockstep/summary.hpp"
+#include "nn/loss_task.hpp"
 #include "nn/optimizer_state.hpp"
 #include "strategy/function_state.hpp"
 #include "train/feeding.hpp"
@@ -72,6 +73,11 @@ void compile_apart(const Model& model, const CompileOptions& training,
     (void)test_scores->score(batch, Mode::inference, weights);
     return {};
   };
+  const std::string first = model.output_names()[0];
+  const OutputOptions* own = scoring.outputs.find(first);
+  if (const auto task = task_of(own != nullptr && own->loss ? own->loss : scoring.loss)) {
+    model_state_of(model).task = task;
+  }
   model_state_of(model).compiled = {
       training.optimizer, train_scores, test_scores, train, test, training.train_step != nullptr};
 }

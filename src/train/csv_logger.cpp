@@ -4,6 +4,7 @@
 #include "lockstep/files.hpp"
 #include "lockstep/model.hpp"
 #include "strategy/ranks.hpp"
+#include "train/monitor.hpp"
 #include "train/snapshot.hpp"
 
 namespace lockstep {
@@ -110,7 +111,8 @@ class Logger {
 
 Callback CSVLogger(const fs::path& file) {
   const auto logger = std::make_shared<Logger>(file);
-  return {.after_epoch = [logger](FitProgress& progress) { logger->log_epoch(progress); },
+  return {.after_epoch = Watcher{std::nullopt,
+                                 [logger](FitProgress& progress) { logger->log_epoch(progress); }},
           .after_training = [logger](FitProgress& progress) { logger->finish(progress); }};
 }
 

@@ -11,6 +11,7 @@
 #include "train/feeding.hpp"
 #include "train/fit_checkpoints.hpp"
 #include "train/model_state.hpp"
+#include "train/monitor.hpp"
 #include "train/progress_bar.hpp"
 #include "train/scoreboard.hpp"
 #include "train/suspension.hpp"
@@ -60,6 +61,7 @@ class Fit {
       validation_ = as_batches(model, options.validation, is_batched ? 0 : batches_.batch_size(),
                                Mode::inference);
     }
+    require_watched_scores(options.callbacks, compiled(), validation_.has_value());
     synchronize(model.strategy(), [&] {
       throw_if_interrupted();
       const std::int64_t more = validation_ ? validation_->examples() : 0;
@@ -69,7 +71,7 @@ class Fit {
     });
     if (options.verbose && model.strategy().is_chief()) {
       const bool has_images = network_of(model)->inputs.begin()->second.shape.rank() == 3;
-      bar_.emplace(options.epochs, has_images ? "images" : "examples");
+      bar_.emplace(options.epochs, has_images ? "images" : "examples", compiled().epochs_in_all);
     }
     if (options.initial_epoch == 0) {
       for (const Callback& callback : options.callbacks) *callback.memory = {};

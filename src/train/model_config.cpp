@@ -215,6 +215,7 @@ Model read_model(const Json& json) {
   }
   for (const auto& [key, value] : json.at("metadata").items())
     model.metadata().set(key, to_text(value));
+  if (json.contains("task")) model_state_of(model).task = tasks()[json["task"].get<std::string>()];
   const std::vector<std::string> frozen = json.at("frozen");
   for_each_layer(model, [&](const std::string& path, const Layer& layer) {
     state_of(layer).set_own_trainable(std::ranges::find(frozen, path) == frozen.end());
@@ -239,6 +240,7 @@ std::string to_config(const Model& model) {
                               {"black", decoding.black},
                               {"white", decoding.white}};
   }
+  if (state.task && state.task != Task::classify) json["task"] = name_of(*state.task);
   for (const auto& [output, names] : state.classes) {
     for (const std::string& name : names) json["classes"][output].push_back(from_text(name));
   }

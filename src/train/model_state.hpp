@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/handles.hpp"
+#include "core/task.hpp"
 #include "lockstep/model.hpp"
 #include "nn/network.hpp"
 
@@ -19,6 +20,8 @@ struct Compiled {
   /// Made on first use, when the strategy is known.
   std::optional<Function> train_step{};
   std::optional<Function> test_step{};
+  /// For a fit that others follow: the epochs of them all, which its progress then shows.
+  int epochs_in_all = 0;
 };
 
 struct Model::State {
@@ -28,6 +31,8 @@ struct Model::State {
   /// By output, for those that have been named.
   Named<std::vector<std::string>> classes;
   Named<std::string> metadata;
+  /// As the recipe or its last built-in loss had it. A classifier's is not saved.
+  std::optional<Task> task;
   std::optional<Compiled> compiled;
   /// By whether they give probabilities, and by their flips.
   std::map<std::pair<bool, Flips>, std::optional<Function>> predict_steps;
@@ -46,6 +51,9 @@ Compiled& compiled_state(const Model& model, std::string_view call);
 /// `compile`, with other options for `evaluate` and validation than for training.
 void compile_apart(const Model& model, const CompileOptions& training,
                    const CompileOptions& scoring);
+
+/// `Model::image_format` of the first input, or nothing if that is no image.
+std::optional<image::Format> first_image_format(const Model& model);
 
 /// The step of `predict`, for `run_padded`.
 const Function& predict_step(const Model& model, const PredictOptions& options);

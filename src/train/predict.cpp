@@ -142,15 +142,21 @@ ConfusionMatrix::Counts Model::confusion_matrix(const Examples& examples, const 
   return matrix.result();
 }
 
+std::optional<image::Format> first_image_format(const Model& model) {
+  const Shape& shape = network_of(model)->inputs.begin()->second.shape;
+  if (shape.rank() != 3 || (shape[2] != 1 && shape[2] != 3)) return std::nullopt;
+  const Model::State& state = model_state_of(model);
+  return image::Format{
+      {shape[0], shape[1]}, static_cast<int>(shape[2]), state.image_fit, state.image_decoding};
+}
+
 image::Format Model::image_format(Location where) const {
   const CallSite site(where);
-  const Named<Type>& inputs = network_of(*this)->inputs;
-  const Shape& shape = inputs.begin()->second.shape;
-  if (inputs.size() != 1 || shape.rank() != 3 || (shape[2] != 1 && shape[2] != 3)) {
+  const std::optional<image::Format> format = first_image_format(*this);
+  if (!format || input_names().size() != 1) {
     fail("this needs a model whose one input is an image: [height, width, 1 or 3].");
   }
-  return {
-      {shape[0], shape[1]}, static_cast<int>(shape[2]), model_->image_fit, model_->image_decoding};
+  return *format;
 }
 
 std::vector<Prediction> Model::classify(const Array& image, Location where) const {

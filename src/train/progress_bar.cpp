@@ -33,8 +33,11 @@ std::string to_text(const Scores& scores) {
 
 }  // namespace
 
-ProgressBar::ProgressBar(int epochs, std::string unit)
-    : can_redraw_(progress_columns() > 0), epochs_(epochs), unit_(std::move(unit)) {}
+ProgressBar::ProgressBar(int epochs, std::string unit, int epochs_in_all)
+    : can_redraw_(progress_columns() > 0),
+      epochs_(epochs),
+      epochs_in_all_(std::max(epochs, epochs_in_all)),
+      unit_(std::move(unit)) {}
 
 ProgressBar::~ProgressBar() {
   if (is_shown_) write_log({LogLevel::progress});
@@ -87,8 +90,8 @@ void ProgressBar::after_step(const FitProgress& progress, std::int64_t rows,
                       epochs_left * seconds_after_steps_;
   const double epochs_done =
       progress.epoch + static_cast<double>(progress.step) / static_cast<double>(progress.steps);
-  show(fmt::format("epoch {}/{}", progress.epoch + 1, epochs_), progress.step, progress.steps, left,
-       scores(), epochs_done / epochs_);
+  show(fmt::format("epoch {}/{}", progress.epoch + 1, epochs_in_all_), progress.step,
+       progress.steps, left, scores(), epochs_done / epochs_in_all_);
 }
 
 void ProgressBar::after_batch(const std::string& title, std::int64_t done, std::int64_t batches,
@@ -101,7 +104,7 @@ void ProgressBar::after_batch(const std::string& title, std::int64_t done, std::
 void ProgressBar::after_epoch(const FitProgress& progress) {
   const Clock::time_point now = Clock::now();
   seconds_after_steps_ = seconds(now - last_step_);
-  log_info("epoch {}/{} took {}  {:.{}f} {}/s{}", progress.epoch + 1, epochs_,
+  log_info("epoch {}/{} took {}  {:.{}f} {}/s{}", progress.epoch + 1, epochs_in_all_,
            clock_time(progress.seconds), rate_, rate_ < 100 ? 1 : 0, unit_,
            to_text(progress.scores));
   is_shown_ = false;

@@ -10,8 +10,8 @@ namespace lockstep {
 /// Reports one `fit` to the log: often where a line can be redrawn, and elsewhere now and then.
 class ProgressBar {
  public:
-  /// `unit` is what an example is called: "images".
-  ProgressBar(int epochs, std::string unit);
+  /// `unit` is what an example is called: "images". `epochs_in_all` counts later fits too.
+  ProgressBar(int epochs, std::string unit, int epochs_in_all = 0);
   ~ProgressBar();
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
@@ -37,6 +37,7 @@ class ProgressBar {
 
   bool can_redraw_;
   int epochs_;
+  int epochs_in_all_;
   std::string unit_;
   bool is_shown_ = false;
   Clock::time_point epoch_start_;

@@ -4,7 +4,7 @@
 #include "strategy/ranks.hpp"
 #include "train/model_config.hpp"
 #include "train/model_state.hpp"
-#include "train/saved_facts.hpp"
+#include "train/task_scoring.hpp"
 
 namespace lockstep {
 namespace {

@@ -5,6 +5,12 @@
 #include "io/json.hpp"
 
 namespace lockstep {
+namespace {
+
+constexpr const char* scoring_key = "lockstep.scoring";
+constexpr int scoring_version = 1;
+
+}  // namespace
 
 bool is_run(const Named<std::string>& metadata) {
   // A run of release 0.1 has no record, and is told by the fingerprint of its data.
@@ -22,18 +28,41 @@ std::vector<std::string> decode_columns(const std::string& text) {
   }
 }
 
-std::vector<Metric> run_metrics() { return {Accuracy(), MacroF1()}; }
-
-void compile_as_trained(const Model& model) {
-  if (!is_run(model.metadata())) return;
-  Loss loss = CrossEntropy();
+Scoring Scoring::of(const Model& model) {
+  const std::string* text = model.metadata().find(scoring_key);
+  if (text == nullptr) return {};
   try {
-    if (const std::string* name = model.metadata().find(loss_key)) loss = Loss(*name);
-  } catch (const Error&) {
-    // A program has trained the run further, and noted a loss of its own there.
-    return;
+    const auto json = io::parse_json(*text);
+    if (json.at("version") != scoring_version) {
+      fail(ErrorKind::bad_data,
+           "the model's \"{}\" has version {}, and this Lockstep reads version {}.", scoring_key,
+           json.at("version").dump(), scoring_version, Hint("Use a newer Lockstep."));
+    }
+    Scoring scoring;
+    json.at("metrics").get_to(scoring.metrics);
+    json.at("head_weights").get_to(scoring.head_weights);
+    json.at("thresholds").get_to(scoring.thresholds);
+    json.at("tag_separator").get_to(scoring.tag_separator);
+    json.at("labels").get_to(scoring.labels);
+    const auto fits = [&](std::size_t count) {
+      return count == 0 || count == model.classes(model.output_names()[0]).size();
+    };
+    if (fits(scoring.thresholds.size()) && fits(scoring.labels.size())) return scoring;
+    fail(ErrorKind::bad_data, "the model's \"{}\" is for another number of classes.", scoring_key,
+         Hint("Copy its config.json again."));
+  } catch (const nlohmann::json::exception& error) {
+    fail(ErrorKind::bad_data, "the model's \"{}\" is damaged ({}).", scoring_key, error.what(),
+         Hint("Copy its config.json again."));
   }
-  model.compile({.loss = loss, .metrics = run_metrics()});
+}
+
+void Scoring::store_in(const Model& model) const {
+  if (*this == Scoring()) return model.metadata().erase(scoring_key);
+  const nlohmann::ordered_json json = {{"version", scoring_version},     {"metrics", metrics},
+                                       {"head_weights", head_weights},   {"thresholds", thresholds},
+                                       {"tag_separator", tag_separator}, {"labels", labels}};
+  model.metadata().set(scoring_key,
+                       json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
 std::vector<std::string> Model::columns(Location where) const {

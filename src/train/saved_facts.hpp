@@ -17,10 +17,23 @@ bool is_run(const Named<std::string>& metadata);
 
 std::vector<std::string> decode_columns(const std::string& text);
 
-/// The metrics that every run reports.
-std::vector<Metric> run_metrics();
+/// How a run's outputs are scored and spelled, beyond what its task says. It is one JSON text,
+/// which a run that needs none of it lacks.
+struct Scoring {
+  static Scoring of(const Model& model);
+  void store_in(const Model& model) const;
+  bool operator==(const Scoring&) const = default;
 
-/// Compiles a run's model with its loss and metrics, and leaves any other model alone.
-void compile_as_trained(const Model& model);
+  /// Those that were asked for. The first decides what is best.
+  std::vector<std::string> metrics{};
+  /// In the order of the heads, for a metric's mean over them.
+  std::vector<double> head_weights{};
+  /// For each tag, the probability above which it applies. Without them that is a half.
+  std::vector<float> thresholds{};
+  /// What the training data has between the tags in a cell.
+  std::string tag_separator = " ";
+  /// Where the classes have been given names: how the data spells each.
+  std::vector<std::string> labels{};
+};
 
 }  // namespace lockstep

@@ -77,6 +77,7 @@ std::vector<Metric> Scoreboard::all_metrics() const {
 Scores Scoreboard::results() const {
   Scores scores;
   for (const Metric& metric : all_metrics()) scores.set(metric.name(), metric.result());
+  if (derive) derive(scores);
   return scores;
 }
 

@@ -21,6 +21,9 @@ class Scoreboard {
   [[nodiscard]] Scores results() const;
   void reset() const;
 
+  /// Adds scores to `results` that follow from the others.
+  std::function<void(Scores&)> derive;
+
  private:
   [[nodiscard]] Mixed mix_input(const Tensors& batch) const;
 

@@ -1,6 +1,7 @@
 #include "train/snapshot.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "nn/layer_state.hpp"
@@ -141,6 +142,13 @@ class Restorer {
 
   void plan(const std::string& name, const Metric& metric) {
     changes_.emplace_back([metric] { metric.reset(); });
+    if (const Array* kept = left_.find(name + "/kept")) {
+      changes_.emplace_back([metric, bits = take(name + "/kept", {i64, {kept->elements()}})] {
+        for (const std::int64_t each : bits.values<std::int64_t>()) {
+          state_of(metric).kept.push_back(std::bit_cast<double>(each));
+        }
+      });
+    }
     for (std::size_t i = 0;; ++i) {
       const std::string entry = fmt::format("{}/{}", name, i);
       if (!left_.contains(entry)) return;
@@ -179,6 +187,12 @@ Arrays take_snapshot(const Named<Tracked>& tracked) {
       int number = 0;
       for (const Variable& sum : state_of(*metric).sums) {
         snapshot.set(fmt::format("{}/{}", name, number++), sum.value());
+      }
+      state_of(*metric).wait();
+      if (const std::vector<double>& kept = state_of(*metric).kept; !kept.empty()) {
+        Array bits(i64, {std::ssize(kept)});
+        std::ranges::copy(std::as_bytes(std::span(kept)), bits.mutable_memory().begin());
+        snapshot.set(name + "/kept", bits);
       }
     }
   }

@@ -88,23 +88,23 @@ CrossValidation cross_validate(const data::Dataset& dataset, const FoldFunction&
   const auto prepare = [&](const data::Dataset& part) {
     return options.prepare ? part.map(options.prepare) : part;
   };
-  CrossValidation result = run_folds(dataset, train, options, prepare, predict);
+  CrossValidation result = run_folds(dataset, data::folds(dataset, options.folds, options.split),
+                                     train, options.predict.batch_size, prepare, predict);
   result.predictions = in_order(predictions);
   return result;
 }
 
-CrossValidation run_folds(const data::Dataset& dataset, const FoldFunction& train,
-                          const CrossValidationOptions& options, const Preparation& prepare,
-                          const FoldPredictor& predict) {
-  const std::vector<data::Split> splits = data::folds(dataset, options.folds, options.split);
+CrossValidation run_folds(const data::Dataset& dataset, const std::vector<data::Split>& splits,
+                          const FoldFunction& train, std::int64_t batch_size,
+                          const Preparation& prepare, const FoldPredictor& predict) {
   const Positions positions(dataset);
   CrossValidation result;
-  for (int fold = 1; fold <= options.folds; ++fold) {
+  for (int fold = 1; fold <= std::ssize(splits); ++fold) {
     const data::Split& split = splits[fold - 1];
     const Model trained = train(split, fold);
     const data::Dataset unseen = prepare(split.validation);
     Scores& scores = result.folds.emplace_back();
-    for (const auto& [name, value] : trained.evaluate(unseen, {options.predict.batch_size})) {
+    for (const auto& [name, value] : trained.evaluate(unseen, {batch_size})) {
       scores.set("val_" + name, value);
     }
     predict(trained, unseen.zip(positions.of(unseen)), fold);

@@ -15,10 +15,10 @@ inline const std::string position_feature = "lockstep/position";
 using FoldPredictor =
     std::function<void(const Model& model, const data::Dataset& unseen, int fold)>;
 
-/// `cross_validate`, with `prepare` in the place of the options' own. It leaves the predictions to
-/// the caller.
-CrossValidation run_folds(const data::Dataset& dataset, const FoldFunction& train,
-                          const CrossValidationOptions& options, const Preparation& prepare,
-                          const FoldPredictor& predict);
+/// `cross_validate` on given splits, with `prepare` in the place of the options' own. It leaves the
+/// predictions to the caller.
+CrossValidation run_folds(const data::Dataset& dataset, const std::vector<data::Split>& splits,
+                          const FoldFunction& train, std::int64_t batch_size,
+                          const Preparation& prepare, const FoldPredictor& predict);
 
 }  // namespace lockstep::tune

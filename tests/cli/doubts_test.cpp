@@ -151,5 +151,12 @@ TEST_F(Doubts, JsonThatIsNestedWithoutEndIsAnErrorThatStatesTheLimit) {
                    {"scan.json", "limit of 100"}));
 }
 
+TEST_F(Doubts, ImagesThatAllDecodeAlikeGetAWarning) {
+  for (const std::string name : {"a/0", "a/1", "b/0", "b/1"})
+    write_text(dir / ("same/" + name + ".png"), stripes(0, 0));
+  EXPECT_TRUE(
+      ends(Cli::train(at("same"), {"--model", "mlp", "--epochs", "1"}), 0, {"decode alike"}));
+}
+
 }  // namespace
 }  // namespace lockstep::test

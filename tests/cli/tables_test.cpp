@@ -69,20 +69,21 @@ TEST_F(Tables, OptionsForTheOtherKindOfDataAndBadCellsAreRefused) {
   for (int i = 0; i < 30; ++i) prices += fmt::format("{0},{0}.5\n", i);
   write_text(dir / "prices.csv", prices);
   EXPECT_TRUE(ends(train(at("prices.csv")), 1, {"30 values in 30 rows", "Regression"}));
-  write_text(table, read_text(table) + "r12,n/a,0.001,low\n");
-  EXPECT_TRUE(ends(train(table), 1, {"line 14", "n/a", "income"}));
+  write_text(table, read_text(table) + "r12,12k,0.001,low\n");
+  EXPECT_TRUE(ends(train(table), 1, {"line 14", "12k", "income"}));
   EXPECT_FALSE(fs::exists(run));
   EXPECT_TRUE(ends(train(table, {"--skip-bad-records", "--epochs", "1"}), 0, {"Skipped 1 bad"}));
 }
 
-TEST_F(Tables, AnExportsKeyIsNoFeatureAndItsTextColumnsAreNamedAtOnce) {
+TEST_F(Tables, AnExportsKeyIsNoFeatureAndItsTextColumnsAreCategories) {
   write_text(table,
              "CustomerID,shop_id,Plan,paid,Town,Member,class\n"
              "7,1,basic,3,Ely,Yes,a\n8,1,plus,4,Rye,no,a\n9,2,plus,5,Ely,No,b\n");
-  EXPECT_TRUE(
-      ends(train(table), 1, {R"(under "Plan", "Town")", "--columns 'shop_id,paid,Member'"}));
-  ASSERT_TRUE(ends(train(table, {"--columns", "shop_id,paid,Member", "--epochs", "1"}), 0,
-                   {R"(Learning "class" from "shop_id", "paid", "Member")"}));
+  EXPECT_TRUE(ends(train(table), 0, {R"(from "shop_id", "Plan = basic", "Plan = plus", "paid")"}));
+  EXPECT_TRUE(fails_with([&] { (void)data::table(table); }, {R"(under "Plan", "Town")"}));
+  ASSERT_TRUE(
+      ends(train(table, {"--columns", "shop_id,paid,Member", "--epochs", "1", "--overwrite"}), 0,
+           {R"(Learning "class" from "shop_id", "paid", "Member")"}));
   EXPECT_TRUE(near(read_safetensors(dir / "run/weights.safetensors")["scaling/mean"],
                    Array({3}, {4 / 3.F, 4.F, 1 / 3.F}), 1e-6));
   const Outcome printed = lockstep({"predict", run, table});

@@ -193,6 +193,34 @@ TEST_F(Mpi, TheCommandsReportOnceAndGiveTheResultsOfOneProcess) {
   EXPECT_EQ(read_text(folder / "two.csv"), read_text(folder / "one.csv"));
 }
 
+TEST_F(Mpi, FoldsOfTagsGiveTheThresholdsAndTheSubmissionOfOneProcess) {
+  std::string table = "id,a,tags\n";
+  std::string sample = "id,tags\n";
+  for (int i = 0; i < 45; ++i) {
+    table += fmt::format("r{},{},{}\n", i, i % 9, i % 9 > 5 ? "high any" : i % 4 == 0 ? "any" : "");
+    sample += fmt::format("r{},any\n", 44 - i);
+  }
+  write_text(folder / "t.csv", table);
+  write_text(folder / "sample.csv", sample);
+  const std::string tool = LOCKSTEP_BIN "/lockstep";
+  for (const std::string strategy : {"cpu", "mpi"}) {
+    const auto call = [&](Words words) {
+      words.insert(words.begin(), tool);
+      words.insert(words.end(), {folder / "t.csv", "--strategy", strategy});
+      const Outcome outcome = strategy == "mpi" ? mpirun(words) : run_process(words);
+      EXPECT_EQ(outcome.status, 0) << outcome;
+      return outcome.out;
+    };
+    const std::string run = folder / strategy;
+    call({"train", "--task=multi-label", "--folds=2", "--final-model=false", "--metric=auc",
+          "--epochs=5", "--out", run});
+    call({"predict", run, "--like", folder / "sample.csv", "--out", run + ".csv"});
+    write_text(run + ".txt", call({"evaluate", run, "--average-folds"}));
+  }
+  EXPECT_EQ(read_text(folder / "mpi.csv"), read_text(folder / "cpu.csv"));
+  EXPECT_EQ(read_text(folder / "mpi.txt"), read_text(folder / "cpu.txt"));
+}
+
 class TwoHosts : public Mpi {
  protected:
   void SetUp() override {

@@ -80,6 +80,21 @@ Array warp(const Array& image, const Coordinate& row, const Coordinate& column, 
   return result;
 }
 
+Array warp_mask(const Array& mask, const Coordinate& row, const Coordinate& column, Fill fill) {
+  const Extent size = size_of(mask);
+  return picked_pixels(mask, size, [&](std::int64_t y, std::int64_t x) {
+    const auto nearest = [&](const Coordinate& axis, std::int64_t length) {
+      const std::int64_t place =
+          axis.origin + y * axis.per_row + x * axis.per_column + (1 << (fraction_bits - 1));
+      const Taps taps(place & -(std::int64_t{1} << fraction_bits), length, fill);
+      return taps.weight[0] > 0 ? taps.at[0] : -1;
+    };
+    const std::int64_t down = nearest(row, size.height);
+    const std::int64_t across = nearest(column, size.width);
+    return down < 0 || across < 0 ? -1 : down * size.width + across;
+  });
+}
+
 }  // namespace
 
 data::RandomTransform random_affine(std::string feature, const AffineOptions& options,
@@ -89,7 +104,7 @@ data::RandomTransform random_affine(std::string feature, const AffineOptions& op
   check_range("the shear, in degrees,", options.shear, 0, 80);
   check_range("the shift, as a share of the image,", options.shift, 0, 1);
   check_range("the zoom, as a share of the size,", options.zoom, 0, 0.9);
-  const auto change = [options](const Array& image, Random& random) {
+  const auto change = [options](decltype(&warp) resample, const Array& image, Random& random) {
     const auto draw = [&](double limit) { return random.uniform(-limit, limit); };
     constexpr double degree = std::numbers::pi / 180;
     const Extent size = size_of(image);
@@ -104,10 +119,12 @@ data::RandomTransform random_affine(std::string feature, const AffineOptions& op
     const auto coordinate = [&](double by_row, double by_column, std::int64_t length) {
       return Coordinate(by_row, by_column, -by_row * down - by_column * across, length, size);
     };
-    return warp(image, coordinate(cos, sin, size.height),
-                coordinate(slant * cos - sin, slant * sin + cos, size.width), options.fill);
+    return resample(image, coordinate(cos, sin, size.height),
+                    coordinate(slant * cos - sin, slant * sin + cos, size.width), options.fill);
   };
-  return pixel_stage(std::move(feature), "random_affine", PixelType::u8_only, change);
+  return pixel_stage(std::move(feature), "random_affine", PixelType::u8_only,
+                     std::bind_front(change, warp), options.mask,
+                     std::bind_front(change, warp_mask));
 }
 
 }  // namespace lockstep::image

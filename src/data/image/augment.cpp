@@ -35,15 +35,29 @@ CropResize random_window(Extent image, const ResizedCropOptions& options, Random
           options.size};
 }
 
+Array nearest_window(const Array& mask, const CropResize& window) {
+  const auto nearest = [](Span span, std::int64_t at, std::int64_t count, std::int64_t length) {
+    const double place =
+        span.begin + span.length * (static_cast<double>(at) + 0.5) / static_cast<double>(count);
+    return std::clamp<std::int64_t>(static_cast<std::int64_t>(place), 0, length - 1);
+  };
+  const Extent own = size_of(mask);
+  return picked_pixels(mask, window.size, [&](std::int64_t y, std::int64_t x) {
+    return nearest(window.rows, y, window.size.height, own.height) * own.width +
+           nearest(window.columns, x, window.size.width, own.width);
+  });
+}
+
 }  // namespace
 
 data::RandomTransform random_flip(std::string feature, FlipOptions options) {
-  return pixel_stage(std::move(feature), "random_flip", PixelType::any_numbers,
-                     [options](const Array& image, Random& random) {
-                       const bool columns = random.below(2) == 1 && options.horizontal;
-                       const bool rows = random.below(2) == 1 && options.vertical;
-                       return Orientation{.flip_rows = rows, .flip_columns = columns}.apply(image);
-                     });
+  const auto change = [options](const Array& image, Random& random) {
+    const bool columns = random.below(2) == 1 && options.horizontal;
+    const bool rows = random.below(2) == 1 && options.vertical;
+    return Orientation{.flip_rows = rows, .flip_columns = columns}.apply(image);
+  };
+  return pixel_stage(std::move(feature), "random_flip", PixelType::any_numbers, change,
+                     std::move(options.mask), change);
 }
 
 data::RandomTransform random_crop(std::string feature, const CropOptions& options, Location where) {
@@ -64,7 +78,8 @@ data::RandomTransform random_crop(std::string feature, const CropOptions& option
     const std::int64_t left = random.below(spare_columns + 1) - options.padding;
     return crop_pixels(image, top, left, size);
   };
-  return pixel_stage(std::move(feature), "random_crop", PixelType::any_numbers, change);
+  return pixel_stage(std::move(feature), "random_crop", PixelType::any_numbers, change,
+                     options.mask, change);
 }
 
 data::RandomTransform random_resized_crop(std::string feature, const ResizedCropOptions& options,
@@ -76,9 +91,16 @@ data::RandomTransform random_resized_crop(std::string feature, const ResizedCrop
   check_range("min_area", options.min_area, 1e-4, 1);
   check_range("max_stretch", options.max_stretch, 1, 100);
   return [feature = std::move(feature), options](Arrays example, Random& random) {
-    const auto choose_crop = [&](Extent image) { return random_window(image, options, random); };
+    Extent whole;
+    CropResize window;
+    const auto choose_crop = [&](Extent image) {
+      whole = image;
+      return window = random_window(image, options, random);
+    };
     example.set(feature, decode_and_resize(example[feature], choose_crop, options.channels,
                                            options.decoding));
+    if (!options.mask.empty())
+      example.set(options.mask, nearest_window(mask_in(example, options.mask, whole), window));
     return example;
   };
 }

@@ -22,12 +22,22 @@ void validate_labels(const ImageOptions& options) {
   }
 }
 
-ImageSet open_part(const Found& part, ImageOptions options, Remarks& remarks) {
+ImageSet open_part(const Found& part, ImageOptions options, Schema& schema, Remarks& remarks) {
   const Paths& files = part.listing.files;
-  if (part.layout == Layout::tfrecords) return record_images(files, options, remarks);
   if (part.sheet) {
     options.images = part.images;
-    return listed_images(part.sheet, options, remarks);
+    return listed_images(part.sheet, options, schema, remarks);
+  }
+  if (!schema.beside.empty()) {
+    fail(ErrorKind::missing_feature, "{} has no columns to go beside its images, such as \"{}\".",
+         Subject(part.path), schema.beside[0],
+         Hint("Give a file that lists the images with those columns."));
+  }
+  if (part.layout == Layout::tfrecords) return record_images(files, options, schema, remarks);
+  if (options.labelled && schema.task != Task::classify) {
+    fail(ErrorKind::missing_feature, "{} has one class to an image, which does not suit {}.",
+         Subject(part.path), OptionName("task", name_of(schema.task)),
+         Hint("Give TFRecords, or a file that lists the images."));
   }
   if (options.labelled && !options.labels.empty()) {
     fail("{} has one label to an image, and not {}.", part.path,
@@ -70,9 +80,49 @@ Dataset with_skip_logs(const SharedExamples& examples, const std::vector<Dataset
   return from_state(std::move(state));
 }
 
+/// Finds the tags of all parts, so that one which only a later part has is no error.
+void gather_tags(const std::vector<Found>& parts, Schema& schema,
+                 const std::function<void(const Found&, Schema&, Remarks&)>& open) {
+  if (schema.task != Task::multi_label || !schema.units.empty() || parts.size() == 1) return;
+  std::vector<std::string> tags;
+  for (const Found& part : parts) {
+    Schema own = schema;
+    Remarks unheard;
+    open(part, own, unheard);
+    // They have a column each.
+    if (own.units == own.targets) return;
+    std::tie(schema.targets, schema.tag_separator) = std::tie(own.targets, own.tag_separator);
+    tags.insert(tags.end(), own.units.begin(), own.units.end());
+  }
+  const auto tag_at = [&](std::int64_t i) { return tags[i]; };
+  schema.units = number_labels(std::ssize(tags), tag_at, tag_at, {}).classes;
+}
+
 }  // namespace
 
-ImageSet open_images(const std::vector<Found>& parts, const ImageOptions& options,
+Dataset joined(const std::vector<Dataset>& sets) { return with_skip_logs(end_to_end(sets), sets); }
+
+Dataset pixel_columns(const TableSet& table, const Shape& shape, const std::string& path) {
+  if (std::ssize(table.columns) != shape.elements()) {
+    fail(ErrorKind::usage, "{} has {} columns besides its label and id, but {} is of {} pixels.",
+         Subject(path), table.columns.size(), OptionName("raw_shape"), shape.elements(),
+         Hint("Give the images' shape, and leave out other columns with {}.",
+              OptionName("ignore", "A,B")));
+  }
+  Arrays features;
+  for (const std::string& name : table.dataset.example(0).names()) {
+    const Array column = table.dataset.column(name);
+    const bool is_image = name == "features";
+    features.set(is_image ? "image" : name,
+                 is_image ? column.reshape(shape.batched(column.shape()[0])) : column);
+  }
+  const auto describe = [rows = state_of(table.dataset).open_pass(0)](std::int64_t i) {
+    return rows->describe(i);
+  };
+  return with_skip_logs(in_memory(std::move(features), describe), {table.dataset});
+}
+
+ImageSet open_images(const std::vector<Found>& parts, const ImageOptions& options, Schema& schema,
                      Remarks& remarks) {
   for (const std::string& name : options.keep) {
     if (is_one_of(name, {"image", "id", "label"})) {
@@ -80,15 +130,23 @@ ImageSet open_images(const std::vector<Found>& parts, const ImageOptions& option
     }
   }
   validate_labels(options);
+  const bool has_classes = options.labelled && schema.task == Task::classify;
+  if (options.labelled) {
+    gather_tags(parts, schema, [&](const Found& part, Schema& own, Remarks& unheard) {
+      open_part(part, options, own, unheard);
+    });
+  }
   std::vector<ImageSet> sets;
   std::vector<Dataset> datasets;
   for (const Found& part : parts) {
-    datasets.push_back(sets.emplace_back(open_part(part, options, remarks)).dataset);
+    datasets.push_back(sets.emplace_back(open_part(part, options, schema, remarks)).dataset);
+    schema.is_settled = true;
   }
   ImageSet all = sets.front();
   if (sets.size() > 1) {
     Arrays columns;
-    for (const WantedLabel& each : wanted_labels(options, {})) {
+    for (const WantedLabel& each :
+         has_classes ? wanted_labels(options, {}) : std::vector<WantedLabel>()) {
       std::vector<std::vector<std::string>> classes;
       classes.reserve(sets.size());
       for (const ImageSet& set : sets) classes.push_back(set.labels[each.feature]);
@@ -98,21 +156,26 @@ ImageSet open_images(const std::vector<Found>& parts, const ImageOptions& option
     }
     all.dataset = with_skip_logs(annotated(end_to_end(datasets), std::move(columns)), datasets);
   }
-  if (options.labelled && options.labels.empty()) all.classes = all.labels["label"];
+  if (has_classes && options.labels.empty()) all.classes = all.labels["label"];
   return all;
 }
 
-TableSet open_table(const std::vector<Found>& parts, TableOptions options, Remarks& remarks,
-                    bool keeps_row_numbers) {
-  TableSet all = read_table(parts.front().sheet, options, remarks, keeps_row_numbers);
+TableSet open_table(const std::vector<Found>& parts, TableOptions options, Schema& schema,
+                    Remarks& remarks, bool keeps_row_numbers) {
+  if (options.labelled) {
+    gather_tags(parts, schema, [&](const Found& part, Schema& own, Remarks& unheard) {
+      read_table(part.sheet, options, own, unheard);
+    });
+  }
+  TableSet all = read_table(parts.front().sheet, options, schema, remarks, keeps_row_numbers);
   if (parts.size() == 1) return all;
   options.columns = all.columns;
-  options.center = false;
+  options.center = options.categories = false;
   if (options.labelled) options.label = all.label_name;
   std::vector<Dataset> datasets = {all.dataset};
   std::vector<std::vector<std::string>> classes = {all.classes};
   for (const Found& part : std::span(parts).subspan(1)) {
-    const TableSet set = read_table(part.sheet, options, remarks);
+    const TableSet set = read_table(part.sheet, options, schema, remarks);
     datasets.push_back(set.dataset);
     classes.push_back(set.classes);
   }
@@ -160,7 +223,8 @@ ImageSet images(const std::string& path, const ImageOptions& options, Location w
   const Probe probe({path}, purpose, options, choices);
   choices.log();
   Remarks remarks;
-  ImageSet set = open_images(probe.parts, options, remarks);
+  Schema schema;
+  ImageSet set = open_images(probe.parts, options, schema, remarks);
   remarks.log(LogLevel::warning);
   return set;
 }

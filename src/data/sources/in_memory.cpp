@@ -43,7 +43,29 @@ class Annotated final : public InPlaceStage {
   Arrays columns_;
 };
 
+class WithoutFeatures final : public InPlaceStage {
+ public:
+  WithoutFeatures(SharedExamples input, std::vector<std::string> names)
+      : InPlaceStage(std::move(input)), names_(std::move(names)) {}
+
+  Arrays get(std::int64_t position) const override {
+    Arrays example = input().get(position);
+    for (const std::string& name : names_) example.erase(name);
+    return example;
+  }
+  Arrays peek(std::int64_t position, const std::string& feature) const override {
+    return input().peek(position, feature);
+  }
+
+ private:
+  std::vector<std::string> names_;
+};
+
 }  // namespace
+
+SharedExamples without_features(SharedExamples input, std::vector<std::string> names) {
+  return std::make_shared<WithoutFeatures>(std::move(input), std::move(names));
+}
 
 SharedExamples in_memory(Arrays features, TextOfExample describe) {
   if (features.empty()) fail("a dataset needs at least one feature.");

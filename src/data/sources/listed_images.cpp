@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "data/sources/image_sets.hpp"
 #include "data/sources/names.hpp"
+#include "data/sources/targets.hpp"
 
 namespace lockstep::data {
 namespace {
@@ -60,12 +61,15 @@ void warn_of_split_column(const Sheet& sheet, Remarks& remarks) {
 
 }  // namespace
 
-ListColumns::ListColumns(Sheet& sheet, const ImageOptions& options)
+ListColumns::ListColumns(Sheet& sheet, const ImageOptions& options, const Schema& schema)
     : image(find_image_column(sheet.file(), options)) {
   const io::CsvFile& file = sheet.file();
   sheet.claim(image.column);
   sheet.claim_ignored(options.ignore, is_training_set(options));
-  if (options.labelled) {
+  for (const std::string& name : schema.beside)
+    sheet.claim(beside.emplace_back(Feature::named(file, name)).column);
+  if (options.labelled) targets = claim_targets(sheet, schema);
+  if (options.labelled && schema.task == Task::classify) {
     label = sheet.claim_named(options.label);
     for (const std::string& name : options.labels.names()) {
       const std::size_t column = sheet.claim(file.column(name));
@@ -75,7 +79,11 @@ ListColumns::ListColumns(Sheet& sheet, const ImageOptions& options)
   id = sheet.claim_named(options.id);
   for (const std::string& name : options.keep) sheet.claim(file.column(name));
   if (!id) id = sheet.claim_id();
-  if (!options.labelled || label) return;
+  if (!options.labelled || label || !targets.empty()) return;
+  if (schema.task != Task::classify) {
+    targets = find_targets(sheet, schema.task);
+    return;
+  }
   try {
     label = sheet.claim_label(true);
   } catch (const Error& error) {
@@ -88,10 +96,11 @@ ListColumns::ListColumns(Sheet& sheet, const ImageOptions& options)
   }
 }
 
-ImageSet listed_images(SheetFile list, const ImageOptions& options, Remarks& remarks) {
+ImageSet listed_images(SheetFile list, const ImageOptions& options, Schema& schema,
+                       Remarks& remarks) {
   Sheet sheet(std::move(list), options.skip_bad_records);
   const io::CsvFile& file = sheet.file();
-  const ListColumns roles(sheet, options);
+  const ListColumns roles(sheet, options, schema);
   const std::size_t image = roles.image.column;
   const std::string label_name = roles.label ? file.columns()[*roles.label] : "label";
   const std::vector<WantedLabel> wanted =
@@ -100,6 +109,14 @@ ImageSet listed_images(SheetFile list, const ImageOptions& options, Remarks& rem
     return options.labels.empty() ? *roles.label : file.column(each.source);
   };
 
+  std::optional<SheetTargets> targets;
+  if (!roles.targets.empty()) targets.emplace(sheet, roles.targets, schema, remarks);
+  const TableOptions of_beside{.columns = schema.beside,
+                               .center = !schema.is_settled,
+                               .categories = !schema.is_settled,
+                               .gaps = true};
+  std::optional<FeatureReader> beside;
+  if (!roles.beside.empty()) beside.emplace(sheet, roles.beside, of_beside, remarks);
   std::vector<std::string> files;
   sheet.check_rows([&](std::int64_t row) {
     for (const WantedLabel& each : wanted) (void)sheet.filled_cell(row, column_of(each));
@@ -110,6 +127,7 @@ ImageSet listed_images(SheetFile list, const ImageOptions& options, Remarks& rem
            Hint("Give its path from the folder of the list or from {}, or pass {}.",
                 OptionName("images", "DIR"), OptionName("skip_bad_records")));
     }
+    if (beside) beside->read(row);
     files.push_back(std::move(found));
   });
   remarks.note("The column \"{}\" of {} names images, such as {}", file.columns()[image],
@@ -119,6 +137,10 @@ ImageSet listed_images(SheetFile list, const ImageOptions& options, Remarks& rem
   // Row numbers in an unnamed column say less than the path does.
   const bool has_id = roles.id && !file.columns()[*roles.id].empty();
   Arrays columns = {{"id", sheet.texts(has_id ? *roles.id : image)}};
+  if (beside) {
+    columns.set("features", beside->finish());
+    schema.beside = beside->names();
+  }
   Named<std::vector<std::string>> classes;
   const auto add = [&](const std::string& feature, Labels labels) {
     columns.set(feature, labels.numbers);
@@ -131,6 +153,7 @@ ImageSet listed_images(SheetFile list, const ImageOptions& options, Remarks& rem
     remarks.note("Each row's class is the one of {} columns that has a 1", roles.one_hot.size());
     add("label", sheet.one_hot_labels(roles.one_hot, options.classes));
   }
+  if (targets) columns.set("label", targets->read());
   for (const std::string& name : options.keep) columns.set(name, sheet.texts(file.column(name)));
   return {from_source(annotated(image_files(std::move(files)), std::move(columns)), sheet.log()),
           {},

@@ -7,6 +7,7 @@
 #include "data/sources/labels.hpp"
 #include "data/sources/records.hpp"
 #include "data/sources/roles.hpp"
+#include "data/sources/targets.hpp"
 
 namespace lockstep::data {
 namespace {
@@ -83,7 +84,6 @@ class Record {
          Hint("Its features are {}.", quoted_list(features_.names())));
   }
 
- private:
   [[nodiscard]] const Array& feature(const std::string& name, std::string_view role) const {
     if (const Array* value = features_.find(name)) return *value;
     fail(ErrorKind::bad_data, "{} has no {} \"{}\". Its features are {}.",
@@ -92,6 +92,7 @@ class Record {
               OptionName(std::string(role), "NAME")));
   }
 
+ private:
   [[noreturn]] void fail_type(const std::string& name, std::string_view role,
                               std::string_view wanted) const {
     fail(ErrorKind::bad_data, "{}: the {} must be {}, but \"{}\" is {}.",
@@ -146,17 +147,42 @@ Roles roles_of(const Examples& records, const ImageOptions& options) {
   }
 }
 
+SharedExamples with_targets(const Examples& records, const SharedExamples& pictures, SkipLog* log,
+                            Schema& schema) {
+  std::vector<std::vector<Array>> values(records.size());
+  const auto good = std::make_shared<Positions>(scan(records, log, [&](std::int64_t i) {
+    const Record record(records, i);
+    std::vector<Array> own;
+    own.reserve(schema.targets.size());
+    for (const std::string& name : schema.targets) own.push_back(record.feature(name, "label"));
+    values[i] = std::move(own);
+    return true;
+  }));
+  std::erase_if(values, [](const std::vector<Array>& each) { return each.empty(); });
+  const SharedExamples sound = selected(pictures, good);
+  const auto describe = [&](std::int64_t i) { return sound->describe(i); };
+  return annotated(sound, {{"label", record_targets(values, describe, schema)}});
+}
+
 }  // namespace
 
-ImageSet record_images(const Paths& files, const ImageOptions& options, Remarks& remarks) {
+ImageSet record_images(const Paths& files, const ImageOptions& options, Schema& schema,
+                       Remarks& remarks) {
   const auto log = skip_log_if(options.skip_bad_records);
   const SharedExamples records = open_records(files, log.get(), remarks);
-  const Roles roles = roles_of(*records, options);
+  ImageOptions named = options;
+  if (!schema.targets.empty()) named.label = schema.targets[0];
+  const Roles roles = roles_of(*records, named);
   remarks.note("The feature \"{}\" holds the images", roles.image);
   const SharedExamples pictures = std::make_shared<RecordImages>(records, roles, options);
   ImageSet set{from_source(pictures, log), {}, "label"};
   (void)set.dataset.example(0);  // a feature that the options misname is reported now
   if (!options.labelled) return set;
+  if (schema.task != Task::classify) {
+    if (schema.targets.empty()) schema.targets = {roles.label};
+    set.dataset = from_source(with_targets(*records, pictures, log.get(), schema), log);
+    return set;
+  }
 
   // Only reading every record can tell the classes. It also finds any damage before training does.
   const std::vector<WantedLabel> wanted = wanted_labels(options, roles.label);

@@ -13,17 +13,6 @@
 namespace lockstep::data {
 namespace {
 
-/// Whether most of a column's first cells are words, so that one slip does not decide it.
-bool holds_text(const io::CsvFile& file, std::size_t column) {
-  int balance = 0;
-  for (std::int64_t row = 0; row < std::min<std::int64_t>(file.rows(), 25); ++row) {
-    const std::string cell = io::lower_case(file.cell(row, column));
-    if (!cell.empty())
-      balance += io::is_number(cell) || is_one_of(cell, {"true", "false"}) ? -1 : 1;
-  }
-  return balance > 0;
-}
-
 /// A column of floats spells the class 2 as "2.0".
 std::string label_in(std::string_view cell) {
   for (const std::string_view zeros : {".0", ",0", ".00", ",00"}) {
@@ -121,7 +110,7 @@ Sheet::Column Sheet::claim_label(bool required) {
   for (const std::size_t column : all) {
     const std::string key = io::name_key(file_->columns()[column]);
     if (is_one_of(key, {"label", "labels", "class", "target"})) conventional.push_back(column);
-    if (holds_text(*file_, column)) texts.push_back(column);
+    if (holds_text(column)) texts.push_back(column);
   }
   const auto& best = !conventional.empty() ? conventional : !texts.empty() ? texts : all;
   if (best.size() == 1 && (required || &best != &all)) return claim(best.front());
@@ -147,12 +136,24 @@ std::vector<std::size_t> Sheet::unclaimed() const {
   return columns;
 }
 
+bool Sheet::holds_text(std::size_t column) const {
+  int balance = 0;
+  for (std::int64_t row = 0; row < std::min<std::int64_t>(file_->rows(), 25); ++row) {
+    const std::string cell = io::lower_case(file_->cell(row, column));
+    if (!cell.empty())
+      balance += io::is_number(cell) || is_one_of(cell, {"true", "false"}) ? -1 : 1;
+  }
+  return balance > 0;
+}
+
+bool Sheet::holds_flags(std::size_t column) const {
+  return std::ranges::all_of(
+      rows_, [&](std::int64_t row) { return as_flag(file_->cell(row, column)).has_value(); });
+}
+
 std::vector<std::size_t> Sheet::flag_columns() const {
   std::vector<std::size_t> columns = unclaimed();
-  std::erase_if(columns, [&](std::size_t column) {
-    return !std::ranges::all_of(
-        rows_, [&](std::int64_t row) { return as_flag(file_->cell(row, column)).has_value(); });
-  });
+  std::erase_if(columns, [&](std::size_t column) { return !holds_flags(column); });
   return columns;
 }
 
@@ -181,6 +182,15 @@ void Sheet::check_rows(const std::function<void(std::int64_t row)>& check) {
   }
   if (good.empty()) std::rethrow_exception(first_error);
   rows_ = std::move(good);
+}
+
+void Sheet::leave_out(const std::function<bool(std::int64_t row)>& is_useless) {
+  check_rows([](std::int64_t /*row*/) {});
+  std::erase_if(rows_, is_useless);
+  if (rows_.empty()) {
+    fail(ErrorKind::missing_feature, "no row of {} has a label.", Subject(file_->name()),
+         OptionName("label"), Hint("Use labelled data."));
+  }
 }
 
 std::string_view Sheet::filled_cell(std::int64_t row, std::size_t column) const {

@@ -36,7 +36,10 @@ class Sheet {
   Column claim_label(bool required);
   [[nodiscard]] std::vector<std::size_t> unclaimed() const;
 
-  /// Those of them that hold 0 and 1 alone.
+  /// Whether most of a column's first cells are words, so that one slip does not decide it.
+  [[nodiscard]] bool holds_text(std::size_t column) const;
+  [[nodiscard]] bool holds_flags(std::size_t column) const;
+  /// The unclaimed ones that hold 0 and 1 alone.
   [[nodiscard]] std::vector<std::size_t> flag_columns() const;
   /// Those of some columns that have a 1 in a row.
   [[nodiscard]] std::vector<std::size_t> raised(std::int64_t row,
@@ -44,6 +47,8 @@ class Sheet {
 
   /// Calls `check` for each row of the right width. One that fails is an error, or is skipped.
   void check_rows(const std::function<void(std::int64_t row)>& check);
+  /// Drops rows that are sound, but of no use. It is an error if none is left.
+  void leave_out(const std::function<bool(std::int64_t row)>& is_useless);
   /// Fails if the cell is empty.
   [[nodiscard]] std::string_view filled_cell(std::int64_t row, std::size_t column) const;
 

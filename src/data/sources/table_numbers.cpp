@@ -18,6 +18,13 @@ std::optional<bool> as_truth(std::string_view cell) {
   return {};
 }
 
+bool is_gap(std::string_view cell) {
+  if (cell.empty()) return true;
+  if (cell.back() >= '0' && cell.back() <= '9') return false;
+  return is_one_of(io::lower_case(cell),
+                   {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "."});
+}
+
 NumberReader::NumberReader(const Sheet& sheet, const std::vector<std::size_t>& columns,
                            char given_mark)
     : sheet_(sheet), marks_(sheet.file().columns().size(), given_mark) {

@@ -7,6 +7,9 @@ namespace lockstep::data {
 /// For "true", "no" and the like.
 std::optional<bool> as_truth(std::string_view cell);
 
+/// Whether a cell is empty, or holds "NA" or the like.
+bool is_gap(std::string_view cell);
+
 /// Reads the numbers of some columns, each with the decimal mark that the file shows for it.
 class NumberReader {
  public:

@@ -2,6 +2,8 @@
 #include "lockstep/layers.hpp"
 #include "lockstep/ops.hpp"
 #include "nn/built_in.hpp"
+#include "nn/layers/for_recipe.hpp"
+#include "nn/targets.hpp"
 
 namespace lockstep {
 namespace {
@@ -59,11 +61,37 @@ class ConcatenateModule : public MergeModule {
   int axis_;
 };
 
-const bool registered = register_built_in<AddModule>("add") &&
+/// Its output is of the kind of its inputs: logits, a sigmoid's result, or quantities.
+class MeanPredictionModule : public MergeModule {
+ public:
+  explicit MeanPredictionModule(Task task) : task_(task) {}
+  explicit MeanPredictionModule(LayerConfig& config)
+      : task_(tasks()[config.take<std::string>("task")]) {}
+  [[nodiscard]] LayerConfig config() const override { return {{"task", name_of(task_)}}; }
+
+ private:
+  [[nodiscard]] Tensor merge(const std::vector<Tensor>& parts) const override {
+    const auto prediction = [&](const Tensor& output) {
+      return task_ == Task::classify ? probabilities_of(output) : output;
+    };
+    Tensor total = prediction(parts[0]);
+    for (std::size_t i = 1; i < parts.size(); ++i) total = total + prediction(parts[i]);
+    return output_for(task_, total / parts.size());
+  }
+
+  Task task_;
+};
+
+const bool registered = register_built_in<MeanPredictionModule>("mean_prediction") &&
+                        register_built_in<AddModule>("add") &&
                         register_built_in<MultiplyModule>("multiply") &&
                         register_built_in<ConcatenateModule>("concatenate");
 
 }  // namespace
+
+Layer mean_prediction(Task task, const std::string& name) {
+  return {MeanPredictionModule(task), name};
+}
 
 Add::Add(const LayerOptions& options, Location where) : Layer(AddModule(), options.name, where) {}
 

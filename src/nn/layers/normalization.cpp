@@ -5,6 +5,7 @@
 #include "lockstep/layers.hpp"
 #include "lockstep/ops.hpp"
 #include "nn/built_in.hpp"
+#include "nn/layers/for_recipe.hpp"
 #include "nn/require.hpp"
 
 namespace lockstep {
@@ -145,14 +146,24 @@ class GroupNormModule : public SavableModule {
 class NormalizationModule : public SavableModule {
  public:
   /// For `load`, which sets the weights itself.
-  NormalizationModule() = default;
-  NormalizationModule(const Array& examples, Location where) {
+  explicit NormalizationModule(LayerConfig& config)
+      : fills_gaps_(config.take("fill_gaps", false)), inverts_(config.take("invert", false)) {}
+  NormalizationModule(const Array& examples, Location where, bool fills_gaps = false,
+                      bool inverts = false)
+      : fills_gaps_(fills_gaps), inverts_(inverts) {
     const CallSite site(where);
     if (examples.shape().rank() < 2 || examples.elements() == 0) {
       fail("Normalization needs examples as [rows, ..., features], but got {}.",
            to_string(type_of(examples)));
     }
     measure(examples.cast(f32));
+  }
+
+  [[nodiscard]] LayerConfig config() const override {
+    LayerConfig config;
+    if (fills_gaps_) config.set("fill_gaps", true);
+    if (inverts_) config.set("invert", true);
+    return config;
   }
 
   Tensor call(const Tensor& x) override {
@@ -165,8 +176,11 @@ class NormalizationModule : public SavableModule {
       return weight(name, features, measured.empty() ? filled_with(usual) : first,
                     {.trainable = false});
     };
-    const Tensor centred = cast(x, f32) - statistic("mean", means_, 0);
-    return centred / statistic("deviation", deviations_, 1);
+    const Tensor mean = statistic("mean", means_, 0).read();
+    const Tensor deviation = statistic("deviation", deviations_, 1).read();
+    const Tensor values = cast(x, f32);
+    if (inverts_) return values * deviation + mean;
+    return ((fills_gaps_ ? select(is_finite(values), values, mean) : values) - mean) / deviation;
   }
 
  private:
@@ -176,11 +190,13 @@ class NormalizationModule : public SavableModule {
     const std::int64_t rows = examples.elements() / width;
     std::vector<double> means(width);
     std::vector<double> squares(width);
+    std::vector<double> counts(width);
     const float* value = examples.values().data();
-    for (std::int64_t row = 1; row <= rows; ++row) {
+    for (std::int64_t row = 0; row < rows; ++row) {
       for (std::int64_t i = 0; i < width; ++i, ++value) {
+        if (fills_gaps_ && std::isnan(*value)) continue;
         const double gap = *value - means[i];
-        means[i] += gap / static_cast<double>(row);
+        means[i] += gap / ++counts[i];
         squares[i] += gap * (*value - means[i]);
       }
     }
@@ -189,12 +205,14 @@ class NormalizationModule : public SavableModule {
         fail(ErrorKind::bad_data, "feature {} of Normalization's examples is not always finite.", i,
              Hint("Fill in its gaps."));
       }
-      const auto deviation = static_cast<float>(std::sqrt(squares[i] / static_cast<double>(rows)));
+      const auto deviation = static_cast<float>(std::sqrt(squares[i] / std::max(counts[i], 1.0)));
       means_.push_back(static_cast<float>(means[i]));
       deviations_.push_back(std::isnormal(deviation) ? deviation : 1);
     }
   }
 
+  bool fills_gaps_;
+  bool inverts_;
   std::vector<float> means_;
   std::vector<float> deviations_;
 };
@@ -205,6 +223,14 @@ const bool registered = register_built_in<BatchNormModule>("batch_norm") &&
                         register_built_in<NormalizationModule>("normalization");
 
 }  // namespace
+
+Layer normalization_with_gaps(const Array& examples, const std::string& name) {
+  return {NormalizationModule(examples, Location::current(), true), name};
+}
+
+Layer inverse_normalization(const Array& examples, const std::string& name) {
+  return {NormalizationModule(examples, Location::current(), false, true), name};
+}
 
 BatchNorm::BatchNorm(const BatchNormOptions& options, Location where)
     : Layer(BatchNormModule(options), options.name, where) {}

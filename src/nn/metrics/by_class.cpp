@@ -1,4 +1,6 @@
 // Metrics that count each class by itself.
+#include <cmath>
+
 #include "graph/trace.hpp"
 #include "lockstep/ops.hpp"
 #include "nn/metric_state.hpp"
@@ -10,11 +12,11 @@ namespace {
 /// Each row's label and its prediction, as one-hot rows.
 struct OneHotRows {
   OneHotRows(const Tensor& output, const Tensor& labels) {
-    const Tensor target = target_distribution(output, labels);
+    const Tensor label = class_of(output, labels);
     if (output.rank() != 2) {
       fail("a score by class needs [batch, classes], but got {}.", graph::describe(output));
     }
-    actual = one_hot(argmax(target), output.shape()[1]);
+    actual = one_hot(label, output.shape()[1]);
     predicted = one_hot(argmax(output), output.shape()[1]);
   }
 
@@ -57,7 +59,45 @@ double finish_macro_recall(const Metric::Sums& sums) {
   return mean_over_classes(sums[0], [&](std::size_t i) { return sums[1][i]; });
 }
 
+double finish_recall_of_all(const Metric::Sums& sums) {
+  // Without labels of its own, a class has no hits either.
+  return mean_over_classes(sums[0],
+                           [&](std::size_t i) { return sums[1][i] > 0 ? sums[1][i] : sums[2][i]; });
+}
+
+double finish_kappa(const Metric::Sums& sums) {
+  const std::vector<double>& cells = sums[0];
+  const auto classes = static_cast<std::size_t>(std::llround(std::sqrt(cells.size())));
+  std::vector<double> actual(classes);
+  std::vector<double> predicted(classes);
+  double all = 0;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    actual[i / classes] += cells[i];
+    predicted[i % classes] += cells[i];
+    all += cells[i];
+  }
+  std::vector<double> grades(classes);
+  for (std::size_t i = 1; i < classes; ++i) {
+    grades[i] = grades[i - 1] + (actual[i] + predicted[i] > 0 ? 1 : 0);
+  }
+  double seen = 0;
+  double by_chance = 0;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    const double cost = std::pow(grades[i / classes] - grades[i % classes], 2);
+    seen += cost * cells[i];
+    by_chance += cost * share_of(actual[i / classes] * predicted[i % classes], all);
+  }
+  return share_of(by_chance - seen, by_chance);
+}
+
 }  // namespace
+
+Metric macro_recall_of_all(std::string name) {
+  return {std::move(name), tally_classes, finish_recall_of_all};
+}
+
+QuadraticKappa::QuadraticKappa(std::string name)
+    : Metric(std::move(name), tally_pairs, finish_kappa) {}
 
 MacroF1::MacroF1(std::string name) : Metric(std::move(name), tally_classes, finish_macro_f1) {}
 

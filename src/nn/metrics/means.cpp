@@ -12,7 +12,7 @@ Tensor is_hit(const Tensor& output, const Tensor& labels) {
     const auto [probability, is_yes] = binary_cases(output, labels);
     return (probability > 0.5) == is_yes;
   }
-  const Tensor actual = argmax(target_distribution(output, labels));
+  const Tensor actual = class_of(output, labels);
   return argmax(output) == actual;
 }
 
@@ -20,7 +20,7 @@ Loss in_top_k(int k, Location where) {
   const CallSite site(where);
   if (k < 1) fail("TopKAccuracy needs a k of 1 or more, but got {}.", k);
   return [k](const Tensor& output, const Tensor& labels) {
-    const Tensor actual = one_hot(argmax(target_distribution(output, labels)), output.shape()[-1]);
+    const Tensor actual = one_hot(class_of(output, labels), output.shape()[-1]);
     const Tensor own = sum(select(actual > 0, output, 0), -1, keep_dims);
     // Counted this way round, NaN is never a hit.
     return sum(cast(output <= own, i32), -1) > std::max<std::int64_t>(output.shape()[-1] - k, 0);

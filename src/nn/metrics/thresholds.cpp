@@ -1,4 +1,7 @@
 // Metrics that take a probability above a threshold for a yes.
+#include <atomic>
+
+#include "core/log.hpp"
 #include "graph/trace.hpp"
 #include "lockstep/ops.hpp"
 #include "nn/metric_state.hpp"
@@ -58,12 +61,23 @@ double finish_recall(const Metric::Sums& sums) {
 }
 
 /// By trapezoids.
-double finish_area(const Metric::Sums& sums) {
+double area_of(const Metric::Sums& sums, std::atomic<bool>& has_warned) {
   const std::vector<double>& x = sums[false_positives];
   const std::vector<double>& y = sums[true_positives];
+  const double pairs = sums[positives][0] * sums[negatives][0];
   double area = 0;
-  for (std::size_t i = 1; i < x.size(); ++i) area += (x[i - 1] - x[i]) * (y[i - 1] + y[i]) / 2;
-  return share_of(area, sums[positives][0] * sums[negatives][0]);
+  double unordered = 0;
+  for (std::size_t i = 1; i < x.size(); ++i) {
+    area += (x[i - 1] - x[i]) * (y[i - 1] + y[i]) / 2;
+    unordered += (x[i - 1] - x[i]) * (y[i - 1] - y[i]);
+  }
+  if (unordered > pairs / 4 && !has_warned.exchange(true)) {
+    log_warning(
+        "AUC's {} thresholds cannot order {:.0f}% of the pairs of a yes and a no, and count "
+        "each as a half. ls::ExactAUC orders them all.",
+        x.size(), 100 * unordered / pairs);
+  }
+  return share_of(area, pairs);
 }
 
 Metric area_under_curve(const AUCOptions& options, Location where) {
@@ -73,8 +87,9 @@ Metric area_under_curve(const AUCOptions& options, Location where) {
   // Every probability is above the first, and none above the last: the curve's two ends.
   std::vector<float> thresholds(count, -1);
   for (int i = 1; i < count; ++i) thresholds[i] = static_cast<float>(i / (count - 1.0));
+  const auto has_warned = std::make_shared<std::atomic<bool>>(false);
   return {options.name.empty() ? "auc" : options.name, tally_above(thresholds, options.class_id),
-          finish_area};
+          [has_warned](const Metric::Sums& sums) { return area_of(sums, *has_warned); }};
 }
 
 }  // namespace

@@ -1,47 +1,64 @@
 #pragma once
 
-#include <functional>
-#include <map>
+#include <memory>
 
-#include "lockstep/model.hpp"
+#include "recipes/cases.hpp"
+#include "recipes/predictions.hpp"
 
 namespace lockstep::recipes {
 
-/// How one head of a classifier does on a set of examples.
-struct Findings {
-  struct Mistake {
-    std::string id;
-    int label;
-    int guess;
-    /// The probability that was given to the guess.
-    float confidence;
-    /// Among the examples.
-    std::int64_t position;
-    /// None for a table's row.
-    std::optional<Array> thumbnail{};
-  };
+/// How one head does on a set of examples.
+class Findings {
+ public:
+  virtual ~Findings() = default;
 
-  std::string head;
-  std::vector<std::string> classes;
-  /// The number of examples, by label and guess.
-  std::map<std::pair<int, int>, std::int64_t> confusion{};
-  /// The most confident first.
-  std::vector<Mistake> worst{};
+  virtual void add(const Case& each) = 0;
+  /// A section of a page. `pictured` is as in Cases, and `unit` is what the examples are called.
+  [[nodiscard]] virtual std::string to_html(const data::Dataset& pictured,
+                                            const std::string& unit) const = 0;
 };
 
-/// For each head. `examples` are labelled, and what the model takes. `pictured` are the same ones,
-/// with their decoded images if they have any. `pause` is called before each batch.
-std::vector<Findings> examine(const Model& model, const data::Dataset& examples,
-                              const data::Dataset& pictured, std::int64_t batch,
-                              const std::function<void()>& pause);
+/// Scores for each class, the confusion matrix and the most confident mistakes.
+std::unique_ptr<Findings> class_findings(const std::vector<std::string>& classes);
+/// Scores for each tag, and the most confident mistakes.
+std::unique_ptr<Findings> tag_findings(const Outputs& outputs);
+/// Scores for each target, predicted against true, and the worst misses. `deviations` put the
+/// targets' errors on one scale.
+std::unique_ptr<Findings> quantity_findings(const std::vector<std::string>& targets,
+                                            std::span<const float> deviations);
 
-/// The same from the file of out-of-fold predictions for `examples`, which need not be decoded.
-std::vector<Findings> examine_out_of_fold(const std::filesystem::path& file, const Model& model,
-                                          const data::Dataset& examples,
-                                          const data::Dataset& pictured);
+/// "0.750", or a dash where the whole is 0.
+std::string share_text(std::int64_t part, std::int64_t whole);
 
-/// A section of a page: scores for each class, the confusion matrix and the worst mistakes.
-/// `unit` is what the examples are called.
-std::string to_html(const Findings& findings, const std::string& unit);
+/// The examples on which a model does worst.
+class Misses {
+ public:
+  /// `title` heads them, and `measure` is the name of the figure that goes with each.
+  Misses(std::string title, std::string measure)
+      : title_(std::move(title)), measure_(std::move(measure)) {}
+
+  struct Text {
+    std::string actual;
+    std::string predicted;
+    std::string figure;
+  };
+  /// `describe` is called only if the example is among the worst so far.
+  void add(const Case& each, double badness, const std::function<Text()>& describe);
+  /// Pictures, or for a table's rows a table.
+  [[nodiscard]] std::string to_html(const data::Dataset& pictured) const;
+
+ private:
+  struct Miss {
+    std::string id;
+    std::int64_t position;
+    double badness;
+    Text text;
+  };
+
+  std::string title_;
+  std::string measure_;
+  /// The worst first.
+  std::vector<Miss> worst_;
+};
 
 }  // namespace lockstep::recipes

@@ -9,7 +9,7 @@
 #include "html/html.hpp"
 #include "recipes/output.hpp"
 #include "recipes/report/findings.hpp"
-#include "train/feeding.hpp"
+#include "train/task_scoring.hpp"
 
 namespace lockstep::recipes {
 namespace {
@@ -55,16 +55,19 @@ std::string headline(const Columns& columns, int epoch) {
   return html::headline(figures);
 }
 
-std::string cross_validation(Rows rows) {
+std::string cross_validation(Rows rows, bool has_final_model) {
   for (std::vector<std::string>& row : std::span(rows).subspan(1)) {
     for (std::string& cell : std::span(row).subspan(1))
       cell = fmt::format("{:.4f}", std::strtod(cell.c_str(), nullptr));
   }
-  return "<h2>Cross-validation</h2>\n" + html::table(rows) +
-         "<p>The figures and curves that follow are the final model's, which was trained on all "
-         "folds. "
-         "The results below them are out of fold: each is from the one model that never saw that "
-         "example.</p>\n";
+  return fmt::format(
+      "<h2>Cross-validation</h2>\n{}<p>{} out of fold: each is from the one model that never saw "
+      "that example.</p>\n",
+      html::table(rows),
+      has_final_model ? "The figures and curves that follow are the final model's, which was "
+                        "trained on all folds. The results below them are"
+                      : "The run predicts the average of the folds' models, whose own reports have "
+                        "their curves. The results below are");
 }
 
 html::Line learning_rate(const Job& job) {
@@ -84,7 +87,7 @@ html::Line learning_rate(const Job& job) {
       line.x.push_back(static_cast<double>(phase.first * per_epoch + step + 1));
     }
     const Scope on_the_host = Strategy().scope();
-    const Array factors = eval(Recipe::schedule(steps), Array({points}, taken));
+    const Array factors = eval(phase.schedule(steps), Array({points}, taken));
     for (const float factor : factors.values()) line.y.push_back(*phase.options.lr * factor);
   }
   return line;
@@ -117,16 +120,38 @@ data::Dataset sample_for_report(const TrainingData& data) {
   return data::subset(all, std::move(chosen));
 }
 
-std::vector<Findings> examine_sample(const Job& job, const std::function<void()>& pause) {
-  const data::Dataset sample = sample_for_report(job.data);
-  const std::int64_t batch = *job.recipe.options.batch;
-  if (!job.ends_on_features()) {
-    const data::Dataset sound = good_examples(job.model.strategy(), job.recipe.prepared(sample));
-    return examine(job.model, sound, sound, batch, pause);
+std::unique_ptr<Findings> findings_for(const Model& model, const std::string& head) {
+  const Outputs outputs = Outputs::of(model);
+  if (outputs.task == Task::classify) return class_findings(outputs.heads[head]);
+  if (outputs.task == Task::multi_label) return tag_findings(outputs);
+  return quantity_findings(outputs.heads[head], target_deviations(model)->values());
+}
+
+/// The sections on the heads. Under MPI, all ranks predict, and the chief alone gets the text.
+std::string results(const Job& job, const Cases& cases) {
+  const std::vector<std::string> heads = job.model.output_names();
+  std::vector<std::unique_ptr<Findings>> findings;
+  findings.reserve(heads.size());
+  for (const std::string& head : heads) findings.push_back(findings_for(job.model, head));
+  std::int64_t examples = 0;
+  cases.for_each([&](const Case& each) {
+    findings[each.head]->add(each);
+    examples += each.head == 0 ? 1 : 0;
+  });
+  const bool is_seen = !job.data.val && !is_judged_out_of_fold(job);
+  std::string text;
+  for (std::size_t i = 0; is_chief() && i < heads.size(); ++i) {
+    text += fmt::format("<h2>{} on {} {} {}</h2>\n",
+                        heads.size() > 1 ? html::escaped(heads[i]) : "Results", examples,
+                        job.data.val ? "validation"
+                        : is_seen    ? "training"
+                                     : "out-of-fold",
+                        job.recipe.unit());
+    if (is_seen)
+      text += "<p>The model has seen these. Train with validation data for a fair picture.</p>\n";
+    text += findings[i]->to_html(cases.pictured, job.recipe.unit());
   }
-  const KeptFeatures kept = job.kept->val.value_or(job.kept->train);
-  return examine(heads_model_of(job.model), kept.rows_for(sample),
-                 job.recipe.prepared(kept.sound_images(sample)), batch, pause);
+  return text;
 }
 
 /// The page is the same whichever front end made the run, so it spells options as the tool does.
@@ -143,31 +168,6 @@ std::string as_flags(const Named<std::string>& options) {
   return text;
 }
 
-std::string make_report(const Job& job, int epoch, const std::string& title, const Rows& history,
-                        const Rows& folds, const std::vector<Findings>& findings) {
-  const Columns columns = as_columns(history);
-  const char* const unit = job.recipe.unit();
-  std::string body = fmt::format("<p>{} {}, with{}</p>\n", job.data.train.examples(), unit,
-                                 html::escaped(as_flags(job.recipe.summary)));
-  if (!folds.empty()) body += cross_validation(folds);
-  body += headline(columns, epoch) + curves(job, columns);
-  for (const Findings& head : findings) {
-    std::int64_t examples = 0;
-    for (const auto& [cell, count] : head.confusion) examples += count;
-    body += fmt::format("<h2>{} on {} {} {}</h2>\n",
-                        findings.size() > 1 ? html::escaped(head.head) : "Results", examples,
-                        job.data.val    ? "validation"
-                        : folds.empty() ? "training"
-                                        : "out-of-fold",
-                        unit);
-    if (!job.data.val && folds.empty()) {
-      body += "<p>The model has seen these. Train with validation data for a fair picture.</p>\n";
-    }
-    body += to_html(head, unit);
-  }
-  return html::page(title, body);
-}
-
 }  // namespace
 
 std::int64_t examples_in_report(const TrainingData& data) {
@@ -177,19 +177,22 @@ std::int64_t examples_in_report(const TrainingData& data) {
 
 void write_report(const Job& job, int epoch, const RunFolder& folder,
                   const std::function<void()>& pause) {
-  const bool has_folds = job.recipe.options.folds && !job.data.val;
-  std::vector<Findings> findings;
-  if (!has_folds) findings = examine_sample(job, pause);
+  const bool has_folds = is_judged_out_of_fold(job);
+  if (has_folds && !is_chief()) return;
+  const std::string on_heads =
+      results(job, has_folds ? Cases::out_of_fold(job, folder)
+                             : Cases::predicted(job, sample_for_report(job.data), pause));
   if (!is_chief()) return;
-  if (has_folds) {
-    findings = examine_out_of_fold(folder.out_of_fold(), job.model, job.data.train,
-                                   job.recipe.prepared(job.data.train));
+  std::string body = fmt::format("<p>{} {}, with{}</p>\n", job.data.train.examples(),
+                                 job.recipe.unit(), html::escaped(as_flags(job.recipe.summary)));
+  if (has_folds) body += cross_validation(read_rows(folder.folds()), epoch > 0);
+  if (epoch > 0) {
+    const Columns columns = as_columns(read_rows(folder.history()));
+    body += headline(columns, epoch) + curves(job, columns);
   }
   const std::string title =
       std::filesystem::weakly_canonical(folder.path() / "x").parent_path().filename();
-  const Rows folds = has_folds ? read_rows(folder.folds()) : Rows();
-  write_file(folder.report(),
-             make_report(job, epoch, title, read_rows(folder.history()), folds, findings));
+  write_file(folder.report(), html::page(title, body + on_heads));
 }
 
 }  // namespace lockstep::recipes

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+// Finds examples by ids that a file spells in its own way: "abc" for "test/a/abc.jpg".
+namespace lockstep::recipes {
+
+/// How much of an image's path an id has.
+struct IdSpelling {
+  [[nodiscard]] std::string operator()(const std::string& id) const;
+
+  bool has_folders = true;
+  bool has_ending = true;
+};
+
+struct IdMatch {
+  /// For each wanted id, its place among the examples', or -1.
+  std::vector<std::int64_t> positions;
+  std::int64_t missing = 0;
+  /// The fullest under which the most are found.
+  IdSpelling spelling{};
+};
+
+/// It is an error if a wanted id could be that of several examples.
+IdMatch match_ids(const std::vector<std::string>& wanted, const std::vector<std::string>& examples);
+
+}  // namespace lockstep::recipes
