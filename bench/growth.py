@@ -40,7 +40,7 @@ def write_table(name: str, rows: int, columns: int) -> str:
     """Like a table of digits: four cells in five are 0, and the others up to 255."""
     random = np.random.default_rng(0)
     texts = np.array([str(number) for number in range(256)], dtype=object)
-    with open(name, "w") as file:
+    with Path(name).open("w") as file:
         print("label", *(f"pixel{i}" for i in range(columns)), sep=",", file=file)
         for row in range(rows):
             cells = random.integers(0, 256, columns) * (random.random(columns) < 0.2)

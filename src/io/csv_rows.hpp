@@ -12,7 +12,7 @@ namespace lockstep::io {
 class CsvRows {
  public:
   /// Stops after `most` rows, or at a fault. The text may hold no zero byte.
-  CsvRows(std::string text, char separator, std::size_t most = SIZE_MAX,
+  CsvRows(std::string whole, char separator, std::size_t most = SIZE_MAX,
           std::int64_t first_line = 1);
 
   [[nodiscard]] std::size_t size() const { return rows_.size(); }

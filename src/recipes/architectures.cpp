@@ -25,10 +25,13 @@ const Named<Layer (*)()>& poolings() {
   return all;
 }
 
-/// A preset's head starts from zeros: on few examples, training would not undo random weights.
+/// A preset's head starts from zeros: on few examples, training would not undo random weights. A
+/// regression's then starts from the mean.
 Layer dense_head(std::int64_t classes, const std::string& name, const Options& options) {
   return Dense(classes, {.activation = task_in(options) == Task::multi_label ? "sigmoid" : "linear",
-                         .initializer = options.preset ? zeros() : glorot_uniform(),
+                         .initializer = options.preset || task_in(options) == Task::regress
+                                            ? zeros()
+                                            : glorot_uniform(),
                          .name = name});
 }
 

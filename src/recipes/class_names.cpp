@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "data/sources/names.hpp"
 #include "io/json.hpp"
 #include "io/text.hpp"
 #include "lockstep/files.hpp"
@@ -71,9 +72,18 @@ Names read_class_names(const std::filesystem::path& file, const Names& labels) {
   const std::string text = io::read_text_file(file);
   const std::string ending = io::lower_case(file.extension().string());
   const ErrorSubject subject(file, ErrorKind::bad_data);
-  const auto [list, pairs] = ending == ".json"  ? from_json(text)
-                             : ending == ".csv" ? from_csv(file)
-                                                : from_lines(text);
+  auto [list, pairs] = ending == ".json"  ? from_json(text)
+                       : ending == ".csv" ? from_csv(file)
+                                          : from_lines(text);
+  if (ending != ".json" && list.size() == labels.size() + 1) {
+    if (data::has_word(list[0],
+                       {"name", "names", "label", "labels", "class", "classes", "category"})) {
+      list.erase(list.begin());
+    } else if (ending == ".csv") {
+      fail("its first line, \"{}\", may be a header or a name.", list[0],
+           Hint("Give each line its label too, as in 0,cat."));
+    }
+  }
   const auto is_paired = [&pairs = pairs](const std::string& label) {
     return pairs.contains(label);
   };

@@ -176,12 +176,20 @@ void warn_of_doubts(const TrainingData& data, const Recipe& recipe) {
   }
   if (!data.is_table()) doubt_images(data, recipe, remarks);
   doubt_validation(data, recipe, remarks);
-  if (const Options& options = recipe.options;
-      options.from && Origin(*options.from).has_seen(data, options)) {
+  const Options& options = recipe.options;
+  if (options.from && Origin(*options.from).may_have_seen(data, options)) {
     remarks.warn(
-        "{} was split otherwise, and may have trained on what this run validates on. The scores "
-        "would then be too good. Give both runs the same {} or {}.",
-        *options.from, OptionName("folds"), OptionName("val_split"));
+        "{} was split otherwise. If it has trained on the examples that this run validates on, the "
+        "scores "
+        "will be too good. Give both runs the same rows and labels, or one {}.",
+        *options.from, OptionName("fold_column"));
+  }
+  for (const auto& [head, classes] : data.heads) {
+    if (std::ranges::count(options.metric, "quadratic_kappa") == 0 ||
+        std::ranges::all_of(classes, io::is_number))
+      continue;
+    remarks.warn("Kappa takes the grades in the order {}. For another, number them.",
+                 quoted_list(classes));
   }
   report(remarks);
 }

@@ -13,8 +13,10 @@ std::string IdSpelling::operator()(const std::string& id) const {
   return text;
 }
 
-IdMatch match_ids(const std::vector<std::string>& wanted,
-                  const std::vector<std::string>& examples) {
+namespace {
+
+IdMatch match_names(const std::vector<std::string>& wanted,
+                    const std::vector<std::string>& examples) {
   IdMatch best{.positions = {}, .missing = std::ssize(wanted) + 1};
   // By the position of an example, that of another with the same id.
   std::unordered_map<std::int64_t, std::int64_t> twins;
@@ -53,6 +55,30 @@ IdMatch match_ids(const std::vector<std::string>& wanted,
     }
   }
   return best;
+}
+
+}  // namespace
+
+IdMatch match_ids(const std::vector<std::string>& wanted, const std::vector<std::string>& examples,
+                  bool may_be_numbered) {
+  std::vector<std::string> from_1;
+  for (std::size_t i = 0;
+       may_be_numbered && i < examples.size() && examples[i] == std::to_string(i); ++i) {
+    from_1.push_back(std::to_string(i + 1));
+  }
+  IdMatch match = match_names(wanted, examples);
+  if (from_1.size() < examples.size() || std::ranges::count(wanted, "0") > 0) return match;
+  if (match.missing == 0) {
+    fail(ErrorKind::ambiguous,
+         "the examples have no ids, and the numbers that stand for them, such as {}, could count "
+         "from 0 or from 1.",
+         wanted[0],
+         Hint("Give a file with a row for each example, or name the ids with {}.",
+              OptionName("id", "NAME")));
+  }
+  IdMatch shifted = match_names(wanted, from_1);
+  shifted.counts_from_1 = true;
+  return shifted.missing == 0 ? shifted : match;
 }
 
 }  // namespace lockstep::recipes

@@ -21,9 +21,13 @@ struct IdMatch {
   std::int64_t missing = 0;
   /// The fullest under which the most are found.
   IdSpelling spelling{};
+  bool counts_from_1 = false;
 };
 
-/// It is an error if a wanted id could be that of several examples.
-IdMatch match_ids(const std::vector<std::string>& wanted, const std::vector<std::string>& examples);
+/// It is an error if a wanted id could be that of several examples. Examples that have no ids are
+/// numbered from 0. Where they `may_be_numbered`, the first or the last wanted number has to show
+/// whether they count from 0 or from 1.
+IdMatch match_ids(const std::vector<std::string>& wanted, const std::vector<std::string>& examples,
+                  bool may_be_numbered = false);
 
 }  // namespace lockstep::recipes

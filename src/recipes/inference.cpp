@@ -17,15 +17,7 @@ namespace {
 class TextPredictor {
  public:
   TextPredictor(const Run& run, const std::string& path, const PredictOptions& options)
-      : predictor(run, path, checked(options)),
-        strategy_(run.model().strategy()),
-        table_(predictor.outputs(), options.probabilities) {
-    if (options.like.empty()) return;
-    predictor.inputs().add(options.like);
-    on_every_rank(strategy_, "sample", [&] {
-      submission_.emplace(options, predictor.outputs(), predictor.data(), path);
-    });
-  }
+      : TextPredictor(run, path, options, sample_for(options)) {}
 
   /// `take` gets the header, once there are rows for it, and then each of those. Unless there is a
   /// `look` at each batch's results too, the chief alone does that.
@@ -52,7 +44,21 @@ class TextPredictor {
   Predictor predictor;
 
  private:
-  static const PredictOptions& checked(const PredictOptions& options) {
+  TextPredictor(const Run& run, const std::string& path, const PredictOptions& options,
+                std::optional<Sample> sample)
+      : predictor(run, path, options,
+                  {.id_column = sample ? sample->header[sample->id_column()] : ""}),
+        strategy_(run.model().strategy()),
+        table_(predictor.outputs(), options.probabilities) {
+    if (!sample) return;
+    predictor.inputs().add(options.like);
+    on_every_rank(strategy_, "sample", [&] {
+      submission_.emplace(std::move(*sample), options.form, predictor.outputs(), predictor.data(),
+                          path);
+    });
+  }
+
+  static std::optional<Sample> sample_for(const PredictOptions& options) {
     if (!options.form.empty() &&
         (options.like.empty() || std::ranges::count(form_names(), options.form) == 0)) {
       fail(ErrorKind::usage, "{} needs {}, and is one of {}.", OptionName("form"),
@@ -63,7 +69,7 @@ class TextPredictor {
            Hint("In the place of {}, use {}.", OptionName("probabilities"),
                 OptionName("form", "probability")));
     }
-    return options;
+    return options.like.empty() ? std::nullopt : std::optional(Sample(options.like));
   }
 
   Strategy strategy_;
@@ -83,7 +89,7 @@ Scores Run::evaluate(const std::string& data, const EvaluateOptions& options,
                                   .with = options.with,
                                   .average_folds = options.average_folds,
                                   .task = options.task};
-  return Predictor(*this, data, predicting, true).evaluate();
+  return Predictor(*this, data, predicting, {.labelled = true}).evaluate();
 }
 
 Predictions Run::predict(const std::string& data, const PredictOptions& options,

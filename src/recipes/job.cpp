@@ -73,7 +73,7 @@ Model build_model(const TrainingData& data, const Recipe& recipe, Job::Weights w
     return model;
   }
   const Origin origin(*options.from);
-  const Model old = origin.model_for(data, options);
+  const Model old = origin.model_for(data);
   if (!backbone) blueprint.backbone = Origin::body_like(old);
   Model model = build_classifier(blueprint);
   describe(model, data, options);

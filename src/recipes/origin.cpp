@@ -9,6 +9,7 @@
 #include "recipes/predictions.hpp"
 #include "recipes/run_folder.hpp"
 #include "train/model_config.hpp"
+#include "train/task_scoring.hpp"
 
 namespace lockstep::recipes {
 
@@ -37,6 +38,12 @@ void Origin::settle(Options& options, const TrainingData& data) const {
     if (row.get(options).empty() && (name != "head" || task_in(options) == task_in(then)))
       assign(row, options, row.get(then));
   }
+  if (!data.pixels.empty() && !options.data.raw_shape) options.data.raw_shape = then.data.raw_shape;
+  if (data.is_table() && data.columns != then.columns) {
+    fail(ErrorKind::usage, "{} learnt from {}, and its weights fit no other columns or order.",
+         Subject(folder_), quoted_list(then.columns),
+         Hint("Leave out {} or {}.", OptionName("columns"), OptionName("from")));
+  }
   const Architecture& architecture = find_architecture(*then.model);
   const bool pools_itself = architecture.has_backbone && architecture.compile == nullptr &&
                             !models::find_backbone(*then.model).own_pooling.empty();
@@ -51,31 +58,25 @@ void Origin::settle(Options& options, const TrainingData& data) const {
   }
 }
 
-bool Origin::has_the_folds_of(const Options& options) const {
-  const Options& then = record_.options;
-  return cross_validates(then) && record_.fold == 0 && then.folds == options.folds &&
-         then.group == options.group && then.fold_column == options.fold_column;
+bool Origin::has_the_folds_of(const TrainingData& data) const {
+  return cross_validates(record_.options) && record_.fold == 0 && !data.folds.empty() &&
+         record_.split == data.split_digest;
 }
 
 bool Origin::has_one_backbone() const {
   return !record_.backbone.empty() && record_.options.freeze_epochs == record_.options.epochs;
 }
 
-bool Origin::has_seen(const TrainingData& data, const Options& options) const {
-  const Options& then = record_.options;
-  if (data.has_own_val || (!data.val && data.folds.empty()) || has_the_folds_of(options))
-    return false;
-  const bool is_split_alike =
-      then.val_split == options.val_split && then.folds == options.folds &&
-      then.group == options.group && then.fold_column == options.fold_column &&
-      (record_.fold > 0 ? record_.fold == data.fold : then.only_fold == options.only_fold);
-  // With pseudo-labels the digests differ, and the data is most likely the same.
-  return !is_split_alike && (record_.digest == data.digest || data.pseudo_labelled > 0);
+bool Origin::may_have_seen(const TrainingData& data, const Options& options) const {
+  if (data.split_digest.empty() || has_the_folds_of(data)) return false;
+  return record_.split != data.split_digest || cross_validates(options) ||
+         (record_.fold > 0 ? record_.fold != data.fold
+                           : record_.options.only_fold != options.only_fold);
 }
 
-Model Origin::model_for(const TrainingData& data, const Options& options) const {
+Model Origin::model_for(const TrainingData& data) const {
   const RunFolder run(folder_);
-  if (data.fold > 0 && has_the_folds_of(options)) return load(run.fold(data.fold).path());
+  if (data.fold > 0 && has_the_folds_of(data)) return load(run.fold(data.fold).path());
   return load(is_average(record_) ? run.fold(1).path() : folder_);
 }
 
@@ -98,7 +99,8 @@ std::vector<std::string> Origin::copy_weights(const Model& from, const Model& to
       then.task == now.task && options.head == record_.options.head.value_or("dense") &&
       (from.input_names().size() + to.input_names().size() == 2 || from.columns() == to.columns());
   std::vector<std::string> new_heads;
-  std::vector<std::string> new_layers;
+  // Targets of one name may be on another scale, which the new data decides.
+  std::vector<std::string> new_layers = {units_layer};
   for (const auto& [head, classes] : now.heads) {
     const bool is_there =
         then.heads.contains(head) && (then.heads.size() == 1) == (now.heads.size() == 1);

@@ -76,12 +76,12 @@ data::Dataset with_actual_features(const data::Dataset& examples,
 }
 
 Predictor::Predictor(const Run& first, const std::string& path, const PredictOptions& options,
-                     bool labelled)
+                     const Wanted& wanted)
     : first_(model_with_task(first, options.task)),
       outputs_(Outputs::of(first_)),
       batch_(options.batch),
       flips_(options.flips),
-      labelled_(labelled) {
+      labelled_(wanted.labelled) {
   require_count("batch", options.batch);
   inputs_.add(files_of(first));
   for (const Run& run : ensemble_of(first, options)) {
@@ -92,7 +92,7 @@ Predictor::Predictor(const Run& first, const std::string& path, const PredictOpt
       fail("{} has other heads or classes than {}.", Subject(run.folder()), first.folder().string(),
            OptionName("with"), Hint("Average runs that were trained on the same labels."));
     }
-    members_.push_back({model, open_for(run, own, path, options.data, labelled, inputs_)});
+    members_.push_back({model, open_for(run, own, path, options.data, wanted, inputs_)});
     inputs_.add(files_of(run));
     if (members_.back().data.examples.examples() == data().examples.examples()) continue;
     fail("the runs find different examples in {}.", Subject(path),

@@ -17,7 +17,7 @@ class Predictor {
  public:
   /// Of the options, it heeds those that EvaluateOptions has too.
   Predictor(const Run& first, const std::string& path, const PredictOptions& options,
-            bool labelled = false);
+            const Wanted& wanted);
 
   /// The results have an "id", the predictions by the first run's names for its heads, and where
   /// labelled the actual features.

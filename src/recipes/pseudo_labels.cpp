@@ -29,9 +29,23 @@ class PredictionFile {
   PredictionFile(const std::string& path, const TrainingData& data)
       : sheet_(data::read_sheet(path), false), data_(data), heads_(data.heads) {
     sheet_.check_rows([](std::int64_t /*row*/) {});
-    if (!data.class_names.empty() && !find_columns({{heads_.names()[0], data.class_names}}))
+    const Names answers = file().columns().size() > 1 ? cells_of(1) : Names();
+    const auto has_a_name = [&](const std::string& cell) {
+      return std::ranges::any_of(
+          data.class_names, [&](const std::string& name) { return cell.find(name) != cell.npos; });
+    };
+    has_names_ = std::ranges::any_of(answers, has_a_name);
+    if (data.class_names.empty() || !find_columns({{heads_.names()[0], data.class_names}}))
       find_columns(heads_);
-    if (data.class_names.empty()) find_columns(heads_);
+    const Names& classes = heads_.begin()->second;
+    const auto is_label = [&](const std::string& cell) {
+      return std::ranges::count(classes, cell) > 0 || has_a_name(cell);
+    };
+    if (data.schema.task == Task::classify && classes.size() == 2 && file().columns().size() == 2 &&
+        !std::ranges::all_of(answers, is_label)) {
+      labels_.clear();
+      values_ = {1};
+    }
     if (labels_.size() < heads_.size() && values_.empty()) {
       fail(ErrorKind::bad_data, "{} has no predictions for {}: its columns are {}.", Subject(path),
            quoted_list(heads_.names()), quoted_list(file().columns()),
@@ -45,9 +59,9 @@ class PredictionFile {
     return !values_.empty() && data_.schema.task != Task::regress;
   }
 
-  [[nodiscard]] Names ids() const {
+  [[nodiscard]] Names cells_of(std::size_t column) const {
     Names all;
-    for (const std::int64_t row : sheet_.rows()) all.push_back(unguarded(file().cell(row, 0)));
+    for (const std::int64_t row : sheet_.rows()) all.push_back(unguarded(file().cell(row, column)));
     return all;
   }
 
@@ -59,10 +73,12 @@ class PredictionFile {
     auto column = values_.begin();
     for (const auto& [head, units] : heads_) {
       std::vector<float> values;
-      for (std::size_t i = 0; !values_.empty() && i < units.size(); ++i, ++column) {
+      for (; column != values_.end() && values.size() < units.size(); ++column) {
         values.push_back(
             static_cast<float>(numbers_->read(file().cell(row, *column), row, *column)));
       }
+      // A submission has the second class's probability alone.
+      if (values.size() == 1 && units.size() == 2) values.insert(values.begin(), 1 - values[0]);
       const std::optional<std::string> cell =
           labels_.empty() ? std::nullopt
                           : std::optional(unguarded(file().cell(row, labels_[labels.size()])));
@@ -75,8 +91,10 @@ class PredictionFile {
       }
       if (data_.schema.task == Task::multi_label) {
         std::vector<float> flags(units.size());
-        for (const std::string& tag :
-             data::tags_in(cell.value_or(""), separator_for(units, data_.schema.tag_separator))) {
+        const std::string separator =
+            separator_for(has_names_ ? data_.class_names : units,
+                          separator_for(units, data_.schema.tag_separator));
+        for (const std::string& tag : data::tags_in(cell.value_or(""), separator)) {
           flags[number_of(tag, units, row)] = 1;
         }
         for (std::size_t i = 0; i < values.size(); ++i) {
@@ -129,6 +147,8 @@ class PredictionFile {
   data::Sheet sheet_;
   const TrainingData& data_;
   Heads heads_;
+  /// Whether the labels are spelled by the classes' given names.
+  bool has_names_ = false;
   /// One for each head, and one for each of their units. Either may be missing.
   Columns labels_;
   Columns values_;
@@ -137,8 +157,8 @@ class PredictionFile {
 
 }  // namespace
 
-void add_pseudo_labelled(TrainingData& all, const data::Dataset& unlabelled, const Options& options,
-                         data::Remarks& remarks) {
+void add_pseudo_labelled(TrainingData& all, const data::Dataset& unlabelled, bool may_be_numbered,
+                         const Options& options, data::Remarks& remarks) {
   const PredictionFile predictions(*options.pseudo_labels, all);
   const std::string& name = predictions.file().name();
   if (options.min_confidence > 0 && !predictions.has_probabilities()) {
@@ -150,8 +170,8 @@ void add_pseudo_labelled(TrainingData& all, const data::Dataset& unlabelled, con
   }
   const Array own_ids = unlabelled.column("id");
   const std::span examples = own_ids.values<std::string>();
-  const Names ids = predictions.ids();
-  const IdMatch match = match_ids(ids, {examples.begin(), examples.end()});
+  const Names ids = predictions.cells_of(0);
+  const IdMatch match = match_ids(ids, {examples.begin(), examples.end()}, may_be_numbered);
   if (match.missing > 0 || std::ssize(examples) != unlabelled.examples()) {
     const auto row = std::min(std::ranges::find(match.positions, -1) - match.positions.begin(),
                               std::ssize(ids) - 1);

@@ -51,7 +51,8 @@ Record read_fields(const Json& json) {
       .backbone = json.value("backbone", ""),
       .is_sized = json.value("sized", false),
       .digest = json.value("digest", ""),
-      .val_digest = json.value("val_digest", "")};
+      .val_digest = json.value("val_digest", ""),
+      .split = json.value("split", "")};
   for (const auto& [name, value] : json.at("scores").items()) {
     record.scores.set(
         name, value.is_string() ? std::stod(value.get<std::string>()) : value.get<double>());
@@ -97,6 +98,7 @@ std::string encode(const Record& record) {
   if (!record.backbone.empty()) json["backbone"] = record.backbone;
   if (!record.digest.empty()) json["digest"] = record.digest;
   if (!record.val_digest.empty()) json["val_digest"] = record.val_digest;
+  if (!record.split.empty()) json["split"] = record.split;
   if (record.is_sized) json["sized"] = true;
   for (const OptionRow& row : option_table()) {
     const Items items = row.get(record.options);

@@ -21,9 +21,10 @@ struct Record {
   std::string backbone{};
   /// Whether `epochs` was chosen to fit a time limit, and so stands for whoever leaves it unset.
   bool is_sized = false;
-  /// As in TrainingData. A run that began in release 0.1 has neither.
+  /// As in TrainingData. A run that began in release 0.1 has none of them.
   std::string digest{};
   std::string val_digest{};
+  std::string split{};
 };
 
 /// What a message calls the digest.

@@ -62,20 +62,24 @@ bool fills_gaps(const Model& model) {
 class Opener {
  public:
   Opener(const Run& run, const Outputs& outputs, const std::string& path, const DataOptions& given,
-         bool labelled)
+         const Wanted& wanted)
       : model_(run.model()),
         outputs_(outputs),
         path_(path),
-        labelled_(labelled),
-        source_(features_for(state_of(run), outputs, given, labelled)) {}
+        labelled_(wanted.labelled),
+        id_column_(given.id ? "" : wanted.id_column),
+        source_(features_for(state_of(run), outputs, given, wanted.labelled)) {}
 
   RunData open(const Heads& heads, InputFiles& inputs) const {
-    const DataOptions source = without_targets(source_, outputs_.task);
+    DataOptions source = without_targets(source_, outputs_.task);
     data::ImageOptions features = image_options(source);
     features.labelled = labelled_;
     fix_classes(features, heads);
     Probed found(path_, source, labelled_ ? data::Purpose::scoring : data::Purpose::everything,
                  features);
+    if (!id_column_.empty() && found.has_columns() &&
+        found.probe.parts[0].sheet->has_column(id_column_))
+      source.id = features.id = id_column_;
     found.schema = {
         .task = outputs_.task, .tag_separator = outputs_.scoring.tag_separator, .is_settled = true};
     if (outputs_.task != Task::classify) {
@@ -103,7 +107,7 @@ class Opener {
     data::TableOptions options = table_options(source);
     options.columns = model_.columns();
     options.labelled = labelled_;
-    options.gaps = options.gaps && fills_gaps(model_);
+    options.gaps = (options.gaps || !labelled_) && fills_gaps(model_);
     if (labelled_ && outputs_.task == Task::classify) options.classes = heads.begin()->second;
     if (!labelled_)
       options.ignore.insert(options.ignore.end(), found.schema.targets.begin(),
@@ -123,20 +127,22 @@ class Opener {
   const Outputs& outputs_;
   const std::string& path_;
   bool labelled_;
+  std::string id_column_;
   DataOptions source_;
 };
 
 }  // namespace
 
 RunData open_for(const Run& run, const Outputs& outputs, const std::string& path,
-                 const DataOptions& given, bool labelled, InputFiles& inputs) {
-  const Opener opener(run, outputs, path, given, labelled);
+                 const DataOptions& given, const Wanted& wanted, InputFiles& inputs) {
+  const Opener opener(run, outputs, path, given, wanted);
   RunData opened = [&] {
     try {
       return opener.open(outputs.labels(), inputs);
     } catch (const Error& error) {
       // The data may spell the classes by the names that they were given.
-      if (!labelled || outputs.scoring.labels.empty() || error.kind() != ErrorKind::bad_data) throw;
+      if (!wanted.labelled || outputs.scoring.labels.empty() || error.kind() != ErrorKind::bad_data)
+        throw;
       return opener.open(outputs.heads, inputs);
     }
   }();

@@ -15,7 +15,13 @@ struct RunData {
   bool may_be_numbered;
 };
 
+struct Wanted {
+  bool labelled = false;
+  /// If the data has this column, it holds the ids, unless an option names another.
+  std::string id_column{};
+};
+
 RunData open_for(const Run& run, const Outputs& outputs, const std::string& path,
-                 const DataOptions& given, bool labelled, InputFiles& inputs);
+                 const DataOptions& given, const Wanted& wanted, InputFiles& inputs);
 
 }  // namespace lockstep::recipes

@@ -1,5 +1,7 @@
 #include "recipes/sample.hpp"
 
+#include <set>
+
 #include "core/fail.hpp"
 #include "io/csv_file.hpp"
 
@@ -27,6 +29,14 @@ std::vector<std::string> Sample::column(std::size_t number) const {
   cells.reserve(rows.size());
   for (const io::CsvRow& row : rows) cells.push_back(row[number]);
   return cells;
+}
+
+std::size_t Sample::id_column() const {
+  for (std::size_t number = 0; number < header.size(); ++number) {
+    const std::vector<std::string> cells = column(number);
+    if (std::set(cells.begin(), cells.end()).size() == cells.size()) return number;
+  }
+  return 0;
 }
 
 void Sample::require_all(const IdMatch& match, const std::vector<std::string>& wanted,

@@ -63,6 +63,8 @@ image::Decoding suit_decoding(Options& options, const image::Decoding& found) {
 }
 
 image::Format suit_images(Options& options, const Survey& survey, bool is_legacy) {
+  // A quantity may be a place or a size, which mirroring or cropping would make wrong.
+  if (task_in(options) == Task::regress) fill_unset(options, {.augment = {"none"}});
   if (options.preset) preset_model(options, survey);
   if (!options.model) options.model = default_model(options, survey);
   const Architecture& architecture = find_architecture(*options.model);
@@ -239,8 +241,8 @@ Recipe::Recipe(const Options& given, const TrainingData& data)
       options.from ? std::optional(Origin(*options.from)) : std::nullopt;
   if (origin) {
     origin->settle(options, data);
-    may_keep_features = !cross_validates(options) || !origin->has_the_folds_of(options) ||
-                        origin->has_one_backbone();
+    may_keep_features =
+        !cross_validates(options) || !origin->has_the_folds_of(data) || origin->has_one_backbone();
   }
   if (is_table) {
     suit_table(options, data);
@@ -250,7 +252,7 @@ Recipe::Recipe(const Options& given, const TrainingData& data)
     format = suit_images(options, survey, data.is_legacy);
     if (!given.fit) kept_by_unasked_crop = survey.kept_by_crop(format.size);
     if (origin && !find_architecture(*options.model).has_backbone) {
-      format.channels = first_image_format(origin->model_for(data, options))->channels;
+      format.channels = first_image_format(origin->model_for(data))->channels;
     }
   }
   if (data.pixels.empty()) options.columns = data.feature_columns();

@@ -136,6 +136,8 @@ Source::Source(const std::string& path, const DataOptions& options, data::Purpos
       wanted.labelled = labelled;
       wanted.keep = keep;
       wanted.categories = true;
+      // That is `verify`, to which only what `train` would refuse is bad.
+      if (purpose == data::Purpose::everything) wanted.gaps = true;
       has_images = options.raw_shape.has_value();
       data::TableSet set =
           has_images ? found->pixels(wanted, *options.raw_shape) : found->table(wanted);

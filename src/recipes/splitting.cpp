@@ -4,6 +4,7 @@
 #include "core/fail.hpp"
 #include "data/orders.hpp"
 #include "data/sources/labels.hpp"
+#include "io/digest.hpp"
 #include "io/numbers.hpp"
 #include "recipes/options.hpp"
 #include "recipes/training_data.hpp"
@@ -103,6 +104,15 @@ Parts by_column(const TrainingData& data, const Options& options, Items& names) 
   return parts;
 }
 
+/// A column holds its examples in their folds whatever their labels, which may then be mended.
+std::string digest_of(const TrainingData& data, const Parts& parts, bool is_by_column) {
+  io::Digest digest(io::Digest::Kind::sha256);
+  const Array strata = strata_of(data, std::ssize(parts));
+  for (std::int64_t i = 0; i < std::ssize(parts); ++i)
+    digest.add(fmt::format("{} {},", parts[i], is_by_column ? 0 : strata.at(i)));
+  return digest.finish().substr(0, 16);
+}
+
 data::Split set_aside(const data::Dataset& all, const Parts& parts, int part) {
   data::Positions train;
   data::Positions validation;
@@ -124,6 +134,7 @@ TrainingData TrainingData::split(const Options& options) const {
   Items names;
   const Parts parts =
       options.fold_column ? by_column(*this, options, names) : dealt(*this, options);
+  all.split_digest = digest_of(*this, parts, options.fold_column.has_value());
   while (std::ssize(names) < options.folds) names.push_back(std::to_string(names.size() + 1));
   for (int part = 0; part < std::ssize(names); ++part)
     all.folds.push_back(set_aside(train, parts, part));

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "data/sources/names.hpp"
 #include "io/csv_file.hpp"
 #include "io/numbers.hpp"
 #include "io/text.hpp"
@@ -76,7 +77,7 @@ std::optional<Plan> by_rows(const Names& cells, const Outputs& outputs) {
   for (const std::string& cell : cells) {
     std::size_t end = 0;
     do {
-      end = cell.find_first_of("_-./: ", end + 1);
+      end = cell.find_first_of("_-/: ", end + 1);
       if (end == std::string::npos) return std::nullopt;
     } while (!parts.contains(cell.substr(end + 1)));
     plan.ids.push_back(cell.substr(0, end));
@@ -102,7 +103,14 @@ std::optional<Content> in_one_cell(const Names& cells, const std::string& column
   const auto& [head, units] = *outputs.heads.begin();
   if (outputs.task == Task::regress)
     return units.size() == 1 ? std::optional(Content{head, 0}) : std::nullopt;
-  const std::vector<Content> named = by_names({column}, outputs);
+  std::vector<Content> named = by_names({column}, outputs);
+  // As in "is_iceberg".
+  for (const std::string prefix : {"is", "has", "prob", "probability"}) {
+    const Names words = data::words_in(column);
+    if (!named.empty() || outputs.task != Task::classify || words.size() < 2 || words[0] != prefix)
+      continue;
+    named = by_names({fmt::format("{}", fmt::join(std::span(words).subspan(1), " "))}, outputs);
+  }
   const bool is_yes_or_no = units.size() == (outputs.task == Task::classify ? 2 : 1);
   if (outputs.task == Task::multi_label && !named.empty()) return named[0];
   if (form != "probability" &&
@@ -121,31 +129,6 @@ std::vector<Content> by_position(std::size_t columns, const Outputs& outputs) {
     return contents;
   for (std::size_t i = 0; i < columns; ++i) contents.push_back(parts[i].second);
   return contents;
-}
-
-/// The first that has no cell twice, and that is no answer by its name.
-std::size_t id_column(const Sample& sample, const Outputs& outputs) {
-  for (std::size_t column = 0; column < sample.header.size(); ++column) {
-    const Names cells = sample.column(column);
-    if (std::set(cells.begin(), cells.end()).size() < cells.size()) continue;
-    if (column == 0 || by_names({sample.header[column]}, outputs).empty()) return column;
-  }
-  return 0;
-}
-
-/// Examples that have no ids are numbered from 0, and a sample may number them from 1.
-IdMatch match_rows(const Names& wanted, const Names& ids, bool may_be_numbered,
-                   bool& counts_from_1) {
-  IdMatch match = match_ids(wanted, ids);
-  Names from_1;
-  for (std::size_t i = 0; may_be_numbered && i < ids.size() && ids[i] == std::to_string(i); ++i)
-    from_1.push_back(std::to_string(i + 1));
-  counts_from_1 = false;
-  if (match.missing == 0 || from_1.size() < ids.size()) return match;
-  IdMatch shifted = match_ids(wanted, from_1);
-  counts_from_1 =
-      shifted.missing == 0 && std::set(wanted.begin(), wanted.end()).size() == ids.size();
-  return counts_from_1 ? shifted : match;
 }
 
 /// The given names if the sample uses them, and else the training data's labels.
@@ -179,24 +162,22 @@ std::string in_words(const Plan& plan, const Outputs& outputs, bool has_flags) {
 
 Names form_names() { return {"label", "probability", "tags", "columns", "rows"}; }
 
-Submission::Submission(const PredictOptions& options, const Outputs& outputs, const RunData& data,
-                       const std::string& path)
-    : sample_(options.like), outputs_(outputs) {
-  const std::string& form = options.form;
+Submission::Submission(Sample sample, const std::string& form, const Outputs& outputs,
+                       const RunData& data, const std::string& path)
+    : sample_(std::move(sample)), outputs_(outputs) {
   const Array stored_ids = data.stored.column("id");
   const Names ids(stored_ids.values<std::string>().begin(), stored_ids.values<std::string>().end());
-  const std::size_t id = id_column(sample_, outputs);
+  const std::size_t id = sample_.id_column();
   Names columns = sample_.header;
   columns.erase(columns.begin() + static_cast<std::ptrdiff_t>(id));
   const Names answers = sample_.column(id == 0 ? 1 : 0);
 
   Plan plan{.ids = sample_.column(id), .contents = {}};
-  bool counts_from_1 = false;
-  IdMatch match = match_rows(plan.ids, ids, data.may_be_numbered, counts_from_1);
+  IdMatch match = match_ids(plan.ids, ids, data.may_be_numbered);
   if (columns.size() == 1 && (match.missing == std::ssize(plan.ids) || form == "rows")) {
     if (std::optional<Plan> split = by_rows(plan.ids, outputs)) {
       plan = std::move(*split);
-      match = match_rows(plan.ids, ids, data.may_be_numbered, counts_from_1);
+      match = match_ids(plan.ids, ids, data.may_be_numbered);
     }
   }
   if (!plan.is_by_row && form != "rows") {
@@ -215,8 +196,10 @@ Submission::Submission(const PredictOptions& options, const Outputs& outputs, co
          quoted_list(outputs.heads.size() > 1 ? outputs.heads.names()
                                               : outputs.heads.begin()->second),
          form.empty() ? "" : " in the form \"" + form + "\"",
-         Hint("If it has a column for each of those, in that order, pass {}.",
-              OptionName("form", "columns")));
+         form.empty()
+             ? Hint("If it has a column for each of those, in that order, pass {}.",
+                    OptionName("form", "columns"))
+             : Hint("Predict without {}, and join that file with the sample.", OptionName("like")));
   }
   sample_.require_all(match, plan.ids, ids, path);
 
@@ -233,7 +216,7 @@ Submission::Submission(const PredictOptions& options, const Outputs& outputs, co
   }
   note(fmt::format("Taking the form of {}: {}. {} chooses another", sample_.name,
                    in_words(plan, outputs, has_flags_), OptionName("form")));
-  if (counts_from_1)
+  if (match.counts_from_1)
     note(fmt::format("{} has no ids, so its examples are counted from 1, as in the sample", path));
   if (waiting_.size() < ids.size())
     note(fmt::format("The sample asks for {} of the {} examples", waiting_.size(), ids.size()));

@@ -14,7 +14,7 @@ std::vector<std::string> form_names();
 class Submission {
  public:
   /// Finds what each cell is to hold, says so, and fails if `data` lacks one of the ids.
-  Submission(const PredictOptions& options, const Outputs& outputs, const RunData& data,
+  Submission(Sample sample, const std::string& form, const Outputs& outputs, const RunData& data,
              const std::string& path);
 
   /// Some examples' "id" and predictions.

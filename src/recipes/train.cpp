@@ -88,7 +88,8 @@ class Trainer {
                   .has_val = data.has_own_val,
                   .precision = precision_of(asked_, scope_.strategy()),
                   .digest = data.digest,
-                  .val_digest = data.val_digest};
+                  .val_digest = data.val_digest,
+                  .split = data.split_digest};
     const Recipe recipe = settle_for(data, earlier, record);
     if (start == Start::finished) {
       Run finished = reopen(folder, record);

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "core/fail.hpp"
 #include "data/skipping.hpp"
+#include "data/sources/features.hpp"
 #include "data/sources/image_finder.hpp"
 #include "data/sources/image_sets.hpp"
 #include "data/sources/in_memory.hpp"
@@ -90,7 +93,7 @@ TrainingData read_table(const std::string& path, Probed& found, const Options& o
 }
 
 /// Takes the columns that splits go by out of the examples, since other data lacks them.
-void set_sides_apart(TrainingData& all, const Options& options) {
+void set_sides_apart(TrainingData& all, const Options& options, data::Remarks& remarks) {
   const std::vector<std::string> names = side_columns(options);
   if (names.empty()) return;
   if (all.layout == data::Layout::image_files || all.layout == data::Layout::idx) {
@@ -103,6 +106,16 @@ void set_sides_apart(TrainingData& all, const Options& options) {
     if (column.elements() == all.train.examples()) continue;
     fail(ErrorKind::bad_data, "not every example in {} has one value for its {}.",
          Subject(all.path), name, Hint("Mend them, or choose another feature."));
+  }
+  if (const Array* groups = all.sides.find("group");
+      groups != nullptr && groups->dtype() == bytes) {
+    if (const auto gaps = std::ranges::count_if(groups->values<std::string>(), data::is_gap);
+        gaps > 0) {
+      remarks.warn(
+          "{} examples have a gap under \"{}\", and so are one group. If they are not, give each a "
+          "value.",
+          gaps, *options.group);
+    }
   }
   data::Dataset::State state = state_of(all.train);
   state.open = [open = state.open, names](const Random& pass) {
@@ -170,6 +183,39 @@ void add_val(TrainingData& all, const std::vector<data::Found>& parts, const Ope
       fmt::format("{}, {}", all.identify(*all.val), digest_of(all, *all.val, are_files(parts)));
 }
 
+void read_as_origin_did(Options& options, Probed& found) {
+  const Options then = Origin(*options.from).options();
+  if (!options.size) options.size = then.size;
+  if (found.is_table() && then.size && !options.data.raw_shape)
+    options.data.raw_shape = then.data.raw_shape;
+  if (!options.columns.empty() || then.columns.empty() || !found.has_columns()) return;
+  options.columns = then.columns;
+  found.remarks.note("Taking the columns that {} learnt from, and no others", *options.from);
+}
+
+/// Named columns are read whatever other role they have, which would give the answer away.
+void require_plain_features(const TrainingData& all, const io::CsvFile& file,
+                            const Options& options) {
+  Items others = side_columns(options);
+  if (all.schema.task == Task::classify) others.push_back(all.label_name);
+  for (const Items& more : {all.schema.targets, options.data.label, options.data.ignore}) {
+    others.insert(others.end(), more.begin(), more.end());
+  }
+  std::set<std::size_t> taken;
+  for (const std::string& name : others) {
+    if (file.has_column(name)) taken.insert(file.column(name));
+  }
+  for (const std::string& name : all.feature_columns()) {
+    const std::size_t column = data::Feature::named(file, name).column;
+    if (!taken.contains(column)) continue;
+    fail(ErrorKind::usage,
+         "\"{}\" is a label, a column to split by or one to ignore, and cannot be learnt from too.",
+         file.columns()[column],
+         options.from ? Hint("{} learnt from it: leave out {}.", *options.from, OptionName("from"))
+                      : Hint("Take it out of {}.", OptionName("columns")));
+  }
+}
+
 TrainingData read_all(const std::string& path, const Options& options, bool is_legacy,
                       Probed& found, data::ImageOptions& features) {
   if (!options.columns.empty() && !found.has_columns()) {
@@ -187,6 +233,8 @@ TrainingData read_all(const std::string& path, const Options& options, bool is_l
   TrainingData all = is_table ? read_table(path, found, options, is_legacy, open_val)
                               : read_images(path, found, options, features, open_val);
   all.schema = found.schema;
+  if (!options.columns.empty() && !is_legacy)
+    require_plain_features(all, *found.probe.parts[0].sheet, options);
   for (const auto& [head, classes] : all.heads) {
     if (classes.size() > 1 || task != Task::classify) continue;
     fail(ErrorKind::bad_data, "every {} in {} has the {} \"{}\".", all.is_table() ? "row" : "image",
@@ -195,7 +243,7 @@ TrainingData read_all(const std::string& path, const Options& options, bool is_l
   all.layout = found.probe.layout();
   all.is_legacy = is_legacy;
   all.inputs = found.inputs;
-  set_sides_apart(all, options);
+  set_sides_apart(all, options, found.remarks);
   if (options.class_names) {
     if (task == Task::regress || all.heads.size() > 1) {
       fail(ErrorKind::usage, "{} is for the classes or tags of one label.",
@@ -212,7 +260,8 @@ TrainingData read_all(const std::string& path, const Options& options, bool is_l
     const data::Dataset examples = open_val(parts, false);
     all.inputs.add(parts, examples);
     all.inputs.add(*options.pseudo_labels);
-    add_pseudo_labelled(all, examples, options, found.remarks);
+    add_pseudo_labelled(all, examples, is_table ? found.schema.numbers_its_rows : !parts[0].sheet,
+                        options, found.remarks);
   }
   if (!is_legacy) all.digest = digest_of(all, all.train, are_files(found.probe.parts));
   if (options.val) {
@@ -270,8 +319,7 @@ std::string with_ranges(const std::vector<std::string>& targets, const Array& va
 
 bool wants_images(const Options& options) {
   return options.data.image || options.data.images || options.size || options.preset ||
-         options.weights || options.from || options.model.value_or("mlp") != "mlp" ||
-         task_in(options) != Task::classify || options.group || options.fold_column;
+         options.weights || options.model.value_or("mlp") != "mlp";
 }
 
 TrainingData TrainingData::read(const std::string& path, const Options& given, bool is_legacy) {
@@ -280,8 +328,7 @@ TrainingData TrainingData::read(const std::string& path, const Options& given, b
   Probed found(path, options.data, Purpose::training, features);
   if (task_in(options) != Task::classify)
     features = image_options(without_targets(options.data, task_in(options)));
-  if (options.from && options.columns.empty() && found.has_columns())
-    options.columns = Origin(*options.from).options().columns;
+  if (options.from) read_as_origin_did(options, found);
   try {
     TrainingData all = read_all(path, options, is_legacy, found, features);
     report(found.remarks, options.verbose);

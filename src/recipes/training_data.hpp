@@ -62,6 +62,8 @@ struct TrainingData {
   /// For each other example, where the options ask for them, its "group" and its "fold".
   Arrays sides{};
   std::vector<data::Split> folds{};
+  /// Of which example is in which part, where DATA itself is split.
+  std::string split_digest{};
   /// The fold that `train` and `val` are, from 1, or 0.
   int fold = 0;
 };

@@ -142,6 +142,29 @@ TEST_F(Controls, EachFoldGoesOnFromItsOwnAndAnotherSplitIsWarnedOf) {
                    {"too good"}));
 }
 
+TEST_F(Controls, FromNeverLearnsFromALabelOrMovesWeightsToOtherColumns) {
+  ASSERT_TRUE(ends(sh("lockstep train t.csv --folds 2 --epochs 1 --out first"), 0));
+  for (const std::string options :
+       {"--task regress --label b", "--fold-column kfold", "--ignore a", "--columns b,a,kfold"}) {
+    EXPECT_TRUE(ends(sh("lockstep train t.csv --from first --out run " + options), 2, {"first"}))
+        << options;
+  }
+  EXPECT_TRUE(
+      ends(sh("sed -i 5d t.csv; lockstep train t.csv --folds 2 --from first --epochs 1 --out run"),
+           0, {"too good"}));
+}
+
+TEST_F(Controls, FromTakesTheNewTargetsScale) {
+  for (const int scale : {1, 100000}) {
+    write_rows(fmt::format("{}.csv", scale), "a,target", 60,
+               [&](int i) { return fmt::format("{},{}", a_of(i), scale * a_of(i)); });
+  }
+  ASSERT_TRUE(ends(sh("lockstep train 100000.csv --task regress --out first; lockstep train 1.csv "
+                      "--task regress --from first --lr 0 --epochs 1 --out run"),
+                   0));
+  EXPECT_GT(recipes::Run(run).scores()["r2"], 0.99);
+}
+
 TEST_F(Controls, ConfidentPredictionsLabelMoreDataWhichNeverValidates) {
   write_text(dir / "more.csv", "id,a,b\nsure,1,0\nunsure,0.5,0\nalso,0,0\n");
   write_text(dir / "p.csv",
@@ -151,6 +174,10 @@ TEST_F(Controls, ConfidentPredictionsLabelMoreDataWhichNeverValidates) {
       "--epochs 1 --out run";
   ASSERT_TRUE(ends(sh(line), 0, {"Adding 2 of the 3", "on 62 rows"}));
   EXPECT_EQ(csv("run/out_of_fold.csv").size(), 61);
+  write_text(dir / "submission.csv", "id,low\nalso,0.99\nunsure,0.4\nsure,0.05\n");
+  EXPECT_TRUE(
+      ends(sh("cp p.csv kept.csv; cp submission.csv p.csv; " + line + "; cp kept.csv p.csv"), 0,
+           {"finished already"}));
   EXPECT_TRUE(ends(sh(line + " --min-confidence 0.999"), 1, {"--min-confidence"}));
   EXPECT_TRUE(ends(sh("echo stray,low,0,1 >> p.csv; " + line), 1, {"p.csv: line 5", "\"stray\""}));
 }

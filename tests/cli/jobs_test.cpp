@@ -52,7 +52,7 @@ TEST_F(Jobs, Tags) {
       submit("job_tags", "train job/train.csv --task multi-label --val-split 0.2" + small,
              "predict run job/test_images");
   double f1 = 0;
-  for (const std::string tag : {"bar", "cross", "disc"}) {
+  for (const std::string tag : {"bar", "cross", "disc", "framed"}) {
     double hits = 0;
     double chances = 0;
     for (const auto& [ours, right] : pairs) {
@@ -61,7 +61,7 @@ TEST_F(Jobs, Tags) {
       hits += static_cast<double>(2 * said * is_so);
       chances += static_cast<double>(said + is_so);
     }
-    f1 += hits / chances / 3;
+    f1 += hits / chances / 4;
   }
   EXPECT_GE(f1, 0.9);
 }

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "cli/sheets.hpp"
 
 namespace lockstep::test {
@@ -49,6 +51,21 @@ TEST_F(Submissions, ColumnsGoByTheirNamesAndNeverSilentlyByPosition) {
   EXPECT_EQ(filled("id,Class_1,Class_0\ny,0,0\n"), "id,Class_1,Class_0\ny,~1,~0\n");
   EXPECT_NE(filled("id,no,yes\ny,0,0\n").find("--form columns"), std::string::npos);
   EXPECT_EQ(filled("id,no,yes\ny,0,0\n", "new.csv --form columns"), "id,no,yes\ny,~0,~1\n");
+}
+
+TEST_F(Submissions, RowsAreJoinedByTheSamplesOwnColumnAndNeverShiftedByOne) {
+  train_table();
+  write_text(dir / "keyed.csv", "when,a,b\n1,0,0\n0,1,1\n");
+  EXPECT_EQ(filled("when,label\n0,0\n1,0\n", "keyed.csv"), "when,label\n0,1\n1,0\n");
+  write_text(dir / "bare.csv", "a,b\n0,0\n1,1\n");
+  EXPECT_EQ(filled("n,label\n2,0\n1,0\n", "bare.csv"), "n,label\n2,1\n1,0\n");
+  EXPECT_NE(filled("n,label\n1,0\n", "bare.csv").find("from 0 or from 1"), std::string::npos);
+}
+
+TEST_F(Submissions, AColumnMayNameTheClassWhoseProbabilityItWants) {
+  write_text(dir / "names.csv", "name\niceberg\nship\n");
+  train_table("--label label --ignore big,odd --class-names names.csv");
+  EXPECT_EQ(filled("id,is_iceberg\nx,0.5\ny,0.5\n"), "id,is_iceberg\nx,~1\ny,~0\n");
 }
 
 TEST_F(Submissions, TagsGoInOneCellOrInColumnsOrInRows) {

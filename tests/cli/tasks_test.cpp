@@ -87,6 +87,19 @@ TEST_F(Tasks, EachWayToWriteTagsGivesTheSameModel) {
             "id\tlabel\nboth\tfar out|up\nnone\t\none\tup\n");
 }
 
+TEST_F(Tasks, ListsOfTagsAreReadAsPythonAndNumPyPrintThem) {
+  const Named<std::string> cases = {{"\"[1, 0, 1]\"\n2,[0 0 1]", R"(Tags: "0" 1, "1" 0, "2" 2)"},
+                                    {R"x("(""it's"", 'b, c')")x"
+                                     "\n2,()",
+                                     R"(Tags: "b, c" 1, "it's" 1)"},
+                                    {"['a' 'b c']\n2,NA", "Tags: \"a\" 1, \"b c\" 1\n"}};
+  for (const auto& [cells, said] : cases) {
+    write_text(dir / "t.csv", "x,tags\n5," + cells + "\n");
+    EXPECT_TRUE(ends(sh("lockstep train t.csv --task multi-label --epochs 1 --overwrite --out run"),
+                     0, {said}));
+  }
+}
+
 TEST_F(Tasks, ThresholdsAreChosenOutOfFoldAndDecideThePredictions) {
   // One row in three has the tag, whatever its cells, so F1 is best where every row is given it.
   write_rows("t.csv", "a,tags", 90,
@@ -190,9 +203,10 @@ TEST_F(Tasks, ColumnsGoInBesideTheImages) {
     return fmt::format("images/{}/{}.png,{},{}", i % 2 == 0 ? "across" : "down", i / 4 % 4,
                        i / 2 % 2 == 0 ? "left" : "right", 10 * (i % 2) + 5 * (i / 2 % 2));
   });
-  ASSERT_TRUE(ends(sh("lockstep train t.csv --task regress --columns side --model mlp --epochs 150 "
-                      "--lr 0.01 --out run"),
-                   0, {"the images and \"side = left\""}));
+  ASSERT_TRUE(ends(
+      sh("lockstep train t.csv --task regress --columns side --image file --model mlp --epochs 150 "
+         "--lr 0.01 --out run"),
+      0, {"the images and \"side = left\""}));
   EXPECT_LT(number_after("rmse ", sh("lockstep evaluate run t.csv").out), 1);
   EXPECT_TRUE(ends(sh("lockstep predict run images"), 1, {"no columns to go beside"}));
 }

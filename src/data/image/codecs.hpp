@@ -33,7 +33,7 @@ Decoded decode_jpeg(std::string_view file, const CropChooser& choose_crop);
 Decoded decode_png(std::string_view file, const CropChooser& choose_crop);
 Decoded decode_webp(std::string_view file, const CropChooser& choose_crop);
 Decoded decode_gif(std::string_view file, const CropChooser& choose_crop);
-Decoded decode_bmp(std::string_view file, const CropChooser& choose_crop);
+Decoded decode_bmp(std::string_view stored, const CropChooser& choose_crop);
 Decoded decode_tiff(std::string_view file, const CropChooser& choose_crop);
 Decoded decode_netpbm(std::string_view file, const CropChooser& choose_crop);
 

@@ -49,9 +49,8 @@ struct Census {
     }
   }
 
-  /// Beside numbers, that takes grades such as "1", "2" and "3+", or codes of many kinds.
-  [[nodiscard]] bool is_text() const {
-    if (words == filled) return true;
+  /// Words beside numbers: grades such as "1", "2" and "3+", or codes of many kinds.
+  [[nodiscard]] bool has_grades_or_codes() const {
     return words >= least_words && (std::ssize(values) <= few_values ||
                                     (distinct_words >= least_words && 10 * words >= filled));
   }
@@ -103,20 +102,26 @@ std::vector<Feature> with_categories(const Sheet& sheet, const std::vector<Featu
       continue;
     }
     const Census census(sheet, column);
-    if (census.is_text() && census.is_free_text()) {
-      left_out.push_back(file.columns()[column]);
+    const std::string& name = file.columns()[column];
+    // A reader that takes no gaps takes words among numbers for faults too.
+    const bool is_text = census.words == census.filled || (gaps && census.has_grades_or_codes());
+    if (!is_text) {
+      all.push_back(feature);
+    } else if (census.is_free_text()) {
+      left_out.push_back(name);
       continue;
+    } else {
+      for (const Census::Value& value : census.commonest())
+        all.push_back({column, Kind::category, 0, std::string(value.spelling)});
+      if (census.words < census.filled)
+        remarks.warn("\"{}\" has words among its numbers, so each value is taken for a category.",
+                     name);
+      if (census.values.size() > most_categories) {
+        remarks.warn("Of the {} categories under \"{}\", only the {} commonest are told apart.",
+                     census.values.size(), name, most_categories);
+      }
     }
-    if (!census.is_text()) all.push_back(feature);
-    for (const Census::Value& value :
-         census.is_text() ? census.commonest() : std::vector<Census::Value>()) {
-      all.push_back({column, Kind::category, 0, std::string(value.spelling)});
-    }
-    if (census.is_text() && census.values.size() > most_categories) {
-      remarks.warn("Of the {} categories under \"{}\", only the {} commonest are told apart.",
-                   census.values.size(), file.columns()[column], most_categories);
-    }
-    if (census.gaps > 0 && (gaps || census.is_text()) && with_gap.insert(column).second)
+    if (census.gaps > 0 && (gaps || is_text) && with_gap.insert(column).second)
       all.push_back({column, Kind::gap});
   }
   if (all.empty()) {

@@ -135,10 +135,9 @@ Array FeatureReader::finish() {
   warn_of_new_gaps();
   for (const auto& [column, features, unknown, first_unknown] : categories_) {
     if (unknown == 0) continue;
-    remarks_.warn(
-        "{} has {} cells under \"{}\", such as \"{}\", that are of no category that the model "
-        "knows.",
-        sheet_.file().name(), unknown, sheet_.file().columns()[column], io::excerpt(first_unknown));
+    remarks_.warn("{} has new categories under \"{}\", such as \"{}\", in {} of its rows.",
+                  sheet_.file().name(), sheet_.file().columns()[column], io::excerpt(first_unknown),
+                  unknown);
   }
   return values_.rows(0, rows_);
 }

@@ -41,7 +41,7 @@ std::string names_of(const Paths& paths) {
 
 /// A glob of the start that some files' names share.
 std::string glob_of(const Paths& files) {
-  const std::string first = files.front().string();
+  std::string first = files.front().string();
   const std::string last = files.back().string();
   if (files.size() == 1) return first;
   return std::string(first.begin(), std::ranges::mismatch(first, last).in1) + "*";

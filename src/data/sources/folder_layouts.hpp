@@ -25,7 +25,7 @@ struct Folder {
 };
 
 /// Tries each layout in turn, and else reads the folder as it stands.
-Choice choose_in(const std::filesystem::path& folder, Purpose purpose, const ImageOptions& options,
+Choice choose_in(const std::filesystem::path& path, Purpose purpose, const ImageOptions& options,
                  Remarks& remarks);
 
 /// The two layouts in which a file of labels decides.

@@ -1,6 +1,7 @@
 #include "data/sources/targets.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "data/sources/names.hpp"
@@ -43,11 +44,36 @@ Array multi_hot(const std::vector<Names>& rows, const TextOfExample& describe, N
   return flags;
 }
 
+bool is_list(std::string_view cell) {
+  return (cell.starts_with('[') && cell.ends_with(']')) ||
+         (cell.starts_with('(') && cell.ends_with(')'));
+}
+
+/// Where all cells are lists of 0 and 1 of one length, their places are the tags.
+void number_flags(const Names& cells, std::vector<Names>& rows, Names& units) {
+  const std::size_t width = units.empty() ? rows[0].size() : units.size();
+  const auto is_flags = [&](const Names& row) {
+    return row.size() == width && std::ranges::all_of(row, [](const std::string& each) {
+             return is_one_of(each, {"0", "1", "0.0", "1.0", "0.", "1."});
+           });
+  };
+  if (width < 2 || !std::ranges::all_of(cells, is_list) || !std::ranges::all_of(rows, is_flags))
+    return;
+  while (units.size() < width) units.push_back(std::to_string(units.size()));
+  for (Names& row : rows) {
+    const Names flags = std::exchange(row, {});
+    for (std::size_t i = 0; i < width; ++i) {
+      if (flags[i][0] == '1') row.push_back(units[i]);
+    }
+  }
+}
+
 Array tags_of(const Names& cells, const TextOfExample& describe, Schema& schema) {
   if (schema.tag_separator.empty()) schema.tag_separator = separator_of(cells);
   std::vector<Names> rows;
   rows.reserve(cells.size());
   for (const std::string& cell : cells) rows.push_back(tags_in(cell, schema.tag_separator));
+  number_flags(cells, rows, schema.units);
   return multi_hot(rows, describe, schema.units);
 }
 
@@ -103,16 +129,22 @@ Array listed_tags(const std::vector<std::vector<Array>>& records, const TextOfEx
 }  // namespace
 
 Names tags_in(std::string_view cell, const std::string& separator) {
-  const bool is_list = cell.starts_with('[') && cell.ends_with(']');
-  const bool is_quoted = is_list && cell.find_first_of("'\"") != std::string_view::npos;
+  if (is_one_of(cell, {"NA", "N/A", "NaN", "nan"})) return {};
+  const bool is_listed = is_list(cell);
+  if (is_listed) cell = cell.substr(1, cell.size() - 2);
   // NumPy prints a list without commas.
-  const std::string between = !is_list ? separator : is_quoted ? "'\"" : ", ";
-  if (is_list) cell = cell.substr(1, cell.size() - 2);
+  const std::string between = !is_listed                                 ? separator
+                              : cell.find(',') != std::string_view::npos ? ","
+                                                                         : " ";
   Names tags;
-  for (std::size_t end = 0; end != std::string_view::npos; cell.remove_prefix(end + 1)) {
-    end = cell.find_first_of(between);
-    const std::string_view tag = io::trim(cell.substr(0, end));
-    if (!tag.empty() && !(is_quoted && tag == ",")) tags.emplace_back(tag);
+  for (cell = io::trim(cell); !cell.empty(); cell = io::trim(cell)) {
+    const bool is_quoted = is_listed && (cell[0] == '\'' || cell[0] == '"');
+    const std::size_t end =
+        std::min(is_quoted ? cell.find(cell[0], 1) : cell.find_first_of(between), cell.size());
+    const std::string_view tag =
+        is_quoted ? cell.substr(1, end - 1) : io::trim(cell.substr(0, end));
+    if (!tag.empty()) tags.emplace_back(tag);
+    cell.remove_prefix(std::min(end + 1, cell.size()));
   }
   return tags;
 }

@@ -43,6 +43,7 @@ class TagFindings final : public Findings {
   std::string to_html(const data::Dataset& pictured, const std::string& unit) const override {
     const std::vector<float>& thresholds = outputs_.scoring.thresholds;
     std::vector<std::pair<std::int64_t, std::size_t>> shown;
+    shown.reserve(tallies_.size());
     for (std::size_t i = 0; i < tallies_.size(); ++i) shown.emplace_back(-tallies_[i].labelled, i);
     std::ranges::sort(shown);
     shown.resize(std::min(shown.size(), most_in_table));
