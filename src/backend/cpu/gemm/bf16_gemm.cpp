@@ -91,6 +91,17 @@ void pack_right(const std::byte* data, Count offset, const RightLayout& b, Range
   }
 }
 
+/// The short rows of a plain matrix are read as eight streams within one page, which the processor
+/// does not fetch ahead by itself.
+void prefetch_strip(const Bf16* first, Count step, Count length) {
+  constexpr Count line = 64 / sizeof(Bf16);
+  constexpr Count most_lines = 8;
+  for (Count row = 0; row < strip_rows; ++row) {
+    for (Count k = 0; k < std::min(length, most_lines * line); k += line)
+      __builtin_prefetch(first + row * step + k, 0, 2);
+  }
+}
+
 Count depth_of(const PatchLayout& a) { return std::ssize(a.runs) * a.run_length; }
 
 }  // namespace
@@ -167,6 +178,9 @@ void Bf16Gemm::multiply_block(const Bf16* a, Panels b, Range rows, Range columns
       // Past the edge, the first row is summed again and then dropped.
       strip.a[i] = i < strip.rows ? a + in_a.next() : strip.a[0];
       strip.out[i] = i < strip.rows ? out + (in_out.next() + columns.first) * size : strip.out[0];
+    }
+    if (const Count step = layouts_.a.rows.step; strip.runs.size() == 1 && left > strip_rows) {
+      prefetch_strip(strip.a.back() + step, step, strip.run_length);
     }
     simd::multiply(strip);
   }
