@@ -185,7 +185,8 @@ void warn_of_doubts(const TrainingData& data, const Recipe& recipe) {
         *options.from, OptionName("fold_column"));
   }
   for (const auto& [head, classes] : data.heads) {
-    if (std::ranges::count(options.metric, "quadratic_kappa") == 0 ||
+    if (data.schema.task != Task::classify ||
+        std::ranges::count(options.metric, "quadratic_kappa") == 0 ||
         std::ranges::all_of(classes, io::is_number))
       continue;
     remarks.warn("Kappa takes the grades in the order {}. For another, number them.",

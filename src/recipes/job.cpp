@@ -56,6 +56,7 @@ void describe(const Model& model, const TrainingData& data, const Options& optio
   }
   if (data.schema.task == Task::multi_label)
     scoring.tag_separator = separator_for(data.heads[head], data.schema.tag_separator);
+  if (std::ranges::count(options.metric, "quadratic_kappa") > 0) scoring.grades = data.grades;
   scoring.store_in(model);
 }
 

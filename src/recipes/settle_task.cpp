@@ -36,6 +36,11 @@ void settle_task(Options& options, const TrainingData& data) {
          OptionName("columns"));
   }
   if (task == Task::classify) return;
+  if (task == Task::regress && std::ranges::count(options.metric, "quadratic_kappa") > 0 &&
+      data.grades.empty()) {
+    fail(ErrorKind::usage, "{} needs one target of grades, such as 0 to 4.",
+         OptionName("metric", "quadratic_kappa"));
+  }
   options.data.label = data.schema.targets;
   fill_unset(options, {.loss = loss_names(task)[0]});
   if (options.head) require_among("head", *options.head, {"dense"}, task);

@@ -112,6 +112,7 @@ data::TableSet Probed::table(const data::TableOptions& options, bool keeps_row_n
 
 data::TableSet Probed::pixels(data::TableOptions options, const Shape& shape) {
   options.center = options.categories = options.gaps = false;
+  schema.pixels = shape.elements();
   data::TableSet set = table(options);
   set.dataset = data::pixel_columns(set, shape, probe.parts[0].path);
   return set;

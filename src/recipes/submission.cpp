@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <set>
 
 #include "core/fail.hpp"
@@ -142,12 +143,21 @@ Heads names_for(const Names& cells, const Outputs& outputs) {
                                                                                 : outputs.labels();
 }
 
-std::string in_words(const Plan& plan, const Outputs& outputs, bool has_flags) {
+/// 0 or 1, or a regression's nearest grade.
+std::int64_t decision_on(const Outputs& outputs, std::span<const float> values, std::size_t unit) {
+  if (outputs.task != Task::regress) return std::ranges::count(outputs.chosen(values), unit);
+  const std::vector<int>& grades = outputs.scoring.grades;
+  return static_cast<std::int64_t>(
+      std::floor(std::clamp<double>(values[unit], grades[0], grades[1]) + 0.5));
+}
+
+std::string in_words(const Plan& plan, const Outputs& outputs, bool has_decisions) {
   const auto& [head, unit] = plan.contents[0];
   const char* const what = !unit ? (outputs.task == Task::classify ? "label" : "tags")
-                           : outputs.task == Task::regress ? "value"
-                           : has_flags                     ? "0 or 1"
-                                                           : "probability";
+                           : outputs.task == Task::regress
+                               ? (has_decisions ? "nearest grade" : "value")
+                           : has_decisions ? "0 or 1"
+                                           : "probability";
   const char* const part = !unit                            ? "head"
                            : outputs.task == Task::classify ? "class"
                            : outputs.task == Task::regress  ? "target"
@@ -188,8 +198,10 @@ Submission::Submission(Sample sample, const std::string& form, const Outputs& ou
     if (plan.contents.empty() && form == "columns")
       plan.contents = by_position(columns.size(), outputs);
   }
-  has_flags_ = form == "label" || form == "tags";
-  if (plan.contents.empty() || (has_flags_ && outputs.task == Task::regress) ||
+  has_decisions_ = form == "label" || form == "tags";
+  if (!outputs.scoring.grades.empty() && form.empty()) has_decisions_ = true;
+  if (plan.contents.empty() ||
+      (has_decisions_ && outputs.task == Task::regress && outputs.scoring.grades.empty()) ||
       (form == "probability" && !plan.contents[0].unit)) {
     fail(ErrorKind::usage, "{} has the columns {}, which do not fit the predictions of {}{}.",
          Subject(sample_.name), quoted_list(sample_.header),
@@ -215,7 +227,7 @@ Submission::Submission(Sample sample, const std::string& form, const Outputs& ou
     }
   }
   note(fmt::format("Taking the form of {}: {}. {} chooses another", sample_.name,
-                   in_words(plan, outputs, has_flags_), OptionName("form")));
+                   in_words(plan, outputs, has_decisions_), OptionName("form")));
   if (match.counts_from_1)
     note(fmt::format("{} has no ids, so its examples are counted from 1, as in the sample", path));
   if (waiting_.size() < ids.size())
@@ -227,10 +239,10 @@ void Submission::add(const Arrays& results) {
     const auto wanted = waiting_.extract(results["id"].values<std::string>()[example]);
     for (const auto& [row, column, content] : wanted ? wanted.mapped() : std::vector<Cell>()) {
       const std::span<const float> values = outputs_.predicted(results, content.head, example);
-      sample_.rows[row][column] =
-          !content.unit ? outputs_.cell(values, names_[content.head])
-          : has_flags_  ? std::to_string(std::ranges::count(outputs_.chosen(values), *content.unit))
-                        : fmt::format("{}", values[*content.unit]);
+      sample_.rows[row][column] = !content.unit ? outputs_.cell(values, names_[content.head])
+                                  : has_decisions_
+                                      ? std::to_string(decision_on(outputs_, values, *content.unit))
+                                      : fmt::format("{}", values[*content.unit]);
     }
   }
 }

@@ -40,8 +40,8 @@ class Submission {
   Outputs outputs_;
   /// How the sample spells the classes.
   Heads names_;
-  /// Whether a unit's cell is 0 or 1, and no probability.
-  bool has_flags_ = false;
+  /// Whether a unit's cell is 0 or 1 or a grade, and no probability or value.
+  bool has_decisions_ = false;
   /// By an example's id, those that are still to be filled.
   std::unordered_map<std::string, std::vector<Cell>> waiting_;
 };

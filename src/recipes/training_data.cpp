@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <set>
 
 #include "core/fail.hpp"
@@ -17,6 +18,7 @@
 #include "recipes/output.hpp"
 #include "recipes/pseudo_labels.hpp"
 #include "recipes/sources.hpp"
+#include "train/saved_facts.hpp"
 
 namespace lockstep::recipes {
 namespace {
@@ -216,6 +218,17 @@ void require_plain_features(const TrainingData& all, const io::CsvFile& file,
   }
 }
 
+std::vector<int> grades_of(const Array& targets) {
+  const auto [low, high] = std::ranges::minmax(targets.values());
+  const auto is_whole = [](float value) {
+    return value == std::round(value) && std::abs(value) < 1e6;
+  };
+  if (targets.shape()[1] > 1 || low == high || high - low > Scoring::most_grades ||
+      !std::ranges::all_of(targets.values(), is_whole))
+    return {};
+  return {static_cast<int>(low), static_cast<int>(high)};
+}
+
 TrainingData read_all(const std::string& path, const Options& options, bool is_legacy,
                       Probed& found, data::ImageOptions& features) {
   if (!options.columns.empty() && !found.has_columns()) {
@@ -244,6 +257,7 @@ TrainingData read_all(const std::string& path, const Options& options, bool is_l
   all.is_legacy = is_legacy;
   all.inputs = found.inputs;
   set_sides_apart(all, options, found.remarks);
+  if (task == Task::regress) all.grades = grades_of(all.train.column("label"));
   if (options.class_names) {
     if (task == Task::regress || all.heads.size() > 1) {
       fail(ErrorKind::usage, "{} is for the classes or tags of one label.",

@@ -66,6 +66,8 @@ struct TrainingData {
   std::string split_digest{};
   /// The fold that `train` and `val` are, from 1, or 0.
   int fold = 0;
+  /// As in Scoring, if the only target has few values, and all are whole numbers.
+  std::vector<int> grades{};
 };
 
 /// Whether `columns` go beside a list's images. In release 0.1 they made it a table, and so they

@@ -44,10 +44,14 @@ Scoring Scoring::of(const Model& model) {
     json.at("thresholds").get_to(scoring.thresholds);
     json.at("tag_separator").get_to(scoring.tag_separator);
     json.at("labels").get_to(scoring.labels);
+    json.at("grades").get_to(scoring.grades);
     const auto fits = [&](std::size_t count) {
       return count == 0 || count == model.classes(model.output_names()[0]).size();
     };
-    if (fits(scoring.thresholds.size()) && fits(scoring.labels.size())) return scoring;
+    const std::vector<int>& grades = scoring.grades;
+    const bool has_range = grades.empty() || (grades.size() == 2 && grades[0] < grades[1] &&
+                                              grades[1] - std::int64_t{grades[0]} <= most_grades);
+    if (fits(scoring.thresholds.size()) && fits(scoring.labels.size()) && has_range) return scoring;
     fail(ErrorKind::bad_data, "the model's \"{}\" is for another number of classes.", scoring_key,
          Hint("Copy its config.json again."));
   } catch (const nlohmann::json::exception& error) {
@@ -58,9 +62,13 @@ Scoring Scoring::of(const Model& model) {
 
 void Scoring::store_in(const Model& model) const {
   if (*this == Scoring()) return model.metadata().erase(scoring_key);
-  const nlohmann::ordered_json json = {{"version", scoring_version},     {"metrics", metrics},
-                                       {"head_weights", head_weights},   {"thresholds", thresholds},
-                                       {"tag_separator", tag_separator}, {"labels", labels}};
+  const nlohmann::ordered_json json = {{"version", scoring_version},
+                                       {"metrics", metrics},
+                                       {"head_weights", head_weights},
+                                       {"thresholds", thresholds},
+                                       {"tag_separator", tag_separator},
+                                       {"labels", labels},
+                                       {"grades", grades}};
   model.metadata().set(scoring_key,
                        json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }

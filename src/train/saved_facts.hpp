@@ -20,6 +20,8 @@ std::vector<std::string> decode_columns(const std::string& text);
 /// How a run's outputs are scored and spelled, beyond what its task says. It is one JSON text,
 /// which a run that needs none of it lacks.
 struct Scoring {
+  static constexpr int most_grades = 100;
+
   static Scoring of(const Model& model);
   void store_in(const Model& model) const;
   bool operator==(const Scoring&) const = default;
@@ -34,6 +36,8 @@ struct Scoring {
   std::string tag_separator = " ";
   /// Where the classes have been given names: how the data spells each.
   std::vector<std::string> labels{};
+  /// For a regression that is scored by kappa: the least and the greatest of its whole numbers.
+  std::vector<int> grades{};
 };
 
 }  // namespace lockstep

@@ -61,12 +61,26 @@ Named<Metric> tag_metrics(const std::vector<float>& thresholds) {
           {"auc", ExactAUC()}};
 }
 
-Named<Metric> all_metrics(Task task, const std::vector<float>& thresholds = {}) {
-  if (task == Task::multi_label) return tag_metrics(thresholds);
+/// Of the nearest grades.
+Metric kappa_of_values(const std::vector<int>& grades) {
+  const Metric kappa = QuadraticKappa();
+  const auto tally = [grades, count = state_of(kappa).tally](
+                         const Tensor& output, const Tensor& target, const Tensor& weights) {
+    const auto nearest = [&](const Tensor& x) {
+      return cast(floor(clip(reshape(x, {-1}), grades.at(0), grades[1]) - grades[0] + 0.5), i32);
+    };
+    return count(one_hot(nearest(output), grades.at(1) - grades[0] + 1), nearest(target), weights);
+  };
+  return {"", tally, state_of(kappa).finish};
+}
+
+Named<Metric> all_metrics(Task task, const Scoring& scoring = {}) {
+  if (task == Task::multi_label) return tag_metrics(scoring.thresholds);
   if (task == Task::regress) {
     return {{"rmse", RootMeanSquaredError()},
             {"mae", Mean("", MeanAbsoluteError())},
-            {"r2", R2Score()}};
+            {"r2", R2Score()},
+            {"quadratic_kappa", kappa_of_values(scoring.grades)}};
   }
   return {{"accuracy", Accuracy()},
           {"macro_f1", MacroF1()},
@@ -107,7 +121,7 @@ std::vector<std::string> loss_names(Task task) {
 std::vector<std::string> metric_names(Task task) { return all_metrics(task).names(); }
 
 std::vector<std::string> usual_metric_names(Task task) {
-  if (task == Task::regress) return metric_names(task);
+  if (task == Task::regress) return {"rmse", "mae", "r2"};
   return {"accuracy", "macro_f1"};
 }
 
@@ -126,7 +140,7 @@ Loss loss_of(const Model& model, Task task, double smoothing) {
 
 std::vector<Metric> metrics_of(const Model& model, Task task) {
   const Scoring scoring = Scoring::of(model);
-  const Named<Metric> all = all_metrics(task, scoring.thresholds);
+  const Named<Metric> all = all_metrics(task, scoring);
   std::vector<std::string> names = usual_metric_names(task);
   std::ranges::copy_if(scoring.metrics, std::back_inserter(names), [&](const std::string& name) {
     return std::ranges::count(names, name) == 0;

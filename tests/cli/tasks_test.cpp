@@ -55,6 +55,41 @@ TEST_F(Tasks, SeveralTargetsOfAnyScaleComeBackInTheirOwnUnits) {
             0.9);
 }
 
+TEST_F(Tasks, GradesMayBeLearntAsAQuantityAndAreThenRounded) {
+  write_rows("t.csv", "id,a,target", 40,
+             [](int i) { return fmt::format("r{},{},{}", i, i % 4, 1 + i % 4); });
+  write_text(dir / "new.csv", "id,a,target\nunder,-9,1\nthird,2,3\nover,30,3\n");
+  write_text(dir / "sample.csv", "id,grade\nover,0\nthird,0\n");
+  ASSERT_TRUE(ends(
+      sh("lockstep train t.csv --task regress --metric qwk --activation linear --out run"), 0));
+  EXPECT_EQ(sh("lockstep predict run new.csv --like sample.csv").out,
+            "id\tgrade\nover\t4\nthird\t3\n");
+  // The grades that occur count as 0, 1 and 2. One is off by 1, where chance gives 3.
+  EXPECT_NEAR(number_after("quadratic_kappa ", sh("lockstep evaluate run new.csv").out),
+              1 - 3.0 / 9, 1e-4);
+}
+
+TEST_F(Tasks, PixelsInOneCellAreTheImagesThatTheirColumnsWouldBe) {
+  for (const std::string between : {",", " "}) {
+    write_rows(between == " " ? "cell.csv" : "columns.csv",
+               between == " " ? "label,pixels" : "label,a,b,c,d", 8, [&](int i) {
+                 return fmt::format("{1},{2}{0}{3}{0}255{0}0", between, i % 2, 200 * (i % 2), i);
+               });
+  }
+  ASSERT_TRUE(
+      ends(sh("lockstep train columns.csv --raw-shape 2x2 --model mlp --epochs 2 --out run"), 0,
+           {"8 images"}));
+  const std::string first = weights();
+  const std::string labels = sh("lockstep predict run columns.csv").out;
+  ASSERT_TRUE(ends(
+      sh("lockstep train cell.csv --raw-shape 2x2 --model mlp --epochs 2 --out run --overwrite"),
+      0));
+  EXPECT_TRUE(weights() == first);
+  EXPECT_EQ(sh("lockstep predict run cell.csv").out, labels);
+  EXPECT_TRUE(ends(sh("echo 1,2 3 4 >> cell.csv; lockstep evaluate run cell.csv"), 1,
+                   {"line 10", "4 numbers"}));
+}
+
 TEST_F(Tasks, RowsWithoutTheirQuantityAreLeftOutWithAWord) {
   write_rows("t.csv", "a,target", 20,
              [](int i) { return fmt::format("{},{}", a_of(i), i < 2 ? "NA" : std::to_string(i)); });

@@ -103,7 +103,7 @@ void gather_tags(const std::vector<Found>& parts, Schema& schema,
 Dataset joined(const std::vector<Dataset>& sets) { return with_skip_logs(end_to_end(sets), sets); }
 
 Dataset pixel_columns(const TableSet& table, const Shape& shape, const std::string& path) {
-  if (std::ssize(table.columns) != shape.elements()) {
+  if (table.dataset.example(0)["features"].elements() != shape.elements()) {
     fail(ErrorKind::usage, "{} has {} columns besides its label and id, but {} is of {} pixels.",
          Subject(path), table.columns.size(), OptionName("raw_shape"), shape.elements(),
          Hint("Give the images' shape, and leave out other columns with {}.",

@@ -47,7 +47,7 @@ ImageSet file_images(const std::string& pattern, const Listing& found, const Ima
                      Remarks& remarks);
 
 /// One file's rows. Release 0.1 kept row numbers as features, and its runs go on so.
-TableSet read_table(SheetFile file, const TableOptions& options, Schema& schema, Remarks& remarks,
+TableSet read_table(SheetFile file, TableOptions options, Schema& schema, Remarks& remarks,
                     bool keeps_row_numbers = false);
 
 /// An example for each file, with its contents as the feature "image".

@@ -21,6 +21,8 @@ struct Schema {
   std::vector<std::string> beside{};
   /// Whether those have been read once, and so have their categories.
   bool is_settled = false;
+  /// For a table of images: how many numbers each has, which may all be in one cell.
+  std::int64_t pixels = 0;
   /// Set by a table: whether it has no ids but its rows' numbers.
   bool numbers_its_rows = false;
 };

@@ -9,6 +9,7 @@
 #include "data/sources/features.hpp"
 #include "data/sources/image_sets.hpp"
 #include "data/sources/names.hpp"
+#include "data/sources/pixel_cells.hpp"
 #include "data/sources/targets.hpp"
 #include "io/text.hpp"
 
@@ -115,27 +116,29 @@ Columns choose_columns(Sheet& sheet, const TableOptions& options, const Schema& 
 
 }  // namespace
 
-TableSet read_table(SheetFile file, const TableOptions& options, Schema& schema, Remarks& remarks,
+TableSet read_table(SheetFile file, TableOptions options, Schema& schema, Remarks& remarks,
                     bool keeps_row_numbers) {
   if (options.decimal_mark != 0 && options.decimal_mark != '.' && options.decimal_mark != ',') {
     fail("a decimal mark is '.' or ',', but got '{}'.", options.decimal_mark);
   }
   Sheet sheet(std::move(file), options.skip_bad_records);
+  std::optional<PixelCells> pixels = PixelCells::find(sheet, schema.pixels);
+  if (pixels) options.columns = {pixels->name()};
   const Columns columns = choose_columns(sheet, options, schema, remarks, keeps_row_numbers);
   schema.numbers_its_rows = !columns.id;
   std::optional<SheetTargets> targets;
   if (!columns.targets.empty()) targets.emplace(sheet, columns.targets, schema, remarks);
   const bool has_quantity = columns.label && options.regression;
-  FeatureReader reader(sheet, columns.features, options, remarks,
+  FeatureReader reader(sheet, pixels ? std::vector<Feature>() : columns.features, options, remarks,
                        has_quantity ? std::vector{*columns.label} : std::vector<std::size_t>());
   std::vector<float> quantities;
   sheet.check_rows([&](std::int64_t row) {
     const std::string_view label = columns.label ? sheet.filled_cell(row, *columns.label) : "";
     const double quantity = has_quantity ? reader.numbers().read(label, row, *columns.label) : 0;
-    reader.read(row);
+    pixels ? pixels->read(row) : reader.read(row);
     if (has_quantity) quantities.push_back(static_cast<float>(quantity));
   });
-  const Array values = reader.finish();
+  const Array values = pixels ? pixels->finish() : reader.finish();
 
   Arrays features = {{"features", values}, {"id", sheet.texts(columns.id)}};
   Labels labels;
@@ -150,7 +153,7 @@ TableSet read_table(SheetFile file, const TableOptions& options, Schema& schema,
   const std::vector<std::string>& names = sheet.file().columns();
   TableSet set{from_source(in_memory(std::move(features), sheet.describer()), sheet.log()),
                std::move(labels.classes), columns.label ? names[*columns.label] : "label",
-               reader.names()};
+               pixels ? options.columns : reader.names()};
   if (options.columns.empty() && options.labelled)
     warn_of_counting(set, values, sheet.file(), remarks);
   return set;

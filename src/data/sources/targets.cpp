@@ -165,6 +165,7 @@ Columns find_targets(Sheet& sheet, Task task) {
   for (const std::size_t column : sheet.unclaimed()) {
     const std::string key = io::name_key(file.columns()[column]);
     if (is_one_of(key, {"label", "labels", "target", "targets", "tags"})) named.push_back(column);
+    if (has_word(file.columns()[column], {"id", "uid"})) continue;
     (sheet.holds_text(column) ? texts : numbers).push_back(column);
   }
   const Columns flags = task == Task::multi_label ? sheet.flag_columns() : Columns();
