@@ -24,19 +24,18 @@ add_library(lockstep_dnnl INTERFACE IMPORTED)
 target_include_directories(lockstep_dnnl INTERFACE ${DNNL_INCLUDE_DIR})
 target_link_libraries(lockstep_dnnl INTERFACE ${DNNL_LIBRARY})
 
-if(LOCKSTEP_MPI)
+# MPI is opened at run time. One that is found here is tried if the loader finds none.
+if(LOCKSTEP_MPI AND NOT SKBUILD)
   set(MPI_CXX_SKIP_MPICXX ON)
-  find_package(MPI COMPONENTS CXX)
-  if(NOT MPI_CXX_FOUND)
-    message(WARNING "MPI was not found, so this build lacks the strategy \"mpi\".")
-  endif()
+  find_package(MPI QUIET COMPONENTS CXX)
 endif()
 
 # The one exception: PJRT's C header comes with XLA's CPU plugin, which scripts/setup fetches.
 set(LOCKSTEP_HAS_XLA OFF)
 if(LOCKSTEP_XLA)
   find_path(PJRT_INCLUDE_DIR pjrt_c_api.h
-    HINTS ${PROJECT_SOURCE_DIR}/.cache/xla/cpu/xla_plugins/xla_cpu_pjrt/include)
+    HINTS ${PROJECT_SOURCE_DIR}/.cache/xla/cpu/xla_plugins/xla_cpu_pjrt/include
+    PATHS $ENV{XDG_CACHE_HOME}/lockstep/include $ENV{HOME}/.cache/lockstep/include)
   if(EXISTS ${PJRT_INCLUDE_DIR}/pjrt_c_api.h)
     set(LOCKSTEP_HAS_XLA ON)
   else()

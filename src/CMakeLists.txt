@@ -24,9 +24,12 @@ target_compile_options(lockstep_graph PRIVATE -Werror=switch -Werror=switch-enum
 target_compile_options(lockstep_backend PRIVATE -Werror=switch -Werror=switch-enum)
 # Every processor with SSSE3 that is still worth training on has SSE4 too.
 target_compile_definitions(lockstep_backend PRIVATE HWY_DISABLED_TARGETS=HWY_SSSE3)
+set_property(SOURCE backend/mpi/mpi.cpp APPEND PROPERTY COMPILE_DEFINITIONS
+  LOCKSTEP_MPI=$<BOOL:${LOCKSTEP_MPI}>)
 if(MPI_CXX_FOUND)
-  target_link_libraries(lockstep_backend PRIVATE MPI::MPI_CXX)
-  set_property(SOURCE backend/mpi/mpi.cpp APPEND PROPERTY COMPILE_DEFINITIONS LOCKSTEP_MPI=1)
+  list(GET MPI_CXX_LIBRARIES 0 mpi_library)
+  set_property(SOURCE backend/mpi/library.cpp APPEND PROPERTY COMPILE_DEFINITIONS
+    LOCKSTEP_MPI_LIBRARY="${mpi_library}")
 endif()
 file(GLOB pjrt_sources backend/xla/pjrt/*.cpp)
 if(LOCKSTEP_HAS_XLA)

@@ -88,6 +88,7 @@ class Array {
 
  private:
   friend class LateElements;
+  friend struct detail::Access;
 
   Array(DType dtype, Shape shape, std::size_t count, Location where);
   void require(DType dtype, Location where) const;

@@ -143,6 +143,12 @@ class Dataset {
   /// Groups examples into global batches: the size does not depend on the number of replicas.
   [[nodiscard]] Dataset batch(std::int64_t size, BatchOptions options = {},
                               Location where = Location::current()) const;
+  /// After `batch`: applies a function to each whole batch, which must keep its number of rows.
+  /// Under MPI every rank then decodes all rows, so that the results are those of one process.
+  [[nodiscard]] Dataset map_batches(Transform transform,
+                                    Location where = Location::current()) const;
+  [[nodiscard]] Dataset map_batches(RandomTransform transform,
+                                    Location where = Location::current()) const;
   /// Tunes the decoding ahead of time, which is on by default.
   [[nodiscard]] Dataset prefetch(PrefetchOptions options = {},
                                  Location where = Location::current()) const;

@@ -75,6 +75,9 @@ class Module {
   static bool training(Location where = Location::current());
   /// False while this layer is frozen.
   static bool trainable(Location where = Location::current());
+  /// Adds the sum of `loss` to the `penalty` of each layer that this call is inside, and so to the
+  /// loss of `fit`: for an activity penalty, or a VAE's divergence.
+  static void add_loss(const Tensor& loss, Location where = Location::current());
   /// A key that depends on the model's seed, the number of calls that have drawn so far, this
   /// layer's path and the number of this draw.
   static Tensor random_key(Location where = Location::current());
@@ -115,7 +118,8 @@ class Layer {
   [[nodiscard]] Named<Variable> weights() const;
   /// The weights that are neither frozen nor mere state, for `gradients`.
   [[nodiscard]] std::vector<Variable> trainable_variables() const;
-  /// Inside a step: the sum of the trainable weights' penalties, to be added to the loss.
+  /// Inside a step: the sum of the trainable weights' penalties and of what its latest call gave
+  /// to `add_loss`, to be added to the loss.
   [[nodiscard]] Tensor penalty(Location where = Location::current()) const;
 
   /// Opaque.

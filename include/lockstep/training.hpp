@@ -71,12 +71,14 @@ struct CompileOptions {
   /// By name, for outputs that differ from the above.
   Named<OutputOptions> outputs{};
   /// Your own step for `fit`, in the place of the usual one. It returns scalars, or a value for
-  /// each row, whose means over the examples become the epoch's scores. `evaluate` and validation
-  /// still use `loss` and `metrics`. Capture the model by reference.
+  /// each row, whose means over the examples become the epoch's scores. Without a `test_step`,
+  /// `evaluate` and validation still use `loss` and `metrics`. Capture the model by reference.
   StepBody train_step{};
   /// `MixUp()` or `CutMix()`, for the training batches of a model with one input. Their metrics
   /// count the label that has the greater weight.
   Mixer mix{};
+  /// The same as `train_step`, for `evaluate` and validation.
+  StepBody test_step{};
 };
 
 class Model;

@@ -7,6 +7,7 @@
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
+#include "core/handles.hpp"
 #include "core/late_elements.hpp"
 #include "core/types.hpp"
 
@@ -29,6 +30,12 @@ auto with_element_type(DType dtype, Fn fn) {
   fail(ErrorKind::wrong_type, "this needs numbers, but got an array of strings.",
        Hint("Decode or convert the feature first."));
 }
+
+/// The deleter that marks memory as another's.
+struct Borrowed {
+  void operator()(void* /*memory*/) { owner.reset(); }
+  std::shared_ptr<const void> owner;
+};
 
 std::size_t stored_size(DType dtype) {
   return dtype == bytes ? sizeof(std::string) : element_size(dtype);
@@ -100,7 +107,7 @@ const void* Array::data() const {
 void* Array::unshare() {
   if (late_) late_->wait();
   late_.reset();
-  if (data_.use_count() > 1) {
+  if (data_.use_count() > 1 || std::get_deleter<Borrowed>(data_) != nullptr) {
     Array copy(dtype_, shape_);
     copy_elements(*this, copy, 0);
     data_ = std::move(copy.data_);
@@ -184,6 +191,12 @@ bool Array::operator==(const Array& other) const {
   if (dtype_ == bytes)
     return std::ranges::equal(values<std::string>(), other.values<std::string>());
   return std::ranges::equal(memory(), other.memory());
+}
+
+Array borrowed_array(const Type& type, const void* memory, std::shared_ptr<const void> owner) {
+  return detail::Access::array<Array>(
+      type.dtype, type.shape,
+      std::shared_ptr<void>(const_cast<void*>(memory), Borrowed{std::move(owner)}));
 }
 
 Array concatenate(const std::vector<Array>& parts, Location where) {

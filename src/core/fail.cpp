@@ -78,6 +78,10 @@ ErrorSubject::~ErrorSubject() {
   current_kind = outer_kind_;
 }
 
+const char* in_language(const char* cpp, const char* python) {
+  return CallSite::current().is_foreign() ? python : cpp;
+}
+
 std::error_code system_cause(const std::exception_ptr& exception) {
   try {
     if (exception) std::rethrow_exception(exception);

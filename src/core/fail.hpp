@@ -138,6 +138,9 @@ class ErrorSubject {
   std::optional<ErrorKind> outer_kind_;
 };
 
+/// Code for a message to show, in the language of the line that is being blamed.
+const char* in_language(const char* cpp, const char* python);
+
 /// The failed system call behind an exception, through any Errors that it has caused; else none.
 std::error_code system_cause(const std::exception_ptr& exception);
 

@@ -11,6 +11,16 @@ struct detail::Access {
   static auto& state(const auto& handle) { return *handle.state_; }
   static auto& model_state(const auto& model) { return *model.model_; }
   static auto& function(const auto& loss) { return loss.function_; }
+  /// See `borrowed_array`.
+  template <class Array>
+  static Array array(auto dtype, const auto& shape, auto memory) {
+    Array result;
+    result.dtype_ = dtype;
+    result.shape_ = shape;
+    result.elements_ = shape.elements();
+    result.data_ = std::move(memory);
+    return result;
+  }
   template <class Handle>
   static Handle handle(auto state) {
     return Handle(std::move(state));

@@ -71,6 +71,9 @@ int resolve_axis(int axis, const Shape& shape);
 /// The distance in elements between neighbours on each axis of a row-major array.
 std::vector<std::int64_t> row_major_strides(const Shape& shape);
 
+/// An array of numbers on memory that `owner` keeps alive. A write goes to a copy.
+Array borrowed_array(const Type& type, const void* memory, std::shared_ptr<const void> owner);
+
 /// Uninitialised memory, from 1 KiB on at a cache line's boundary. Running out is an Error.
 std::shared_ptr<void> allocate(std::size_t size);
 

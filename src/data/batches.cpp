@@ -48,9 +48,10 @@ void check_alike(const Examples& examples, std::int64_t begin, std::span<const A
     fail("{}: \"{}\" is {}, but in {}, in the same batch, it is {}.",
          Subject(examples.describe(begin + row)), name, to_string(type_of(*found)),
          examples.describe(begin), to_string(type_of(expected)),
-         is_image ? Hint("Resize the images before batch(): .map(image::decode(\"{}\", {{.size = "
-                         "{{{}, {}}}}})).",
-                         name, expected.shape()[0], expected.shape()[1])
+         is_image ? Hint("Resize the images before batch(): .map({}(\"{}\", {}{}, {}{})).",
+                         in_language("image::decode", "image.decode"), name,
+                         in_language("{.size = {", "size=("), expected.shape()[0],
+                         expected.shape()[1], in_language("}}", ")"))
                   : Hint("Add a map() that pads, converts or erases this feature before batch()."));
   }
 }
@@ -70,6 +71,21 @@ Arrays stack(const Examples& examples, std::int64_t begin, std::span<const Array
     };
     batch.set(feature.first,
               copy_rows(feature.second.dtype(), feature.second.shape(), std::ssize(rows), locate));
+  }
+  return batch;
+}
+
+Arrays BatchPlan::staged(Arrays batch, Rows rows) const {
+  for (std::size_t i = 0; i < stages.size(); ++i) {
+    const CallSite site(stages[i].where);
+    Random own = random.fork(i).fork(rows.begin);
+    batch = (*stages[i].transform)(std::move(batch), own);
+    if (batch.empty()) fail("a batch has no features.", Hint("Return the batch from each map()."));
+    for (const auto& [name, feature] : batch) {
+      if (feature.shape().rank() > 0 && feature.shape()[0] == rows.size()) continue;
+      fail("a batch of {} rows was mapped to one whose \"{}\" is {}.", rows.size(), name,
+           to_string(type_of(feature)), Hint("Give every feature a row for each example."));
+    }
   }
   return batch;
 }

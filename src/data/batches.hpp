@@ -32,6 +32,14 @@ struct BatchPlan {
   std::int64_t batches = 0;
   /// The line that errors are blamed on, so that they read alike whichever thread meets them.
   SourceLine where;
+  std::vector<BatchStage> stages{};
+  Random random{0};
+
+  [[nodiscard]] bool needs_all_rows() const {
+    return std::ranges::any_of(stages, &BatchStage::needs_all_rows);
+  }
+  /// Puts the stacked rows through the stages.
+  [[nodiscard]] Arrays staged(Arrays batch, Rows rows) const;
 
   [[nodiscard]] Rows rows(std::int64_t batch, Share share = {}) const {
     const std::int64_t begin = batch * batch_size;

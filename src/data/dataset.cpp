@@ -263,6 +263,36 @@ Dataset Dataset::batch(std::int64_t size, BatchOptions options, Location where) 
   return from_state(std::move(state));
 }
 
+Dataset Dataset::map_batches(Transform transform, Location where) const {
+  if (!transform) return map_batches(RandomTransform(), where);
+  return map_batches([transform = std::move(transform)](
+                         Arrays batch, Random&) { return transform(std::move(batch)); },
+                     where);
+}
+
+Dataset Dataset::map_batches(RandomTransform transform, Location where) const {
+  const CallSite site(where);
+  (void)batches();
+  if (!transform) fail("map_batches() was given an empty function.");
+  State state = *state_;
+  state.batch_stages.push_back(
+      {std::make_shared<const RandomTransform>(std::move(transform)), CallSite::current()});
+  return from_state(std::move(state));
+}
+
+Dataset renamed(const Dataset& dataset, const Named<std::string>& sources) {
+  const auto rename = [sources](const Arrays& batch, Random&) {
+    Arrays result = batch;
+    for (const auto& [name, source] : sources) result.erase(source);
+    for (const auto& [name, source] : sources) result.set(name, batch[source]);
+    return result;
+  };
+  State state = state_of(dataset);
+  state.batch_stages.push_back(
+      {std::make_shared<const RandomTransform>(rename), CallSite::current(), false});
+  return from_state(std::move(state));
+}
+
 Dataset Dataset::prefetch(PrefetchOptions options, Location where) const {
   const CallSite site(where);
   if (options.batches < 0 || options.threads < 0 || options.threads > most_threads) {
@@ -329,7 +359,8 @@ Pass Dataset::pass(std::int64_t number, Location where) const {
   const CallSite site(where);
   const std::int64_t count = batches(where);
   return make_pass(
-      {readable_pass(*state_, number), examples(), state_->batch_size, count, CallSite::current()},
+      {readable_pass(*state_, number), examples(), state_->batch_size, count, CallSite::current(),
+       state_->batch_stages, pass_random(*state_, number).fork("batches")},
       state_->prefetch);
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "core/call_site.hpp"
 #include "core/handles.hpp"
 #include "lockstep/data.hpp"
 
@@ -58,6 +59,14 @@ class InPlaceStage : public Examples {
   SharedExamples input_;
 };
 
+/// What is done to a batch once its rows have been stacked.
+struct BatchStage {
+  std::shared_ptr<const RandomTransform> transform;
+  SourceLine where;
+  /// False if it does the same to any share of the rows, as renaming does.
+  bool needs_all_rows = true;
+};
+
 struct Dataset::State {
   Opener open;
   /// How many examples `open` gives.
@@ -75,6 +84,7 @@ struct Dataset::State {
   std::int64_t batch_size = 0;
   BatchOptions batch{};
   PrefetchOptions prefetch{};
+  std::vector<BatchStage> batch_stages{};
 
   /// Where to count bad examples, or null if they are errors.
   [[nodiscard]] SkipLog* skip_log() const {
@@ -88,6 +98,10 @@ struct Dataset::State {
 };
 
 Dataset from_state(Dataset::State state);
+
+/// A batched dataset in which each of `sources`' names is a feature that has the values of the one
+/// named there. Other features stay.
+Dataset renamed(const Dataset& dataset, const Named<std::string>& sources);
 
 /// A dataset with no stages. With a log, it skips bad examples.
 Dataset from_source(SharedExamples source, std::shared_ptr<SkipLog> log = nullptr);

@@ -23,7 +23,7 @@ Arrays read_on_this_thread(const BatchPlan& plan, Rows rows) {
   const CallSite site(plan.where);
   std::vector<Arrays> examples(rows.size());
   for (std::int64_t i = 0; i < rows.size(); ++i) examples[i] = plan.examples->get(rows.begin + i);
-  return stack(*plan.examples, rows.begin, examples);
+  return plan.staged(stack(*plan.examples, rows.begin, examples), rows);
 }
 
 /// Only an example can tell the dtypes and shapes, so the batch's first one is decoded.
@@ -66,7 +66,13 @@ Arrays Batch::read_part(int part, int parts, Location where) const {
   }
   const BatchPlan& plan = *state_->plan;
   const Rows owned = plan.rows(state_->position, {part, parts});
-  if (plan.examples->table() != nullptr) return gather(*plan.examples, owned);
+  if (const Rows all = plan.rows(state_->position); owned != all && plan.needs_all_rows()) {
+    Arrays share;
+    for (const auto& [name, feature] : read(where))
+      share.set(name, feature.rows(owned.begin - all.begin, owned.end - all.begin));
+    return share;
+  }
+  if (plan.examples->table() != nullptr) return plan.staged(gather(*plan.examples, owned), owned);
   if (owned.size() == 0) return read_no_rows(plan, state_->position);
   if (const auto prefetcher = state_->prefetcher.lock()) {
     return prefetcher->read(state_->position, {part, parts});

@@ -137,7 +137,8 @@ void Prefetcher::advance(Job& job, Lock& lock) {
 void Prefetcher::finish(Job& job, Lock& lock) {
   lock.unlock();
   try {
-    if (!job.error) job.result = stack(*plan_->examples, job.rows.begin, job.examples);
+    if (!job.error)
+      job.result = plan_->staged(stack(*plan_->examples, job.rows.begin, job.examples), job.rows);
   } catch (...) {
     job.error = std::current_exception();
   }

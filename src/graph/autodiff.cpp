@@ -94,7 +94,7 @@ class Backpropagation {
     if (parts.size() != custom.inputs.size()) {
       fail("a custom gradient must give as many tensors as it has inputs, {}, but gave {}.",
            custom.inputs.size(), parts.size(),
-           Hint("Give ls::Tensor() for an input that has no gradient."));
+           Hint("Give {} for an input that has no gradient.", in_language("ls::Tensor()", "None")));
     }
     for (std::size_t i = 0; i < parts.size(); ++i) {
       if (!parts[i].defined()) continue;
@@ -103,8 +103,8 @@ class Backpropagation {
       if (trace_.graph[trace_.id_of(parts[i])].type != type) {
         fail("the custom gradient for input {} is {}, but that input is {}.", i, describe(parts[i]),
              to_string(type),
-             Hint("Sum it over any axes along which the input was broadcast, or give ls::Tensor() "
-                  "for none."));
+             Hint("Sum it over any axes along which the input was broadcast, or give {} for none.",
+                  in_language("ls::Tensor()", "None")));
       }
       if (depends_[input]) accumulate(input, parts[i]);
     }
@@ -120,8 +120,9 @@ class Backpropagation {
           "a gradient is wanted for {}, which reaches this custom gradient's output other than "
           "through its inputs.",
           to_string(trace_.graph[id].type),
-          Hint("List it among the inputs, a weight as weight.read(), or put it through "
-               "ls::stop_gradient."));
+          Hint("List it among the inputs{}, or put it through {}.",
+               in_language(", a weight as weight.read()", ""),
+               in_language("ls::stop_gradient", "ops.stop_gradient")));
     }
   }
 
@@ -140,7 +141,7 @@ std::vector<Tensor> backpropagate(const Tensor& loss, const std::vector<Tensor>&
   const Id last = trace.id_of(loss);
   if (type_of(loss) != Type{f32, {}}) {
     fail("a gradient needs an f32 scalar as its loss, but got {}.", describe(loss),
-         Hint("Reduce it with ls::mean."));
+         Hint("Reduce it with {}.", in_language("ls::mean", "ops.mean")));
   }
   return Backpropagation(trace, trace.ids_of(sources)).run(last);
 }

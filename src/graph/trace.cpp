@@ -39,8 +39,10 @@ Trace* Trace::active() { return active_trace; }
 Trace& Trace::current() {
   if (active_trace == nullptr) {
     fail(ErrorKind::invalid_state, "this works on tensors, which exist only inside a step.",
-         Hint("Put it in one: auto step = strategy.function([&](const ls::Tensors& batch) {{ ... "
-              "}});\n  or, for a look, in ls::eval."));
+         Hint("Put it in one: {}",
+              in_language("auto step = strategy.function([&](const ls::Tensors& batch) { ... });\n "
+                          " or, for a look, in ls::eval.",
+                          "write @lockstep.function above the function.")));
   }
   return *active_trace;
 }
@@ -73,8 +75,8 @@ Id Trace::id_of(const Tensor& tensor) const {
     const std::string made = to_string(node.origin.where);
     fail(ErrorKind::invalid_state, "the tensor {}{} belongs to another trace.",
          to_string(node.type), made.empty() ? "" : " from " + made,
-         Hint("To carry a value from one step to the next, return it or assign it to an "
-              "ls::Variable."));
+         Hint("To carry a value from one step to the next, return it or assign it to {}.",
+              in_language("an ls::Variable", "a Variable")));
   }
   return tensor.id_;
 }
@@ -104,7 +106,7 @@ void require_dtype(std::string_view op, const Tensor& tensor, std::initializer_l
     wanted += fmt::format("{}{}", wanted.empty() ? "" : " or ", to_string(dtype));
   }
   fail(ErrorKind::wrong_type, "{} needs {}, but got {}.", op, wanted, describe(tensor),
-       Hint("Convert it with ls::cast."));
+       Hint("Convert it with {}.", in_language("ls::cast", "ops.cast")));
 }
 
 }  // namespace graph

@@ -12,6 +12,8 @@
 #include <cstdlib>
 
 #include "core/fail.hpp"
+#include "core/hook.hpp"
+#include "core/host.hpp"
 #include "core/log.hpp"
 #include "io/digest.hpp"
 #include "io/file.hpp"
@@ -86,6 +88,10 @@ HttpRequest request_for(const std::string& repository, const std::string& revisi
                       .token = token()};
   request.certificate_file = setting("CURL_CA_BUNDLE");
   if (request.certificate_file.empty()) request.certificate_file = setting("SSL_CERT_FILE");
+  if (const auto host = Hook<FindHostFiles>::instance().get();
+      host && request.certificate_file.empty()) {
+    request.certificate_file = (*host)().certificates;
+  }
   const long seconds = std::strtol(setting("HF_HUB_DOWNLOAD_TIMEOUT").c_str(), nullptr, 10);
   if (seconds > 0) request.stall_seconds = std::min(seconds, 86'400L);
   return request;

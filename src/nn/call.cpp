@@ -53,7 +53,9 @@ struct Frame {
 /// weights. It is a trace's count, and not the process's, so that a rerun names them alike.
 std::string path_as_root(Layer::State& layer, bool lasting) {
   if (layer.root_path) return *layer.root_path;
-  std::string path = layer.name.empty() ? layer.kind : layer.name;
+  std::string path = !layer.name.empty()  ? layer.name
+                     : layer.stem.empty() ? layer.kind
+                                          : layer.stem;
   if (!lasting) return path;
   const int earlier = StepTrace::current().loose_layers[path]++;
   return *(layer.root_path = earlier == 0 ? path : fmt::format("{}_{}", path, earlier));
@@ -72,6 +74,11 @@ Tensors call_in_frame(const Layer& layer, const Tensors& inputs, Mode mode, bool
       mode == Mode::inherit ? parent != nullptr && parent->training : mode == Mode::training);
   const ErrorSubject subject(frame.path.empty() ? "" : fmt::format("layer \"{}\"", frame.path));
   const StepTrace::InLayer in_layer(std::make_shared<const std::string>(frame.path));
+  if (parent == nullptr) {
+    std::erase_if(frame.trace.added_losses, [&](const StepTrace::AddedLoss& earlier) {
+      return earlier.layers.back() == &state;
+    });
+  }
   Tensors outputs = state.module->call_many(inputs);
   state.called = true;
   state.outputs = {};
@@ -112,6 +119,17 @@ Named<Type> infer_outputs(const Layer& layer, const Named<Type>& inputs, Mode mo
   return state_of(layer).outputs;
 }
 
+std::vector<Tensor> added_losses(const Layer& layer) {
+  StepTrace& trace = StepTrace::current();
+  std::vector<Tensor> found;
+  for (const auto& [value, layers] : trace.added_losses) {
+    if (std::ranges::count(layers, &state_of(layer)) > 0) found.push_back(trace.tensor(value));
+  }
+  return found;
+}
+
+bool is_in_a_layer() { return Frame::active() != nullptr; }
+
 const Variable* existing_weight(const std::string& name) {
   const Weight* weight = Frame::current().layer.weights.find(name);
   return weight != nullptr ? &weight->variable : nullptr;
@@ -143,9 +161,12 @@ Variable Module::weight(const std::string& name, const Shape& shape, const Initi
   }
   refuse_temporary_layer(frame);
   if (!initializer) fail("its weight \"{}\" has no initializer.", name);
+  const Initializer* other = frame.layer.initializers.find(name);
   Variable variable =
       make_variable(join_path(frame.path, name), {f32, shape},
-                    [shape, initializer](Random& random) { return initializer(shape, random); },
+                    [shape, first = other != nullptr ? *other : initializer](Random& random) {
+                      return first(shape, random);
+                    },
                     {.trainable = options.trainable && frame.layer.trainable.get()});
   state_of(variable).random = Random(frame.root.layer.seed).fork(variable.name());
   frame.layer.weights.set(name, {variable, options});
@@ -160,6 +181,18 @@ bool Module::training(Location where) {
 bool Module::trainable(Location where) {
   const CallSite site(where);
   return Frame::current().layer.trainable.get();
+}
+
+void Module::add_loss(const Tensor& loss, Location where) {
+  const CallSite site(where);
+  graph::require_dtype("add_loss", loss, {f32});
+  StepTrace& trace = Frame::current().trace;
+  StepTrace::AddedLoss added{trace.id_of(loss), {}};
+  for (const Frame* frame = &Frame::current(); frame != nullptr; frame = frame->parent) {
+    added.layers.push_back(&frame->layer);
+    frame->layer.adds_losses = true;
+  }
+  trace.added_losses.push_back(std::move(added));
 }
 
 Tensor Module::random_key(Location where) {

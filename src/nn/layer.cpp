@@ -42,8 +42,9 @@ std::string Layer::State::adopt(const Layer& child) {
     fail("two layers side by side are named \"{}\".", other.name,
          Hint("Give each a name of its own."));
   }
-  std::string chosen = other.name.empty() ? other.kind : other.name;
-  for (int n = 1; children.contains(chosen); ++n) chosen = fmt::format("{}_{}", other.kind, n);
+  const std::string& base = other.stem.empty() ? other.kind : other.stem;
+  std::string chosen = other.name.empty() ? base : other.name;
+  for (int n = 1; children.contains(chosen); ++n) chosen = fmt::format("{}_{}", base, n);
   children.set(chosen, child);
   if (!trainable.get()) child.set_trainable(false);
   return chosen;
@@ -114,6 +115,7 @@ Tensor Layer::penalty(Location where) const {
     if (l1 != 0 && weight.variable.trainable()) total = total + l1 * sum(abs(weight.variable));
     if (l2 != 0 && weight.variable.trainable()) total = total + l2 * sum(square(weight.variable));
   });
+  for (const Tensor& loss : added_losses(*this)) total = total + sum(loss);
   return total;
 }
 

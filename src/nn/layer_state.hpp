@@ -27,15 +27,21 @@ struct Layer::State {
   std::unique_ptr<Module> module;
   /// "dense", "conv2d": the stem of a default name.
   std::string kind;
+  /// Takes the kind's place in a default name, where it is set.
+  std::string stem;
   /// Empty unless the user chose one.
   std::string name;
   Flag trainable{true};
   Named<Weight> weights;
+  /// By the names of weights: initializers that take the place of the module's own.
+  Named<Initializer> initializers;
   /// The layers that it has called, in order. A model's subclassed body has the empty name.
   Named<Layer> children;
   /// The trace that was active when it was made.
   std::weak_ptr<graph::Trace> made_in;
   bool called = false;
+  /// Whether a call inside it has used `add_loss`.
+  bool adds_losses = false;
   /// For `summary`: the outputs of its latest call.
   Named<Type> outputs;
 
@@ -59,6 +65,12 @@ Tensors call_layer(const Layer& layer, const Tensors& inputs, Mode mode);
 /// Calls a layer in a trace that is thrown away: that makes its weights, and gives its output
 /// types.
 Named<Type> infer_outputs(const Layer& layer, const Named<Type>& inputs, Mode mode);
+
+/// Whether a layer is being called in the current trace.
+bool is_in_a_layer();
+
+/// What `add_loss` was given in the current trace, by this layer's latest call.
+std::vector<Tensor> added_losses(const Layer& layer);
 
 /// The weight of that name of the layer being called, if it has been made.
 const Variable* existing_weight(const std::string& name);

@@ -129,6 +129,7 @@ double Metric::result(Location where) const {
 void Metric::reset(Location where) const {
   state_->wait();
   state_->kept.clear();
+  if (state_->clear_own) state_->clear_own();
   for (const Variable& variable : state_->sums) {
     variable.set_value(Array(variable.dtype(), variable.shape()), where);
   }

@@ -27,12 +27,18 @@ struct Metric::State {
   std::vector<Variable> sums{};
   std::optional<OnHost> on_host{};
   std::vector<double> kept{};
+  /// Whether a model's sample weights pass it by.
+  bool is_unweighted = false;
+  /// For a metric whose `tally` keeps totals of its own: what clears them.
+  std::function<void()> clear_own{};
 };
 
 /// A metric of the same kind that has counted nothing.
 inline Metric fresh_copy(const Metric& metric, std::string name) {
   Metric copy(std::move(name), state_of(metric).tally, state_of(metric).finish);
   state_of(copy).on_host = state_of(metric).on_host;
+  state_of(copy).is_unweighted = state_of(metric).is_unweighted;
+  state_of(copy).clear_own = state_of(metric).clear_own;
   return copy;
 }
 

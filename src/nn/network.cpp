@@ -62,12 +62,18 @@ Tensors Network::bind_inputs(const Tensors& given) const {
       fail(ErrorKind::unknown_name,
            "the model needs the input \"{}\", but the numeric features are {}.", name,
            quoted_list(given.names()),
-           Hint("Give ls::input the feature's name, and decode images with ls::image::decode."));
+           Hint("Give {} the feature's name, and decode images with {}.",
+                in_language("ls::input", "Input"),
+                in_language("ls::image::decode", "image.decode")));
     }
     const bool widens = type.dtype == f32 || (type.dtype == i32 && x->dtype() == u8);
-    if (x->rank() == 0 || x->shape().row() != type.shape || (x->dtype() != type.dtype && !widens)) {
+    const bool fits =
+        x->rank() == type.shape.rank() + 1 && (takes_any_size || x->shape().row() == type.shape);
+    if (!fits || (x->dtype() != type.dtype && !widens)) {
       fail("the model's input \"{}\" takes a batch of {}, but got {}.", name, to_string(type),
-           graph::describe(*x), Hint("Bring the data to that form, or change ls::input."));
+           graph::describe(*x),
+           Hint("Bring the data to that form, or change {}.",
+                in_language("ls::input", "the Input")));
     }
     bound.set(name, cast(*x, type.dtype));
   }
@@ -105,8 +111,8 @@ Layer make_network_layer(const std::vector<Symbol>& inputs, const Named<Symbol>&
   return layer;
 }
 
-const Network* network_of(const Layer& layer) {
-  return dynamic_cast<const Network*>(state_of(layer).module.get());
+Network* network_of(const Layer& layer) {
+  return dynamic_cast<Network*>(state_of(layer).module.get());
 }
 
 }  // namespace lockstep

@@ -34,6 +34,8 @@ class Network : public SavableModule {
   /// Each comes after those that feed it.
   std::vector<Call> calls;
   Named<Source> outputs;
+  /// Whether inputs need only have as many axes as `inputs` says.
+  bool takes_any_size = false;
 
  private:
   [[nodiscard]] Tensors bind_inputs(const Tensors& given) const;
@@ -44,6 +46,6 @@ Layer make_network_layer(const std::vector<Symbol>& inputs, const Named<Symbol>&
                          const std::string& name, bool body_is_unnamed);
 
 /// The layer's network, or null if it is not a model.
-const Network* network_of(const Layer& layer);
+Network* network_of(const Layer& layer);
 
 }  // namespace lockstep

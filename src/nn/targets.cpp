@@ -23,10 +23,6 @@ Tensor input_of_sigmoid(const Tensor& output) {
   return reshape(trace.tensor(trace.graph[id].operands[0]), output.shape());
 }
 
-bool holds_probabilities(const Tensor& output) {
-  return input_of_softmax(output).defined() || input_of_sigmoid(output).defined();
-}
-
 bool has_classes(const Tensor& output) { return output.rank() > 1 && output.shape()[-1] > 1; }
 
 /// Broadcasting [batch, 1] against [batch] would compare every row with every other.
@@ -74,11 +70,11 @@ Tensor class_of(const Tensor& output, const Tensor& labels) {
   if (labels.shape() == output.shape()) {
     // Smoothed rows of several classes still lie well above 1.
     const Tensor total = sum(target, -1);
-    check(
-        ErrorKind::out_of_range, !(total > 1.5),
-        "a metric is for one class in a row, but this target is multi-hot: it adds up to {}.",
-        total,
-        Hint("For several labels at once, use ls::BinaryAccuracy, Precision, Recall or ExactAUC."));
+    check(ErrorKind::out_of_range, !(total > 1.5),
+          "a metric is for one class in a row, but this target is multi-hot: it adds up to {}.",
+          total,
+          Hint("For several labels at once, use {}BinaryAccuracy, Precision, Recall or ExactAUC.",
+               in_language("ls::", "metrics.")));
   }
   return argmax(target);
 }
@@ -112,8 +108,8 @@ Tensor binary_target(const Tensor& output, const Tensor& target) {
 Tensor logits_of(const Tensor& output) {
   if (input_of_sigmoid(output).defined()) {
     fail("the output is a sigmoid's, but one class in a row needs logits or a softmax.",
-         Hint("Leave out the activation, or use ls::BinaryCrossEntropy for a yes or no in each "
-              "unit."));
+         Hint("Leave out the activation, or use {} for a yes or no in each unit.",
+              in_language("ls::BinaryCrossEntropy", "losses.BinaryCrossentropy")));
   }
   const Tensor logits = input_of_softmax(output);
   return logits.defined() ? logits : output;
@@ -122,10 +118,15 @@ Tensor logits_of(const Tensor& output) {
 Tensor binary_logits_of(const Tensor& output) {
   if (input_of_softmax(output).defined()) {
     fail("the output is a softmax's, but a yes or no in each unit needs logits or a sigmoid.",
-         Hint("Leave out the activation, or use ls::CrossEntropy for one class in a row."));
+         Hint("Leave out the activation, or use {} for one class in a row.",
+              in_language("ls::CrossEntropy", "losses.SparseCategoricalCrossentropy")));
   }
   const Tensor logits = input_of_sigmoid(output);
   return logits.defined() ? logits : output;
+}
+
+bool holds_probabilities(const Tensor& output) {
+  return input_of_softmax(output).defined() || input_of_sigmoid(output).defined();
 }
 
 Tensor probabilities_of(const Tensor& output) {

@@ -52,4 +52,7 @@ BinaryCases binary_cases(const Tensor& output, const Tensor& target);
 /// The mean over all axes but the first.
 Tensor mean_of_each_row(const Tensor& values);
 
+/// Whether an output is the direct result of a softmax or a sigmoid.
+bool holds_probabilities(const Tensor& output);
+
 }  // namespace lockstep

@@ -26,7 +26,7 @@ std::vector<std::string> paths_of(const std::string& data, const DataOptions& op
 std::function<data::Dataset()> records_in(const data::Probe& probe, bool skip_bad_records) {
   data::Paths files;
   for (const data::Found& part : probe.parts) {
-    if (part.layout != data::Layout::tfrecords) return {};
+    if (part.layout != data::Layout::tfrecords || part.records) return {};
     files.insert(files.end(), part.listing.files.begin(), part.listing.files.end());
   }
   return [files, skip_bad_records] {

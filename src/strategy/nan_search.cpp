@@ -44,7 +44,8 @@ void NanSearch::require_none(const Array& flags, std::string_view prefix) const 
   fail(ErrorKind::numerical, "{}{}{}the first NaN comes from {} on {}{}.", prefix, layer,
        in_layer ? ": " : "", graph::name_of(first->op), to_string(first->type),
        origin.backward ? ", in the gradient of this line" : "",
-       Hint("Keep its operands in range, as with ls::clip or a small epsilon."));
+       Hint("Keep its operands in range, as with {} or a small epsilon.",
+            in_language("ls::clip", "ops.clip")));
 }
 
 }  // namespace lockstep

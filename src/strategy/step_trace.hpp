@@ -29,6 +29,12 @@ class StepTrace : public graph::Trace {
   std::vector<Flag::Reading> flags;
   /// How often each default name has been given to a layer that belongs to no model.
   std::map<std::string, int> loose_layers;
+  /// A call of `Module::add_loss`, with the layers that it was inside, the outermost last.
+  struct AddedLoss {
+    graph::Id value;
+    std::vector<const void*> layers;
+  };
+  std::vector<AddedLoss> added_losses;
   /// Whether the same body has been traced before, and so should have made its weights by now.
   bool is_retrace = false;
 

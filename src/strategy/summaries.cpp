@@ -45,7 +45,7 @@ void scalar(const std::string& tag, const Operand& value) {
   const Tensor number = graph::tensor_of(value);
   if (number.shape().elements() != 1) {
     fail("the scalar \"{}\" is {}.", tag, graph::describe(number),
-         Hint("Reduce it with ls::mean, or log a histogram."));
+         Hint("Reduce it with {}, or log a histogram.", in_language("ls::mean", "ops.mean")));
   }
   add_output(Kind::scalar, tag, number);
 }

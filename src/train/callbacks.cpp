@@ -61,7 +61,9 @@ void require_watched_scores(const std::vector<Callback>& callbacks, const Compil
     if (watcher == nullptr || !watcher->watched) continue;
     const std::string& name = *watcher->watched;
     // What a train step of your own returns shows only when it runs.
-    if (compiled.has_own_step && !name.starts_with("val_")) continue;
+    if (name.starts_with("val_") ? compiled.has_own_test_step && has_validation
+                                 : compiled.has_own_step)
+      continue;
     if (std::ranges::count(names, name) == 0) fail_to_watch(name, names);
   }
 }

@@ -1,11 +1,14 @@
 // What `compile` sets up, and the calls besides `fit` that use it. Its steps are ordinary ones,
 // made with Strategy::function.
+#include "core/interrupt.hpp"
 #include "graph/check.hpp"
 #include "lockstep/ops.hpp"
 #include "lockstep/summary.hpp"
 #include "nn/loss_task.hpp"
+
 #include "nn/optimizer_state.hpp"
 #include "strategy/function_state.hpp"
+#include "strategy/ranks.hpp"
 #include "train/feeding.hpp"
 #include "train/model_state.hpp"
 #include "train/scoreboard.hpp"
@@ -36,10 +39,27 @@ StepBody usual_train_step(const Layer& model, const std::shared_ptr<Scoreboard>&
   };
 }
 
-StepBody own_train_step(const StepBody& body, const std::shared_ptr<Scoreboard>& scores) {
+StepBody usual_test_step(const std::shared_ptr<Scoreboard>& scores) {
+  return [scores](Tensors batch) -> Tensors {
+    const Tensor weights = batch.contains(row_weights) ? batch[row_weights] : Tensor();
+    batch.erase(row_weights);
+    (void)scores->score(batch, Mode::inference, weights);
+    return {};
+  };
+}
+
+/// Whether some of the scoring would count rows of padding.
+bool counts_every_row(const Model& model, const Compiled& compiled) {
+  const auto adds_losses = [](const auto& child) { return state_of(child.second).adds_losses; };
+  return compiled.has_own_test_step || compiled.avoids_padding ||
+         std::ranges::any_of(state_of(model).children, adds_losses);
+}
+
+StepBody own_step(const StepBody& body, const std::shared_ptr<Scoreboard>& scores, Mode mode) {
   return [=](const Tensors& batch) -> Tensors {
     const Tensors values = body(batch);
-    if (const Tensor* loss = values.find("loss")) require_finite(*loss);
+    if (const Tensor* loss = values.find("loss"); loss != nullptr && mode == Mode::training)
+      require_finite(*loss);
     scores->count_own(values, batch.begin()->second.shape()[0]);
     return {};
   };
@@ -51,7 +71,8 @@ Compiled& compiled_state(const Model& model, std::string_view call) {
   std::optional<Compiled>& compiled = model_state_of(model).compiled;
   if (!compiled) {
     fail(ErrorKind::invalid_state, "{} needs a loss.", call,
-         Hint("First call model.compile({{.loss = ls::CrossEntropy()}})."));
+         Hint("First call model.compile({}).",
+              in_language("{.loss = ls::CrossEntropy()}", "loss=...")));
   }
   return *compiled;
 }
@@ -60,26 +81,28 @@ void compile_apart(const Model& model, const CompileOptions& training,
                    const CompileOptions& scoring) {
   if (training.mix && training.train_step) {
     fail("a train step of your own does its own mixing.",
-         Hint("Call the mixer in it, and leave out .mix."));
+         Hint("Call the mixer in it, and leave out {}.", in_language(".mix", "mix")));
   }
   const auto train_scores = std::make_shared<Scoreboard>(model, training);
   const auto test_scores = std::make_shared<Scoreboard>(model, scoring);
   const StepBody train = training.train_step
-                             ? own_train_step(training.train_step, train_scores)
+                             ? own_step(training.train_step, train_scores, Mode::training)
                              : usual_train_step(model, train_scores, training.optimizer);
-  const auto test = [test_scores](Tensors batch) -> Tensors {
-    const Tensor weights = batch[row_weights];
-    batch.erase(row_weights);
-    (void)test_scores->score(batch, Mode::inference, weights);
-    return {};
-  };
+  const StepBody test = scoring.test_step
+                            ? own_step(scoring.test_step, test_scores, Mode::inference)
+                            : usual_test_step(test_scores);
   const std::string first = model.output_names()[0];
   const OutputOptions* own = scoring.outputs.find(first);
   if (const auto task = task_of(own != nullptr && own->loss ? own->loss : scoring.loss)) {
     model_state_of(model).task = task;
   }
-  model_state_of(model).compiled = {
-      training.optimizer, train_scores, test_scores, train, test, training.train_step != nullptr};
+  model_state_of(model).compiled = {training.optimizer,
+                                    train_scores,
+                                    test_scores,
+                                    train,
+                                    test,
+                                    training.train_step != nullptr,
+                                    scoring.test_step != nullptr};
 }
 
 void Model::compile(const CompileOptions& options, Location where) const {
@@ -99,8 +122,20 @@ Scores evaluate_batches(const Model& model, const data::Dataset& batches,
                         const std::function<void()>& before_each) {
   Compiled& compiled = compiled_state(model, "evaluate");
   compiled.test_scores->reset();
-  run_padded(step_of(model, compiled.test_step, compiled.test_body), batches,
-             {.before_each = before_each});
+  const Function step = step_of(model, compiled.test_step, compiled.test_body);
+  const auto on_batch = model_state_of(model).on_batch;
+  if (!counts_every_row(model, compiled)) {
+    run_padded(step, batches, {.before_each = before_each, .on_batch = on_batch});
+    return compiled.test_scores->results();
+  }
+  const data::Pass pass = batches.pass(0);
+  for (std::int64_t number = 0; number < pass.size(); ++number) {
+    if (before_each) before_each();
+    on_every_rank(model.strategy(), "evaluate", throw_if_interrupted);
+    if (on_batch) on_batch(number, pass.size(), false);
+    state_of(step).run(pass[number]);
+    if (on_batch) on_batch(number, pass.size(), true);
+  }
   return compiled.test_scores->results();
 }
 

@@ -149,7 +149,9 @@ void run_padded(const Function& step, const data::Dataset& batches, const Padded
   const PaddedPass pass(step, batches, run.keep);
   for (std::int64_t number = run.first; number < pass.size(); ++number) {
     if (run.before_each) run.before_each();
+    if (run.on_batch) run.on_batch(number, pass.size(), false);
     const Arrays rows = pass.run(number, run.after_each != nullptr);
+    if (run.on_batch) run.on_batch(number, pass.size(), true);
     if (run.after_each) run.after_each(rows);
   }
 }

@@ -73,6 +73,8 @@ struct PaddedRun {
   std::function<void()> before_each{};
   /// It gets a batch's results and kept features, with a row for each example.
   std::function<void(const Arrays&)> after_each{};
+  /// As in Model::State.
+  std::function<void(std::int64_t batch, std::int64_t batches, bool is_done)> on_batch{};
 };
 
 /// Goes through a PaddedPass. It can be interrupted before each batch.

@@ -26,7 +26,8 @@ void validate_weights(const OutputOptions& options, const Shape& output) {
   const std::int64_t classes = is_one_unit(output) ? 2 : output[-1];
   if (!options.class_weights.empty() && std::ssize(options.class_weights) != classes) {
     fail("it has {} classes, but got {} class weights.", classes, options.class_weights.size(),
-         Hint("Give one for each class, and under .outputs where the outputs differ."));
+         Hint("Give one for each class, and {} where the outputs differ.",
+              in_language("under .outputs", "in a dict by output")));
   }
 }
 
@@ -60,11 +61,11 @@ Tensor find_target(const Layer& model, const std::string& output, const Tensors&
     if (std::ranges::find(others, "label") != others.end()) return batch["label"];
     if (others.size() == 1) return batch[others[0]];
   }
-  fail(
-      "the output \"{}\" has no target: besides the inputs, the numeric features are {}.", output,
-      quoted_list(others),
-      Hint(
-          "Name the output after its target, as in ls::Model(inputs, {{{{\"class\", logits}}}})."));
+  fail("the output \"{}\" has no target: besides the inputs, the numeric features are {}.", output,
+       quoted_list(others),
+       Hint("Name the output after its target, as in {}.",
+            in_language("ls::Model(inputs, {{\"class\", logits}})",
+                        "Model(inputs, {\"class\": logits})")));
 }
 
 Head::Head(const Model& model, const std::string& name, const CompileOptions& options)
@@ -134,7 +135,8 @@ Tensor Head::score(const Tensors& outputs, const Step& step) const {
   }
   if (own_loss_) own_loss_->update(losses, {}, step.present);
   for (const Metric& metric : options_.metrics) {
-    metric.update(output, target, times(weights, step.present));
+    metric.update(output, target,
+                  state_of(metric).is_unweighted ? step.present : times(weights, step.present));
   }
   return losses * options_.loss_weight;
 }

@@ -71,6 +71,7 @@ class Writer {
     }
     json["outputs"] = sources(network.outputs);
     json["wraps_one_layer"] = state_of(layer).children.contains("");
+    if (network.takes_any_size) json["takes_any_size"] = true;
     return json;
   }
 
@@ -124,6 +125,13 @@ class Reader {
   }
 
   [[nodiscard]] Model network(const Json& json, const ModelOptions& options) const {
+    Model model = wired(json, options);
+    network_of(model)->takes_any_size = json.value("takes_any_size", false);
+    return model;
+  }
+
+ private:
+  [[nodiscard]] Model wired(const Json& json, const ModelOptions& options) const {
     Named<Symbol> named_inputs;
     std::vector<Symbol> inputs;
     for (const Json& entry : json.at("inputs")) {
@@ -150,7 +158,6 @@ class Reader {
     return {inputs, symbols(json.at("outputs")), options};
   }
 
- private:
   /// The layer that a call or a setting names.
   [[nodiscard]] const Layer& layer_of(const Json& reference) const {
     const std::size_t number = reference.at("layer");

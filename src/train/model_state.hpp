@@ -17,11 +17,15 @@ struct Compiled {
   StepBody train_body;
   StepBody test_body;
   bool has_own_step;
+  bool has_own_test_step;
   /// Made on first use, when the strategy is known.
   std::optional<Function> train_step{};
   std::optional<Function> test_step{};
   /// For a fit that others follow: the epochs of them all, which its progress then shows.
   int epochs_in_all = 0;
+  /// For a loss or a metric that takes a mean over the batch by itself: score a short batch as it
+  /// is.
+  bool avoids_padding = false;
 };
 
 struct Model::State {
@@ -36,6 +40,9 @@ struct Model::State {
   std::optional<Compiled> compiled;
   /// By whether they give probabilities, and by their flips.
   std::map<std::pair<bool, Flips>, std::optional<Function>> predict_steps;
+  /// For a front end's callbacks: hears of each batch of `evaluate`, validation and `predict`,
+  /// before and after it.
+  std::function<void(std::int64_t batch, std::int64_t batches, bool is_done)> on_batch;
 };
 
 inline Model::State& model_state_of(const Model& model) {

@@ -114,7 +114,7 @@ Arrays Model::predict(const Examples& examples, const PredictOptions& options,
   }
   return collect_padded(predict_step(*this, options),
                         as_batches(*this, examples, options.batch_size, Mode::inference),
-                        {.keep = options.keep});
+                        {.keep = options.keep, .on_batch = model_->on_batch});
 }
 
 Array Model::predict(const Array& x, const PredictOptions& options, Location where) const {

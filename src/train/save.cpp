@@ -31,7 +31,8 @@ void write_model(const Model& model, const fs::path& folder, SaveOptions options
   if (!options.overwrite &&
       (fs::exists(folder / config_file, error) || fs::exists(folder / weights_file, error))) {
     fail(ErrorKind::already_exists, "{} holds a model already.", Subject(folder),
-         Hint("Choose another folder, or pass {{.overwrite = true}}."));
+         Hint("Choose another folder, or pass {}.",
+              in_language("{.overwrite = true}", "overwrite=True")));
   }
   if (io::is_taken(folder / config_file) && !is_model_config(folder / config_file)) {
     io::fail_in_the_way(folder / config_file);
@@ -77,7 +78,9 @@ Model load(const fs::path& folder, Location where) {
            Hint("Give {}.", (folder / "best").string()));
     }
     fail(ErrorKind::not_found, "there is no saved model in {}: it has no {}.", Subject(folder),
-         config_file, Hint("Give a folder from `lockstep train` or Model::save."));
+         config_file,
+         Hint("Give a folder from `lockstep train` or {}.",
+              in_language("Model::save", "model.save")));
   }
   const std::string config = io::read_file(file);
   std::optional<Model> model;

@@ -18,7 +18,8 @@ Scoreboard::Scoreboard(const Model& model, const CompileOptions& options)
   for (const std::string& name : model.output_names()) heads_.emplace_back(model, name, options);
   if (results().size() != all_metrics().size()) {
     fail("two metrics have the same name.",
-         Hint("Give each its own, as in ls::Accuracy(\"top_1\")."));
+         Hint("Give each its own, as in {}.",
+              in_language("ls::Accuracy(\"top_1\")", "metrics.AUC(name=\"auc_1\")")));
   }
 }
 
@@ -48,7 +49,7 @@ void Scoreboard::count_own(const Tensors& values, std::int64_t rows) {
   if (!own_) own_.emplace();
   for (const auto& [name, value] : values) {
     if (value.rank() > 0 && value.shape()[0] != rows) {
-      fail("the train step's result \"{}\" is {}.", name, graph::describe(value),
+      fail("the step's result \"{}\" is {}.", name, graph::describe(value),
            Hint("Return a scalar, or a value for each of {} rows.", rows));
     }
     own_metric(name).update(value.rank() > 0 ? value : broadcast_to(value, {rows}));
@@ -83,6 +84,7 @@ Scores Scoreboard::results() const {
 
 void Scoreboard::reset() const {
   for (const Metric& metric : all_metrics()) metric.reset();
+  if (clear_derived) clear_derived();
 }
 
 }  // namespace lockstep

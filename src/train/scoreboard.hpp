@@ -23,6 +23,8 @@ class Scoreboard {
 
   /// Adds scores to `results` that follow from the others.
   std::function<void(Scores&)> derive;
+  /// Clears whatever else `derive` reads.
+  std::function<void()> clear_derived;
 
  private:
   [[nodiscard]] Mixed mix_input(const Tensors& batch) const;

@@ -8,17 +8,19 @@
 #include "core/log.hpp"
 
 bool lockstep::backend::mpi::was_launched() {
-  const std::array signs = {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"};
+  const std::array signs = {"Ompi().world_SIZE", "PMIX_RANK", "PMI_RANK"};
   return std::ranges::any_of(signs, [](const char* name) { return std::getenv(name) != nullptr; });
 }
 
 #if LOCKSTEP_MPI
-#include <mpi.h>
+
+#include <dlfcn.h>
 #include <sched.h>
 
 #include <climits>
 #include <cstring>
 
+#include "backend/mpi/library.hpp"
 #include "core/machine.hpp"
 
 // MPI's default error handler ends the whole job with a message, so no status is checked here.
@@ -37,9 +39,20 @@ struct Header {
 };
 
 /// MPI's own maximum and minimum lose NaN.
+template <DType dtype, Reduction reduction>
+void reduce_for_mpi(void* more, void* totals, int* count, void* /*type*/) {
+  cpu::reduce_into(totals, more, *count, dtype, reduction);
+}
+
+const Library& mpi() { return Library::open(); }
+
+/// For `f32`, and for `i32`.
 template <Reduction reduction>
-void reduce_for_mpi(void* more, void* totals, int* count, MPI_Datatype* type) {
-  cpu::reduce_into(totals, more, *count, *type == MPI_FLOAT ? f32 : i32, reduction);
+std::array<Handle, 2> make_ops() {
+  std::array<Handle, 2> ops{};
+  mpi().op_create(reduce_for_mpi<f32, reduction>, 1, ops.data());
+  mpi().op_create(reduce_for_mpi<i32, reduction>, 1, &ops[1]);
+  return ops;
 }
 
 int as_count(std::size_t size) {
@@ -52,11 +65,9 @@ int as_count(std::size_t size) {
 class World : public Job {
  public:
   explicit World(bool started_here) : started_here_(started_here) {
-    MPI_Comm_dup(MPI_COMM_WORLD, &ranks_);
-    MPI_Comm_rank(ranks_, &rank_);
-    MPI_Comm_size(ranks_, &size_);
-    MPI_Op_create(reduce_for_mpi<Reduction::max>, 1, &maximum_);
-    MPI_Op_create(reduce_for_mpi<Reduction::min>, 1, &minimum_);
+    mpi().comm_dup(mpi().world, &ranks_);
+    mpi().comm_rank(ranks_, &rank_);
+    mpi().comm_size(ranks_, &size_);
     cores_ = std::max(1, available_cores() / ranks_on_these_cores());
   }
 
@@ -85,8 +96,8 @@ class World : public Job {
     std::string all;
     if (std::ranges::max(sizes) > std::ssize(own.text)) {
       all.resize(total);
-      MPI_Allgatherv(message.data(), sizes[rank_], MPI_BYTE, all.data(), sizes.data(),
-                     starts.data(), MPI_BYTE, ranks_);
+      mpi().allgatherv(message.data(), sizes[rank_], mpi().byte, all.data(), sizes.data(),
+                       starts.data(), mpi().byte, ranks_);
     }
     std::vector<std::string> messages;
     messages.reserve(size_);
@@ -98,33 +109,34 @@ class World : public Job {
 
   void all_reduce(std::span<std::byte* const> copies, const Type& type,
                   Reduction reduction) override {
-    MPI_Op op = MPI_SUM;
+    Handle op = mpi().sum;
     switch (reduction) {
       case Reduction::sum: break;
-      case Reduction::max: op = maximum_; break;
-      case Reduction::min: op = minimum_; break;
+      case Reduction::max: op = maximum_[type.dtype == f32 ? 0 : 1]; break;
+      case Reduction::min: op = minimum_[type.dtype == f32 ? 0 : 1]; break;
     }
-    MPI_Allreduce(MPI_IN_PLACE, copies[0], as_count(type.shape.elements()),
-                  type.dtype == f32 ? MPI_FLOAT : MPI_INT32_T, op, ranks_);
+    mpi().allreduce(mpi().in_place, copies[0], as_count(type.shape.elements()),
+                    type.dtype == f32 ? mpi().float32 : mpi().int32, op, ranks_);
   }
 
   void all_gather(std::span<std::byte* const> copies, std::size_t part_size) override {
-    MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, copies[0], as_count(part_size), MPI_BYTE, ranks_);
+    mpi().allgather(mpi().in_place, 0, mpi().byte, copies[0], as_count(part_size), mpi().byte,
+                    ranks_);
   }
 
   void abandon(const char* cause) override {
     write_log(
         {LogLevel::error, fmt::format("rank {} failed in the middle of a step: {}", rank_, cause)});
-    MPI_Abort(ranks_, 1);
+    mpi().abort(ranks_, 1);
   }
 
   /// Tells ranks that still wait for this one, which `MPI_Finalize` alone would leave hanging.
   void leave() {
     int finalized = 0;
-    MPI_Finalized(&finalized);
+    mpi().finalized(&finalized);
     if (finalized != 0) return;
     all_gather_headers({.size = Header::shutdown});
-    if (started_here_) MPI_Finalize();
+    if (started_here_) mpi().finalize();
   }
 
  private:
@@ -132,30 +144,30 @@ class World : public Job {
   std::vector<Header> all_gather_headers(const Header& own) {
     if (departed_ >= 0) return {};
     std::vector<Header> all(size_);
-    MPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, ranks_);
+    mpi().allgather(&own, sizeof own, mpi().byte, all.data(), sizeof own, mpi().byte, ranks_);
     const auto leaving = std::ranges::find(all, Header::shutdown, &Header::size);
     if (leaving != all.end()) departed_ = static_cast<int>(leaving - all.begin());
     return all;
   }
 
   [[nodiscard]] int ranks_on_these_cores() const {
-    MPI_Comm machine = MPI_COMM_NULL;
-    MPI_Comm_split_type(ranks_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &machine);
+    Handle machine = 0;
+    mpi().comm_split_type(ranks_, mpi().type_shared, rank_, mpi().no_info, &machine);
     int neighbours = 0;
-    MPI_Comm_size(machine, &neighbours);
+    mpi().comm_size(machine, &neighbours);
     cpu_set_t own{};
     sched_getaffinity(0, sizeof own, &own);
     std::vector<cpu_set_t> masks(neighbours);
-    MPI_Allgather(&own, sizeof own, MPI_BYTE, masks.data(), sizeof own, MPI_BYTE, machine);
-    MPI_Comm_free(&machine);
+    mpi().allgather(&own, sizeof own, mpi().byte, masks.data(), sizeof own, mpi().byte, machine);
+    mpi().comm_free(&machine);
     return static_cast<int>(std::ranges::count_if(
         masks, [&](const cpu_set_t& mask) { return CPU_EQUAL(&mask, &own); }));
   }
 
   bool started_here_;
-  MPI_Comm ranks_ = MPI_COMM_NULL;
-  MPI_Op maximum_ = MPI_OP_NULL;
-  MPI_Op minimum_ = MPI_OP_NULL;
+  Handle ranks_ = 0;
+  std::array<Handle, 2> maximum_ = make_ops<Reduction::max>();
+  std::array<Handle, 2> minimum_ = make_ops<Reduction::min>();
   int rank_ = 0;
   int size_ = 1;
   int cores_ = 1;
@@ -163,8 +175,10 @@ class World : public Job {
 };
 
 std::shared_ptr<World> start() {
+  // A program that has started MPI itself needs no launcher.
   int running = 0;
-  MPI_Initialized(&running);
+  if (was_launched() || dlsym(RTLD_DEFAULT, "MPI_Initialized") != nullptr)
+    mpi().initialized(&running);
   if (running == 0) {
     if (!was_launched()) {
       fail(ErrorKind::unavailable,
@@ -172,7 +186,7 @@ std::shared_ptr<World> start() {
            Hint("Run it as: mpirun -n N PROGRAM ..."));
     }
     int provided = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
+    mpi().init_thread(nullptr, nullptr, Library::thread_serialized, &provided);
   }
   return std::make_shared<World>(running == 0);
 }
@@ -189,6 +203,6 @@ std::shared_ptr<Job> join() {
 #else
 std::shared_ptr<lockstep::backend::mpi::Job> lockstep::backend::mpi::join() {
   fail(ErrorKind::unavailable, "this build has no MPI.",
-       Hint("Install Open MPI (libopenmpi-dev), and build again."));
+       Hint("Build again with -DLOCKSTEP_MPI=ON."));
 }
 #endif

@@ -12,6 +12,8 @@
 #include <vector>
 
 #include "core/fail.hpp"
+#include "core/hook.hpp"
+#include "core/host.hpp"
 
 namespace lockstep::backend::xla {
 namespace {
@@ -63,7 +65,8 @@ fs::path fetched_folder(const Source& source) {
 }
 
 /// Python is asked, since only it knows of virtual environments, conda and pyenv.
-const std::vector<fs::path>& python_folders() {
+std::vector<fs::path> python_folders() {
+  if (const auto host = Hook<FindHostFiles>::instance().get()) return (*host)().packages;
   static const std::vector<fs::path> folders = [] {
     std::vector<fs::path> found;
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> python(
@@ -114,8 +117,8 @@ std::optional<fs::path> find_plugin(Platform platform) {
   if (named.empty() && platform == Platform::tpu) named = from_environment("TPU_LIBRARY_PATH");
   if (!named.empty()) return fs::absolute(named);
   std::vector<fs::path> found = matching(fetched_folder(source), source.pattern);
-  for (std::size_t i = 0; found.empty() && i < python_folders().size(); ++i) {
-    found = matching(python_folders()[i], source.pattern);
+  for (const fs::path& folder : found.empty() ? python_folders() : std::vector<fs::path>()) {
+    if (found.empty()) found = matching(folder, source.pattern);
   }
   if (found.empty()) return std::nullopt;
   return fs::weakly_canonical(found.back());

@@ -10,7 +10,7 @@ namespace lockstep::backend::xla {
 enum class Platform : std::uint8_t { cpu, gpu, tpu };
 
 /// The plugin that the environment names, or else the one that scripts/setup fetched, or else one
-/// that pip has installed for the `python3` on the PATH.
+/// that pip has installed: for the running interpreter, or else for the `python3` on the PATH.
 std::optional<std::filesystem::path> find_plugin(Platform platform);
 /// The same, but where there is none the error says how to get it.
 std::filesystem::path require_plugin(Platform platform);

@@ -68,7 +68,8 @@ inline data::RandomTransform pixel_stage(std::string feature, const char* name,
     if (!is_pixels(image) || (pixel_type == PixelType::u8_only && image.dtype() != u8)) {
       fail("{} needs {}pixels, but \"{}\" is {}.", name,
            pixel_type == PixelType::u8_only ? "u8 " : "", feature, to_string(type_of(image)),
-           Hint("Put it right after .map(image::decode(\"{}\")).", feature));
+           Hint("Put it right after .map({}(\"{}\")).",
+                in_language("image::decode", "image.decode"), feature));
     }
     if (!mask.empty()) {
       Random same = random;

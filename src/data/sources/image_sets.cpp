@@ -33,7 +33,7 @@ ImageSet open_part(const Found& part, ImageOptions options, Schema& schema, Rema
          Subject(part.path), schema.beside[0],
          Hint("Give a file that lists the images with those columns."));
   }
-  if (part.layout == Layout::tfrecords) return record_images(files, options, schema, remarks);
+  if (part.layout == Layout::tfrecords) return record_images(part, options, schema, remarks);
   if (options.labelled && schema.task != Task::classify) {
     fail(ErrorKind::missing_feature, "{} has one class to an image, which does not suit {}.",
          Subject(part.path), OptionName("task", name_of(schema.task)),

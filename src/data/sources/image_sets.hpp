@@ -35,7 +35,7 @@ struct WantedLabel {
 std::vector<WantedLabel> wanted_labels(const ImageOptions& options, const std::string& source);
 
 /// These two fill in the result's `labels`, and leave its `classes` to `open_images`.
-ImageSet record_images(const Paths& files, const ImageOptions& options, Schema& schema,
+ImageSet record_images(const Found& found, const ImageOptions& options, Schema& schema,
                        Remarks& remarks);
 ImageSet listed_images(SheetFile list, const ImageOptions& options, Schema& schema,
                        Remarks& remarks);

@@ -6,6 +6,7 @@
 #include "data/sources/folder_layouts.hpp"
 #include "data/sources/image_finder.hpp"
 #include "data/sources/names.hpp"
+#include "data/sources/offered.hpp"
 #include "io/file.hpp"
 #include "io/foreign_formats.hpp"
 #include "io/idx.hpp"
@@ -19,6 +20,10 @@ namespace fs = std::filesystem;
 bool is_folder(const std::string& path) {
   std::error_code ignored;
   return fs::is_directory(path, ignored);
+}
+
+bool lists_images(const io::CsvFile& sheet, const ImageOptions& options) {
+  return !options.images.empty() || !image_columns(sheet, options).empty();
 }
 
 /// A shell has expanded a glob if the paths are shards, images, or folders with no labels of their
@@ -66,7 +71,12 @@ void require_distinct(const std::vector<std::string>& paths) {
 }  // namespace
 
 Found Found::at(const std::string& path, const ImageOptions& options) {
-  return in(path, find(path), options);
+  std::optional<Found> offered = Offered::find(path);
+  if (!offered) return in(path, find(path), options);
+  if (offered->sheet && lists_images(*offered->sheet, options))
+    offered->layout = Layout::image_list;
+  offered->images = options.images;
+  return *offered;
 }
 
 Found Found::in(const std::string& path, Listing listing, const ImageOptions& options) {
@@ -80,9 +90,8 @@ Found Found::in(const std::string& path, Listing listing, const ImageOptions& op
   if (is_one_of(io::lower_case(file.extension().string()), {".csv", ".tsv", ".xls", ".xlsx"}) ||
       io::starts_like_text(io::read_head(file, 64))) {
     const SheetFile sheet = read_sheet(file);
-    const bool is_list = !options.images.empty() || !image_columns(*sheet, options).empty();
-    return {is_list ? Layout::image_list : Layout::table, path, std::move(listing), sheet,
-            options.images};
+    return {lists_images(*sheet, options) ? Layout::image_list : Layout::table, path,
+            std::move(listing), sheet, options.images};
   }
   if (io::is_idx_file(file)) return {Layout::idx, path, std::move(listing)};
   io::refuse_foreign_file(file);

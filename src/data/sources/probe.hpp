@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "data/examples.hpp"
 #include "data/sources/find_files.hpp"
 #include "data/sources/sheet_file.hpp"
 #include "lockstep/data.hpp"
@@ -24,6 +25,8 @@ struct Found {
   SheetFile sheet{};
   /// For a list: the folder of its images, where that is known already.
   std::string images{};
+  /// For records that are in memory, and so in no listing.
+  SharedExamples records{};
 };
 
 /// Which part of a folder that holds several splits is wanted. With `everything` a folder is read

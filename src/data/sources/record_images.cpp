@@ -22,6 +22,8 @@ class Record {
   [[nodiscard]] Array image(const Roles& roles, const Shape& raw_shape) const {
     const std::string& name = roles.image;
     const Array& value = feature(name, "image");
+    // Only records in memory have shapes.
+    if (value.shape().rank() >= 2) return value;
     const bool is_string = value.dtype() == bytes && is_single_value(value);
     const bool is_file = is_string && image::is_encoded(value.values<std::string>()[0]);
     const Shape shape = raw_shape.rank() > 0 ? raw_shape : stated_shape(features_, value);
@@ -166,10 +168,11 @@ SharedExamples with_targets(const Examples& records, const SharedExamples& pictu
 
 }  // namespace
 
-ImageSet record_images(const Paths& files, const ImageOptions& options, Schema& schema,
+ImageSet record_images(const Found& found, const ImageOptions& options, Schema& schema,
                        Remarks& remarks) {
   const auto log = skip_log_if(options.skip_bad_records);
-  const SharedExamples records = open_records(files, log.get(), remarks);
+  const SharedExamples records =
+      found.records ? found.records : open_records(found.listing.files, log.get(), remarks);
   ImageOptions named = options;
   if (!schema.targets.empty()) named.label = schema.targets[0];
   const Roles roles = roles_of(*records, named);

@@ -43,7 +43,7 @@ std::vector<Tensor> align(std::string_view name, const Operand& a, const Operand
   const Tensor right = graph::tensor_of(b, dtype);
   if (left.dtype() != right.dtype()) {
     fail(ErrorKind::wrong_type, "the dtypes in {} differ: {} and {}.", name, describe(left),
-         describe(right), Hint("Convert one with ls::cast."));
+         describe(right), Hint("Convert one with {}.", in_language("ls::cast", "ops.cast")));
   }
   graph::require_dtype(name, left, allowed);
   const Shape shape = common_shape(name, left, right);

@@ -19,7 +19,7 @@ Tensor full(const Shape& shape, double value, DType dtype, Location where) {
   if (dtype == f32) return broadcast_to(constant(Array::scalar(static_cast<float>(value))), shape);
   if (value != std::trunc(value) || std::abs(value) > 0x1p62) {
     fail(ErrorKind::wrong_type, "the number {} does not fit in {}.", value, to_string(dtype),
-         Hint("Convert the tensor with ls::cast."));
+         Hint("Convert the tensor with {}.", in_language("ls::cast", "ops.cast")));
   }
   return broadcast_to(constant(Array::scalar(static_cast<std::int64_t>(value)).cast(dtype)), shape);
 }

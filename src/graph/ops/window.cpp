@@ -32,13 +32,15 @@ Extent resolve_window(std::string_view op, const Tensor& x, Window& window) {
       std::max(padding.top, padding.bottom) >= span.height ||
       std::max(padding.left, padding.right) >= span.width) {
     fail("the padding of {} must be 0 or more, and less than its {}x{} window.", op, span.height,
-         span.width, Hint("For a wider border, use ls::pad first."));
+         span.width, Hint("For a wider border, use {} first.", in_language("ls::pad", "ops.pad")));
   }
   const Extent padded{input.height + padding.top + padding.bottom,
                       input.width + padding.left + padding.right};
   if (padded.height < span.height || padded.width < span.width) {
     fail("the {}x{} window of {} is larger than its input, {}.", span.height, span.width, op,
-         describe(x), Hint("Use larger images, fewer strides before it, or ls::same padding."));
+         describe(x),
+         Hint("Use larger images, fewer strides before it, or {} padding.",
+              in_language("ls::same", "\"same\"")));
   }
   return {(padded.height - span.height) / window.stride.height + 1,
           (padded.width - span.width) / window.stride.width + 1};
@@ -53,7 +55,8 @@ Extent transposed_size(const Tensor& x, const Window& window, Extent extra) {
     }
     if (extra.*side < 0 || extra.*side >= (padding == same ? 1 : stride.*side)) {
       fail("conv2d_transpose cannot have an output_padding of {}x{}.", extra.height, extra.width,
-           Hint("It must be less than the stride, and 0 with ls::same."));
+           Hint("It must be less than the stride, and 0 with {}.",
+                in_language("ls::same", "\"same\"")));
     }
     if (padding == same) return count * stride.*side;
     const std::int64_t span = (size.*side - 1) * dilation.*side + 1;

@@ -25,8 +25,10 @@ struct ScaledCosines {
     const graph::Node& product = trace.graph[trace.id_of(logits)];
     if (product.op != graph::Op::multiply ||
         trace.graph[product.operands[0]].op != graph::Op::minimum) {
-      fail("ArcFace needs the direct result of a CosineClassifier.",
-           Hint("End the model in ls::CosineClassifier(classes), or use ls::CrossEntropy."));
+      fail(
+          "ArcFace needs the direct result of a CosineClassifier.",
+          Hint("End the model in {}CosineClassifier(classes), or use {}.",
+               in_language("ls::", "layers."), in_language("ls::CrossEntropy", "a cross-entropy")));
     }
     return {trace.tensor(product.operands[0]), trace.tensor(product.operands[1])};
   }

@@ -11,7 +11,9 @@ namespace {
 class MergeModule : public SavableModule {
  public:
   Tensors call_many(const Tensors& inputs) final {
-    if (inputs.size() < 2) fail("it needs a list of two or more inputs, as in layer({{a, b}}).");
+    if (inputs.size() < 2)
+      fail("it needs a list of two or more inputs, as in layer({}).",
+           in_language("{a, b}", "[a, b]"));
     std::vector<Tensor> parts;
     for (const auto& [name, x] : inputs) {
       // With unequal ranks, broadcasting would line the batch axis up with another.

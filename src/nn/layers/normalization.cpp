@@ -147,7 +147,9 @@ class NormalizationModule : public SavableModule {
  public:
   /// For `load`, which sets the weights itself.
   explicit NormalizationModule(LayerConfig& config)
-      : fills_gaps_(config.take("fill_gaps", false)), inverts_(config.take("invert", false)) {}
+      : fills_gaps_(config.take("fill_gaps", false)),
+        inverts_(config.take("invert", false)),
+        as_in_keras_(config.take("keras_weights", false)) {}
   NormalizationModule(const Array& examples, Location where, bool fills_gaps = false,
                       bool inverts = false)
       : fills_gaps_(fills_gaps), inverts_(inverts) {
@@ -163,6 +165,7 @@ class NormalizationModule : public SavableModule {
     LayerConfig config;
     if (fills_gaps_) config.set("fill_gaps", true);
     if (inverts_) config.set("invert", true);
+    if (as_in_keras_) config.set("keras_weights", true);
     return config;
   }
 
@@ -177,7 +180,9 @@ class NormalizationModule : public SavableModule {
                     {.trainable = false});
     };
     const Tensor mean = statistic("mean", means_, 0).read();
-    const Tensor deviation = statistic("deviation", deviations_, 1).read();
+    const Tensor spread = statistic(as_in_keras_ ? "variance" : "deviation", deviations_, 1).read();
+    if (as_in_keras_) weight("count", {}, zeros(), {.trainable = false});
+    const Tensor deviation = as_in_keras_ ? maximum(sqrt(spread), 1e-7) : spread;
     const Tensor values = cast(x, f32);
     if (inverts_) return values * deviation + mean;
     return ((fills_gaps_ ? select(is_finite(values), values, mean) : values) - mean) / deviation;
@@ -213,6 +218,8 @@ class NormalizationModule : public SavableModule {
 
   bool fills_gaps_;
   bool inverts_;
+  /// Its weights are a mean, a variance and a count.
+  bool as_in_keras_ = false;
   std::vector<float> means_;
   std::vector<float> deviations_;
 };

@@ -74,8 +74,8 @@ double area_of(const Metric::Sums& sums, std::atomic<bool>& has_warned) {
   if (unordered > pairs / 4 && !has_warned.exchange(true)) {
     log_warning(
         "AUC's {} thresholds cannot order {:.0f}% of the pairs of a yes and a no, and count "
-        "each as a half. ls::ExactAUC orders them all.",
-        x.size(), 100 * unordered / pairs);
+        "each as a half. {}ExactAUC orders them all.",
+        x.size(), 100 * unordered / pairs, in_language("ls::", "metrics."));
   }
   return share_of(area, pairs);
 }

@@ -1,0 +1,212 @@
+"""From data to a finished run: what the `lockstep` command does."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from . import _frames, _native, _options, tune
+from ._arrays import Array
+from ._errors import choice
+from .layers import _core
+from .models import Model, _saving
+from .models._model import FLIPS
+
+Place = str | os.PathLike[str]
+
+
+@dataclass
+class Predictions:
+    """What `Run.predict` gives. For a run with several heads, the last two are dicts by head."""
+
+    ids: list[str]
+    #: Each example's likeliest class, or its tags. A regression has None.
+    labels: Any
+    #: `[examples, classes]`, in the order of the model's `classes`; for a regression, the values.
+    probabilities: Any
+    #: The header and the rows that `write_predictions` writes.
+    table: list[list[str]]
+
+
+@dataclass
+class Matches:
+    """What `Run.retrieve` gives."""
+
+    #: By each query's id, the ids of its matches, the best first.
+    found: dict[str, list[str]]
+    #: With labels, "map" is among them.
+    scores: dict[str, float]
+
+
+class Run:
+    """A finished run, or a saved model, which prepares data as its training did.
+
+    Its methods take data as `lockstep.train` does, and the keywords that say how that is read, such
+    as `id` and `images`. In a notebook it shows as its report.
+    """
+
+    def __init__(self, folder: Place) -> None:
+        with _core.loading() as self._layers:
+            self._handle = _native.Run(os.fspath(folder))
+        self._model: Model | None = None
+
+    @classmethod
+    def _of(cls, handle: _native.Run) -> "Run":
+        run = cls.__new__(cls)
+        run._handle, run._layers, run._model = handle, [], None
+        return run
+
+    @property
+    def folder(self) -> Path:
+        """Where it is."""
+        return Path(self._handle.folder)
+
+    @property
+    def model(self) -> Model:
+        """It takes raw pixels or a table's numbers, and gives logits or values."""
+        if self._model is None:
+            self._model = _saving.around(self._handle.model())
+        return self._model
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The settled options that shaped it, as keywords for `train`."""
+        return _options.from_library(self._handle.options())
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """The last epoch's, or with folds the means of theirs."""
+        return self._handle.scores()
+
+    def report(self) -> str:
+        """The page about its training, as HTML."""
+        return self._handle.report()
+
+    def _repr_html_(self) -> str | None:
+        return tune.framed(self.report()) if (self.folder / "report.html").exists() else None
+
+    def __repr__(self) -> str:
+        scores = "".join(f" {name}={value:.4f}" for name, value in self.scores.items())
+        return f"<Run {str(self.folder)!r}{scores}>"
+
+    @contextmanager
+    def _reading(self, call: str, given: Sequence[Any], keywords: dict[str, Any]) -> Iterator[tuple[list[str], _native.PredictOptions]]:
+        take = keywords.pop
+        others = [str(run.folder) if isinstance(run, Run) else os.fspath(run) for run in take("with_", ())]
+        how = (
+            take("batch", 32), choice("flips", take("flips", None), FLIPS), others, take("probabilities", False),
+            take("formula_guard", True), take("average_folds", False), take("task", ""), os.fspath(take("like", "")), take("form", ""),
+        )
+        _options.require_known(f"Run.{call}", keywords, only_for_data=True)
+        with _frames.offered(keywords.get("raw_shape") or self.options.get("raw_shape")) as names_for:
+            found = [names_for(data) for data in given]
+            reading = _options.for_library(keywords, found[-1][1:])
+            yield [names[0] for names in found], _native.PredictOptions(reading, *how)
+
+    def evaluate(self, data: Any, **options: Any) -> dict[str, float]:
+        """The number of "examples", and their scores by the run's loss and metrics.
+
+        Options:
+            batch: By default 32.
+            flips: "left_right" or "all", to average over mirrored copies.
+            with_: Further runs to average with.
+            average_folds: Take the mean of the folds in the place of the final model.
+            task: For a saved model that does not say what its outputs are.
+        """
+        with self._reading("evaluate", [data], options) as (names, how):
+            return self._handle.evaluate(names[0], how)
+
+    def predict(self, data: Any, **options: Any) -> Predictions:
+        """The predictions for data that needs no labels.
+
+        Options:
+            like: A sample submission, whose header, ids and order the table then has.
+            form: "label", "probability", "tags", "columns" or "rows", where that leaves it open.
+            probabilities: Give the table a column for each class.
+
+        It also takes those of `evaluate`.
+        """
+        with self._reading("predict", [data], options) as (names, how):
+            ids, labels, probabilities, table = self._handle.predict(names[0], how)
+        by_head: tuple[dict[str, list[str]], dict[str, Array]] = labels, probabilities
+        if len(probabilities) > 1:
+            return Predictions(ids, *by_head, table)
+        return Predictions(ids, next(iter(labels.values()), None) or None, *probabilities.values(), table)  # type: ignore[call-arg]
+
+    def write_predictions(self, data: Any, out: Place, **options: Any) -> None:
+        """As `predict`, into a CSV file. It holds no more than a batch in memory."""
+        with self._reading("write_predictions", [data], options) as (names, how):
+            self._handle.write_predictions(names[0], os.fspath(out), how)
+
+    def retrieve(
+        self, index: Any, queries: Any, *, top: int = 100, rerank: bool = False, shortlist: int = 100,
+        out: Place = "", save_index: Place = "", **options: Any,
+    ) -> Matches:
+        """Ranks an index's images for each query. The index may also be a file from `save_index`.
+
+        With `rerank`, each query's first `shortlist` matches are verified by their local features.
+        """
+        with self._reading("retrieve", [index, queries], options) as (names, how):
+            files = os.fspath(out), os.fspath(save_index)
+            ids, found, scores = self._handle.retrieve(names[0], names[1], how, top, rerank, shortlist, *files)
+        return Matches(dict(zip(ids, found, strict=True)), scores)
+
+    def export(self, file: Place, format: str, *, batch: int = 1) -> None:
+        """Writes the model for other programs, as "stablehlo" or "timm"."""
+        self._handle.export(os.fspath(file), format, batch)
+
+
+@contextmanager
+def _training(call: str, data: Any, keywords: dict[str, Any], verbose: bool) -> Iterator[tuple[str, _native.Options]]:
+    _options.require_known(call, keywords)
+    with _frames.offered(keywords.get("raw_shape")) as names_for:
+        names = names_for(data)
+        for name in ("val", "unlabelled"):
+            if keywords.get(name) is not None:
+                keywords[name] = names_for(keywords[name])
+                keywords[name] = keywords[name][0] if len(keywords[name]) == 1 else keywords[name]
+        if isinstance(keywords.get("from_"), Run):
+            keywords["from_"] = keywords["from_"].folder
+        yield names[0], _options.for_library(keywords, names[1:], bool(verbose))
+
+
+@_options.documented
+def train(data: Any, out: Place, *, verbose: bool = True, **options: Any) -> Run:
+    """Looks at the data, settles the options, and trains into the folder `out`.
+
+    An unfinished run there is resumed, and a finished one is opened, if it had the same data and
+    options. After Ctrl-C, or the `Suspended` of a time limit, the same call goes on.
+
+    Args:
+        data: A path or several, as the tool takes them, or of Parquet files; `(x, y)` or a dict of
+            arrays; a pandas or polars DataFrame or an Arrow table; or anything with a length and
+            items that are `(image, label)` or dicts. So may `val` be.
+
+    Example:
+        run = lockstep.train("flowers", out="run", preset="fast", val_split=0.2)
+        run.write_predictions("test", "submission.csv", like="sample_submission.csv")
+    """
+    with _training("train", data, {"out": out, **options}, verbose) as (name, settled):
+        return Run._of(_native.train(name, settled))
+
+
+@_options.documented
+def scan(
+    data: Any, out: Place, space: tune.Space, *, rank_by: str | None = None, trials: int = 0, fraction: float = 0,
+    halving: bool = False, parallel: int = 1, verbose: bool = True, **options: Any,
+) -> tune.Results:
+    """Trains a run for points of a space of options, and copies the best to "best" in `out`.
+
+    Args:
+        space: For each option, a list of values or a `tune.Range`: `{"lr": [0.001, 0.01]}`.
+        rank_by: The score that decides, such as "val_auc".
+        trials: With this or `fraction`, so many points are drawn at random. Else the grid is tried.
+        halving: One trial in three goes on after each round.
+    """
+    _options.require_known("scan", space)
+    points = tune._Points(space, lambda name, value: "+".join(_options.as_items(name, value)))
+    with _training("scan", data, {"out": out, **options}, verbose) as (name, settled):
+        found = _native.scan_recipe(name, points.ranges, settled, rank_by, trials, fraction, halving, parallel)
+    return tune.Results(found, points, os.fspath(out))

@@ -1,0 +1,100 @@
+"""Where variables live and steps run."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+
+if TYPE_CHECKING:
+    from ._function import Function
+
+
+@contextmanager
+def scope_of(handle: _native.Strategy | None) -> Iterator[None]:
+    scope = _native.Scope()
+    if handle is not None:
+        scope.open(handle)
+    try:
+        yield
+    finally:
+        scope.close()
+
+
+class Strategy:
+    """Devices, and the replicas that share each batch. A program gives the same numbers on any.
+
+    Args:
+        name: "cpu", "cpu:N" for N replicas in this process, "mpi" for one on each rank, "gpu" or
+            "tpu" with or without ":N", "xla-cpu:N", or "auto" for the best that there is. Devices
+            that are not there are an error.
+        threads: Of the CPU engine. 0 is one for each core that the process may use.
+        precision: "f32", "bf16", or "auto" for bf16 where the hardware has it.
+        debug_nans: Makes a step that gives NaN fail at the first op that did. It is slow.
+
+    Example:
+        with lockstep.Strategy("cpu:8").scope():
+            model = lockstep.Sequential([lockstep.Input((4,)), lockstep.layers.Dense(3)])
+    """
+
+    def __init__(
+        self, name: str = "cpu", *, threads: int = 0, precision: str = "f32", debug_nans: bool = False
+    ) -> None:
+        self._handle = _native.Strategy(name, threads, precision, debug_nans)
+
+    @classmethod
+    def _of(cls, handle: _native.Strategy) -> "Strategy":
+        made = cls.__new__(cls)
+        made._handle = handle
+        return made
+
+    @staticmethod
+    def available() -> dict[str, str]:
+        """The kinds of strategy that this machine has, each with its devices."""
+        return {name: text for name, (has, text) in _native.find_strategies().items() if has}
+
+    @property
+    def name(self) -> str:
+        """For "auto", what it chose."""
+        return self._handle.name
+
+    @property
+    def replicas(self) -> int:
+        """Over all processes. Nothing needs to be scaled by it."""
+        return self._handle.replicas
+
+    num_replicas_in_sync = replicas
+
+    @property
+    def precision(self) -> str:
+        """Either "f32" or "bf16"."""
+        return "bf16" if self._handle.is_bf16 else "f32"
+
+    @property
+    def is_chief(self) -> bool:
+        """True in one process alone: the one that should print, and write files of your own."""
+        return self._handle.is_chief
+
+    @contextmanager
+    def scope(self) -> Iterator["Strategy"]:
+        """Models and variables that are made in the `with` block live on this strategy."""
+        with scope_of(self._handle):
+            yield self
+
+    def function(self, body: Callable[..., Any]) -> "Function":
+        """As `lockstep.function`, for a step that runs on this strategy."""
+        from ._function import Function
+
+        return Function(body, self._handle)
+
+    def run(
+        self, step: "Function", args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
+    ) -> Any:
+        """Calls a traced function in this scope. Its results are those of the whole batch."""
+        from ._function import Function
+
+        with self.scope():
+            return (step if isinstance(step, Function) else Function(step))(*args, **kwargs or {})
+
+    def __repr__(self) -> str:
+        return f"Strategy({self.name!r})"

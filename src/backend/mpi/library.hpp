@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+
+namespace lockstep::backend::mpi {
+
+/// A communicator, a datatype or an op. Open MPI's are pointers, and MPICH's are ints, which fit in
+/// the low half of one that starts as 0.
+using Handle = std::intptr_t;
+
+/// What is used of MPI, from a library that is opened at run time: one build then works with Open
+/// MPI, with those that have MPICH's binary interface, and with none installed.
+struct Library {
+  using Reduce = void(void* more, void* totals, int* count, void* type);
+
+  /// Fails if there is none.
+  static const Library& open();
+
+  int (*initialized)(int*);
+  int (*finalized)(int*);
+  int (*init_thread)(int*, char***, int, int*);
+  int (*finalize)();
+  int (*abort)(Handle, int);
+  int (*comm_dup)(Handle, Handle*);
+  int (*comm_rank)(Handle, int*);
+  int (*comm_size)(Handle, int*);
+  int (*comm_split_type)(Handle, int, int, Handle, Handle*);
+  int (*comm_free)(Handle*);
+  int (*op_create)(Reduce*, int, Handle*);
+  int (*allreduce)(const void*, void*, int, Handle, Handle, Handle);
+  int (*allgather)(const void*, int, Handle, void*, int, Handle, Handle);
+  int (*allgatherv)(const void*, int, Handle, void*, const int*, const int*, Handle, Handle);
+
+  Handle world;
+  Handle byte;
+  Handle float32;
+  Handle int32;
+  Handle sum;
+  Handle no_info;
+  const void* in_place;
+  int type_shared;
+  static constexpr int thread_serialized = 2;
+};
+
+}  // namespace lockstep::backend::mpi
