@@ -1,4 +1,4 @@
-"""Times the full iris grid of 40 trials in Lockstep and in Keras, each as a whole process."""
+"""Times the full iris grid of 40 trials in C++, in Python and in Keras, each as a whole process."""
 
 import argparse
 import csv
@@ -9,10 +9,10 @@ import time
 from functools import partial
 from pathlib import Path
 
-from peers.measure import ROOT, Figures, in_turn
+from peers.measure import PYTHON, ROOT, Figures, build_package, in_turn
 from peers.tables import fail_if_missed, print_header, print_row, ratio
 
-BARS = {"Keras": 100}
+BAR = 100
 
 
 def scan(program: list[str], more: list[str]) -> Figures:
@@ -34,18 +34,26 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
 
+    build_package()
     build = ["cmake", "--build", str(ROOT / "build"), "--target", "example_iris_scan"]
     subprocess.run(build, stdout=subprocess.DEVNULL, check=True)
     python = subprocess.check_output([ROOT / "scripts/peer", "tensorflow"], text=True).strip()
     sides = {
-        "Lockstep": partial(scan, [str(ROOT / "build/examples/iris_scan")], ["cpu", "1"]),
+        "C++": partial(scan, [str(ROOT / "build/examples/iris_scan")], ["cpu", "1"]),
+        "Python": partial(
+            scan,
+            [PYTHON, str(ROOT / "examples/python/iris_scan.py")],
+            ["--strategy=cpu", "--fraction=1"],
+        ),
         "Keras": partial(scan, [python, str(ROOT / "bench/peers/keras_scan.py")], []),
     }
     results = in_turn(sides, options.rounds)
 
-    print_header("side", "trials", "median val_loss", "seconds", "Lockstep's speed")
+    print_header("side", "trials", "median val_loss", "seconds", "speed beside Keras")
     for name, side in results.items():
-        speed = ratio(name, side["seconds"] / results["Lockstep"]["seconds"], BARS.get(name, 0))
+        speed = ratio(
+            name, results["Keras"]["seconds"] / side["seconds"], 0 if name == "Keras" else BAR
+        )
         print_row(name, int(side["trials"]), f"{side['loss']:.3f}", f"{side['seconds']:.2f}", speed)
     fail_if_missed()
 

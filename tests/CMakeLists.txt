@@ -127,3 +127,16 @@ if(LOCKSTEP_HAS_XLA)
   target_link_libraries(tpu_stand_in PRIVATE ${CMAKE_DL_LIBS})
   add_dependencies(cli_tests tpu_stand_in)
 endif()
+
+# tests/python/test_models.py is the test Python.Models, and so on.
+if(TARGET lockstep_python)
+  file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
+  foreach(file ${python_tests})
+    string(REGEX MATCH "test_(.)([a-z_]*)\\.py$" name ${file})
+    string(TOUPPER ${CMAKE_MATCH_1} initial)
+    set(name Python.${initial}${CMAKE_MATCH_2})
+    add_test(NAME ${name} COMMAND ${LOCKSTEP_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
+    set_tests_properties(${name} PROPERTIES
+      TIMEOUT 600 ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+  endforeach()
+endif()

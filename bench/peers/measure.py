@@ -1,6 +1,7 @@
 """Starts the two sides of a training benchmark, each in a process of its own."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -10,8 +11,16 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 LOCKSTEP = [str(ROOT / "build/bin/lockstep"), "bench", "--json"]
 PYTORCH = [sys.executable, str(ROOT / "bench/peers/pytorch_step.py")]
+PYTHON = str(ROOT / ".cache/venv/bin/python")
 
 Figures = dict[str, float]
+
+
+def build_package() -> None:
+    """From now on, `PYTHON` can import Lockstep."""
+    subprocess.run([ROOT / "scripts/setup", "--python"], check=True)
+    subprocess.run([ROOT / "scripts/build", "lockstep_python"], check=True)
+    os.environ["PYTHONPATH"] = str(ROOT / "build/python")
 
 
 def workload(model: str, size: int, batch: int, steps: int) -> list[str]:

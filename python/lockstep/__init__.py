@@ -5,7 +5,29 @@
 Or choose the layers yourself: a Keras 3 program runs with `import lockstep as keras`.
 """
 
-from . import _host, _native, activations, applications, callbacks, data, image, initializers, layers, losses, metrics, models, ops, optimizers, random, regularizers, retrieval, saving, summary, tune, utils
+from . import (
+    _host,
+    _native,
+    activations,
+    applications,
+    callbacks,
+    data,
+    image,
+    initializers,
+    layers,
+    losses,
+    metrics,
+    models,
+    ops,
+    optimizers,
+    random,
+    regularizers,
+    retrieval,
+    saving,
+    summary,
+    tune,
+    utils,
+)
 from ._checkpoints import Checkpoints
 from ._errors import Error, Suspended
 from ._function import Function, function, gradients
@@ -23,6 +45,49 @@ from .regularizers import Regularizer
 
 __version__: str = _native.version
 
-__all__ = ["Checkpoints", "Error", "Function", "Initializer", "Input", "KerasTensor", "Layer", "Loss", "Matches", "Metric", "Model", "Predictions", "Regularizer", "Run", "Sequential", "Strategy", "Suspended", "Tensor", "Variable", "activations", "applications", "callbacks", "data", "function", "gradients", "image", "initializers", "layers", "losses", "metrics", "models", "ops", "optimizers", "random", "regularizers", "retrieval", "saving", "scan", "summary", "train", "tune", "utils"]
+__all__ = [
+    "Checkpoints",
+    "Error",
+    "Function",
+    "Initializer",
+    "Input",
+    "KerasTensor",
+    "Layer",
+    "Loss",
+    "Matches",
+    "Metric",
+    "Model",
+    "Predictions",
+    "Regularizer",
+    "Run",
+    "Sequential",
+    "Strategy",
+    "Suspended",
+    "Tensor",
+    "Variable",
+    "activations",
+    "applications",
+    "callbacks",
+    "data",
+    "function",
+    "gradients",
+    "image",
+    "initializers",
+    "layers",
+    "losses",
+    "metrics",
+    "models",
+    "ops",
+    "optimizers",
+    "random",
+    "regularizers",
+    "retrieval",
+    "saving",
+    "scan",
+    "summary",
+    "train",
+    "tune",
+    "utils",
+]
 
 _host.start()

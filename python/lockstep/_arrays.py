@@ -57,7 +57,9 @@ def to_native(value: Any) -> Any:
     if array.dtype.kind in "OSUT":
         items = array.ravel().tolist()
         if all(isinstance(item, bytes | str) for item in items):
-            encoded = [i.encode(errors="surrogateescape") if isinstance(i, str) else i for i in items]
+            encoded = [
+                i.encode(errors="surrogateescape") if isinstance(i, str) else i for i in items
+            ]
             return array.shape, encoded
         try:
             array = array.astype("float32")

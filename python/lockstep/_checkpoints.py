@@ -17,7 +17,7 @@ class Checkpoints:
 
     Args:
         keep: How many of the latest stay on disk.
-        tracked: Built models and layers, optimizers, metrics and variables, by names of your choice.
+        tracked: Built models and layers, optimizers, metrics and variables, by any names.
 
     Example:
         checkpoints = lockstep.Checkpoints("checkpoints", model=model, optimizer=optimizer)
@@ -37,12 +37,16 @@ class Checkpoints:
             elif isinstance(thing, Metric):
                 handles |= {f"{name}.{i}": each._handle for i, each in enumerate(thing.variables)}
             else:
-                raise wrong_type(f"a checkpoint cannot hold {name}={thing!r}.", "Give numbers to save as notes.")
+                raise wrong_type(
+                    f"a checkpoint cannot hold {name}={thing!r}.", "Give numbers to save as notes."
+                )
         self._tracked = tracked
-        self._handle = _native.Checkpoints(strategy or _native.Strategy("cpu", 0, "f32", False), os.fspath(folder), handles, keep)
+        self._handle = _native.Checkpoints(
+            strategy or _native.Strategy("cpu", 0, "f32", False), os.fspath(folder), handles, keep
+        )
 
     def save(self, **notes: Any) -> None:
-        """Saves all that is tracked, and numbers of your own. The file appears whole or not at all."""
+        """Saves all that is tracked, and numbers of your own. The file is whole or absent."""
         self._handle.save({name: _arrays.to_native(value) for name, value in notes.items()})
 
     def restore(self) -> dict[str, _arrays.Array] | None:

@@ -31,7 +31,9 @@ def name_of(thing: Any) -> str:
     """What a saved model calls a class or a function."""
     ours = getattr(thing, "__module__", "").startswith(_OURS)
     usual: str = getattr(thing, "__name__", type(thing).__name__)
-    return str(getattr(thing, "__dict__", {}).get("_registered_as", _OURS + usual if ours else usual))
+    return str(
+        getattr(thing, "__dict__", {}).get("_registered_as", _OURS + usual if ours else usual)
+    )
 
 
 def remember(thing: Any) -> None:

@@ -20,7 +20,9 @@ Columns = dict[str, Array]
 
 def _parquet_files(path: str) -> list[str]:
     if Path(path).is_dir():
-        files = sorted(str(file) for file in Path(path).iterdir() if not file.name.startswith((".", "_")))
+        files = sorted(
+            str(file) for file in Path(path).iterdir() if not file.name.startswith((".", "_"))
+        )
     else:
         files = [path] if Path(path).exists() else sorted(glob.glob(path))  # noqa: PTH207
     return files if all(file.endswith((".parquet", ".pq")) for file in files) else []
@@ -40,7 +42,11 @@ def _columns_of(data: Any) -> Columns | None:
     if hasattr(data, "column_names") and hasattr(data, "columns"):
         # pandas stores its row numbers so.
         pairs = zip(data.column_names, data.columns, strict=True)
-        return {n: c.to_numpy(zero_copy_only=False) for n, c in pairs if not n.startswith("__index_level_")}
+        return {
+            n: c.to_numpy(zero_copy_only=False)
+            for n, c in pairs
+            if not n.startswith("__index_level_")
+        }
     if hasattr(data, "columns"):
         if len(set(data.columns)) != len(data.columns):
             raise error("the frame has two columns of one name.", "Rename one.", "bad_data")
@@ -53,10 +59,19 @@ def _columns_of(data: Any) -> Columns | None:
     if isinstance(data, tuple) and len(data) == 2:
         named = getattr(data[1], "name", None)
         inputs = _columns_of(data[0]) or {"image": _arrays.as_numpy(data[0])}
-        return {**inputs, named if isinstance(named, str) and named not in inputs else "label": _arrays.as_numpy(data[1])}
+        return {
+            **inputs,
+            named if isinstance(named, str) and named not in inputs else "label": _arrays.as_numpy(
+                data[1]
+            ),
+        }
     if _arrays.is_array(data):
         array = np.asarray(data)
-        return {f"x{i}": column for i, column in enumerate(array.T)} if array.ndim == 2 else {"image": array}
+        return (
+            {f"x{i}": column for i, column in enumerate(array.T)}
+            if array.ndim == 2
+            else {"image": array}
+        )
     return None
 
 
@@ -125,7 +140,11 @@ def _stacked(items: Any) -> Any:
 def _joined_pixels(columns: Columns, shape: Any) -> Columns:
     """Numbered columns, such as "0" or "pixel0" and on, as one of images. Else they stay so."""
     sides = [int(side) for side in (shape.lower().split("x") if isinstance(shape, str) else shape)]
-    numbered = [name for name in columns if re.fullmatch(r"\D*\d+", name) and columns[name].dtype.kind in "iuf"]
+    numbered = [
+        name
+        for name in columns
+        if re.fullmatch(r"\D*\d+", name) and columns[name].dtype.kind in "iuf"
+    ]
     if len(numbered) != np.prod(sides):
         return columns
     pixels = np.stack([columns.pop(name) for name in numbered], axis=1)
@@ -145,7 +164,9 @@ def _offer_table(what: str, columns: Columns, rows: int) -> _native.Offer:
         flat |= {f"{name}{i}" if len(parts) > 1 else name: part for i, part in enumerate(parts)}
     cells: list[tuple[Any, list[str]]] = []
     for column in flat.values():
-        is_exact = column.dtype.kind in "fb" or (column.dtype.kind in "iu" and abs(column).max() < 2**53)
+        is_exact = column.dtype.kind in "fb" or (
+            column.dtype.kind in "iu" and abs(column).max() < 2**53
+        )
         words = [] if is_exact else [_word(cell) for cell in column]
         cells.append((np.ascontiguousarray(column, "float64") if is_exact else np.zeros(0), words))
     return _native.offer_table(what, list(flat), cells, rows)
@@ -154,7 +175,9 @@ def _offer_table(what: str, columns: Columns, rows: int) -> _native.Offer:
 def _offer(data: Any, raw_shape: Any, kept: list[Any]) -> _native.Offer:
     what = "arrays" if isinstance(data, tuple | Mapping | np.ndarray) else type(data).__name__
     if isinstance(data, Dataset):
-        data = _Records(data._handle.examples or len(data), lambda i, source=data: _cells_of(source.example(i)))  # type: ignore[misc]
+        data = _Records(
+            data._handle.examples or len(data), lambda i, source=data: _cells_of(source.example(i))
+        )  # type: ignore[misc]
     if (columns := _columns_of(data)) is None:
         if not hasattr(data, "__len__") or not hasattr(data, "__getitem__"):
             hint = "Give a path, arrays, a frame, or anything with a length and items."
@@ -165,7 +188,10 @@ def _offer(data: Any, raw_shape: Any, kept: list[Any]) -> _native.Offer:
     else:
         lengths = {name: len(column) for name, column in columns.items()}
         if len(set(lengths.values())) != 1 or not (rows := max(lengths.values())):
-            raise error(f"the data needs equally many rows in each column, but has {lengths}.", kind="bad_data")
+            raise error(
+                f"the data needs equally many rows in each column, but has {lengths}.",
+                kind="bad_data",
+            )
         table = columns if raw_shape is None else _joined_pixels(columns, raw_shape)
         if not any(_is_image(column[0]) for column in table.values()):
             return _offer_table(what, table, rows)

@@ -34,7 +34,9 @@ _local = _Local()
 os.register_at_fork(after_in_child=lambda: setattr(_local, "strategy", None))
 
 
-def _strategy_of(variables: Iterable[_native.Variable], otherwise: _native.Strategy | None) -> _native.Strategy:
+def _strategy_of(
+    variables: Iterable[_native.Variable], otherwise: _native.Strategy | None
+) -> _native.Strategy:
     for variable in variables:
         if (home := variable.home) is not None:
             return home
@@ -68,7 +70,9 @@ def _is_input(leaf: Any) -> bool:
 class _Step:
     """A function with some of its arguments fixed, and slots for the others."""
 
-    def __init__(self, body: Callable[..., Any], arguments: Any, strategy: _native.Strategy) -> None:
+    def __init__(
+        self, body: Callable[..., Any], arguments: Any, strategy: _native.Strategy
+    ) -> None:
         self._body = body
         self._arguments = arguments
         self._results: dict[Any, Any] = {}
@@ -172,9 +176,9 @@ def function(body: Callable[..., Any]) -> Function:
     """Makes a step of a function that is written for the whole batch, as if there were one device.
 
     Arrays among the arguments, in tuples, lists and dicts too, arrive as tensors, and tensors that
-    it returns come back as NumPy arrays. Arrays of strings arrive as None. It is traced at the first
-    call, and again only for other shapes, for other Python values as arguments, or when something
-    has been frozen or unfrozen. So whatever else it reads is a constant, but for variables.
+    it returns come back as NumPy arrays. Arrays of strings arrive as None. It is traced at the
+    first call, and again only for other shapes, for other Python values as arguments, or when
+    something has been frozen or unfrozen. So all else that it reads is constant, but for variables.
 
     It runs on the strategy whose scope it is defined in, or else first called in.
 

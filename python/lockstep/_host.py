@@ -28,7 +28,7 @@ def _in_notebook() -> bool:
 
 
 class _Printer(threading.local):
-    """Shows progress as a bar in a notebook or on a terminal, and elsewhere as a line now and then."""
+    """Shows progress as a bar in a notebook or on a terminal, and else as a line now and then."""
 
     def __init__(self) -> None:
         self.hides_bar = False

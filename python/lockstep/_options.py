@@ -64,16 +64,24 @@ def require_known(call: str, keywords: Mapping[str, Any], only_for_data: bool = 
             except Error as failure:
                 raise wrong_type(failure.problem, failure.hint) from None
         if row is None or (only_for_data and not row.is_for_data):
-            raise wrong_type(f"{call} does not take {keyword}.", f"help({call}) lists the keywords.")
+            raise wrong_type(
+                f"{call} does not take {keyword}.", f"help({call}) lists the keywords."
+            )
 
 
-def for_library(keywords: Mapping[str, Any], more: list[str], verbose: bool = False) -> _native.Options:
+def for_library(
+    keywords: Mapping[str, Any], more: list[str], verbose: bool = False
+) -> _native.Options:
     given = {_name(k): as_items(k, value) for k, value in keywords.items() if value is not None}
     return _native.Options(given, more, verbose)
 
 
 def from_library(texts: Mapping[str, list[str]]) -> dict[str, Any]:
-    convert: dict[int, Callable[[str], Any]] = {_FLAG: lambda text: text == "true", _INTEGER: int, _REAL: float}
+    convert: dict[int, Callable[[str], Any]] = {
+        _FLAG: lambda text: text == "true",
+        _INTEGER: int,
+        _REAL: float,
+    }
     found = {}
     for name, items in texts.items():
         values = [convert.get(_ROWS[name].type, str)(item) for item in items]
@@ -82,11 +90,14 @@ def from_library(texts: Mapping[str, list[str]]) -> dict[str, Any]:
 
 
 def documented(function: F) -> F:
-    """Puts the table's rows in a function's signature and its docstring, for `help` and completion."""
+    """Puts the table's rows in a function's signature and docstring, for `help` and completion."""
     own = inspect.signature(function)
     named = [p for p in own.parameters.values() if p.kind is not p.VAR_KEYWORD]
     rows = [row for row in _ROWS.values() if row.name not in own.parameters]
-    more = [inspect.Parameter(_keyword(row.name), inspect.Parameter.KEYWORD_ONLY, default=None) for row in rows]
+    more = [
+        inspect.Parameter(_keyword(row.name), inspect.Parameter.KEYWORD_ONLY, default=None)
+        for row in rows
+    ]
     lines = []
     for row in rows:
         choices = f" One of {', '.join(row.choices)}." if row.choices else ""
@@ -94,5 +105,7 @@ def documented(function: F) -> F:
         line = f"{_keyword(row.name)}: {row.help}.{choices}{usual}"
         lines.append(textwrap.fill(line, 96, initial_indent=" " * 4, subsequent_indent=" " * 8))
     function.__signature__ = own.replace(parameters=[*named, *more])  # type: ignore[attr-defined]
-    function.__doc__ = inspect.cleandoc(function.__doc__ or "") + "\n\nOptions:\n" + "\n".join(lines)
+    function.__doc__ = (
+        inspect.cleandoc(function.__doc__ or "") + "\n\nOptions:\n" + "\n".join(lines)
+    )
     return function

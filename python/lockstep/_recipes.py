@@ -92,15 +92,28 @@ class Run:
         return f"<Run {str(self.folder)!r}{scores}>"
 
     @contextmanager
-    def _reading(self, call: str, given: Sequence[Any], keywords: dict[str, Any]) -> Iterator[tuple[list[str], _native.PredictOptions]]:
+    def _reading(
+        self, call: str, given: Sequence[Any], keywords: dict[str, Any]
+    ) -> Iterator[tuple[list[str], _native.PredictOptions]]:
         take = keywords.pop
-        others = [str(run.folder) if isinstance(run, Run) else os.fspath(run) for run in take("with_", ())]
+        others = [
+            str(run.folder) if isinstance(run, Run) else os.fspath(run) for run in take("with_", ())
+        ]
         how = (
-            take("batch", 32), choice("flips", take("flips", None), FLIPS), others, take("probabilities", False),
-            take("formula_guard", True), take("average_folds", False), take("task", ""), os.fspath(take("like", "")), take("form", ""),
+            take("batch", 32),
+            choice("flips", take("flips", None), FLIPS),
+            others,
+            take("probabilities", False),
+            take("formula_guard", True),
+            take("average_folds", False),
+            take("task", ""),
+            os.fspath(take("like", "")),
+            take("form", ""),
         )
         _options.require_known(f"Run.{call}", keywords, only_for_data=True)
-        with _frames.offered(keywords.get("raw_shape") or self.options.get("raw_shape")) as names_for:
+        with _frames.offered(
+            keywords.get("raw_shape") or self.options.get("raw_shape")
+        ) as names_for:
             found = [names_for(data) for data in given]
             reading = _options.for_library(keywords, found[-1][1:])
             yield [names[0] for names in found], _native.PredictOptions(reading, *how)
@@ -133,7 +146,9 @@ class Run:
         by_head: tuple[dict[str, list[str]], dict[str, Array]] = labels, probabilities
         if len(probabilities) > 1:
             return Predictions(ids, *by_head, table)
-        return Predictions(ids, next(iter(labels.values()), None) or None, *probabilities.values(), table)  # type: ignore[call-arg]
+        return Predictions(
+            ids, next(iter(labels.values()), None) or None, *probabilities.values(), table
+        )  # type: ignore[call-arg]
 
     def write_predictions(self, data: Any, out: Place, **options: Any) -> None:
         """As `predict`, into a CSV file. It holds no more than a batch in memory."""
@@ -141,8 +156,16 @@ class Run:
             self._handle.write_predictions(names[0], os.fspath(out), how)
 
     def retrieve(
-        self, index: Any, queries: Any, *, top: int = 100, rerank: bool = False, shortlist: int = 100,
-        out: Place = "", save_index: Place = "", **options: Any,
+        self,
+        index: Any,
+        queries: Any,
+        *,
+        top: int = 100,
+        rerank: bool = False,
+        shortlist: int = 100,
+        out: Place = "",
+        save_index: Place = "",
+        **options: Any,
     ) -> Matches:
         """Ranks an index's images for each query. The index may also be a file from `save_index`.
 
@@ -150,7 +173,9 @@ class Run:
         """
         with self._reading("retrieve", [index, queries], options) as (names, how):
             files = os.fspath(out), os.fspath(save_index)
-            ids, found, scores = self._handle.retrieve(names[0], names[1], how, top, rerank, shortlist, *files)
+            ids, found, scores = self._handle.retrieve(
+                names[0], names[1], how, top, rerank, shortlist, *files
+            )
         return Matches(dict(zip(ids, found, strict=True)), scores)
 
     def export(self, file: Place, format: str, *, batch: int = 1) -> None:
@@ -159,7 +184,9 @@ class Run:
 
 
 @contextmanager
-def _training(call: str, data: Any, keywords: dict[str, Any], verbose: bool) -> Iterator[tuple[str, _native.Options]]:
+def _training(
+    call: str, data: Any, keywords: dict[str, Any], verbose: bool
+) -> Iterator[tuple[str, _native.Options]]:
     _options.require_known(call, keywords)
     with _frames.offered(keywords.get("raw_shape")) as names_for:
         names = names_for(data)
@@ -194,8 +221,17 @@ def train(data: Any, out: Place, *, verbose: bool = True, **options: Any) -> Run
 
 @_options.documented
 def scan(
-    data: Any, out: Place, space: tune.Space, *, rank_by: str | None = None, trials: int = 0, fraction: float = 0,
-    halving: bool = False, parallel: int = 1, verbose: bool = True, **options: Any,
+    data: Any,
+    out: Place,
+    space: tune.Space,
+    *,
+    rank_by: str | None = None,
+    trials: int = 0,
+    fraction: float = 0,
+    halving: bool = False,
+    parallel: int = 1,
+    verbose: bool = True,
+    **options: Any,
 ) -> tune.Results:
     """Trains a run for points of a space of options, and copies the best to "best" in `out`.
 
@@ -208,5 +244,7 @@ def scan(
     _options.require_known("scan", space)
     points = tune._Points(space, lambda name, value: "+".join(_options.as_items(name, value)))
     with _training("scan", data, {"out": out, **options}, verbose) as (name, settled):
-        found = _native.scan_recipe(name, points.ranges, settled, rank_by, trials, fraction, halving, parallel)
+        found = _native.scan_recipe(
+            name, points.ranges, settled, rank_by, trials, fraction, halving, parallel
+        )
     return tune.Results(found, points, os.fspath(out))

@@ -38,7 +38,12 @@ class Strategy:
     """
 
     def __init__(
-        self, name: str = "cpu", *, threads: int = 0, precision: str = "f32", debug_nans: bool = False
+        self,
+        name: str = "cpu",
+        *,
+        threads: int = 0,
+        precision: str = "f32",
+        debug_nans: bool = False,
     ) -> None:
         self._handle = _native.Strategy(name, threads, precision, debug_nans)
 

@@ -26,7 +26,7 @@ class Node:
 
 
 class KerasTensor(WithoutNumbers):
-    """A value in a model that is being wired up. Calling a layer or an op on it records the call."""
+    """A value in a model that is being wired up. A layer or an op on it records the call."""
 
     _what = "a symbolic tensor"
 
@@ -56,7 +56,10 @@ class KerasTensor(WithoutNumbers):
 
     # As in Keras, symbols are compared as objects.
     def __eq__(self, other: Any) -> bool:  # type: ignore[override]
-        return isinstance(other, KerasTensor) and (self._node, self._output) == (other._node, other._output)
+        return isinstance(other, KerasTensor) and (self._node, self._output) == (
+            other._node,
+            other._output,
+        )
 
     def __ne__(self, other: Any) -> bool:  # type: ignore[override]
         return not self == other

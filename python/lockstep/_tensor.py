@@ -31,7 +31,7 @@ def is_tracing() -> bool:
 
 @contextmanager
 def paused(is_paused: bool = True) -> Iterator[None]:
-    """Meanwhile ops give numbers at once, even inside a trace, as they must in a layer's `build`."""
+    """Meanwhile ops give numbers at once, even inside a trace, as they must in `build`."""
     outer, _tracing.is_paused = _tracing.is_paused, is_paused
     try:
         yield
@@ -138,7 +138,7 @@ class WithoutNumbers(Operators):
 
 
 class Tensor(WithoutNumbers):
-    """A value inside a step, with a dtype and a shape. Its numbers exist only while the step runs."""
+    """A value inside a step, with a dtype and a shape. It has numbers only while that runs."""
 
     def __init__(self, handle: _native.Tensor) -> None:
         self._handle = handle

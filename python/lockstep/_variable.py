@@ -70,7 +70,7 @@ class Variable(Operators):
 
     @property
     def trainable(self) -> bool:
-        """Whether it is among its layer's `trainable_weights`. A change holds from the next step."""
+        """Whether it is among its layer's `trainable_weights`. A change holds at once."""
         return self._handle.trainable
 
     @trainable.setter
@@ -91,7 +91,7 @@ class Variable(Operators):
         given: Any = as_dtype(value, self.dtype) if is_tracing() else np.asarray(value, self.dtype)
         if given.shape != self.shape:
             raise error(
-                f'the variable "{self.path}" has the shape {self.shape}, but was given {given.shape}.'
+                f'the variable "{self.path}" has the shape {self.shape}, but got {given.shape}.'
             )
         if is_tracing():
             self._handle.assign(_native.reshape(given, self._handle.shape))

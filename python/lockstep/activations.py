@@ -6,11 +6,45 @@ from typing import Any
 from . import _config, ops
 from ._errors import wrong_type
 from ._tensor import Value
-from .ops import (elu, hard_sigmoid, leaky_relu, log_sigmoid, log_softmax, relu6, selu, sigmoid, silu, softmax, softplus, swish, tanh)
+from .ops import (
+    elu,
+    hard_sigmoid,
+    leaky_relu,
+    log_sigmoid,
+    log_softmax,
+    relu6,
+    selu,
+    sigmoid,
+    silu,
+    softmax,
+    softplus,
+    swish,
+    tanh,
+)
 
 __all__ = [
-    "elu", "exponential", "gelu", "get", "hard_sigmoid", "hard_silu", "hard_swish", "leaky_relu", "linear", "log_sigmoid",
-    "log_softmax", "mish", "relu", "relu6", "selu", "sigmoid", "silu", "softmax", "softplus", "softsign", "swish", "tanh",
+    "elu",
+    "exponential",
+    "gelu",
+    "get",
+    "hard_sigmoid",
+    "hard_silu",
+    "hard_swish",
+    "leaky_relu",
+    "linear",
+    "log_sigmoid",
+    "log_softmax",
+    "mish",
+    "relu",
+    "relu6",
+    "selu",
+    "sigmoid",
+    "silu",
+    "softmax",
+    "softplus",
+    "softsign",
+    "swish",
+    "tanh",
 ]
 
 
@@ -19,7 +53,9 @@ def linear(x: Value) -> Value:
     return x
 
 
-def relu(x: Value, negative_slope: float = 0.0, max_value: float | None = None, threshold: float = 0.0) -> Value:
+def relu(
+    x: Value, negative_slope: float = 0.0, max_value: float | None = None, threshold: float = 0.0
+) -> Value:
     """x above `threshold` and up to `max_value`, and a slope below."""
     if negative_slope or threshold:
         x = ops.where(ops.greater(x, threshold), x, negative_slope * ops.subtract(x, threshold))
@@ -71,5 +107,16 @@ def get(identifier: Any) -> Callable[..., Value]:
 
 def _native_name(activation: Callable[..., Value]) -> str | None:
     """For one that the built-in layers have themselves."""
-    names = ("linear", "relu", "elu", "selu", "gelu", "silu", "sigmoid", "tanh", "softplus", "softmax")
+    names = (
+        "linear",
+        "relu",
+        "elu",
+        "selu",
+        "gelu",
+        "silu",
+        "sigmoid",
+        "tanh",
+        "softplus",
+        "softmax",
+    )
     return next((name for name in names if _BY_NAME[name] is activation), None)

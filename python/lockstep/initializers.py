@@ -10,14 +10,26 @@ from ._errors import wrong_type
 from ._tensor import paused
 
 __all__ = [
-    "Constant", "GlorotNormal", "GlorotUniform", "HeNormal", "HeUniform", "Initializer",
-    "LecunNormal", "LecunUniform", "Ones", "Orthogonal", "RandomNormal", "RandomUniform",
-    "TruncatedNormal", "Zeros", "get",
+    "Constant",
+    "GlorotNormal",
+    "GlorotUniform",
+    "HeNormal",
+    "HeUniform",
+    "Initializer",
+    "LecunNormal",
+    "LecunUniform",
+    "Ones",
+    "Orthogonal",
+    "RandomNormal",
+    "RandomUniform",
+    "TruncatedNormal",
+    "Zeros",
+    "get",
 ]
 
 
 class Initializer(_config.Configurable):
-    """The base of your own: override `__call__`. A plain function of the same arguments works too."""
+    """The base of your own: override `__call__`. A function of its arguments works too."""
 
     def __call__(self, shape: Sequence[int], dtype: Any = None) -> Any:
         """An array of that shape."""
@@ -94,13 +106,15 @@ class RandomUniform(RandomNormal):
 
     _name = "uniform"
 
-    def __init__(self, minval: float = -0.05, maxval: float = 0.05, seed: int | None = None) -> None:
+    def __init__(
+        self, minval: float = -0.05, maxval: float = 0.05, seed: int | None = None
+    ) -> None:
         super().__init__((minval + maxval) / 2, (maxval - minval) / 2, seed)
         self.minval, self.maxval = minval, maxval
 
 
 class Orthogonal(_Drawn):
-    """As a matrix with a column for each output: orthonormal columns, or rows if those are fewer."""
+    """As a matrix with a column for each output: orthonormal columns, or rows if fewer."""
 
     def __init__(self, gain: float = 1.0, seed: int | None = None) -> None:
         super().__init__(seed)

@@ -10,10 +10,27 @@ from ._tensor import Tensor, Value, floats, traced
 from .layers._core import snake_case
 
 __all__ = [
-    "ArcFace", "BinaryCrossentropy", "BinaryFocalCrossentropy", "CategoricalCrossentropy", "CategoricalFocalCrossentropy",
-    "Huber", "LogCosh", "Loss", "MeanAbsoluteError", "MeanSquaredError", "SparseCategoricalCrossentropy",
-    "binary_crossentropy", "categorical_crossentropy", "get", "huber", "log_cosh", "mae", "mean_absolute_error",
-    "mean_squared_error", "mse", "sparse_categorical_crossentropy",
+    "ArcFace",
+    "BinaryCrossentropy",
+    "BinaryFocalCrossentropy",
+    "CategoricalCrossentropy",
+    "CategoricalFocalCrossentropy",
+    "Huber",
+    "LogCosh",
+    "Loss",
+    "MeanAbsoluteError",
+    "MeanSquaredError",
+    "SparseCategoricalCrossentropy",
+    "binary_crossentropy",
+    "categorical_crossentropy",
+    "get",
+    "huber",
+    "log_cosh",
+    "mae",
+    "mean_absolute_error",
+    "mean_squared_error",
+    "mse",
+    "sparse_categorical_crossentropy",
 ]
 
 _EPSILON = 1e-7
@@ -25,7 +42,7 @@ _REDUCTIONS: dict[str | None, Callable[[Value], Value]] = {
 
 
 def _aligned(y_true: Value, y_pred: Value) -> tuple[Value, Value]:
-    """As floats. `[batch]` and `[batch, 1]` would broadcast to compare every row with every other."""
+    """As floats. `[batch]` and `[batch, 1]` would broadcast to compare all pairs of rows."""
     target, output = Tensor(floats(y_true)), Tensor(floats(y_pred))
     if output.shape == (*target.shape, 1):
         return target[..., None], output
@@ -40,7 +57,9 @@ class Loss(_config.Configurable):
             scale a loss for the replicas: it is the whole batch's.
     """
 
-    def __init__(self, name: str | None = None, reduction: str | None = "sum_over_batch_size", **kwargs: Any) -> None:
+    def __init__(
+        self, name: str | None = None, reduction: str | None = "sum_over_batch_size", **kwargs: Any
+    ) -> None:
         refuse(type(self).__name__, kwargs)
         choice("reduction", reduction, _REDUCTIONS)
         self.name = name or snake_case(type(self).__name__)
@@ -93,7 +112,9 @@ class _BuiltIn(Loss):
 
     def _apply(self, y_true: Value, output: Value, by_last_axis: bool) -> Value:
         """The library takes the mean of a whole row, where Keras takes that of the last axis."""
-        target, output = _aligned(y_true, output) if by_last_axis else (Tensor(traced(y_true)), output)
+        target, output = (
+            _aligned(y_true, output) if by_last_axis else (Tensor(traced(y_true)), output)
+        )
         if not by_last_axis or output.ndim == 2 or target.shape != output.shape:
             return Tensor(self._handle.apply(floats(output), traced(target)))
         flat = (ops.reshape(each, (-1, *output.shape[-1:])) for each in (output, target))
@@ -103,7 +124,9 @@ class _BuiltIn(Loss):
 class _Regression(_BuiltIn):
     _kind = ""
 
-    def __init__(self, reduction: str | None = "sum_over_batch_size", name: str | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, reduction: str | None = "sum_over_batch_size", name: str | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(name, reduction, **kwargs)
         self._handle = _native.loss_named(self._kind, {"delta": getattr(self, "delta", 0)})
 
@@ -134,7 +157,13 @@ class Huber(_Regression):
 
     _kind = "huber"
 
-    def __init__(self, delta: float = 1.0, reduction: str | None = "sum_over_batch_size", name: str | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        delta: float = 1.0,
+        reduction: str | None = "sum_over_batch_size",
+        name: str | None = None,
+        **kwargs: Any,
+    ) -> None:
         self.delta = delta
         super().__init__(reduction, name, **kwargs)
 
@@ -145,16 +174,22 @@ def _as_logits(y_pred: Value, from_logits: bool, is_binary: bool) -> Value:
     if from_logits or _native.holds_probabilities(output._handle):
         return output
     if _native.is_affine(output._handle):
-        _host.warn("the output has no softmax or sigmoid, so it is taken as logits. Pass from_logits=True.")
+        _host.warn(
+            "the output has no softmax or sigmoid, so it is taken as logits. Pass from_logits=True."
+        )
         return output
-    message = "probabilities lie from 0 to 1, but the output has {}. For logits, pass from_logits=True."
+    message = (
+        "probabilities lie from 0 to 1, but the output has {}. For logits, pass from_logits=True."
+    )
     ops.check(~((output < -1e-4) | (output > 1 + 1e-4)), message, output)
     clipped = ops.clip(output, _EPSILON, 1 - _EPSILON)
     return ops.log(clipped) - ops.log1p(-clipped) if is_binary else ops.log(clipped)
 
 
 class _Entropy(_BuiltIn):
-    def __init__(self, kind: str, from_logits: bool, settings: dict[str, float], **kwargs: Any) -> None:
+    def __init__(
+        self, kind: str, from_logits: bool, settings: dict[str, float], **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.from_logits, self._is_binary = from_logits, kind.startswith("binary")
         self._handle = _native.loss_named(kind, settings)
@@ -163,27 +198,42 @@ class _Entropy(_BuiltIn):
         output = Tensor(floats(y_pred))
         if output.ndim == 1 and not self._is_binary:
             return self.call(ops.expand_dims(y_true, 0), output[None])[0]
-        return self._apply(y_true, _as_logits(output, self.from_logits, self._is_binary), self._is_binary)
+        return self._apply(
+            y_true, _as_logits(output, self.from_logits, self._is_binary), self._is_binary
+        )
 
 
 class CategoricalCrossentropy(_Entropy):
     """For one class in a row, with labels as rows of probabilities."""
 
-    def __init__(self, from_logits: bool = False, label_smoothing: float = 0.0, **kwargs: Any) -> None:
-        super().__init__("cross_entropy", from_logits, {"label_smoothing": label_smoothing}, **kwargs)
+    def __init__(
+        self, from_logits: bool = False, label_smoothing: float = 0.0, **kwargs: Any
+    ) -> None:
+        super().__init__(
+            "cross_entropy", from_logits, {"label_smoothing": label_smoothing}, **kwargs
+        )
 
 
 class SparseCategoricalCrossentropy(CategoricalCrossentropy):
     """The same with labels as class numbers. One that is out of range makes the step fail."""
 
-    def __init__(self, from_logits: bool = False, *, label_smoothing: float = 0.0, **kwargs: Any) -> None:
+    def __init__(
+        self, from_logits: bool = False, *, label_smoothing: float = 0.0, **kwargs: Any
+    ) -> None:
         super().__init__(from_logits, label_smoothing, **kwargs)
 
 
 class CategoricalFocalCrossentropy(_Entropy):
     """Cross-entropy times alpha * (1 - p) ** gamma, so that easy examples count for little."""
 
-    def __init__(self, alpha: float = 0.25, gamma: float = 2.0, from_logits: bool = False, label_smoothing: float = 0.0, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        alpha: float = 0.25,
+        gamma: float = 2.0,
+        from_logits: bool = False,
+        label_smoothing: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
         settings = {"alpha": alpha, "gamma": gamma, "label_smoothing": label_smoothing}
         super().__init__("focal", from_logits, settings, **kwargs)
 
@@ -191,7 +241,9 @@ class CategoricalFocalCrossentropy(_Entropy):
 class BinaryCrossentropy(_Entropy):
     """For a yes or no in each unit."""
 
-    def __init__(self, from_logits: bool = False, label_smoothing: float = 0.0, **kwargs: Any) -> None:
+    def __init__(
+        self, from_logits: bool = False, label_smoothing: float = 0.0, **kwargs: Any
+    ) -> None:
         super().__init__("binary", from_logits, {"label_smoothing": label_smoothing}, **kwargs)
 
 
@@ -199,8 +251,13 @@ class BinaryFocalCrossentropy(_Entropy):
     """Binary cross-entropy times (1 - p) ** gamma. With balancing, a yes weighs `alpha`."""
 
     def __init__(
-        self, apply_class_balancing: bool = False, alpha: float = 0.25, gamma: float = 2.0,
-        from_logits: bool = False, label_smoothing: float = 0.0, **kwargs: Any,
+        self,
+        apply_class_balancing: bool = False,
+        alpha: float = 0.25,
+        gamma: float = 2.0,
+        from_logits: bool = False,
+        label_smoothing: float = 0.0,
+        **kwargs: Any,
     ) -> None:
         settings = {"gamma": gamma, "label_smoothing": label_smoothing}
         settings |= {"alpha": alpha} if apply_class_balancing else {}
@@ -237,17 +294,23 @@ def huber(y_true: Value, y_pred: Value, delta: float = 1.0) -> Value:
     return Huber(delta, None)(y_true, y_pred)
 
 
-def categorical_crossentropy(y_true: Value, y_pred: Value, from_logits: bool = False, label_smoothing: float = 0.0) -> Value:
+def categorical_crossentropy(
+    y_true: Value, y_pred: Value, from_logits: bool = False, label_smoothing: float = 0.0
+) -> Value:
     """`CategoricalCrossentropy` of each row."""
     return CategoricalCrossentropy(from_logits, label_smoothing, reduction=None)(y_true, y_pred)
 
 
-def sparse_categorical_crossentropy(y_true: Value, y_pred: Value, from_logits: bool = False) -> Value:
+def sparse_categorical_crossentropy(
+    y_true: Value, y_pred: Value, from_logits: bool = False
+) -> Value:
     """`SparseCategoricalCrossentropy` of each row."""
     return SparseCategoricalCrossentropy(from_logits, reduction=None)(y_true, y_pred)
 
 
-def binary_crossentropy(y_true: Value, y_pred: Value, from_logits: bool = False, label_smoothing: float = 0.0) -> Value:
+def binary_crossentropy(
+    y_true: Value, y_pred: Value, from_logits: bool = False, label_smoothing: float = 0.0
+) -> Value:
     """`BinaryCrossentropy` of each row."""
     return BinaryCrossentropy(from_logits, label_smoothing, reduction=None)(y_true, y_pred)
 

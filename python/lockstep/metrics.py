@@ -12,19 +12,51 @@ from ._function import now_or_traced
 from ._tensor import Tensor, Value, floats, is_tracing, traced
 from ._variable import Variable
 from .layers._core import snake_case
-from .losses import (binary_crossentropy, categorical_crossentropy, mean_absolute_error, mean_squared_error, sparse_categorical_crossentropy)
+from .losses import (
+    binary_crossentropy,
+    categorical_crossentropy,
+    mean_absolute_error,
+    mean_squared_error,
+    sparse_categorical_crossentropy,
+)
 
 __all__ = [
-    "AUC", "Accuracy", "BinaryAccuracy", "BinaryCrossentropy", "CategoricalAccuracy", "CategoricalCrossentropy", "ExactAUC", "F1Score",
-    "MacroF1", "MacroRecall", "Mean", "MeanAbsoluteError", "MeanMetricWrapper", "MeanSquaredError", "Metric", "Precision",
-    "QuadraticKappa", "R2Score", "Recall", "RootMeanSquaredError", "SparseCategoricalAccuracy", "SparseCategoricalCrossentropy",
-    "SparseTopKCategoricalAccuracy", "Sum", "TopKCategoricalAccuracy", "binary_crossentropy", "categorical_crossentropy", "get",
-    "mean_absolute_error", "mean_squared_error", "sparse_categorical_crossentropy",
+    "AUC",
+    "Accuracy",
+    "BinaryAccuracy",
+    "BinaryCrossentropy",
+    "CategoricalAccuracy",
+    "CategoricalCrossentropy",
+    "ExactAUC",
+    "F1Score",
+    "MacroF1",
+    "MacroRecall",
+    "Mean",
+    "MeanAbsoluteError",
+    "MeanMetricWrapper",
+    "MeanSquaredError",
+    "Metric",
+    "Precision",
+    "QuadraticKappa",
+    "R2Score",
+    "Recall",
+    "RootMeanSquaredError",
+    "SparseCategoricalAccuracy",
+    "SparseCategoricalCrossentropy",
+    "SparseTopKCategoricalAccuracy",
+    "Sum",
+    "TopKCategoricalAccuracy",
+    "binary_crossentropy",
+    "categorical_crossentropy",
+    "get",
+    "mean_absolute_error",
+    "mean_squared_error",
+    "sparse_categorical_crossentropy",
 ]
 
 
 class Metric(_config.Configurable):
-    """The base of your own: make its totals with `add_weight`, and override `update_state` and `result`.
+    """The base of your own: make totals with `add_weight`, and write `update_state` and `result`.
 
     Both are traced, and may also be called on NumPy arrays.
     """
@@ -35,13 +67,21 @@ class Metric(_config.Configurable):
         self.dtype = "float32"
         self.variables: list[Variable] = []
 
-    def add_variable(self, shape: tuple[int, ...], initializer: Any, dtype: Any = None, name: str | None = None) -> Variable:
+    def add_variable(
+        self, shape: tuple[int, ...], initializer: Any, dtype: Any = None, name: str | None = None
+    ) -> Variable:
         """Makes one of its totals."""
         self.variables.append(Variable(initializer, shape, dtype, False, name=name))
         self.variables[-1]._handle.follow()
         return self.variables[-1]
 
-    def add_weight(self, shape: tuple[int, ...] = (), initializer: Any = None, dtype: Any = None, name: str | None = None) -> Variable:
+    def add_weight(
+        self,
+        shape: tuple[int, ...] = (),
+        initializer: Any = None,
+        dtype: Any = None,
+        name: str | None = None,
+    ) -> Variable:
         """The same, by default a scalar that starts at 0."""
         return self.add_variable(shape, initializer or "zeros", dtype, name)
 
@@ -68,11 +108,17 @@ class Metric(_config.Configurable):
 
     def get_config(self) -> dict[str, Any]:
         """The keywords that make it again."""
-        return super().get_config() if type(self).get_config is Metric.get_config else {"name": self.name}
+        return (
+            super().get_config()
+            if type(self).get_config is Metric.get_config
+            else {"name": self.name}
+        )
 
     def _for_compile(self, is_weighted: bool, kept: list[Any]) -> _native.Metric:
         def update(output: _native.Tensor, target: _native.Tensor, rows: _native.Tensor) -> None:
-            self.update_state(Tensor(target), Tensor(output), sample_weight=Tensor(rows) if is_weighted else None)
+            self.update_state(
+                Tensor(target), Tensor(output), sample_weight=Tensor(rows) if is_weighted else None
+            )
 
         parts = (update, lambda: float(self.result()), lambda: self.reset_state())
         return _native.own_metric(self.name, *(_tree.weakly(part, kept) for part in parts))
@@ -139,7 +185,9 @@ class Sum(Metric):
 
     def update_state(self, values: Value, sample_weight: Value = 1) -> None:
         """Counts values."""
-        self.total.assign_add(ops.sum(ops.multiply(values, 1 if sample_weight is None else sample_weight)))
+        self.total.assign_add(
+            ops.sum(ops.multiply(values, 1 if sample_weight is None else sample_weight))
+        )
 
     def result(self) -> Any:
         """Their sum."""
@@ -149,8 +197,14 @@ class Sum(Metric):
 class MeanMetricWrapper(_BuiltIn):
     """The mean of what a function of `(y_true, y_pred, **kwargs)` gives for each row."""
 
-    def __init__(self, fn: Callable[..., Value], name: str | None = None, dtype: Any = None, **kwargs: Any) -> None:
-        self._of = fn if isinstance(fn, losses.Loss) else losses._Function(lambda *pair: fn(*pair, **kwargs))
+    def __init__(
+        self, fn: Callable[..., Value], name: str | None = None, dtype: Any = None, **kwargs: Any
+    ) -> None:
+        self._of = (
+            fn
+            if isinstance(fn, losses.Loss)
+            else losses._Function(lambda *pair: fn(*pair, **kwargs))
+        )
         super().__init__(name or getattr(fn, "name", None) or getattr(fn, "__name__", None), dtype)
 
     def _make(self) -> _native.Metric:
@@ -176,14 +230,18 @@ def _are_equal(y_true: Value, y_pred: Value) -> Value:
 class BinaryAccuracy(MeanMetricWrapper):
     """The share of elements that are right, where an output above `threshold` is a yes."""
 
-    def __init__(self, name: str = "binary_accuracy", dtype: Any = None, threshold: float = 0.5) -> None:
+    def __init__(
+        self, name: str = "binary_accuracy", dtype: Any = None, threshold: float = 0.5
+    ) -> None:
         super().__init__(lambda y_true, y_pred: (y_pred > threshold) == y_true, name, dtype)
 
 
 class CategoricalCrossentropy(MeanMetricWrapper):
     """The loss of that name, as a metric."""
 
-    def __init__(self, name: str | None = None, dtype: Any = None, from_logits: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self, name: str | None = None, dtype: Any = None, from_logits: bool = False, **kwargs: Any
+    ) -> None:
         kind = next(c for c in type(self).__mro__ if c.__module__ == __name__).__name__
         super().__init__(getattr(losses, kind)(from_logits, **kwargs), name, dtype)
 
@@ -263,7 +321,9 @@ class F1Score(MacroF1):
 
     def __init__(self, average: str | None = None, **kwargs: Any) -> None:
         if average != "macro":
-            raise wrong_type(f"Lockstep's F1Score does not take average={average!r}.", 'Use "macro".')
+            raise wrong_type(
+                f"Lockstep's F1Score does not take average={average!r}.", 'Use "macro".'
+            )
         super().__init__(**kwargs)
 
 
@@ -291,7 +351,9 @@ class Precision(_BuiltIn):
 
     _kind = _usual_name = "precision"
 
-    def __init__(self, thresholds: float | None = None, *, class_id: int | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, thresholds: float | None = None, *, class_id: int | None = None, **kwargs: Any
+    ) -> None:
         if not isinstance(thresholds, int | float | None):
             raise wrong_type(f"Lockstep's {type(self).__name__} takes one threshold.")
         self.threshold, self.class_id = 0.5 if thresholds is None else thresholds, class_id
@@ -318,7 +380,9 @@ class AUC(_BuiltIn):
 
     _usual_name = "auc"
 
-    def __init__(self, num_thresholds: int = 200, *, from_logits: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self, num_thresholds: int = 200, *, from_logits: bool = False, **kwargs: Any
+    ) -> None:
         self.num_thresholds, self.from_logits = num_thresholds, from_logits
         super().__init__(**kwargs)
 
@@ -329,7 +393,7 @@ class AUC(_BuiltIn):
 
 
 class _FittingAccuracy(_BuiltIn):
-    """For class numbers, one-hot rows or one unit. A yes or no in several units is BinaryAccuracy."""
+    """For class numbers, one-hot rows or one unit. Several yes-or-no units: BinaryAccuracy."""
 
     _kind = _usual_name = "accuracy"
 
@@ -347,5 +411,7 @@ def get(identifier: Any) -> Metric:
         return _config.find("metric", identifier, _CLASSES)(name=identifier)  # type: ignore[no-any-return]
     made = identifier() if isinstance(identifier, type) else identifier
     if not callable(made):
-        raise wrong_type(f"{identifier!r} is no metric.", 'Give a name such as "accuracy", or a function.')
+        raise wrong_type(
+            f"{identifier!r} is no metric.", 'Give a name such as "accuracy", or a function.'
+        )
     return made if isinstance(made, Metric) else MeanMetricWrapper(made)

@@ -35,21 +35,27 @@ def _key(seed: Seed) -> _native.Tensor:
 
 
 @op
-def normal(shape: Any, mean: Value = 0.0, stddev: Value = 1.0, dtype: Any = None, seed: Seed = None) -> Value:
+def normal(
+    shape: Any, mean: Value = 0.0, stddev: Value = 1.0, dtype: Any = None, seed: Seed = None
+) -> Value:
     """From a normal distribution."""
     drawn = Tensor(_native.random_normal(_key(seed), sizes(shape)))
     return ops.cast(drawn * stddev + mean, dtype or "float32")
 
 
 @op
-def uniform(shape: Any, minval: Value = 0.0, maxval: Value = 1.0, dtype: Any = None, seed: Seed = None) -> Value:
+def uniform(
+    shape: Any, minval: Value = 0.0, maxval: Value = 1.0, dtype: Any = None, seed: Seed = None
+) -> Value:
     """From `minval` up to, but not including, `maxval`."""
     drawn = Tensor(_native.random_uniform(_key(seed), sizes(shape)))
     return ops.cast(drawn * (maxval - minval) + minval, dtype or "float32")
 
 
 @op
-def randint(shape: Any, minval: Value, maxval: Value, dtype: Any = "int32", seed: Seed = None) -> Value:
+def randint(
+    shape: Any, minval: Value, maxval: Value, dtype: Any = "int32", seed: Seed = None
+) -> Value:
     """Integers from `minval` up to, but not including, `maxval`."""
     drawn = ops.floor(uniform(shape, minval, maxval, seed=seed))
     return ops.cast(ops.minimum(drawn, maxval - 1), dtype)

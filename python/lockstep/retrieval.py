@@ -1,4 +1,4 @@
-"""Finding the images that show the same thing as a query. `Run.retrieve` does it all in one call."""
+"""Finding the images that show the same thing as a query. `Run.retrieve` does it in one call."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -10,7 +10,18 @@ from ._arrays import Array
 from .data import ImageSet
 from .models import Model
 
-__all__ = ["Descriptors", "Extractor", "LocalFeatures", "Rankings", "Verification", "describe", "mean_average_precision", "rerank", "search", "verify"]
+__all__ = [
+    "Descriptors",
+    "Extractor",
+    "LocalFeatures",
+    "Rankings",
+    "Verification",
+    "describe",
+    "mean_average_precision",
+    "rerank",
+    "search",
+    "verify",
+]
 
 
 class Descriptors(NamedTuple):
@@ -53,7 +64,7 @@ def _table(rankings: Rankings) -> tuple[Any, Any]:
 
 
 def describe(model: Model, images: ImageSet, *, batch_size: int = 32) -> Descriptors:
-    """DELF's global descriptor, an output named "descriptor", or what the last Dense layer is fed."""
+    """DELF's global descriptor, an output named "descriptor", or the last Dense layer's input."""
     return Descriptors(*_native.describe(model._library_model(), images._handle, batch_size))
 
 
@@ -62,15 +73,21 @@ def search(index: Any, queries: Any, count: int = 100) -> Rankings:
     return Rankings(*_native.search(_floats(index), _floats(queries), count))
 
 
-def mean_average_precision(rankings: Rankings, index_labels: Sequence[Any], query_labels: Sequence[Any]) -> float | None:
+def mean_average_precision(
+    rankings: Rankings, index_labels: Sequence[Any], query_labels: Sequence[Any]
+) -> float | None:
     """mAP@100, where an image is relevant if it has the query's label. None if none is."""
-    return _native.mean_average_precision(_table(rankings), [*map(str, index_labels)], [*map(str, query_labels)])
+    return _native.mean_average_precision(
+        _table(rankings), [*map(str, index_labels)], [*map(str, query_labels)]
+    )
 
 
 class Extractor:
-    """Takes up to `count` local features from an image: DELF's, or those of any model's backbone."""
+    """Takes up to `count` local features from an image: DELF's, or those of any backbone."""
 
-    def __init__(self, model: Model, *, scales: Sequence[float] = (0.707, 1, 1.414, 2), count: int = 500) -> None:
+    def __init__(
+        self, model: Model, *, scales: Sequence[float] = (0.707, 1, 1.414, 2), count: int = 500
+    ) -> None:
         self._model = model
         self._handle = _native.Extractor(model._library_model(), scales, count)
 
@@ -85,6 +102,15 @@ def verify(first: LocalFeatures, second: LocalFeatures) -> Verification:
     return Verification(np.reshape(affine, (2, 3)), inliers)
 
 
-def rerank(rankings: Rankings, extractor: Extractor, index: ImageSet, queries: ImageSet, *, count: int = 100) -> Rankings:
+def rerank(
+    rankings: Rankings,
+    extractor: Extractor,
+    index: ImageSet,
+    queries: ImageSet,
+    *,
+    count: int = 100,
+) -> Rankings:
     """Raises the scores of each query's first results by their inliers, and sorts them again."""
-    return Rankings(*_native.rerank(_table(rankings), extractor._handle, index._handle, queries._handle, count))
+    return Rankings(
+        *_native.rerank(_table(rankings), extractor._handle, index._handle, queries._handle, count)
+    )

@@ -8,12 +8,20 @@ from . import _config
 from .layers import Layer, _core
 from .models import load_model
 
-__all__ = ["custom_object_scope", "deserialize_keras_object", "load_model", "register_keras_serializable", "serialize_keras_object"]
+__all__ = [
+    "custom_object_scope",
+    "deserialize_keras_object",
+    "load_model",
+    "register_keras_serializable",
+    "serialize_keras_object",
+]
 
 T = TypeVar("T")
 
 
-def register_keras_serializable(package: str = "Custom", name: str | None = None) -> Callable[[T], T]:
+def register_keras_serializable(
+    package: str = "Custom", name: str | None = None
+) -> Callable[[T], T]:
     """A decorator for a class or a function, under whose `package>name` models then save it."""
 
     def register(thing: Any) -> Any:

@@ -44,7 +44,7 @@ class Writer:
 
     @property
     def step(self) -> int:
-        """The number that summaries are logged under. Each call of a step that logs first adds 1."""
+        """The number that summaries are logged under. Each step that logs first adds 1."""
         return self._handle.step
 
     @step.setter
@@ -54,7 +54,9 @@ class Writer:
 
 def _writer() -> _native.Writer:
     if not _in_force.writers:
-        raise wrong_state("outside a step, a summary needs a writer.", "Put it in `with summary.Writer(folder):`.")
+        raise wrong_state(
+            "outside a step, a summary needs a writer.", "Put it in `with summary.Writer(folder):`."
+        )
     return _in_force.writers[-1]
 
 

@@ -1,4 +1,4 @@
-"""Hyperparameter scans. Each trial is recorded as it ends, and the same call again runs the rest."""
+"""Hyperparameter scans. Each trial is recorded as it ends, and the same call runs the rest."""
 
 import html
 import os
@@ -38,8 +38,11 @@ def log_uniform(low: float, high: float) -> Range:
 
 
 def steps(first: float, end: float, count: int) -> list[float]:
-    """Evenly spaced values short of `end`, as in Talos: `steps(20, 50, 5)` is 20, 26, 32, 38, 44."""
-    return [int(text) if text.lstrip("-").isdigit() else float(text) for text in _native.steps(first, end, count)]
+    """Even steps short of `end`, as in Talos: `steps(20, 50, 5)` is 20, 26, 32, 38, 44."""
+    return [
+        int(text) if text.lstrip("-").isdigit() else float(text)
+        for text in _native.steps(first, end, count)
+    ]
 
 
 def _text_of(value: Any) -> str:
@@ -49,7 +52,9 @@ def _text_of(value: Any) -> str:
 class _Points:
     """The library has each value as the text that trials.csv shows."""
 
-    def __init__(self, space: Space, text_of: Callable[[str, Any], str] = lambda _, value: _text_of(value)) -> None:
+    def __init__(
+        self, space: Space, text_of: Callable[[str, Any], str] = lambda _, value: _text_of(value)
+    ) -> None:
         self.ranges: dict[str, _native.Range] = {}
         self._values: dict[str, dict[str, Any]] = {}
         for name, given in space.items():
@@ -57,12 +62,19 @@ class _Points:
                 self.ranges[name] = given._handle
                 continue
             if isinstance(given, str) or not isinstance(given, Iterable):
-                raise wrong_type(f"the parameter {name!r} is {given!r}.", "Give a list of its values.")
+                raise wrong_type(
+                    f"the parameter {name!r} is {given!r}.", "Give a list of its values."
+                )
             pairs = [(text_of(name, value), value) for value in given]
             if any(" at 0x" in text for text, _ in pairs):
                 hint = "List names, and make the objects in the trial."
-                raise wrong_type(f"a value of {name!r} has no name that a later run would know.", hint)
-            self.ranges[name], self._values[name] = _native.Range([text for text, _ in pairs]), dict(pairs)
+                raise wrong_type(
+                    f"a value of {name!r} has no name that a later run would know.", hint
+                )
+            self.ranges[name], self._values[name] = (
+                _native.Range([text for text, _ in pairs]),
+                dict(pairs),
+            )
 
     def value(self, name: str, text: str) -> Any:
         return self._values[name].get(text, text) if name in self._values else float(text)
@@ -126,7 +138,12 @@ class Results:
         self._handle, self.folder = handle, Path(folder)
         self.finished = handle.finished
         self.trials = [
-            Outcome(number, {k: points.value(k, v) for k, v in parameters.items()}, _STATUSES[status], *rest)
+            Outcome(
+                number,
+                {k: points.value(k, v) for k, v in parameters.items()},
+                _STATUSES[status],
+                *rest,
+            )
             for number, parameters, status, *rest in handle.trials()
         ]
 
@@ -150,9 +167,21 @@ def framed(page: str) -> str:
 
 
 def scan(
-    folder: str | os.PathLike[str], space: Space, trial: Callable[[Trial], Any], *, metric: str = "val_loss",
-    mode: str = "auto", trials: int = 0, fraction: float = 0, seed: int = 0, halving: int = 0, time_limit: float = 0,
-    parallel: int = 1, threads: int = 0, overwrite: bool = False, verbose: bool = True,
+    folder: str | os.PathLike[str],
+    space: Space,
+    trial: Callable[[Trial], Any],
+    *,
+    metric: str = "val_loss",
+    mode: str = "auto",
+    trials: int = 0,
+    fraction: float = 0,
+    seed: int = 0,
+    halving: int = 0,
+    time_limit: float = 0,
+    parallel: int = 1,
+    threads: int = 0,
+    overwrite: bool = False,
+    verbose: bool = True,
 ) -> Results:
     """Runs a function for points of a space. A trial that raises has failed, and the scan goes on.
 
@@ -175,11 +204,27 @@ def scan(
         if isinstance(result, History):
             result = {name: values[-1] for name, values in result.history.items()}
         if not isinstance(result, Mapping):
-            raise wrong_type(f"the trial returned {result!r}.", "Return fit's result, or a dict of scores.")
+            raise wrong_type(
+                f"the trial returned {result!r}.", "Return fit's result, or a dict of scores."
+            )
         return {name: float(value) for name, value in result.items()}
 
     wants_lower = choice("mode", mode, {"auto": None, "min": True, "max": False})
     kept: list[Any] = []
-    options = trials, fraction, seed, halving, time_limit, parallel, threads, overwrite, bool(verbose)
+    options = (
+        trials,
+        fraction,
+        seed,
+        halving,
+        time_limit,
+        parallel,
+        threads,
+        overwrite,
+        bool(verbose),
+    )
     path = os.fspath(folder)
-    return Results(_native.scan(path, points.ranges, _tree.weakly(run, kept), metric, wants_lower, *options), points, path)
+    return Results(
+        _native.scan(path, points.ranges, _tree.weakly(run, kept), metric, wants_lower, *options),
+        points,
+        path,
+    )

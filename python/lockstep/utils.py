@@ -14,11 +14,20 @@ from .data import PyDataset
 from .models._feeding import unpack
 from .saving import custom_object_scope, register_keras_serializable
 
-__all__ = ["PyDataset", "clear_session", "custom_object_scope", "image_dataset_from_directory", "register_keras_serializable", "set_random_seed", "to_categorical", "unpack_x_y_sample_weight"]
+__all__ = [
+    "PyDataset",
+    "clear_session",
+    "custom_object_scope",
+    "image_dataset_from_directory",
+    "register_keras_serializable",
+    "set_random_seed",
+    "to_categorical",
+    "unpack_x_y_sample_weight",
+]
 
 
 def set_random_seed(seed: int) -> None:
-    """Seeds the models and layers that are made from now on, and Python's and NumPy's own generators.
+    """Seeds the models and layers that are made from now on, and Python's and NumPy's generators.
 
     A program repeats its numbers without this too.
     """
@@ -47,24 +56,41 @@ def unpack_x_y_sample_weight(data: Any) -> tuple[Any, Any, Any]:
 
 
 def image_dataset_from_directory(
-    directory: str | os.PathLike[str], *, labels: str | None = "inferred", label_mode: str | None = "int",
-    class_names: Sequence[str] | None = None, color_mode: str = "rgb", batch_size: int | None = 32,
-    image_size: tuple[int, int] = (256, 256), shuffle: bool = True, seed: int | None = None,
-    validation_split: float | None = None, subset: str | None = None, crop_to_aspect_ratio: bool = False,
-    pad_to_aspect_ratio: bool = False, **kwargs: Any,
+    directory: str | os.PathLike[str],
+    *,
+    labels: str | None = "inferred",
+    label_mode: str | None = "int",
+    class_names: Sequence[str] | None = None,
+    color_mode: str = "rgb",
+    batch_size: int | None = 32,
+    image_size: tuple[int, int] = (256, 256),
+    shuffle: bool = True,
+    seed: int | None = None,
+    validation_split: float | None = None,
+    subset: str | None = None,
+    crop_to_aspect_ratio: bool = False,
+    pad_to_aspect_ratio: bool = False,
+    **kwargs: Any,
 ) -> Any:
     """Batches of float pixels from 0 to 255 and their labels, from a folder of class folders.
 
     The dataset has `class_names`. With `subset="both"` it is a pair: for training and validation.
     """
-    refuse("image_dataset_from_directory", kwargs if labels in ("inferred", None) else {"labels": labels})
+    refuse(
+        "image_dataset_from_directory",
+        kwargs if labels in ("inferred", None) else {"labels": labels},
+    )
     is_labelled = labels is not None and label_mode is not None
     found = data.images(directory, labelled=is_labelled, classes=class_names or ())
-    encode = choice("label_mode", label_mode, {
-        **dict.fromkeys(("int", None), lambda y: y),
-        "categorical": lambda y: np.eye(len(found.classes), dtype="float32")[y],
-        "binary": lambda y: y[..., None].astype("float32"),
-    })
+    encode = choice(
+        "label_mode",
+        label_mode,
+        {
+            **dict.fromkeys(("int", None), lambda y: y),
+            "categorical": lambda y: np.eye(len(found.classes), dtype="float32")[y],
+            "binary": lambda y: y[..., None].astype("float32"),
+        },
+    )
     fit = "crop" if crop_to_aspect_ratio else "pad" if pad_to_aspect_ratio else "stretch"
     channels = choice("color_mode", color_mode, {"rgb": 3, "grayscale": 1})
 
@@ -83,6 +109,8 @@ def image_dataset_from_directory(
         raise error("validation_split and subset go together.")
     if validation_split is None:
         return prepared(found.dataset, shuffle)
-    train, validation = data.split(found.dataset, validation_split, stratify="label" * is_labelled, seed=seed or 0)
+    train, validation = data.split(
+        found.dataset, validation_split, stratify="label" * is_labelled, seed=seed or 0
+    )
     both = prepared(train, shuffle), prepared(validation, False)
     return choice("subset", subset, {"training": both[0], "validation": both[1], "both": both})

@@ -4,11 +4,23 @@
 
 #include "core/fail.hpp"
 #include "core/threefry.hpp"
+#include "core/types.hpp"
 #include "lockstep/random.hpp"
 #include "support/testing.hpp"
 
 namespace lockstep::test {
 namespace {
+
+TEST(Array, BorrowedMemoryIsReadInPlaceAndNeverWritten) {
+  const auto owner = std::make_shared<std::array<float, 2>>(std::array{1.F, 2.F});
+  Array array = borrowed_array({f32, {2}}, owner->data(), owner);
+  EXPECT_EQ(array.values().data(), owner->data());
+  EXPECT_EQ(owner.use_count(), 2);
+  array.mutable_values()[0] = 5;
+  EXPECT_EQ(array, Array({2}, {5.F, 2.F}));
+  EXPECT_EQ(owner->front(), 1);
+  EXPECT_EQ(owner.use_count(), 1);
+}
 
 TEST(Array, CopiesShareUntilOneIsWritten) {
   const Array original({3}, {1.F, 2.F, 3.F});

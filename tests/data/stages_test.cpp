@@ -15,6 +15,19 @@ Numbers all_of(const data::Dataset& dataset, int pass = 0) {
 }
 std::set<int> distinct(const Numbers& numbers) { return {numbers.begin(), numbers.end()}; }
 
+TEST(MapBatches, SeesWholeBatchesAndMustKeepTheirRows) {
+  const auto reversed = [](Arrays batch) {
+    Array numbers = batch["n"];
+    std::ranges::reverse(numbers.mutable_values<int>());
+    batch.set("n", numbers);
+    return batch;
+  };
+  EXPECT_EQ(stream(counting(5).batch(3).map_batches(reversed), "n", 0), (Numbers{2, 1, 0, 4, 3}));
+  EXPECT_THROW((void)counting(5).map_batches(reversed), Error);
+  const auto shorter = [](const Arrays&) { return Arrays{{"n", Array(i32, {1})}}; };
+  EXPECT_THROW(stream(counting(5).batch(3).map_batches(shorter), "n", 0), Error);
+}
+
 /// Like `counting`, with the numbers in `bad` failing.
 data::Dataset with_bad(int count, const std::set<int>& bad) {
   const auto get = [bad](std::int64_t position) {

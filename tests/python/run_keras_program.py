@@ -20,7 +20,10 @@ PROGRAMS = sorted((Path(__file__).parent / "keras_programs").glob("*.py"))
 def first_values(outputs):
     if isinstance(outputs, dict):
         return {name: first_values(each) for name, each in outputs.items()}
-    return {"shape": list(outputs.shape), "values": [round(float(v), 7) for v in outputs.ravel()[-24:]]}
+    return {
+        "shape": list(outputs.shape),
+        "values": [round(float(v), 7) for v in outputs.ravel()[-24:]],
+    }
 
 
 def measure(program):
@@ -31,7 +34,12 @@ def measure(program):
     rng = np.random.default_rng(1)
     weights = [rng.normal(0, 0.3, weight.shape) for weight in model.get_weights()]
     # Variances must be positive.
-    model.set_weights([0.5 + abs(w) if w.ndim == 1 and not v.trainable else w for w, v in zip(weights, model.weights, strict=True)])
+    model.set_weights(
+        [
+            0.5 + abs(w) if w.ndim == 1 and not v.trainable else w
+            for w, v in zip(weights, model.weights, strict=True)
+        ]
+    )
     return {
         "weights": [list(weight.shape) for weight in weights],
         "predictions": first_values(model.predict(x, verbose=0)),

@@ -1,4 +1,4 @@
-"""Programs in the style of Keras's guides give Keras's numbers. `scripts/acceptance keras` writes those."""
+"""Programs in the style of its guides give Keras's numbers, from `scripts/acceptance keras`."""
 
 import json
 import sys

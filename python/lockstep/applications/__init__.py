@@ -41,5 +41,37 @@ _FAMILY = SimpleNamespace(preprocess_input=_as_it_is)
 convnext = densenet = efficientnet = efficientnet_v2 = _FAMILY
 mobilenet_v3 = resnet = resnet50 = xception = _FAMILY
 
-__all__ = ["Backbone", "ConvNeXtTiny", "Delf", "DenseNet121", "DenseNet169", "DenseNet201", "EfficientNetB0", "EfficientNetB1", "EfficientNetB2", "EfficientNetB3", "EfficientNetB4", "EfficientNetB5", "EfficientNetB6", "EfficientNetB7", "EfficientNetV2S", "MobileNetV3Large", "MobileNetV3Small", "ResNet101", "ResNet18", "ResNet34", "ResNet50", "Xception", "backbone_names", "convnext", "densenet", "efficientnet", "efficientnet_v2", "mobilenet_v3", "resnet", "resnet50", "xception"]
+__all__ = [
+    "Backbone",
+    "ConvNeXtTiny",
+    "Delf",
+    "DenseNet121",
+    "DenseNet169",
+    "DenseNet201",
+    "EfficientNetB0",
+    "EfficientNetB1",
+    "EfficientNetB2",
+    "EfficientNetB3",
+    "EfficientNetB4",
+    "EfficientNetB5",
+    "EfficientNetB6",
+    "EfficientNetB7",
+    "EfficientNetV2S",
+    "MobileNetV3Large",
+    "MobileNetV3Small",
+    "ResNet18",
+    "ResNet34",
+    "ResNet50",
+    "ResNet101",
+    "Xception",
+    "backbone_names",
+    "convnext",
+    "densenet",
+    "efficientnet",
+    "efficientnet_v2",
+    "mobilenet_v3",
+    "resnet",
+    "resnet50",
+    "xception",
+]
 vars(_FAMILY).update({name: globals()[name] for name in __all__ if name[0].isupper()})

@@ -55,7 +55,9 @@ class Backbone(Model):
         architecture = architecture or _native.backbone_name_for(source)
         has_new_top = include_top and classes != _IMAGENET_CLASSES
         if has_new_top and source == "imagenet":
-            raise error(f"ImageNet's classifier has 1000 classes, not {classes}.", "Pass include_top=False.")
+            raise error(
+                f"ImageNet's classifier has 1000 classes, not {classes}.", "Pass include_top=False."
+            )
         pool = pooling or ("auto" if include_top else "none")
         options = include_top and not has_new_top, not include_preprocessing, pool, feature_maps
         body = LibraryLayer._around(_native.backbone(architecture, source, *options))
@@ -70,7 +72,9 @@ class Backbone(Model):
         super().__init__(x, y, name=name)
 
     def _warn_if_scaled(self, x: Any) -> None:
-        is_scaled = isinstance(x, KerasTensor) and isinstance(x._node.layer, Rescaling | Normalization)
+        is_scaled = isinstance(x, KerasTensor) and isinstance(
+            x._node.layer, Rescaling | Normalization
+        )
         if is_scaled and self._scales_pixels:
             _host.warn(
                 "a backbone takes pixels from 0 to 255, and these have been scaled. Leave out that "
@@ -84,12 +88,21 @@ class Backbone(Model):
     @property
     def layers(self) -> list[Layer]:
         """Its input, and each of its convolutions and the like, named by its path."""
-        return [leaf for layer in super().layers for leaf in (layer._leaves() if isinstance(layer, LibraryLayer) else [layer])]
+        return [
+            leaf
+            for layer in super().layers
+            for leaf in (layer._leaves() if isinstance(layer, LibraryLayer) else [layer])
+        ]
 
 
 def named(name: str, architecture: str, side: int) -> Callable[..., Backbone]:
     def make(
-        include_top: bool = True, weights: Any = "imagenet", input_tensor: Any = None, input_shape: Any = None, *args: Any, **kwargs: Any
+        include_top: bool = True,
+        weights: Any = "imagenet",
+        input_tensor: Any = None,
+        input_shape: Any = None,
+        *args: Any,
+        **kwargs: Any,
     ) -> Backbone:
         shape = input_shape or ((side, side, 3) if include_top else None)
         return Backbone(architecture, include_top, weights, input_tensor, shape, *args, **kwargs)

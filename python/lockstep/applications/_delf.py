@@ -38,15 +38,25 @@ class Delf(Model):
     """
 
     def __init__(
-        self, input_shape: Sequence[int], classes: int, *, backbone: str = "resnet50",
-        weights: str | os.PathLike[str] | None = "imagenet", pool: str = "gem", whitening: int = 512,
-        autoencoder: int = 128, head: str = "cosine", seed: int | None = None,
+        self,
+        input_shape: Sequence[int],
+        classes: int,
+        *,
+        backbone: str = "resnet50",
+        weights: str | os.PathLike[str] | None = "imagenet",
+        pool: str = "gem",
+        whitening: int = 512,
+        autoencoder: int = 128,
+        head: str = "cosine",
+        seed: int | None = None,
     ) -> None:
         seed = _seeds.next_seed("model") if seed is None else seed
         super().__init__(seed=seed)
         image = _native.Symbol("image", input_shape, "uint8")
         source = "none" if weights is None else os.fspath(weights)
-        handle = _native.delf(image, classes, backbone, source, pool, whitening, autoencoder, head, seed)
+        handle = _native.delf(
+            image, classes, backbone, source, pool, whitening, autoencoder, head, seed
+        )
         self._take_graph(Graph.of(handle), handle)
 
     def features(self, images: Value, training: bool = False) -> DelfFeatures:
@@ -58,16 +68,27 @@ class Delf(Model):
         return found
 
     def losses_of(
-        self, features: DelfFeatures, labels: Value, *, attention_weight: float = 1.0, reconstruction_weight: float = 10.0
+        self,
+        features: DelfFeatures,
+        labels: Value,
+        *,
+        attention_weight: float = 1.0,
+        reconstruction_weight: float = 10.0,
     ) -> dict[str, Value]:
         """The "global", "attention" and "reconstruction" loss of each row, and their "total"."""
-        found = features._handle.losses(self._library_model(), traced(labels), attention_weight, reconstruction_weight)
+        found = features._handle.losses(
+            self._library_model(), traced(labels), attention_weight, reconstruction_weight
+        )
         return {name: Tensor(x) for name, x in found.items()}
 
     def compile(self, optimizer: Any = "rmsprop", *, metrics: Any = ("accuracy",)) -> None:  # type: ignore[override]
         """It has its own losses. `metrics` are of the global classifier."""
         is_cosine = self._own_graph().nodes[0].layer.get_config()["head"] == "cosine"
-        super().compile(optimizer, ArcFace() if is_cosine else SparseCategoricalCrossentropy(True), metrics=metrics)
+        super().compile(
+            optimizer,
+            ArcFace() if is_cosine else SparseCategoricalCrossentropy(True),
+            metrics=metrics,
+        )
 
     def train_step(self, data: Any) -> Mapping[str, Any]:
         """One step on all three losses."""
@@ -77,4 +98,8 @@ class Delf(Model):
         losses = self.losses_of(features, labels)
         self.optimizer.apply(gradients(losses["total"], weights := self.trainable_weights), weights)
         scores = self._count(ops.mean(losses["global"]), x, labels, features["logits"], None)
-        return {**scores, "attention_loss": losses["attention"], "reconstruction_loss": losses["reconstruction"]}
+        return {
+            **scores,
+            "attention_loss": losses["attention"],
+            "reconstruction_loss": losses["reconstruction"],
+        }

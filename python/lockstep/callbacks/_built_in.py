@@ -37,7 +37,10 @@ class LambdaCallback(Callback):
     """A callback of functions, each named as the method that it stands for."""
 
     def __init__(self, **functions: Callable[..., Any] | None) -> None:
-        refuse("LambdaCallback", {name: f for name, f in functions.items() if not hasattr(Callback, name)})
+        refuse(
+            "LambdaCallback",
+            {name: f for name, f in functions.items() if not hasattr(Callback, name)},
+        )
         vars(self).update({name: function for name, function in functions.items() if function})
 
 
@@ -59,13 +62,23 @@ class EarlyStopping(_OfTheLibrary):
     """
 
     def __init__(
-        self, monitor: str = "val_loss", min_delta: float = 0, patience: int = 0, verbose: int = 0, mode: str = "auto", *,
-        restore_best_weights: bool = False, start_from_epoch: int = 0, **kwargs: Any,
+        self,
+        monitor: str = "val_loss",
+        min_delta: float = 0,
+        patience: int = 0,
+        verbose: int = 0,
+        mode: str = "auto",
+        *,
+        restore_best_weights: bool = False,
+        start_from_epoch: int = 0,
+        **kwargs: Any,
     ) -> None:
         refuse("EarlyStopping", kwargs)
         self.monitor = self._watched = monitor
         self.patience, self.verbose, self.start_from_epoch = patience, verbose, start_from_epoch
-        self._handle = _native.early_stopping(monitor, mode, abs(min_delta), max(patience, 1), restore_best_weights)
+        self._handle = _native.early_stopping(
+            monitor, mode, abs(min_delta), max(patience, 1), restore_best_weights
+        )
         self.on_train_begin()
 
     def on_train_begin(self, logs: Logs = None) -> None:
@@ -82,7 +95,9 @@ class EarlyStopping(_OfTheLibrary):
         if self._progress.stop and not was_stopping:
             self.stopped_epoch = epoch
             if self.verbose:
-                _host.say(f"Stopping after epoch {epoch + 1}: the best was epoch {self.best_epoch + 1}")
+                _host.say(
+                    f"Stopping after epoch {epoch + 1}: the best was epoch {self.best_epoch + 1}"
+                )
 
     def on_train_end(self, logs: Logs = None) -> None:
         self._handle.after_training(self._progress)
@@ -92,17 +107,29 @@ class ReduceLROnPlateau(_OfTheLibrary):
     """Multiplies the learning rate by `factor` whenever `patience` epochs have brought no gain."""
 
     def __init__(
-        self, monitor: str = "val_loss", factor: float = 0.1, patience: int = 10, verbose: int = 0, mode: str = "auto",
-        min_delta: float = 0.0001, *, min_lr: float = 0.0, **kwargs: Any,
+        self,
+        monitor: str = "val_loss",
+        factor: float = 0.1,
+        patience: int = 10,
+        verbose: int = 0,
+        mode: str = "auto",
+        min_delta: float = 0.0001,
+        *,
+        min_lr: float = 0.0,
+        **kwargs: Any,
     ) -> None:
         refuse("ReduceLROnPlateau", kwargs)
         self.monitor = self._watched = monitor
         self.verbose = verbose
-        self._handle = _native.reduce_on_plateau(monitor, mode, min_delta, max(patience, 1), factor, min_lr)
+        self._handle = _native.reduce_on_plateau(
+            monitor, mode, min_delta, max(patience, 1), factor, min_lr
+        )
 
     def on_train_begin(self, logs: Logs = None) -> None:
         if self.model.optimizer._schedule is not None:
-            raise wrong_type("ReduceLROnPlateau cannot change a schedule.", "Give the optimizer a number.")
+            raise wrong_type(
+                "ReduceLROnPlateau cannot change a schedule.", "Give the optimizer a number."
+            )
 
     def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
         before = float(self.model.optimizer.learning_rate)
@@ -138,11 +165,22 @@ class ModelCheckpoint(_OfTheLibrary):
     """
 
     def __init__(
-        self, filepath: "str | os.PathLike[str]", monitor: str = "val_loss", verbose: int = 0, save_best_only: bool = False,
-        save_weights_only: bool = False, mode: str = "auto", save_freq: str = "epoch", **kwargs: Any,
+        self,
+        filepath: "str | os.PathLike[str]",
+        monitor: str = "val_loss",
+        verbose: int = 0,
+        save_best_only: bool = False,
+        save_weights_only: bool = False,
+        mode: str = "auto",
+        save_freq: str = "epoch",
+        **kwargs: Any,
     ) -> None:
         refuse("ModelCheckpoint", kwargs if save_freq == "epoch" else {"save_freq": save_freq})
-        self.filepath, self.verbose, self.save_weights_only = os.fspath(filepath), verbose, save_weights_only
+        self.filepath, self.verbose, self.save_weights_only = (
+            os.fspath(filepath),
+            verbose,
+            save_weights_only,
+        )
         self._watched = monitor if save_best_only else None
         self._handle = _native.early_stopping(monitor, mode, 0, _NEVER, False)
 
@@ -154,7 +192,9 @@ class ModelCheckpoint(_OfTheLibrary):
         try:
             path = self.filepath.format(epoch=epoch + 1, **logs or {})
         except KeyError as missing:
-            raise error(f"{self.filepath} names {missing}, but the scores are {list(logs or ())}.") from None
+            raise error(
+                f"{self.filepath} names {missing}, but the scores are {list(logs or ())}."
+            ) from None
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         (self.model.save_weights if self.save_weights_only else self.model.save)(path)
         if self.verbose:
@@ -162,7 +202,7 @@ class ModelCheckpoint(_OfTheLibrary):
 
 
 class CSVLogger(_OfTheLibrary):
-    """Keeps a CSV file with a row for each epoch: its number from 1, its scores, its rate and times."""
+    """Keeps a CSV file with a row for each epoch: its number from 1, scores, rate and times."""
 
     def __init__(self, filename: "str | os.PathLike[str]", **kwargs: Any) -> None:
         refuse("CSVLogger", kwargs)
@@ -180,13 +220,19 @@ class TerminateOnNaN(_OfTheLibrary):
 
 
 class TensorBoard(Callback):
-    """Logs the scores, histograms of the weights, a few inputs, and what `lockstep.summary` is given.
+    """Logs the scores, histograms of the weights, a few inputs, and the step's summaries.
 
     Args:
         update_freq: The steps from one that is logged to the next. "batch" is 1, and "epoch" 10.
     """
 
-    def __init__(self, log_dir: "str | os.PathLike[str]" = "logs", *, update_freq: int | str = "epoch", **kwargs: Any) -> None:
+    def __init__(
+        self,
+        log_dir: "str | os.PathLike[str]" = "logs",
+        *,
+        update_freq: int | str = "epoch",
+        **kwargs: Any,
+    ) -> None:
         if kwargs.get("histogram_freq") == 1:
             del kwargs["histogram_freq"]
         refuse("TensorBoard", kwargs)
@@ -203,7 +249,12 @@ class BackupAndRestore(Callback):
     """
 
     def __init__(
-        self, backup_dir: "str | os.PathLike[str]", save_freq: int | str = "epoch", *, delete_checkpoint: bool = True, **kwargs: Any
+        self,
+        backup_dir: "str | os.PathLike[str]",
+        save_freq: int | str = "epoch",
+        *,
+        delete_checkpoint: bool = True,
+        **kwargs: Any,
     ) -> None:
         refuse("BackupAndRestore", kwargs)
         self.backup_dir, self.delete_checkpoint = os.fspath(backup_dir), delete_checkpoint

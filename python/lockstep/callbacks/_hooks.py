@@ -8,18 +8,30 @@ from typing import TYPE_CHECKING, Any
 from .. import _host, _native
 from .._errors import choice, wrong_type
 from ._base import Callback
-from ._built_in import BackupAndRestore, LambdaCallback, LearningRateScheduler, ReduceLROnPlateau, TensorBoard, TimeLimit
+from ._built_in import (
+    BackupAndRestore,
+    LambdaCallback,
+    LearningRateScheduler,
+    ReduceLROnPlateau,
+    TensorBoard,
+    TimeLimit,
+)
 
 if TYPE_CHECKING:
     from ..models import Model
 
 
 def _hears(callback: Callback, *events: str) -> bool:
-    return any(e in vars(callback) or getattr(type(callback), e) is not getattr(Callback, e) for e in events)
+    return any(
+        e in vars(callback) or getattr(type(callback), e) is not getattr(Callback, e)
+        for e in events
+    )
 
 
 def _may_add_scores(callback: Callback) -> bool:
-    is_users = type(callback).__module__.partition(".")[0] != "lockstep" or isinstance(callback, LambdaCallback)
+    is_users = type(callback).__module__.partition(".")[0] != "lockstep" or isinstance(
+        callback, LambdaCallback
+    )
     return is_users or isinstance(callback, LearningRateScheduler | ReduceLROnPlateau)
 
 
@@ -31,7 +43,9 @@ class Hooks:
         self._last_scores: dict[str, Any] = {}
         for callback in self._callbacks:
             if not isinstance(callback, Callback):
-                raise wrong_type(f"{callback!r} is no callback.", "Derive it from callbacks.Callback.")
+                raise wrong_type(
+                    f"{callback!r} is no callback.", "Derive it from callbacks.Callback."
+                )
             callback.set_model(model)
             if isinstance(callback, BackupAndRestore):
                 self.checkpoints = callback.backup_dir, callback._every
@@ -43,7 +57,9 @@ class Hooks:
             getattr(callback, event)(*arguments)
 
     @contextmanager
-    def _running(self, model: _native.Model, phase: str, epochs: int, steps: int | None) -> Iterator[None]:
+    def _running(
+        self, model: _native.Model, phase: str, epochs: int, steps: int | None
+    ) -> Iterator[None]:
         def on_batch(batch: int, batches: int, is_done: bool) -> None:
             logs = model.scores_so_far(False) if is_done and phase == "test" else {}
             if batch == 0 and not is_done:
@@ -65,7 +81,9 @@ class Hooks:
             vars(self._model)["_on_batch"], _host.printer.hides_bar = outer
             model.set_on_batch(outer[0])
 
-    def _event(self, callback: Callback, tell: Callable[[Callback, _native.Progress], None]) -> Callable[..., None]:
+    def _event(
+        self, callback: Callback, tell: Callable[[Callback, _native.Progress], None]
+    ) -> Callable[..., None]:
         def happen(progress: _native.Progress) -> None:
             callback._progress = progress
             try:
@@ -80,7 +98,9 @@ class Hooks:
         callback.on_epoch_begin(progress.epoch, {})
         callback.on_train_batch_begin(0, {})
 
-    def _after_step(self, model: _native.Model, callback: Callback, progress: _native.Progress) -> None:
+    def _after_step(
+        self, model: _native.Model, callback: Callback, progress: _native.Progress
+    ) -> None:
         callback.on_train_batch_end(progress.step - 1, model.scores_so_far(True))
         if progress.step < progress.steps and not self._model.stop_training:
             callback.on_train_batch_begin(progress.step, {})
@@ -89,7 +109,11 @@ class Hooks:
         # The library knows numbers alone, and a callback may add anything.
         logs = self._last_scores = {**self._last_scores, **progress.scores}
         callback.on_epoch_end(progress.epoch, logs)
-        progress.scores = {k: float(v) for k, v in logs.items() if hasattr(v, "__float__") and getattr(v, "size", 1) == 1}
+        progress.scores = {
+            k: float(v)
+            for k, v in logs.items()
+            if hasattr(v, "__float__") and getattr(v, "size", 1) == 1
+        }
 
     def _start_epoch(self, _: _native.Progress) -> None:
         self._last_scores = {}
@@ -98,7 +122,9 @@ class Hooks:
         if isinstance(callback, TimeLimit):
             return callback._handle
         steps = (f"on_{kind}batch_{when}" for kind in ("", "train_") for when in ("begin", "end"))
-        after_step = functools.partial(self._after_step, model) if _hears(callback, *steps) else None
+        after_step = (
+            functools.partial(self._after_step, model) if _hears(callback, *steps) else None
+        )
         return _native.Callback(
             self._event(callback, self._before_epoch),
             after_step and self._event(callback, after_step),
@@ -109,18 +135,35 @@ class Hooks:
         )
 
     def fit(
-        self, model: _native.Model, batches: _native.Dataset, validation: _native.Dataset | None, epochs: range,
-        steps: int | None, after_pass: Callable[[], None] | None,
+        self,
+        model: _native.Model,
+        batches: _native.Dataset,
+        validation: _native.Dataset | None,
+        epochs: range,
+        steps: int | None,
+        after_pass: Callable[[], None] | None,
     ) -> None:
         def nothing(_: _native.Progress) -> None:
             pass
 
         self._model.stop_training = False
-        first = _native.Callback(self._start_epoch, None, lambda _: after_pass and after_pass(), nothing, False, None)
+        first = _native.Callback(
+            self._start_epoch, None, lambda _: after_pass and after_pass(), nothing, False, None
+        )
         listed = [first, *(self._for_library(model, callback) for callback in self._callbacks)]
         with self._running(model, "test", epochs.stop, steps or batches.batches()):
             self._tell("on_train_begin", {})
-            model.fit(batches, validation, epochs.start, epochs.stop, steps or 0, listed, bool(self._verbose), self.checkpoints, self._logs)
+            model.fit(
+                batches,
+                validation,
+                epochs.start,
+                epochs.stop,
+                steps or 0,
+                listed,
+                bool(self._verbose),
+                self.checkpoints,
+                self._logs,
+            )
         for callback in self._callbacks:
             if isinstance(callback, BackupAndRestore):
                 callback._after_fit()
@@ -132,6 +175,8 @@ class Hooks:
             _host.say("  ".join(f"{name} {value:.4f}" for name, value in scores.items()))
         return scores
 
-    def predict(self, model: _native.Model, batches: _native.Dataset, *options: Any) -> dict[str, Any]:
+    def predict(
+        self, model: _native.Model, batches: _native.Dataset, *options: Any
+    ) -> dict[str, Any]:
         with self._running(model, "predict", 1, batches.batches()):
             return model.predict(batches, *options)

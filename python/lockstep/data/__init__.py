@@ -3,4 +3,17 @@
 from ._dataset import AUTOTUNE, Dataset, PyDataset, Stage
 from ._sources import ImageSet, TableSet, decode_raw, folds, images, split, table, tfrecords
 
-__all__ = ["AUTOTUNE", "Dataset", "ImageSet", "PyDataset", "Stage", "TableSet", "decode_raw", "folds", "images", "split", "table", "tfrecords"]
+__all__ = [
+    "AUTOTUNE",
+    "Dataset",
+    "ImageSet",
+    "PyDataset",
+    "Stage",
+    "TableSet",
+    "decode_raw",
+    "folds",
+    "images",
+    "split",
+    "table",
+    "tfrecords",
+]

@@ -34,7 +34,9 @@ class Dataset:
     draws; `epoch` gives any one of them.
     """
 
-    def __init__(self, handle: _native.Dataset, kept: Sequence[Any] = (), maps_batches: bool = False) -> None:
+    def __init__(
+        self, handle: _native.Dataset, kept: Sequence[Any] = (), maps_batches: bool = False
+    ) -> None:
         self._handle = handle
         #: The functions that the library refers to weakly.
         self._kept = list(kept)
@@ -68,7 +70,13 @@ class Dataset:
         dataset._is_in_order = True
         return dataset
 
-    def map(self, map_func: Callable[..., Any] | Stage, num_parallel_calls: int | None = None, *, random: bool = False) -> "Dataset":
+    def map(
+        self,
+        map_func: Callable[..., Any] | Stage,
+        num_parallel_calls: int | None = None,
+        *,
+        random: bool = False,
+    ) -> "Dataset":
         """Applies a function to each example, or after `batch` to each whole batch, in NumPy.
 
         A tuple is spread over its arguments. It runs whenever the data is read, on several threads.
@@ -77,7 +85,12 @@ class Dataset:
             random: Give it a last argument, a `numpy.random.Generator` that is keyed by the seed,
                 the epoch and the example. Draws from anywhere else differ from run to run.
         """
-        refuse("map", {} if num_parallel_calls in (None, AUTOTUNE) else {"num_parallel_calls": num_parallel_calls})
+        refuse(
+            "map",
+            {}
+            if num_parallel_calls in (None, AUTOTUNE)
+            else {"num_parallel_calls": num_parallel_calls},
+        )
         if isinstance(map_func, Stage):
             return self._then(self._handle.map(map_func._handle, False))
         if not callable(map_func):
@@ -96,7 +109,11 @@ class Dataset:
     def filter(self, predicate: Callable[..., Any]) -> "Dataset":
         """Keeps some examples. It reads all of them now, once, so put it before costly stages."""
         kept: list[Any] = []
-        return self._then(self._handle.filter(_tree.weakly(lambda example: bool(_spread(predicate, example)), kept)))
+        return self._then(
+            self._handle.filter(
+                _tree.weakly(lambda example: bool(_spread(predicate, example)), kept)
+            )
+        )
 
     def cache(self) -> "Dataset":
         """Holds each example in memory once it has been read. It cannot follow a random stage."""
@@ -108,7 +125,7 @@ class Dataset:
         return shuffled if seed is None else shuffled.with_seed(seed)
 
     def with_seed(self, seed: int) -> "Dataset":
-        """Sets the seed of every shuffle and random stage, before or after this one. It starts as 0."""
+        """Sets the seed of every shuffle and random stage, before or after this one. It is 0."""
         return self._then(self._handle.with_seed(seed))
 
     def repeat(self, count: int | None = None) -> "Dataset":
@@ -117,7 +134,9 @@ class Dataset:
 
     def take(self, count: int) -> "Dataset":
         """Keeps the first examples, or after `batch` the first batches."""
-        return self._then(self._handle.take_batches(count) if self.batch_size else self._handle.take(count))
+        return self._then(
+            self._handle.take_batches(count) if self.batch_size else self._handle.take(count)
+        )
 
     def skip(self, count: int) -> "Dataset":
         """Leaves out the first examples. It cannot follow a shuffle: see `data.split`."""
@@ -128,10 +147,13 @@ class Dataset:
         return self._then(self._handle.shard(index, num_shards))
 
     def zip(self, other: "Dataset") -> "Dataset":
-        """Joins each example with that at the same position of another: dicts merge, and else it is a pair."""
+        """Joins examples with another's, by position: dicts merge, and others make a pair."""
         sides = [self, other]
         if not all(isinstance(side.example(0), dict) for side in sides):
-            sides = [self.map(lambda *x: (x if len(x) > 1 else x[0],)), other.map(lambda *x: (None, x if len(x) > 1 else x[0]))]
+            sides = [
+                self.map(lambda *x: (x if len(x) > 1 else x[0],)),
+                other.map(lambda *x: (None, x if len(x) > 1 else x[0])),
+            ]
         return sides[0]._then(sides[0]._handle.zip(sides[1]._handle), *sides[1]._kept)
 
     def concatenate(self, dataset: "Dataset") -> "Dataset":
@@ -139,12 +161,14 @@ class Dataset:
         return self._then(self._handle.concatenate(dataset._handle), *dataset._kept)
 
     def batch(self, batch_size: int, drop_remainder: bool = False) -> "Dataset":
-        """Groups examples into whole batches, whose size does not depend on the number of replicas."""
+        """Groups examples into whole batches, whose size does not depend on the replicas."""
         return self._then(self._handle.batch(batch_size, drop_remainder))
 
     def prefetch(self, buffer_size: int = AUTOTUNE, *, threads: int = 0) -> "Dataset":
         """Sets how many batches are read ahead, by default 2, and by how many threads."""
-        return self._then(self._handle.prefetch(2 if buffer_size == AUTOTUNE else buffer_size, threads))
+        return self._then(
+            self._handle.prefetch(2 if buffer_size == AUTOTUNE else buffer_size, threads)
+        )
 
     @property
     def batch_size(self) -> int | None:
@@ -165,11 +189,17 @@ class Dataset:
 
     def epoch(self, number: int) -> Iterator[Any]:
         """The examples or batches of one epoch, whose number keys their order and augmentation."""
-        reader = _native.Reader(self._handle if self.batch_size else self._handle.batch(1, False), number)
+        reader = _native.Reader(
+            self._handle if self.batch_size else self._handle.batch(1, False), number
+        )
         count = self._count()
         for position in itertools.count() if count is None else range(count):
             batch = _arrays.from_features(reader.read(position))
-            yield batch if self.batch_size else _tree.mapped(lambda a: a if a is None else a[0], batch)
+            yield (
+                batch
+                if self.batch_size
+                else _tree.mapped(lambda a: a if a is None else a[0], batch)
+            )
 
     def __iter__(self) -> Iterator[Any]:
         return self.epoch(next(self._epochs))
@@ -185,7 +215,7 @@ class Dataset:
         return _arrays.from_native(self._handle.column(feature), feature)  # type: ignore[no-any-return]
 
     def skipped(self) -> list[str]:
-        """Under `skip_bad_records`: what was wrong with each example that has been skipped so far."""
+        """Under `skip_bad_records`: what was wrong with each example skipped so far."""
         return self._handle.skipped()
 
     def _sample(self) -> dict[str, _arrays.Array]:
@@ -200,8 +230,8 @@ class Dataset:
 class PyDataset:
     """As in Keras: a base for a source of whole batches, all but the last of one size.
 
-    Override `__len__` and `__getitem__`, and if you like `on_epoch_end`. It is read in order, on the
-    thread that trains.
+    Override `__len__` and `__getitem__`, and if you like `on_epoch_end`. It is read in order, on
+    the thread that trains.
     """
 
     def __init__(self, **kwargs: Any) -> None:
@@ -219,6 +249,8 @@ class PyDataset:
     def _batches(self) -> Dataset:
         if len(self) == 0:
             raise error("the PyDataset has no batches.")
-        size, last = (len(next(_tree.leaves(_arrays.as_arrays(self[i])))) for i in (0, len(self) - 1))
+        size, last = (
+            len(next(_tree.leaves(_arrays.as_arrays(self[i])))) for i in (0, len(self) - 1)
+        )
         positions = Dataset.from_tensor_slices(np.arange((len(self) - 1) * size + last))
         return positions.batch(size).map(lambda rows: self[int(rows[0]) // size])

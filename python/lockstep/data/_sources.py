@@ -18,12 +18,12 @@ def _texts(given: Any) -> list[str]:
 
 
 def tfrecords(pattern: Path, *, skip_bad_records: bool = False) -> Dataset:
-    """`tf.train.Example` records from a file, a glob or a folder, as dicts. Checksums are verified."""
+    """`tf.train.Example` records from a file, a glob or a folder, as dicts, checksums verified."""
     return Dataset(_native.tfrecords(os.fspath(pattern), skip_bad_records))
 
 
 def decode_raw(feature: str, dtype: Any, shape: Sequence[int]) -> Stage:
-    """A stage that gives a record's feature a dtype and a shape: one string is taken as its memory."""
+    """A stage that gives a feature a dtype and a shape: one string is taken as its memory."""
     return Stage(_native.decode_raw(feature, np.dtype(dtype).name, shape))
 
 
@@ -44,14 +44,24 @@ class ImageSet:
 
 
 def images(
-    path: Path, *, image: str = "", label: str = "", id: str = "", labelled: bool = True, classes: Sequence[str] = (),
-    labels: Sequence[str] | Mapping[str, Sequence[str]] = (), keep: Sequence[str] = (), raw_shape: Sequence[int] = (),
-    skip_bad_records: bool = False, images: Path = "", ignore: Sequence[str] = (),
+    path: Path,
+    *,
+    image: str = "",
+    label: str = "",
+    id: str = "",
+    labelled: bool = True,
+    classes: Sequence[str] = (),
+    labels: Sequence[str] | Mapping[str, Sequence[str]] = (),
+    keep: Sequence[str] = (),
+    raw_shape: Sequence[int] = (),
+    skip_bad_records: bool = False,
+    images: Path = "",
+    ignore: Sequence[str] = (),
 ) -> ImageSet:
-    """Opens a folder of class folders or of images, TFRecords, a file that lists images, or IDX files.
+    """Opens a folder of class folders or of images, TFRecords, a list of images, or IDX files.
 
     Args:
-        image: With `label` and `id`, the features or columns that hold these, where that is ambiguous.
+        image: With `label` and `id`, the features or columns that hold these, if that is unclear.
         classes: A training set's, so that this set gets the same numbers.
         labels: For several heads: their names, or a training set's `labels`.
         keep: Further features to hand on.
@@ -61,7 +71,9 @@ def images(
     heads = labels if isinstance(labels, Mapping) else dict.fromkeys(_texts(labels), ())
     by_head = {name: _texts(each) for name, each in heads.items()}
     roles = os.fspath(path), image, label, id, labelled, _texts(classes), by_head, _texts(keep)
-    return ImageSet(_native.images(*roles, raw_shape, skip_bad_records, os.fspath(images), _texts(ignore)))
+    return ImageSet(
+        _native.images(*roles, raw_shape, skip_bad_records, os.fspath(images), _texts(ignore))
+    )
 
 
 @dataclass
@@ -76,11 +88,21 @@ class TableSet:
 
 
 def table(
-    path: Path, *, label: str = "", id: str = "", columns: Sequence[str] = (), labelled: bool = True,
-    classes: Sequence[str] = (), keep: Sequence[str] = (), skip_bad_records: bool = False, regression: bool = False,
-    ignore: Sequence[str] = (), categories: bool = False, gaps: bool = False,
+    path: Path,
+    *,
+    label: str = "",
+    id: str = "",
+    columns: Sequence[str] = (),
+    labelled: bool = True,
+    classes: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    skip_bad_records: bool = False,
+    regression: bool = False,
+    ignore: Sequence[str] = (),
+    categories: bool = False,
+    gaps: bool = False,
 ) -> TableSet:
-    """Reads a CSV file of numbers. Give a validation set the training set's `columns` and `classes`.
+    """Reads a CSV file of numbers. Give validation the training set's `columns` and `classes`.
 
     Args:
         regression: The label is a quantity.
@@ -88,11 +110,15 @@ def table(
         gaps: Read an empty cell as NaN.
     """
     roles = os.fspath(path), label, id, _texts(columns), labelled, _texts(classes), _texts(keep)
-    handle, found, names = _native.table(*roles, skip_bad_records, regression, _texts(ignore), categories, gaps)
+    handle, found, names = _native.table(
+        *roles, skip_bad_records, regression, _texts(ignore), categories, gaps
+    )
     return TableSet(Dataset(handle), found, names)
 
 
-def split(dataset: Dataset, fraction: float, *, stratify: str = "", group: str = "", seed: int = 0) -> tuple[Dataset, Dataset]:
+def split(
+    dataset: Dataset, fraction: float, *, stratify: str = "", group: str = "", seed: int = 0
+) -> tuple[Dataset, Dataset]:
     """A training part, and `fraction` of the examples for validation. Split before `shuffle`.
 
     Args:
@@ -103,7 +129,9 @@ def split(dataset: Dataset, fraction: float, *, stratify: str = "", group: str =
     return dataset._then(train), dataset._then(validation)
 
 
-def folds(dataset: Dataset, count: int, *, stratify: str = "", group: str = "", seed: int = 0) -> list[tuple[Dataset, Dataset]]:
+def folds(
+    dataset: Dataset, count: int, *, stratify: str = "", group: str = "", seed: int = 0
+) -> list[tuple[Dataset, Dataset]]:
     """So many splits, in the validation part of exactly one of which each example is."""
     found = _native.folds(dataset._handle, count, stratify, group, seed)
     return [(dataset._then(train), dataset._then(validation)) for train, validation in found]

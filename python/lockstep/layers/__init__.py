@@ -1,11 +1,60 @@
 """Layers, with the names, keywords and defaults of Keras 3."""
 
-from ._functions import Average, GlobalAveragePooling1D, GlobalMaxPooling1D, Identity, Lambda, LeakyReLU, Maximum, Permute, RandomFlip, ReLU, Resizing, Softmax, Subtract, ZeroPadding2D, average
+from ._functions import (
+    Average,
+    GlobalAveragePooling1D,
+    GlobalMaxPooling1D,
+    Identity,
+    Lambda,
+    LeakyReLU,
+    Maximum,
+    Permute,
+    RandomFlip,
+    ReLU,
+    Resizing,
+    Softmax,
+    Subtract,
+    ZeroPadding2D,
+    average,
+)
 from ._input import Input, InputLayer
 from ._layer import Layer
-from ._linear import Conv2D, Conv2DTranspose, CosineClassifier, Dense, DepthwiseConv2D, Embedding, MultiHeadAttention, SeparableConv2D
-from ._normalization import BatchNormalization, Dropout, GroupNormalization, LayerNormalization, Normalization, StochasticDepth
-from ._shaping import Activation, Add, AveragePooling2D, Concatenate, Flatten, GeM, GlobalAveragePooling2D, GlobalMaxPooling2D, MaxPooling2D, Multiply, Rescaling, Reshape, UpSampling2D, add, concatenate, multiply
+from ._linear import (
+    Conv2D,
+    Conv2DTranspose,
+    CosineClassifier,
+    Dense,
+    DepthwiseConv2D,
+    Embedding,
+    MultiHeadAttention,
+    SeparableConv2D,
+)
+from ._normalization import (
+    BatchNormalization,
+    Dropout,
+    GroupNormalization,
+    LayerNormalization,
+    Normalization,
+    StochasticDepth,
+)
+from ._shaping import (
+    Activation,
+    Add,
+    AveragePooling2D,
+    Concatenate,
+    Flatten,
+    GeM,
+    GlobalAveragePooling2D,
+    GlobalMaxPooling2D,
+    MaxPooling2D,
+    Multiply,
+    Rescaling,
+    Reshape,
+    UpSampling2D,
+    add,
+    concatenate,
+    multiply,
+)
 
 MaxPool2D = MaxPooling2D
 AvgPool2D = AveragePooling2D

@@ -29,8 +29,8 @@ def _plain(value: Any) -> Any:
 
 
 class BuiltIn(Layer):
-    """It is the library's own layer, which C++ and the tool can load too, unless it needs Python: for
-    an activation or a regularizer that the library lacks, or for a subclass's `call`."""
+    """It is the library's own layer, which C++ and the tool can load too, unless it needs Python:
+    for an activation or a regularizer that the library lacks, or for a subclass's `call`."""
 
     _kind: ClassVar[str]
     #: The regularizer that the library applies, if it is an L1L2.
@@ -46,7 +46,9 @@ class BuiltIn(Layer):
     def __init__(self, arguments: dict[str, Any], **settings: Any) -> None:
         """`arguments` are a subclass's `locals()`, and `settings` are for the library alone."""
         super().__init__(**arguments["kwargs"])
-        self._given = {k: v for k, v in arguments.items() if k not in ("self", "kwargs", "__class__")}
+        self._given = {
+            k: v for k, v in arguments.items() if k not in ("self", "kwargs", "__class__")
+        }
         self._activation: Any = None
         self._regularizers: dict[str, Any] = {}
         for name, value in self._given.items():
@@ -170,7 +172,9 @@ class BuiltIn(Layer):
         if args or any(value is not None for value in kwargs.values()):
             extra = ", ".join(kwargs) or "a second argument"
             hint = "Give several inputs as one list."
-            raise wrong_type(f"Lockstep's {type(self).__name__} cannot be called with {extra}.", hint)
+            raise wrong_type(
+                f"Lockstep's {type(self).__name__} cannot be called with {extra}.", hint
+            )
         return _tree.by_name(inputs, "input")
 
     def call(self, *args: Any, training: bool | None = None, **kwargs: Any) -> Value:

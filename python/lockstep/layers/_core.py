@@ -95,7 +95,9 @@ def saved_settings(layer: "Layer") -> dict[str, Any]:
         return {"config": json.dumps(_config.serialize(layer.get_config(), refer)), "layers": inner}
     except Error as failure:
         # The weights are worth more than the config.
-        _host.warn(f"load_model will refuse this model, but load_weights will work: {failure.problem}")
+        _host.warn(
+            f"load_model will refuse this model, but load_weights will work: {failure.problem}"
+        )
         return {"unsaved": failure.problem}
 
 

@@ -40,8 +40,12 @@ class Lambda(Layer):
     """
 
     def __init__(
-        self, function: Callable[..., Any], output_shape: Any = None, *,
-        arguments: dict[str, Any] | None = None, **kwargs: Any,
+        self,
+        function: Callable[..., Any],
+        output_shape: Any = None,
+        *,
+        arguments: dict[str, Any] | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.function, self.arguments = function, arguments or {}
@@ -61,11 +65,21 @@ class ReLU(Activation):
     """x above `threshold` and up to `max_value`, and a slope below."""
 
     def __init__(
-        self, max_value: float | None = None, negative_slope: float = 0.0, threshold: float = 0.0, **kwargs: Any
+        self,
+        max_value: float | None = None,
+        negative_slope: float = 0.0,
+        threshold: float = 0.0,
+        **kwargs: Any,
     ) -> None:
-        limits: dict[str, Any] = {"max_value": max_value, "negative_slope": negative_slope, "threshold": threshold}
+        limits: dict[str, Any] = {
+            "max_value": max_value,
+            "negative_slope": negative_slope,
+            "threshold": threshold,
+        }
         is_plain = max_value is None and not negative_slope and not threshold
-        super().__init__("relu" if is_plain else functools.partial(activations.relu, **limits), **kwargs)
+        super().__init__(
+            "relu" if is_plain else functools.partial(activations.relu, **limits), **kwargs
+        )
         self._given = limits
 
 
@@ -153,18 +167,26 @@ class Resizing(Layer):
     """Brings images to one size, as `ops.image.resize` does."""
 
     def __init__(
-        self, height: int, width: int, interpolation: str = "bilinear", *, antialias: bool = False, **kwargs: Any
+        self,
+        height: int,
+        width: int,
+        interpolation: str = "bilinear",
+        *,
+        antialias: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.height, self.width = height, width
         self.interpolation, self.antialias = interpolation, antialias
 
     def call(self, inputs: Value) -> Value:
-        return ops.image.resize(inputs, (self.height, self.width), self.interpolation, self.antialias)
+        return ops.image.resize(
+            inputs, (self.height, self.width), self.interpolation, self.antialias
+        )
 
 
 class RandomFlip(Layer):
-    """In training, mirrors half of the images. `lockstep.image` has more, as stages of a dataset."""
+    """In training, mirrors half of the images. `lockstep.image` has more, for datasets."""
 
     def __init__(self, mode: str = "horizontal_and_vertical", **kwargs: Any) -> None:
         super().__init__(**kwargs)

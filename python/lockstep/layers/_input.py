@@ -11,7 +11,7 @@ from ._layer import Layer
 
 
 def stand_in_shape(shape: Sequence[int | None]) -> list[int]:
-    """Layers are built for one size. Where any will do, it suits a backbone, or a short sequence."""
+    """Layers are built for one size. Where any will do, it suits a backbone or a sequence."""
     return [(224 if len(shape) == 3 else 4) if size is None else size for size in shape]
 
 

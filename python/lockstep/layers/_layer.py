@@ -58,7 +58,12 @@ class Layer(_config.Configurable):
             cls.build = _marks_as_built(cls.build)  # type: ignore[method-assign]
 
     def __init__(
-        self, *, activity_regularizer: Any = None, trainable: bool = True, name: str | None = None, **kwargs: Any
+        self,
+        *,
+        activity_regularizer: Any = None,
+        trainable: bool = True,
+        name: str | None = None,
+        **kwargs: Any,
     ) -> None:
         #: The shape of one example, for the first layer of a Sequential.
         self._given_input_shape = kwargs.pop("input_shape", None)
@@ -76,7 +81,7 @@ class Layer(_config.Configurable):
         return object.__getattribute__(self, name)
 
     def build(self, input_shape: Any) -> None:
-        """Makes the weights. It is called before the first call, with its first argument's shape."""
+        """Makes the weights before the first call, from the shape of its first argument."""
 
     def call(self, *args: Any, **kwargs: Any) -> Any:
         """The computation, in `lockstep.ops`. It may take a keyword `training`."""
@@ -140,7 +145,9 @@ class Layer(_config.Configurable):
             raise error("add_weight's first argument is the shape.", f"Write name={shape!r}.")
         handle, sizes = self._core.handle, tuple(() if shape is None else shape)
         taken, stem = handle.own_weights(), (name or "variable").replace("/", ".")
-        name = next(n for i in range(len(taken) + 1) if (n := f"{stem}_{i}" if i else stem) not in taken)
+        name = next(
+            n for i in range(len(taken) + 1) if (n := f"{stem}_{i}" if i else stem) not in taken
+        )
         if _arrays.dtype_name(dtype or "float32") != "float32":
             made = Variable(initializer or "zeros", sizes, dtype, name=name)
             handle.attach_weight(name, made._handle)
@@ -149,7 +156,9 @@ class Layer(_config.Configurable):
         first = initializers._as_native(initializer or "glorot_uniform")
         penalty = regularizers.get(regularizer)
         factors = regularizers._factors(penalty)
-        made = self._core.variable(handle.add_weight(name, sizes, first, trainable, *factors or (0, 0)))
+        made = self._core.variable(
+            handle.add_weight(name, sizes, first, trainable, *factors or (0, 0))
+        )
         made.regularizer = None if factors else penalty
         return made
 
@@ -222,7 +231,9 @@ class Layer(_config.Configurable):
             raise error(f'"{self.name}" has {len(own)} weights, but got {len(weights)}.', hint)
         for variable, value in zip(own, weights, strict=True):
             if np.shape(value) != variable.shape:
-                raise error(f'"{variable.path}" has the shape {variable.shape}, but got {np.shape(value)}.')
+                raise error(
+                    f'"{variable.path}" has the shape {variable.shape}, but got {np.shape(value)}.'
+                )
         for variable, value in zip(own, weights, strict=True):
             variable.assign(value)
 
@@ -276,8 +287,10 @@ class Layer(_config.Configurable):
             args = args[:1]
         training = kwargs.pop("training", None)
         training = None if training is None else bool(training)
-        if args and isinstance(args[0], list) and all(
-            isinstance(leaf, int | float | np.generic) for leaf in _tree.leaves(args[0])
+        if (
+            args
+            and isinstance(args[0], list)
+            and all(isinstance(leaf, int | float | np.generic) for leaf in _tree.leaves(args[0]))
         ):
             args = (np.asarray(args[0]), *args[1:])
         if any(isinstance(leaf, KerasTensor) for leaf in _tree.leaves((args, kwargs))):
@@ -297,7 +310,9 @@ class Layer(_config.Configurable):
         """The one that it will keep, if that can be made yet."""
         return self._core.handle
 
-    def _record(self, inputs: dict[str, KerasTensor], training: bool | None) -> dict[str, KerasTensor]:
+    def _record(
+        self, inputs: dict[str, KerasTensor], training: bool | None
+    ) -> dict[str, KerasTensor]:
         symbols = {name: x._symbol for name, x in inputs.items()}
         node = Node(self, inputs, training, self._handle().on_symbols(symbols, training))
         self._core.nodes.append(weakref.ref(node))
@@ -342,7 +357,9 @@ class Layer(_config.Configurable):
 
     def _build_for(self, arguments: dict[str, Any]) -> None:
         """A `build` of several arguments names each after one of `call`'s, as in `query_shape`."""
-        shapes = {k: _tree.mapped(lambda x: getattr(x, "shape", None), v) for k, v in arguments.items()}
+        shapes = {
+            k: _tree.mapped(lambda x: getattr(x, "shape", None), v) for k, v in arguments.items()
+        }
         if type(self).build.__module__.startswith("lockstep."):
             return
         wanted = _calls.parameters_of(type(self).build)

@@ -17,7 +17,17 @@ class Dense(BuiltIn):
     _kind = "dense"
     _penalty = "kernel_regularizer"
 
-    def __init__(self, units: int, activation: Any = None, use_bias: bool = True, kernel_initializer: Any = "glorot_uniform", bias_initializer: Any = "zeros", kernel_regularizer: Any = None, bias_regularizer: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        units: int,
+        activation: Any = None,
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        bias_initializer: Any = "zeros",
+        kernel_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(locals())
 
 
@@ -27,7 +37,23 @@ class Conv2D(BuiltIn):
     _kind = "conv2d"
     _penalty = "kernel_regularizer"
 
-    def __init__(self, filters: int, kernel_size: Size, strides: Size = (1, 1), padding: str = "valid", *, dilation_rate: Size = (1, 1), groups: int = 1, activation: Any = None, use_bias: bool = True, kernel_initializer: Any = "glorot_uniform", bias_initializer: Any = "zeros", kernel_regularizer: Any = None, bias_regularizer: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: Size,
+        strides: Size = (1, 1),
+        padding: str = "valid",
+        *,
+        dilation_rate: Size = (1, 1),
+        groups: int = 1,
+        activation: Any = None,
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        bias_initializer: Any = "zeros",
+        kernel_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(locals())
 
 
@@ -37,7 +63,22 @@ class Conv2DTranspose(BuiltIn):
     _kind = "conv2d_transpose"
     _penalty = "kernel_regularizer"
 
-    def __init__(self, filters: int, kernel_size: Size, strides: Size = (1, 1), padding: str = "valid", *, dilation_rate: Size = (1, 1), activation: Any = None, use_bias: bool = True, kernel_initializer: Any = "glorot_uniform", bias_initializer: Any = "zeros", kernel_regularizer: Any = None, bias_regularizer: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: Size,
+        strides: Size = (1, 1),
+        padding: str = "valid",
+        *,
+        dilation_rate: Size = (1, 1),
+        activation: Any = None,
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        bias_initializer: Any = "zeros",
+        kernel_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(locals())
 
 
@@ -48,7 +89,22 @@ class DepthwiseConv2D(BuiltIn):
     _penalty = "depthwise_regularizer"
     _weight_names: ClassVar = {"depthwise": "kernel"}
 
-    def __init__(self, kernel_size: Size, strides: Size = (1, 1), padding: str = "valid", depth_multiplier: int = 1, *, dilation_rate: Size = (1, 1), activation: Any = None, use_bias: bool = True, depthwise_initializer: Any = "glorot_uniform", bias_initializer: Any = "zeros", depthwise_regularizer: Any = None, bias_regularizer: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        kernel_size: Size,
+        strides: Size = (1, 1),
+        padding: str = "valid",
+        depth_multiplier: int = 1,
+        *,
+        dilation_rate: Size = (1, 1),
+        activation: Any = None,
+        use_bias: bool = True,
+        depthwise_initializer: Any = "glorot_uniform",
+        bias_initializer: Any = "zeros",
+        depthwise_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(locals())
 
 
@@ -58,7 +114,25 @@ class SeparableConv2D(BuiltIn):
     _kind = "separable_conv2d"
     _weight_names: ClassVar = {"depthwise": "depthwise_kernel", "pointwise": "pointwise_kernel"}
 
-    def __init__(self, filters: int, kernel_size: Size, strides: Size = (1, 1), padding: str = "valid", *, dilation_rate: Size = (1, 1), depth_multiplier: int = 1, activation: Any = None, use_bias: bool = True, depthwise_initializer: Any = "glorot_uniform", pointwise_initializer: Any = "glorot_uniform", bias_initializer: Any = "zeros", depthwise_regularizer: Any = None, pointwise_regularizer: Any = None, bias_regularizer: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: Size,
+        strides: Size = (1, 1),
+        padding: str = "valid",
+        *,
+        dilation_rate: Size = (1, 1),
+        depth_multiplier: int = 1,
+        activation: Any = None,
+        use_bias: bool = True,
+        depthwise_initializer: Any = "glorot_uniform",
+        pointwise_initializer: Any = "glorot_uniform",
+        bias_initializer: Any = "zeros",
+        depthwise_regularizer: Any = None,
+        pointwise_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(locals())
 
 
@@ -68,10 +142,19 @@ class Embedding(BuiltIn):
     _kind = "embedding"
     _penalty = "embeddings_regularizer"
 
-    def __init__(self, input_dim: int, output_dim: int, embeddings_initializer: Any = "uniform", embeddings_regularizer: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        input_dim: int,
+        output_dim: int,
+        embeddings_initializer: Any = "uniform",
+        embeddings_regularizer: Any = None,
+        **kwargs: Any,
+    ) -> None:
         if "weights" in kwargs:
             given = kwargs.pop("weights")
-            embeddings_initializer = initializers.Constant(given[0] if isinstance(given, list) else given)
+            embeddings_initializer = initializers.Constant(
+                given[0] if isinstance(given, list) else given
+            )
             del given
         super().__init__(locals())
 
@@ -100,21 +183,40 @@ class MultiHeadAttention(BuiltIn):
     _kind = "multi_head_attention"
     _penalty = "kernel_regularizer"
 
-    def __init__(self, num_heads: int, key_dim: int, value_dim: int | None = None, dropout: float = 0.0, use_bias: bool = True, output_shape: int | tuple[int, ...] | None = None, *, kernel_regularizer: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        num_heads: int,
+        key_dim: int,
+        value_dim: int | None = None,
+        dropout: float = 0.0,
+        use_bias: bool = True,
+        output_shape: int | tuple[int, ...] | None = None,
+        *,
+        kernel_regularizer: Any = None,
+        **kwargs: Any,
+    ) -> None:
         output_shape = (output_shape,) if isinstance(output_shape, int) else output_shape
         super().__init__(locals())
         refuse("MultiHeadAttention", {"kernel_regularizer": self._regularizers.get("kernel")})
 
     def _named(  # type: ignore[override]
-        self, query: Value, value: Value = None, key: Value = None, *, attention_mask: Value = None,
-        use_causal_mask: bool = False, **kwargs: Any,
+        self,
+        query: Value,
+        value: Value = None,
+        key: Value = None,
+        *,
+        attention_mask: Value = None,
+        use_causal_mask: bool = False,
+        **kwargs: Any,
     ) -> dict[str, Any]:
         refuse("MultiHeadAttention", kwargs)
         if attention_mask is not None and ops.ndim(attention_mask) == 2:
             attention_mask = ops.expand_dims(attention_mask, 0)
         if use_causal_mask:
             causal = causal_mask(query, query if value is None else value)
-            attention_mask = causal if attention_mask is None else ops.logical_and(attention_mask, causal)
+            attention_mask = (
+                causal if attention_mask is None else ops.logical_and(attention_mask, causal)
+            )
         given = {"query": query, "value": value, "key": key, "attention_mask": attention_mask}
         return {role: x for role, x in given.items() if x is not None}
 

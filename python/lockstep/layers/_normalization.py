@@ -17,7 +17,20 @@ class BatchNormalization(BuiltIn):
 
     _kind = "batch_norm"
 
-    def __init__(self, axis: int = -1, momentum: float = 0.99, epsilon: float = 0.001, *, beta_initializer: Any = "zeros", gamma_initializer: Any = "ones", moving_mean_initializer: Any = "zeros", moving_variance_initializer: Any = "ones", beta_regularizer: Any = None, gamma_regularizer: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        axis: int = -1,
+        momentum: float = 0.99,
+        epsilon: float = 0.001,
+        *,
+        beta_initializer: Any = "zeros",
+        gamma_initializer: Any = "ones",
+        moving_mean_initializer: Any = "zeros",
+        moving_variance_initializer: Any = "ones",
+        beta_regularizer: Any = None,
+        gamma_regularizer: Any = None,
+        **kwargs: Any,
+    ) -> None:
         refuse("BatchNormalization", {"axis": axis})
         del axis
         super().__init__(locals())
@@ -28,7 +41,17 @@ class LayerNormalization(BuiltIn):
 
     _kind = "layer_norm"
 
-    def __init__(self, axis: int = -1, epsilon: float = 0.001, *, beta_initializer: Any = "zeros", gamma_initializer: Any = "ones", beta_regularizer: Any = None, gamma_regularizer: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        axis: int = -1,
+        epsilon: float = 0.001,
+        *,
+        beta_initializer: Any = "zeros",
+        gamma_initializer: Any = "ones",
+        beta_regularizer: Any = None,
+        gamma_regularizer: Any = None,
+        **kwargs: Any,
+    ) -> None:
         refuse("LayerNormalization", {"axis": axis})
         del axis
         super().__init__(locals())
@@ -39,7 +62,17 @@ class GroupNormalization(BuiltIn):
 
     _kind = "group_norm"
 
-    def __init__(self, groups: int = 32, *, epsilon: float = 0.001, beta_initializer: Any = "zeros", gamma_initializer: Any = "ones", beta_regularizer: Any = None, gamma_regularizer: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        groups: int = 32,
+        *,
+        epsilon: float = 0.001,
+        beta_initializer: Any = "zeros",
+        gamma_initializer: Any = "ones",
+        beta_regularizer: Any = None,
+        gamma_regularizer: Any = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(locals())
 
 
@@ -48,14 +81,18 @@ class Normalization(BuiltIn):
 
     _kind = "normalization"
 
-    def __init__(self, axis: int = -1, mean: Any = None, variance: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self, axis: int = -1, mean: Any = None, variance: Any = None, **kwargs: Any
+    ) -> None:
         refuse("Normalization", {"axis": axis})
         super().__init__({"kwargs": kwargs}, keras_weights=True)
         if (mean is None) != (variance is None):
             raise error("Normalization takes both a mean and a variance, or neither.")
         self._given = {"mean": mean, "variance": variance}
         for name, value in self._given.items() if mean is not None else ():
-            self._inner().set_initializer(name, initializers._as_native(initializers.Constant(value)))
+            self._inner().set_initializer(
+                name, initializers._as_native(initializers.Constant(value))
+            )
 
     @classmethod
     def _around(cls, handle: _native.Layer) -> Self:

@@ -20,7 +20,13 @@ class MaxPooling2D(BuiltIn):
 
     _kind = "max_pool2d"
 
-    def __init__(self, pool_size: Size = (2, 2), strides: Size | None = None, padding: str = "valid", **kwargs: Any) -> None:
+    def __init__(
+        self,
+        pool_size: Size = (2, 2),
+        strides: Size | None = None,
+        padding: str = "valid",
+        **kwargs: Any,
+    ) -> None:
         super().__init__(locals())
 
 
@@ -29,7 +35,13 @@ class AveragePooling2D(BuiltIn):
 
     _kind = "average_pool2d"
 
-    def __init__(self, pool_size: Size = (2, 2), strides: Size | None = None, padding: str = "valid", **kwargs: Any) -> None:
+    def __init__(
+        self,
+        pool_size: Size = (2, 2),
+        strides: Size | None = None,
+        padding: str = "valid",
+        **kwargs: Any,
+    ) -> None:
         super().__init__(locals())
 
 
@@ -66,7 +78,9 @@ class UpSampling2D(BuiltIn):
 
     _kind = "up_sampling2d"
 
-    def __init__(self, size: Size = (2, 2), *, interpolation: str = "nearest", **kwargs: Any) -> None:
+    def __init__(
+        self, size: Size = (2, 2), *, interpolation: str = "nearest", **kwargs: Any
+    ) -> None:
         super().__init__(locals())
 
 

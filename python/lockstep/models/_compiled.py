@@ -21,9 +21,15 @@ def _for_each(outputs: Ports, given: Any, what: str, is_list: bool = False) -> d
         keys = {name: outputs.key_in(given, name) for name in names}
         if unknown := [key for key in given if key not in keys.values()]:
             hint = f"Its outputs are {names}."
-            raise error(f"{what} names {unknown[0]!r}, which is no output of the model.", hint, "unknown_name")
+            raise error(
+                f"{what} names {unknown[0]!r}, which is no output of the model.",
+                hint,
+                "unknown_name",
+            )
         return {name: None if key is None else given[key] for name, key in keys.items()}
-    if not isinstance(given, list | tuple) or (is_list and (len(names) == 1 or len(given) != len(names))):
+    if not isinstance(given, list | tuple) or (
+        is_list and (len(names) == 1 or len(given) != len(names))
+    ):
         return dict.fromkeys(names, given)
     if len(given) != len(names):
         raise error(f"{what} has {len(given)} entries, but the model has the outputs {names}.")
@@ -33,25 +39,38 @@ def _for_each(outputs: Ports, given: Any, what: str, is_list: bool = False) -> d
 def _is_users(thing: Any) -> bool:
     """Whether it might take a mean over the batch by itself, and so count rows of padding."""
     is_function = type(thing) in (losses._Function, metrics.MeanMetricWrapper)
-    return is_function or not type(thing).__module__.startswith("lockstep.") or getattr(thing, "reduction", "") == "sum"
+    return (
+        is_function
+        or not type(thing).__module__.startswith("lockstep.")
+        or getattr(thing, "reduction", "") == "sum"
+    )
 
 
 def _class_weights(given: Any, classes: int) -> list[float]:
     if not given:
         return []
     if not isinstance(given, Mapping) or not all(key in range(classes) for key in given):
-        raise error(f"class_weight must map classes from 0 to {classes - 1} to weights, but is {given!r}.")
+        raise error(
+            f"class_weight must map classes from 0 to {classes - 1} to weights, but is {given!r}."
+        )
     return [float(given.get(number, 1)) for number in range(classes)]
 
 
 class Compiled:
-    def __init__(self, model: "Model", optimizer: optimizers.Optimizer, options: dict[str, Any]) -> None:
+    def __init__(
+        self, model: "Model", optimizer: optimizers.Optimizer, options: dict[str, Any]
+    ) -> None:
         self._model = weakref.ref(model)
         self.optimizer = optimizer
         #: compile's other arguments. Names are checked now.
         self.options = options
-        self._losses = _tree.mapped(lambda each: None if each is None else losses.get(each), options["loss"])
-        _tree.mapped(lambda each: each is None or metrics.get(each), (options["metrics"], options["weighted_metrics"]))
+        self._losses = _tree.mapped(
+            lambda each: None if each is None else losses.get(each), options["loss"]
+        )
+        _tree.mapped(
+            lambda each: each is None or metrics.get(each),
+            (options["metrics"], options["weighted_metrics"]),
+        )
         self.loss_tracker = metrics.Mean("loss")
         self.outputs: Ports | None = None
         self.losses: dict[str, losses.Loss | None] = {}
@@ -83,11 +102,17 @@ class Compiled:
         for name, own in self.metrics.items():
             others = [m for key, listed in self.metrics.items() if key != name for m, _ in listed]
             if shared := [m.name for m, _ in own if m in others and _is_users(m)]:
-                raise error(f'one metric "{shared[0]}" cannot count several outputs.', "Give each its own, in a dict.")
+                raise error(
+                    f'one metric "{shared[0]}" cannot count several outputs.',
+                    "Give each its own, in a dict.",
+                )
         self.outputs = outputs
 
     def all_metrics(self) -> list[metrics.Metric]:
-        return [self.loss_tracker, *(metric for listed in self.metrics.values() for metric, _ in listed)]
+        return [
+            self.loss_tracker,
+            *(metric for listed in self.metrics.values() for metric, _ in listed),
+        ]
 
     def label(self, output: str, metric: metrics.Metric) -> str:
         return f"{output}_{metric.name}" if len(self.metrics) > 1 else metric.name
@@ -95,8 +120,12 @@ class Compiled:
     def own_steps(self) -> tuple[bool, bool]:
         """Whether training, and whether scoring, goes through the model's step in Python."""
         model = self.model
-        needs_python = None in self.losses.values() or any(map(model._overrides, ("compute_loss", "compute_metrics")))
-        return needs_python or model._overrides("train_step"), needs_python or model._overrides("test_step")
+        needs_python = None in self.losses.values() or any(
+            map(model._overrides, ("compute_loss", "compute_metrics"))
+        )
+        return needs_python or model._overrides("train_step"), needs_python or model._overrides(
+            "test_step"
+        )
 
     def bind(self, model: _native.Model, weighted: set[str], class_weight: Any = None) -> None:
         """Compiles the library's model, unless that has been done for the same arguments."""
@@ -106,13 +135,17 @@ class Compiled:
             raise wrong_type("class_weight cannot reach a step of your own.", "Give sample_weight.")
         if self._bound == (key := (model.key, weighted, repr(class_weight))):
             return
-        is_by_output = isinstance(class_weight, Mapping) and any(isinstance(k, str) for k in class_weight)
+        is_by_output = isinstance(class_weight, Mapping) and any(
+            isinstance(k, str) for k in class_weight
+        )
         by_class = _for_each(self.outputs, class_weight, "class_weight") if is_by_output else {}
         kept: list[Any] = []
         outputs = {}
         for name, loss in self.losses.items():
             listed = [
-                metric._for_compile(is_weighted and name in weighted, kept).copy(self._shown(name, metric, is_weighted), is_weighted)
+                metric._for_compile(is_weighted and name in weighted, kept).copy(
+                    self._shown(name, metric, is_weighted), is_weighted
+                )
                 for metric, is_weighted in ([] if trains and scores else self.metrics[name])
             ]
             classes = max(2, model.output_shapes()[name][-1]) if class_weight else 0
@@ -123,14 +156,17 @@ class Compiled:
                 _class_weights(by_class.get(name) if is_by_output else class_weight, classes),
                 weights_for(name) if name in weighted else "",
             )
-        steps = [self._own_step(step, kept) if is_own else None for step, is_own in (("train_step", trains), ("test_step", scores))]
+        steps = [
+            self._own_step(step, kept) if is_own else None
+            for step, is_own in (("train_step", trains), ("test_step", scores))
+        ]
         mixer = self.options["mix"] and self.options["mix"]._handle
         avoids_padding = any(map(_is_users, (*self.losses.values(), *self.all_metrics())))
         model.compile(self.optimizer._handle, outputs, mixer, steps[0], steps[1], avoids_padding)
         self._bound, self._kept = key, kept
 
     def bind_for_scoring(self, model: _native.Model, weighted: set[str]) -> None:
-        """What a `fit` has set up will do if it has these weights, and a callback's call needs it to."""
+        """Keeps what `fit` has set up if it has these weights: a callback may be the caller."""
         if self._bound is None or self._bound[0] != model.key or not weighted <= self._bound[1]:
             self.bind(model, weighted)
 
@@ -144,7 +180,11 @@ class Compiled:
             return None
         # The library's own tells a saved model what its task is.
         is_plain = isinstance(loss, losses._Regression) or getattr(loss, "from_logits", False)
-        return loss._handle if is_plain and not _is_users(loss) else _native.Loss(_tree.weakly(loss._rows))  # type: ignore[attr-defined]
+        return (
+            loss._handle
+            if is_plain and not _is_users(loss)
+            else _native.Loss(_tree.weakly(loss._rows))
+        )  # type: ignore[attr-defined]
 
     def _own_step(self, step: str, kept: list[Any]) -> Any:
         """The step, what reads the metrics whose results it returns, and what clears them."""
@@ -162,12 +202,18 @@ class Compiled:
                 if not isinstance(results, Mapping):
                     hint = 'Return a dict, such as {"loss": loss}.'
                     raise wrong_type(f"{step} returned a {type(results).__name__}.", hint)
-                known = {metric.name: metric for metric in model.metrics} | model._labelled_metrics()
+                known = {
+                    metric.name: metric for metric in model.metrics
+                } | model._labelled_metrics()
                 tensors = {}
                 for name, value in results.items():
                     if isinstance(value, metrics._Later):
                         reported[name] = value.metric
-                    elif name in known and not isinstance(known[name], metrics._BuiltIn) and isinstance(value, Operators):
+                    elif (
+                        name in known
+                        and not isinstance(known[name], metrics._BuiltIn)
+                        and isinstance(value, Operators)
+                    ):
                         reported[name] = known[name]
                     else:
                         tensors[name] = traced(value)

@@ -18,17 +18,23 @@ def unpack(batch: Any) -> tuple[Any, Any, Any]:
     if not isinstance(batch, tuple):
         return batch, None, None
     if not 1 <= len(batch) <= 3:
-        raise error(f"a batch must be x, (x, y) or (x, y, sample_weight), but has {len(batch)} parts.")
+        raise error(
+            f"a batch must be x, (x, y) or (x, y, sample_weight), but has {len(batch)} parts."
+        )
     x, y, weights = (*batch, None, None)[:3]
     return x, y, weights
 
 
 def split_features(features: Mapping[str, Any], inputs: Ports | None) -> tuple[Any, Any, Any]:
-    """The same for a dict of features. Its inputs are found by name, or are "image" or "features"."""
+    """The same for a dict of features. Inputs go by name, or are "image" or "features"."""
     rest = dict(features)
     weights = rest.pop("sample_weight", None)
     if inputs is not None and all(inputs.key_in(rest, name) for name in inputs.names):
-        return inputs.pack({n: rest.pop(inputs.key_in(features, n) or n) for n in inputs.names}), rest, weights
+        return (
+            inputs.pack({n: rest.pop(inputs.key_in(features, n) or n) for n in inputs.names}),
+            rest,
+            weights,
+        )
     if inputs is None or len(inputs.names) == 1:
         for usual in ("image", "features"):
             if usual in rest:
@@ -66,15 +72,23 @@ class Feed:
             if any(array.ndim == 0 for array in self._features.values()):
                 raise error("the data needs a row for each example, but a part of it is one value.")
         elif y is not None or weights is not None:
-            raise error("a dataset holds its own targets and weights.", "Leave out y and sample_weight.")
+            raise error(
+                "a dataset holds its own targets and weights.", "Leave out y and sample_weight."
+            )
         else:
             self._features = self._dataset._sample()
-        numeric = {name: name for name, a in self._features.items() if a.dtype != object or self._dataset is None}
+        numeric = {
+            name: name
+            for name, a in self._features.items()
+            if a.dtype != object or self._dataset is None
+        }
         structure = _tree.from_names(numeric, "item")
         graph = None if model._has_own_call() else model._graph()
         self._is_by_name = isinstance(structure, Mapping)
         self.x, self.y, self.weights = (
-            split_features(structure, graph and graph.input_ports) if self._is_by_name else unpack(structure)
+            split_features(structure, graph and graph.input_ports)
+            if self._is_by_name
+            else unpack(structure)
         )
         example = _tree.mapped(self._first_row, self.x)
         graph = model._graph(example)
@@ -105,21 +119,27 @@ class Feed:
             keys = {name: self.outputs.key_in(self.y, name) for name in self.outputs.names}
             return {name: key for name, key in keys.items() if key is not None}
         if self.y is None:
-            raise error("the loss needs targets, but the data has none.", "Give y, or pairs of (x, y).")
+            raise error(
+                "the loss needs targets, but the data has none.", "Give y, or pairs of (x, y)."
+            )
         return self.outputs.match(self.y, "y")
 
     def batches(self, shuffle_seed: int | None = None, steps: int | None = None) -> data.Dataset:
         """In the structure that the user gave. Only arrays and plain items are shuffled."""
         dataset = self._dataset
         if dataset is None:
-            dataset = data.Dataset._of_features({name: _arrays.to_native(a) for name, a in self._features.items()})
+            dataset = data.Dataset._of_features(
+                {name: _arrays.to_native(a) for name, a in self._features.items()}
+            )
         if shuffle_seed is not None and (self._dataset is None or dataset._is_in_order):
             dataset = dataset.shuffle(seed=shuffle_seed)
         if dataset.batch_size is None:
-            dataset = dataset.batch(_DEFAULT_BATCH if self._batch_size is None else self._batch_size)
+            dataset = dataset.batch(
+                _DEFAULT_BATCH if self._batch_size is None else self._batch_size
+            )
         elif self._batch_size not in (None, dataset.batch_size):
             raise error(
-                f"batch_size is {self._batch_size}, but the dataset is in batches of {dataset.batch_size}.",
+                f"batch_size is {self._batch_size}, but the dataset's is {dataset.batch_size}.",
                 "Set only one of them.",
             )
         return dataset if steps is None else dataset.take(steps)
@@ -130,9 +150,13 @@ class Feed:
         if with_targets:
             targets = self._targets()
             if clash := [n for n in targets if sources.get(n, targets[n]) != targets[n]]:
-                raise error(f'an input and an output are both named "{clash[0]}".', "Rename one of them.")
+                raise error(
+                    f'an input and an output are both named "{clash[0]}".', "Rename one of them."
+                )
             sources |= targets
-            sources |= {weights_for(name): source for name, source in self.weight_features().items()}
+            sources |= {
+                weights_for(name): source for name, source in self.weight_features().items()
+            }
         return batches._handle.renamed(sources)
 
 
@@ -151,5 +175,8 @@ def split_off(given: tuple[Any, Any, Any], fraction: float) -> tuple[Any, Any]:
     cut = int(np.floor((rows := lengths.pop()) * (1 - fraction)))
     if not 0 < cut < rows:
         raise error(f"a validation_split of {fraction} leaves one part of {rows} rows empty.")
-    first, second = (_tree.mapped(lambda a, s=part: a if a is None else a[s], arrays) for part in (slice(cut), slice(cut, None)))  # type: ignore[misc]
+    first, second = (
+        _tree.mapped(lambda a, s=part: a if a is None else a[s], arrays)
+        for part in (slice(cut), slice(cut, None))
+    )  # type: ignore[misc]
     return first, second

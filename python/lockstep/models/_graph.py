@@ -12,7 +12,9 @@ from ..layers._functions import Operation
 
 
 def _unique(stem: str, taken: Any) -> str:
-    return next(n for i in range(len(taken) + 1) if (n := f"{stem}_{i}" if i else stem) not in taken)
+    return next(
+        n for i in range(len(taken) + 1) if (n := f"{stem}_{i}" if i else stem) not in taken
+    )
 
 
 def _symbols_in(tree: Any, what: str) -> list[KerasTensor]:
@@ -88,7 +90,7 @@ class Graph:
             elif source not in self.inputs and source._node not in self._visits:
                 if not source._node.inputs:
                     raise error(
-                        f'the outputs depend on the input "{source.name}", which the model was not given.',
+                        f'the outputs need the input "{source.name}", which the model lacks.',
                         "Add it to the model's inputs.",
                     )
                 self._visits[source._node] = len(self._visits)
@@ -116,7 +118,7 @@ class Graph:
 
     @property
     def layers(self) -> list[Layer]:
-        """In Keras's order, on which that of the weights depends: the farthest from an output first."""
+        """In Keras's order, which the weights follow: the farthest from an output first."""
         depths: dict[Any, int] = {}
         for node in reversed(self.nodes):
             depth = depths[node.layer] = max(depths.get(node, 0), depths.get(node.layer, 0))
@@ -138,7 +140,9 @@ class Graph:
             given = {port: symbols[x] for port, x in node.inputs.items()}
             for port, made in node.layer._handle().on_symbols(given, node.training).items():
                 symbols.setdefault(KerasTensor(node, port), made)
-        outputs = {port: symbols[x] for port, x in zip(self.output_ports.names, self.outputs, strict=True)}
+        outputs = {
+            port: symbols[x] for port, x in zip(self.output_ports.names, self.outputs, strict=True)
+        }
         model = _native.wire(inputs, outputs, name, seed)
         model.takes_any_size = any(None in x.shape[1:] for x in self.inputs)
         return model
@@ -152,23 +156,35 @@ class Graph:
             x = x[..., 0]
         is_narrowed = wanted.dtype == "int32" and str(x.dtype) == "int64"
         needs_cast = wanted.dtype not in ("float32", str(x.dtype)) and not is_narrowed
-        return (ops.cast(x, wanted.dtype) if hasattr(x, "_handle") else x.astype(wanted.dtype)) if needs_cast else x
+        return (
+            (ops.cast(x, wanted.dtype) if hasattr(x, "_handle") else x.astype(wanted.dtype))
+            if needs_cast
+            else x
+        )
 
     # A graph as data: inputs by name, calls whose sources are pairs of a call's number and an
     # output's name, and outputs. The library's networks have the same form.
 
     @classmethod
-    def _replayed(cls, inputs: dict[str, KerasTensor], calls: Any, outputs: Any, structures: Any) -> Self:
+    def _replayed(
+        cls, inputs: dict[str, KerasTensor], calls: Any, outputs: Any, structures: Any
+    ) -> Self:
         results: list[dict[str, KerasTensor]] = []
 
         def found(sources: Mapping[str, Any]) -> dict[str, KerasTensor]:
-            return {port: (results[i] if i >= 0 else inputs)[name] for port, (i, name) in sources.items()}
+            return {
+                port: (results[i] if i >= 0 else inputs)[name]
+                for port, (i, name) in sources.items()
+            }
 
         for layer, sources, training in calls:
             results.append(layer._record(found(sources), training))
         ends = found(outputs)
         if not structures:
-            structures = [list(inputs) if len(inputs) > 1 else next(iter(inputs)), {n: n for n in ends} if len(ends) > 1 else next(iter(ends))]
+            structures = [
+                list(inputs) if len(inputs) > 1 else next(iter(inputs)),
+                {n: n for n in ends} if len(ends) > 1 else next(iter(ends)),
+            ]
         graph = cls(_tree.mapped(inputs.get, structures[0]), _tree.mapped(ends.get, structures[1]))
         graph.input_ports = Ports("inputs", structures[0])
         aliases = {name: x.name for name, x in ends.items()}
@@ -177,7 +193,10 @@ class Graph:
 
     @classmethod
     def of(cls, handle: _native.Layer, structures: Any = None) -> Self:
-        inputs = {name: Input(shape, dtype=dtype, name=name) for name, (shape, dtype) in handle.network_inputs().items()}
+        inputs = {
+            name: Input(shape, dtype=dtype, name=name)
+            for name, (shape, dtype) in handle.network_inputs().items()
+        }
         calls = [(_core.python_layer_for(layer), *rest) for layer, *rest in handle.network_calls()]
         return cls._replayed(inputs, calls, handle.network_outputs(), structures)
 
@@ -190,12 +209,17 @@ class Graph:
         inputs = dict(zip(self.inputs, self.input_ports.names, strict=True))
 
         def sources(named: Any) -> dict[str, list[Any]]:
-            return {port: [-1, inputs[x]] if x in inputs else [numbers[x._node], x._output] for port, x in named}
+            return {
+                port: [-1, inputs[x]] if x in inputs else [numbers[x._node], x._output]
+                for port, x in named
+            }
 
         return {
             "inputs": {name: [list(x.shape[1:]), x.dtype] for x, name in inputs.items()},
             "layers": _config.serialize(layers),
-            "calls": [[layers.index(n.layer), sources(n.inputs.items()), n.training] for n in self.nodes],
+            "calls": [
+                [layers.index(n.layer), sources(n.inputs.items()), n.training] for n in self.nodes
+            ],
             "outputs": sources(zip(self.output_ports.names, self.outputs, strict=True)),
             "structures": self.structures(),
         }
@@ -203,6 +227,9 @@ class Graph:
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:
         layers = _config.deserialize(config["layers"])
-        inputs = {n: InputLayer(shape, dtype=dtype, name=n).output for n, (shape, dtype) in config["inputs"].items()}
+        inputs = {
+            n: InputLayer(shape, dtype=dtype, name=n).output
+            for n, (shape, dtype) in config["inputs"].items()
+        }
         calls = [(layers[number], *rest) for number, *rest in config["calls"]]
         return cls._replayed(inputs, calls, config["outputs"], config["structures"])

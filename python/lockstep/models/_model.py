@@ -34,7 +34,9 @@ class Model(Network):
         model.fit(x, y, epochs=10, validation_split=0.2)
     """
 
-    def __init__(self, inputs: Any = None, outputs: Any = None, *, name: str | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, inputs: Any = None, outputs: Any = None, *, name: str | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(inputs, outputs, name=name, **kwargs)
         self._compiled: Compiled | None = None
         #: A callback sets it to end `fit`.
@@ -42,7 +44,9 @@ class Model(Network):
         self.history: History | None = None
         for method in ("predict_step", "make_train_function"):
             if hasattr(self, method):
-                raise wrong_type(f"Lockstep never calls {method}.", "Put that code in call or train_step.")
+                raise wrong_type(
+                    f"Lockstep never calls {method}.", "Put that code in call or train_step."
+                )
 
     def compile(
         self,
@@ -64,8 +68,16 @@ class Model(Network):
             mix: `image.MixUp()` or `image.CutMix()`, for the training batches.
         """
         refuse("compile", kwargs)
-        options = {"loss": loss, "loss_weights": loss_weights, "metrics": metrics, "weighted_metrics": weighted_metrics, "mix": mix}
-        compiled = Compiled(self, optimizers.get("rmsprop" if optimizer is None else optimizer), options)
+        options = {
+            "loss": loss,
+            "loss_weights": loss_weights,
+            "metrics": metrics,
+            "weighted_metrics": weighted_metrics,
+            "mix": mix,
+        }
+        compiled = Compiled(
+            self, optimizers.get("rmsprop" if optimizer is None else optimizer), options
+        )
         if self._model_graph is not None and not self._has_own_call():
             compiled.settle(self._model_graph.output_ports)
         self._compiled, self.optimizer, self.loss = compiled, compiled.optimizer, loss
@@ -102,10 +114,10 @@ class Model(Network):
         validation_batch_size: int | None = None,
         **kwargs: Any,
     ) -> History:
-        """Trains, from the weights and the optimizer's state that it has. Ctrl-C ends it after a step.
+        """Trains on from its weights and its optimizer's state. Ctrl-C ends it after a step.
 
         Args:
-            x: Arrays, in the structure of the model's inputs; or with `y` left out, a `data.Dataset`,
+            x: Arrays, in the structure of the model's inputs; or without `y`, a `data.Dataset`,
                 a `PyDataset`, or anything with a length and items. A dataset's examples are
                 `(x, y)`, `(x, y, sample_weight)`, or a dict by the names of inputs and outputs.
             batch_size: The whole batch, on any number of replicas. By default it is 32.
@@ -126,21 +138,38 @@ class Model(Network):
             compiled.settle(training.outputs)
             hooks = Hooks(self, [*(callbacks or ()), history := History()], verbose)
             # A further call goes on to another order, unless it takes up an earlier one.
-            turn = 0 if initial_epoch or hooks.checkpoints[0] else int(compiled.optimizer.iterations)
+            turn = (
+                0 if initial_epoch or hooks.checkpoints[0] else int(compiled.optimizer.iterations)
+            )
             batches = training.batches((training.model.seed + turn) % 2**64 if shuffle else None)
             trains, scores = compiled.own_steps()
             weighted = set() if trains else set(training.weight_features())
             validation = validation_batches = None
             if held_out is not None:
-                is_batched = getattr(held_out[0], "batch_size", None) or hasattr(held_out[0], "_batches")
-                feed = Feed(self, held_out, validation_batch_size or (None if is_batched else batches.batch_size))
+                is_batched = getattr(held_out[0], "batch_size", None) or hasattr(
+                    held_out[0], "_batches"
+                )
+                feed = Feed(
+                    self,
+                    held_out,
+                    validation_batch_size or (None if is_batched else batches.batch_size),
+                )
                 validation_batches = feed.batches(steps=validation_steps)
-                validation = validation_batches._handle if scores else feed.renamed(validation_batches, True)
+                validation = (
+                    validation_batches._handle if scores else feed.renamed(validation_batches, True)
+                )
                 weighted |= set() if scores else set(feed.weight_features())
             compiled.bind(training.model, weighted, class_weight)
             self.history = history._without_model()
             named = batches._handle if trains else training.renamed(batches, True)
-            hooks.fit(training.model, named, validation, range(initial_epoch, epochs), steps_per_epoch, getattr(x, "on_epoch_end", None))
+            hooks.fit(
+                training.model,
+                named,
+                validation,
+                range(initial_epoch, epochs),
+                steps_per_epoch,
+                getattr(x, "on_epoch_end", None),
+            )
         return history
 
     def evaluate(
@@ -163,10 +192,16 @@ class Model(Network):
             weighted = set() if is_own else set(feed.weight_features())
             hooks = Hooks(self, callbacks or (), verbose)
             compiled.bind_for_scoring(feed.model, weighted)
-            scores = hooks.evaluate(feed.model, batches._handle if is_own else feed.renamed(batches, True))
+            scores = hooks.evaluate(
+                feed.model, batches._handle if is_own else feed.renamed(batches, True)
+            )
         # Keras's order: the total, each output's loss, and then the metrics.
         own_losses = [f"{name}_loss" for name in feed.outputs.names]
-        scores = dict(sorted(scores.items(), key=lambda entry: (entry[0] != "loss", entry[0] not in own_losses)))
+        scores = dict(
+            sorted(
+                scores.items(), key=lambda entry: (entry[0] != "loss", entry[0] not in own_losses)
+            )
+        )
         if return_dict:
             return scores
         return list(scores.values()) if len(scores) != 1 else next(iter(scores.values()))
@@ -186,14 +221,19 @@ class Model(Network):
         """The outputs for every example, in order, as NumPy arrays in the structure of the outputs.
 
         Args:
-            keep: Features of a dataset, such as "id", to get row for row. The result is then a dict.
+            keep: Features of a dataset, such as "id", to get row for row. It then gives a dict.
             probabilities: Give the softmax of logits, or for one unit their sigmoid.
             flips: "left_right" or "all", to average over mirrored copies of the images.
         """
         with self._model_lock:
             feed = Feed(self, (x, None, None), batch_size)
             batches = feed.batches(steps=steps)
-            arguments = feed.renamed(batches, False), list(keep), probabilities, choice("flips", flips, FLIPS)
+            arguments = (
+                feed.renamed(batches, False),
+                list(keep),
+                probabilities,
+                choice("flips", flips, FLIPS),
+            )
             found = Hooks(self, callbacks or (), verbose).predict(feed.model, *arguments)
         named = {name: _arrays.from_native(array, name) for name, array in found.items()}
         return named if keep else feed.outputs.pack(named)
@@ -202,17 +242,34 @@ class Model(Network):
         """`predict`, for one batch."""
         return self.predict(x, _rows_in(x), 0)
 
-    def test_on_batch(self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False) -> Any:
+    def test_on_batch(
+        self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False
+    ) -> Any:
         """`evaluate`, for one batch."""
         return self.evaluate(x, y, _rows_in(x), 0, sample_weight, return_dict=return_dict)
 
     def train_on_batch(
-        self, x: Any, y: Any = None, sample_weight: Any = None, class_weight: Any = None, return_dict: bool = False
+        self,
+        x: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        class_weight: Any = None,
+        return_dict: bool = False,
     ) -> Any:
         """One step of `fit`. It gives that batch's scores."""
-        history = self.fit(x, y, _rows_in(x), verbose=0, shuffle=False, class_weight=class_weight, sample_weight=sample_weight)
+        history = self.fit(
+            x,
+            y,
+            _rows_in(x),
+            verbose=0,
+            shuffle=False,
+            class_weight=class_weight,
+            sample_weight=sample_weight,
+        )
         scores = {name: values[0] for name, values in history.history.items()}
-        return scores if return_dict else list(scores.values()) if len(scores) > 1 else scores["loss"]
+        return (
+            scores if return_dict else list(scores.values()) if len(scores) > 1 else scores["loss"]
+        )
 
     # Steps of your own
 
@@ -224,7 +281,11 @@ class Model(Network):
         x, y, sample_weight = _feeding.unpack(data)
         y_pred = self(x, training=True)
         loss = self.compute_loss(x=x, y=y, y_pred=y_pred, sample_weight=sample_weight)
-        ops.check(ops.isfinite(loss), "the loss is {}. Lower the learning rate, and look for NaN in the data.", loss)
+        ops.check(
+            ops.isfinite(loss),
+            "the loss is {}. Lower the learning rate, and look for NaN in the data.",
+            loss,
+        )
         self.optimizer.apply(gradients(loss, weights := self.trainable_weights), weights)
         return self._count(loss, x, y, y_pred, sample_weight)
 
@@ -235,27 +296,46 @@ class Model(Network):
         loss = self.compute_loss(x=x, y=y, y_pred=y_pred, sample_weight=sample_weight)
         return self._count(loss, x, y, y_pred, sample_weight)
 
-    def _count(self, loss: Value, x: Any, y: Any, y_pred: Any, sample_weight: Any) -> Mapping[str, Any]:
+    def _count(
+        self, loss: Value, x: Any, y: Any, y_pred: Any, sample_weight: Any
+    ) -> Mapping[str, Any]:
         self._compiled_for("a step").loss_tracker.update_state(loss, _rows_in(x))
         return self.compute_metrics(x, y, y_pred, sample_weight)
 
-    def _by_output(self, y: Any, y_pred: Any, sample_weight: Any) -> dict[str, tuple[Any, Any, Any]]:
-        """For each output that has a loss or a metric: its target, itself, and its sample weights."""
+    def _by_output(
+        self, y: Any, y_pred: Any, sample_weight: Any
+    ) -> dict[str, tuple[Any, Any, Any]]:
+        """For each output that has a loss or a metric: its target, itself, and sample weights."""
         compiled = self._compiled_for("compute_loss")
-        ports = compiled.outputs or Ports("outputs", _tree.from_names({n: n for n in _tree.by_name(y_pred, "output")}, "output"))
+        ports = compiled.outputs or Ports(
+            "outputs", _tree.from_names({n: n for n in _tree.by_name(y_pred, "output")}, "output")
+        )
         compiled.settle(ports)
         wanted = [name for name in ports.names if compiled.losses[name] or compiled.metrics[name]]
         if not wanted:
             return {}
         if y is None:
-            raise error("the loss needs targets, but the data has none.", "Give y, or pairs of (x, y).")
+            raise error(
+                "the loss needs targets, but the data has none.", "Give y, or pairs of (x, y)."
+            )
         is_whole = len(list(_tree.leaves(y))) == len(ports.names) and not isinstance(y, Mapping)
         some = ports if is_whole else Ports("outputs", wanted, ports.aliases)
         outputs, targets = ports.match(y_pred, "y_pred"), some.match(y, "y")
-        weights = some.match(sample_weight) if _tree.is_nested(sample_weight) else dict.fromkeys(wanted, sample_weight)
+        weights = (
+            some.match(sample_weight)
+            if _tree.is_nested(sample_weight)
+            else dict.fromkeys(wanted, sample_weight)
+        )
         return {name: (targets[name], outputs[name], weights[name]) for name in wanted}
 
-    def compute_loss(self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None, training: bool = True) -> Value:
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Value:
         """The compiled losses, times their weights, plus `losses`."""
         compiled, terms = self._compiled_for("compute_loss"), list(self.losses)
         for name, arguments in self._by_output(y, y_pred, sample_weight).items():
@@ -265,7 +345,9 @@ class Model(Network):
             raise wrong_state("there is no loss.", "Give compile one, or call add_loss in a layer.")
         return sum(map(ops.sum, terms))
 
-    def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Mapping[str, Any]:
+    def compute_metrics(
+        self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None
+    ) -> Mapping[str, Any]:
         """Updates the compiled metrics, and gives the result of every metric."""
         compiled = self._compiled_for("compute_metrics")
         for name, (target, output, weights) in self._by_output(y, y_pred, sample_weight).items():
@@ -275,11 +357,15 @@ class Model(Network):
 
     def _labelled_metrics(self) -> dict[str, "metrics.Metric"]:
         compiled = self._compiled_for("a step")
-        return {compiled.label(name, m): m for name, listed in compiled.metrics.items() for m, _ in listed}
+        return {
+            compiled.label(name, m): m
+            for name, listed in compiled.metrics.items()
+            for m, _ in listed
+        }
 
     @property
     def metrics(self) -> list["metrics.Metric"]:
-        """A mean named "loss", the compiled metrics, and those that are attributes of its layers."""
+        """A mean named "loss", the compiled metrics, and those that its layers hold."""
         own = [m for layer in self._all_layers() for m in layer._parts(metrics.Metric).values()]
         compiled = self._compiled.all_metrics() if self._compiled else []
         return [m for m in compiled if all(m.name != other.name for other in own)] + own
@@ -297,7 +383,9 @@ class Model(Network):
 
     # Saving
 
-    def save(self, filepath: "str | os.PathLike[str]", overwrite: bool = True, **kwargs: Any) -> None:
+    def save(
+        self, filepath: "str | os.PathLike[str]", overwrite: bool = True, **kwargs: Any
+    ) -> None:
         """Writes a folder of that name, which `load_model` opens.
 
         If the library has all of its layers, C++, `Run` and the tool open it too. It holds how the
@@ -320,10 +408,15 @@ class Model(Network):
         refuse("load_weights", kwargs)
         self._weights_model().load_weights(os.fspath(filepath))
 
-    def export(self, filepath: "str | os.PathLike[str]", format: str, *, batch_size: int = 1) -> None:
+    def export(
+        self, filepath: "str | os.PathLike[str]", format: str, *, batch_size: int = 1
+    ) -> None:
         """Writes it for other programs: as "stablehlo" text, or a backbone's weights for "timm"."""
         model, file = self._library_model(), os.fspath(filepath)
-        formats = {"stablehlo": lambda: model.export_stablehlo(file, batch_size), "timm": lambda: model.export_timm(file)}
+        formats = {
+            "stablehlo": lambda: model.export_stablehlo(file, batch_size),
+            "timm": lambda: model.export_timm(file),
+        }
         choice("format", format, formats)()
 
     def get_config(self) -> dict[str, Any]:
@@ -336,7 +429,9 @@ class Model(Network):
         return {**_config.Configurable.get_config(self), **self._common_config(only_given=True)}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Self:
+    def from_config(
+        cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None
+    ) -> Self:
         """A new model with new weights, from what `get_config` gave."""
         with _config.given_objects(custom_objects):
             if cls is not Model:
@@ -347,7 +442,9 @@ class Model(Network):
 
 
 def _rows_in(x: Any) -> int:
-    return len(next(_tree.leaves(x if hasattr(next(_tree.leaves(x)), "_handle") else _arrays.as_arrays(x))))
+    return len(
+        next(_tree.leaves(x if hasattr(next(_tree.leaves(x)), "_handle") else _arrays.as_arrays(x)))
+    )
 
 
 def clone_model(model: Model) -> Model:

@@ -19,13 +19,18 @@ Signature = dict[str, tuple[tuple[int, ...], str]]
 
 
 def signature_of(x: Any) -> Signature:
-    return {name: (tuple(a.shape[1:]), _arrays.dtype_name(a.dtype)) for name, a in _tree.by_name(x, "input").items()}
+    return {
+        name: (tuple(a.shape[1:]), _arrays.dtype_name(a.dtype))
+        for name, a in _tree.by_name(x, "input").items()
+    }
 
 
 class Network(Layer):
     """The part of `Model` that knows its layers, and makes the library's model of them."""
 
-    def __init__(self, inputs: Any = None, outputs: Any = None, *, seed: int | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, inputs: Any = None, outputs: Any = None, *, seed: int | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self._seed_of_model = _seeds.next_seed("model") if seed is None else seed
         #: The library's model is not made for several threads at once.
@@ -60,17 +65,21 @@ class Network(Layer):
     def _around(cls, handle: _native.Layer, structures: Any = None) -> Self:
         model = cls.__new__(cls)
         seed = handle.seed if isinstance(handle, _native.Model) else 0
-        next(c for c in cls.__mro__ if c.__name__ == "Model").__init__(model, name=handle.name or None, seed=seed)  # type: ignore[misc]
+        next(c for c in cls.__mro__ if c.__name__ == "Model").__init__(
+            model, name=handle.name or None, seed=seed
+        )  # type: ignore[misc]
         model._take_graph(Graph.of(handle, structures), handle)
         return model
 
     def _graph(self, x: Any = None) -> Graph | None:
-        """None for a subclass. A Sequential builds its own now, for an input like `x` if need be."""
+        """None for a subclass. A Sequential builds its own now, if need be from `x`."""
         return self._model_graph
 
     def _own_graph(self) -> Graph:
         if (graph := self._graph()) is None:
-            raise AttributeError(f'the model "{self.name}" has no symbolic inputs: it was not made from an Input.')
+            raise AttributeError(
+                f'the model "{self.name}" has no symbolic inputs: it was not made from an Input.'
+            )
         return graph
 
     def _handle(self) -> _native.Layer:
@@ -93,7 +102,9 @@ class Network(Layer):
         args, kwargs = call
         refuse("Model", {name: value for name, value in kwargs.items() if name != "inputs"})
         if len(args) + ("inputs" in kwargs) != 1:
-            raise wrong_type("a functional model takes one argument.", "Give several inputs as a list.")
+            raise wrong_type(
+                "a functional model takes one argument.", "Give several inputs as a list."
+            )
         return args[0] if args else kwargs["inputs"]
 
     def _on_symbols(self, call: Call, training: bool | None) -> Any:
@@ -115,7 +126,10 @@ class Network(Layer):
         # A subclass's own build may call this one.
         if type(self).build is Network.build:
             self(x := inputs_shaped(input_shape))
-            self._signature = {name: (a._symbol.shape[1:], a.dtype) for name, a in _tree.by_name(x, "input").items()}
+            self._signature = {
+                name: (a._symbol.shape[1:], a.dtype)
+                for name, a in _tree.by_name(x, "input").items()
+            }
 
     def _sublayers(self) -> list[Layer]:
         in_graph = [node.layer for node in self._model_graph.nodes] if self._model_graph else []
@@ -142,7 +156,9 @@ class Network(Layer):
             if not isinstance(inner, _native.Model):
                 # It was loaded as a layer of another.
                 assert self._model_graph is not None
-                inner = self._wrapped = self._wrapped or self._model_graph.wire("", self._seed_of_model)
+                inner = self._wrapped = self._wrapped or self._model_graph.wire(
+                    "", self._seed_of_model
+                )
             return inner
         if signature and _kinds(signature) != _kinds(self._signature):
             self._signature, self._wrapped = signature, None
@@ -159,7 +175,9 @@ class Network(Layer):
         body = self._core.handle
         if not is_called:
             self._attach_all()
-            body = _native.python_layer("python.weights", "", lambda inputs: {"output": next(iter(inputs.values()))}, dict)
+            body = _native.python_layer(
+                "python.weights", "", lambda inputs: {"output": next(iter(inputs.values()))}, dict
+            )
             body.attach("", self._core.handle)
         inputs = [_native.Symbol(name, *kind) for name, kind in signature.items()]
         with scope_of(self._core.strategy):
@@ -197,7 +215,9 @@ class Network(Layer):
             if not -len(layers) <= index < len(layers):
                 raise error(f"there is no layer {index} among {len(layers)}.", kind="out_of_range")
             return layers[index]
-        inside = (leaf for each in layers if isinstance(each, LibraryLayer) for leaf in each._leaves())
+        inside = (
+            leaf for each in layers if isinstance(each, LibraryLayer) for leaf in each._leaves()
+        )
         for layer in (*layers, *inside):
             if layer.name == name:
                 return layer
@@ -238,7 +258,11 @@ class Network(Layer):
         """Prints each layer with its output's shape and its number of weights."""
         refuse("summary", kwargs)
         is_ready = self.weights or self._signature or self._graph() is not None
-        text = self._weights_model().summary() if is_ready else f'"{self.name}" has not been built yet.'
+        text = (
+            self._weights_model().summary()
+            if is_ready
+            else f'"{self.name}" has not been built yet.'
+        )
         for line in text.splitlines():
             (print_fn or print)(line)
 

@@ -19,13 +19,22 @@ _VERSION = 1
 def save(model: Model, folder: str, overwrite: bool) -> None:
     model._attach_all()
     if model._graph() is None and not model._has_own_call():
-        raise wrong_state("a model without inputs or a call method cannot be saved whole.", "Build it, or use save_weights.")
+        raise wrong_state(
+            "a model without inputs or a call method cannot be saved whole.",
+            "Build it, or use save_weights.",
+        )
     library_model, graph = model._library_model(), None if model._has_own_call() else model._graph()
-    facts: dict[str, Any] = {"version": _VERSION, "sequential": isinstance(model, Sequential), "name": model._core.name}
+    facts: dict[str, Any] = {
+        "version": _VERSION,
+        "sequential": isinstance(model, Sequential),
+        "name": model._core.name,
+    }
     facts["structures"] = _config.serialize(graph.structures()) if graph else None
     if (compiled := model._compiled) is not None:
         try:
-            facts["compile"] = _config.serialize({"optimizer": compiled.optimizer, **compiled.options})
+            facts["compile"] = _config.serialize(
+                {"optimizer": compiled.optimizer, **compiled.options}
+            )
         except Error as failure:
             _host.warn(f"the model is saved as not compiled: {failure.problem}")
     library_model.metadata = {**library_model.metadata, _KEY: json.dumps(facts)}
@@ -42,7 +51,9 @@ def _facts_of(handle: _native.Model) -> dict[str, Any]:
 def around(handle: _native.Model) -> Model:
     """A Python model for one that the library has loaded."""
     facts = _facts_of(handle)
-    if (body := handle.children().get("")) is not None and isinstance(model := _core.python_layer_for(body), Model):
+    if (body := handle.children().get("")) is not None and isinstance(
+        model := _core.python_layer_for(body), Model
+    ):
         model._wrapped, model._signature = handle, handle.network_inputs()
         return model
     structures = _config.deserialize(facts.get("structures"))
@@ -61,7 +72,10 @@ def around(handle: _native.Model) -> Model:
 
 
 def load_model(
-    filepath: "str | os.PathLike[str]", custom_objects: Mapping[str, Any] | None = None, compile: bool = True, **kwargs: Any
+    filepath: "str | os.PathLike[str]",
+    custom_objects: Mapping[str, Any] | None = None,
+    compile: bool = True,
+    **kwargs: Any,
 ) -> Model:
     """Opens what `Model.save`, `lockstep.train`, the tool or a C++ program has saved.
 

@@ -13,9 +13,15 @@ from ._model import Model
 
 
 class Sequential(Model):
-    """A model whose layers follow one another. Without an `Input` first, its first call builds it."""
+    """A model whose layers follow one another. Without an `Input`, its first call builds it."""
 
-    def __init__(self, layers: Sequence[Any] | None = None, trainable: bool = True, name: str | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        layers: Sequence[Any] | None = None,
+        trainable: bool = True,
+        name: str | None = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(name=name, trainable=trainable, **kwargs)
         self._core.stem = "model"
         self._stack: list[Layer] = []
@@ -31,7 +37,7 @@ class Sequential(Model):
             self._first_input = layer
             return
         if not isinstance(layer, Layer):
-            hint = "An Input comes first, and layers are objects: layers.Flatten(), not layers.Flatten."
+            hint = "An Input comes first, and layers are objects: Flatten(), not Flatten."
             raise wrong_type(f"a Sequential cannot hold {layer!r} here.", hint)
         if self._first_input is None and not self._stack and layer._given_input_shape:
             self._first_input = Input(layer._given_input_shape)
@@ -90,7 +96,9 @@ class Sequential(Model):
 
     def get_config(self) -> dict[str, Any]:
         """Its layers."""
-        first = [self._first_input._node.layer] if isinstance(self._first_input, KerasTensor) else []
+        first = (
+            [self._first_input._node.layer] if isinstance(self._first_input, KerasTensor) else []
+        )
         return {"name": self.name, "layers": _config.serialize([*first, *self._stack])}
 
     @classmethod

@@ -35,7 +35,9 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
             listed = parts if isinstance(parts, tuple | list) else [parts]
             return [None if part is None else traced(part) for part in listed]
 
-        return Tensor(_native.custom_gradient([*map(traced, inputs)], [traced(output)], backward)[0])
+        return Tensor(
+            _native.custom_gradient([*map(traced, inputs)], [traced(output)], backward)[0]
+        )
 
     return functools.wraps(f)(lambda *args: now_or_traced(apply, *args))
 

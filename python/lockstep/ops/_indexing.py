@@ -93,7 +93,9 @@ def get_item(x: Value, key: Any) -> Value:
     spare = len(handle.shape) - sum(p is not None and p is not ... for p in parts)
     dots = [i for i, part in enumerate(parts) if part is ...] or [len(parts)]
     if spare < 0 or len(dots) > 1:
-        raise error(f"these are too many indices for the shape {handle.shape}.", kind="out_of_range")
+        raise error(
+            f"these are too many indices for the shape {handle.shape}.", kind="out_of_range"
+        )
     parts[dots[0] : dots[0] + 1] = [slice(None)] * spare
 
     axis, sizes, arrays = 0, list[int](), {}

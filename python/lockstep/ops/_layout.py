@@ -203,7 +203,9 @@ def split(x: Value, indices_or_sections: int | Sequence[int], axis: int = 0) -> 
     length = shape(x)[axis_of(axis, ndim(x))]
     if isinstance(indices_or_sections, int):
         if indices_or_sections < 1 or length % indices_or_sections:
-            raise error(f"an axis of {length} cannot be cut into {indices_or_sections} equal parts.")
+            raise error(
+                f"an axis of {length} cannot be cut into {indices_or_sections} equal parts."
+            )
         indices_or_sections = range(0, length, length // indices_or_sections)[1:]
     cuts = [None, *indices_or_sections, None]
     before = (slice(None),) * axis_of(axis, ndim(x))

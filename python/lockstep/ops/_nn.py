@@ -117,7 +117,13 @@ def is_same(padding: str) -> bool:
 
 @op
 def conv(
-    inputs: Value, kernel: Value, strides: Any = 1, padding: str = "valid", *, dilation_rate: Any = 1, **kwargs: Any
+    inputs: Value,
+    kernel: Value,
+    strides: Any = 1,
+    padding: str = "valid",
+    *,
+    dilation_rate: Any = 1,
+    **kwargs: Any,
 ) -> Value:
     """Convolves images with a kernel of `[height, width, in / groups, out]`."""
     refuse("ops.conv", kwargs)
@@ -136,7 +142,13 @@ def depthwise_conv(
 
 @op
 def conv_transpose(
-    inputs: Value, kernel: Value, strides: Any = 1, padding: str = "valid", *, dilation_rate: Any = 1, **kwargs: Any
+    inputs: Value,
+    kernel: Value,
+    strides: Any = 1,
+    padding: str = "valid",
+    *,
+    dilation_rate: Any = 1,
+    **kwargs: Any,
 ) -> Value:
     """The adjoint of `conv`, with a kernel of `[height, width, out, in]`."""
     refuse("ops.conv_transpose", kwargs)
@@ -156,15 +168,22 @@ def max_pool(inputs: Value, pool_size: Any, strides: Any = None, padding: str = 
 
 
 @op
-def average_pool(inputs: Value, pool_size: Any, strides: Any = None, padding: str = "valid") -> Value:
+def average_pool(
+    inputs: Value, pool_size: Any, strides: Any = None, padding: str = "valid"
+) -> Value:
     """The mean of each window of images, without its padding."""
     return _pool(False, inputs, pool_size, strides, padding)
 
 
 @op
 def dot_product_attention(
-    query: Value, key: Value, value: Value, bias: Value = None, mask: Value = None,
-    scale: float | None = None, is_causal: bool = False,
+    query: Value,
+    key: Value,
+    value: Value,
+    bias: Value = None,
+    mask: Value = None,
+    scale: float | None = None,
+    is_causal: bool = False,
 ) -> Value:
     """Attention of `[batch, tokens, heads, depth]`.
 

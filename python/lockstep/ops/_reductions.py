@@ -13,7 +13,19 @@ from .._errors import error
 from .._function import op
 from .._tensor import Tensor, Value, floats, traced
 from ._elementwise import abs, cast, exp, isfinite, log, numbers, sqrt, stop_gradient, where
-from ._layout import (Axes, axes_of, broadcast_to, expand_dims, ndim, ravel, reshape, shape, squeeze, swapaxes, transpose)
+from ._layout import (
+    Axes,
+    axes_of,
+    broadcast_to,
+    expand_dims,
+    ndim,
+    ravel,
+    reshape,
+    shape,
+    squeeze,
+    swapaxes,
+    transpose,
+)
 
 
 def _reduce(name: str, x: _native.Tensor, axis: Axes, keepdims: bool) -> Value:
@@ -82,7 +94,9 @@ def logsumexp(x: Value, axis: Axes = None, keepdims: bool = False) -> Value:
 def norm(x: Value, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Value:
     """The length of vectors: Euclidean, or for `ord=1` the sum of magnitudes."""
     if ord not in (None, 1, 2) or (ord and len(axes_of(axis, ndim(x))) != 1):
-        raise error(f"Lockstep's norm does not take ord={ord!r} here.", "Give 1 or 2, and one axis.")
+        raise error(
+            f"Lockstep's norm does not take ord={ord!r} here.", "Give 1 or 2, and one axis."
+        )
     values = Tensor(floats(x))
     return sum(abs(values), axis, keepdims) if ord == 1 else sqrt(sum(values**2, axis, keepdims))
 
@@ -169,7 +183,9 @@ def _contract(a: Value, left: str, b: Value, right: str, wanted: str) -> tuple[V
 
     def as_matrices(x: Value, own: str, *groups: list[str]) -> Value:
         whole = broadcast_to(x, [lengths[letter] for letter in own])
-        moved = transpose(whole, [own.index(letter) for group in (batch, *groups) for letter in group])
+        moved = transpose(
+            whole, [own.index(letter) for group in (batch, *groups) for letter in group]
+        )
         joined = [math.prod(lengths[letter] for letter in group) for group in groups]
         return reshape(moved, [lengths[letter] for letter in batch] + joined)
 
@@ -187,7 +203,9 @@ def einsum(subscripts: str, *operands: Value) -> Value:
         raise error(f'"{subscripts}" is for {len(terms)} operands, but got {len(operands)}.')
     if not arrow:
         wanted = "..." + "".join(sorted(c for c in given if c.isalpha() and given.count(c) == 1))
-    spare = [ndim(x) - len(t) + 3 if "..." in t else 0 for t, x in zip(terms, operands, strict=True)]
+    spare = [
+        ndim(x) - len(t) + 3 if "..." in t else 0 for t, x in zip(terms, operands, strict=True)
+    ]
     digits = string.digits[: int(np.max(spare))]
     terms = [t.replace("...", digits[len(digits) - n :]) for t, n in zip(terms, spare, strict=True)]
     wanted = wanted.replace("...", digits)

@@ -14,7 +14,11 @@ __all__ = ["resize"]
 
 @op
 def resize(
-    images: Value, size: Any, interpolation: str = "bilinear", antialias: bool = False, **kwargs: Any
+    images: Value,
+    size: Any,
+    interpolation: str = "bilinear",
+    antialias: bool = False,
+    **kwargs: Any,
 ) -> Value:
     """Brings an image, or a batch, to another size by "nearest", "bilinear" or "bicubic"."""
     refuse("ops.image.resize", kwargs)

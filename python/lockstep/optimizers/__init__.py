@@ -92,7 +92,7 @@ class Optimizer(_config.Configurable):
         self.learning_rate.assign(rate)
 
     def exclude_from_weight_decay(self, *, var_names: Sequence[str]) -> None:
-        """Before its first use: spares the variables that have one of these as a part of their path."""
+        """Before its first use: spares the variables with one of these in their path."""
         if int(self.iterations) > 0:
             raise wrong_state("exclude_from_weight_decay must come before the first update.")
         self._make(var_names)
@@ -108,7 +108,11 @@ class Optimizer(_config.Configurable):
         for gradient, variable in pairs:
             if gradient is not None:
                 value = floats(gradient)
-                fitted = _native.reshape(value, variable._handle.shape) if value.shape == variable.shape else value
+                fitted = (
+                    _native.reshape(value, variable._handle.shape)
+                    if value.shape == variable.shape
+                    else value
+                )
                 applied.append((fitted, variable._handle))
         return self._handle.apply(applied)
 
@@ -122,13 +126,22 @@ class Optimizer(_config.Configurable):
 
     def get_config(self) -> dict[str, Any]:
         """The keywords that make it again, with the rate that it has now."""
-        return {**super().get_config(), "learning_rate": self._schedule or float(self.learning_rate)}
+        return {
+            **super().get_config(),
+            "learning_rate": self._schedule or float(self.learning_rate),
+        }
 
 
 class SGD(Optimizer):
     """Gradient descent, with or without momentum."""
 
-    def __init__(self, learning_rate: Rate = 0.01, momentum: float = 0.0, nesterov: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        learning_rate: Rate = 0.01,
+        momentum: float = 0.0,
+        nesterov: bool = False,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(learning_rate, {"momentum": momentum, "nesterov": nesterov}, **kwargs)
 
 
@@ -136,8 +149,13 @@ class RMSprop(Optimizer):
     """Divides each gradient by its running root mean square."""
 
     def __init__(
-        self, learning_rate: Rate = 0.001, rho: float = 0.9, momentum: float = 0.0, epsilon: float = 1e-7,
-        centered: bool = False, **kwargs: Any,
+        self,
+        learning_rate: Rate = 0.001,
+        rho: float = 0.9,
+        momentum: float = 0.0,
+        epsilon: float = 1e-7,
+        centered: bool = False,
+        **kwargs: Any,
     ) -> None:
         settings = {"rho": rho, "momentum": momentum, "epsilon": epsilon, "centered": centered}
         super().__init__(learning_rate, settings, **kwargs)
@@ -147,10 +165,21 @@ class Adam(Optimizer):
     """Steps along the gradient's running mean, over its running root mean square."""
 
     def __init__(
-        self, learning_rate: Rate = 0.001, beta_1: float = 0.9, beta_2: float = 0.999, epsilon: float = 1e-7, *,
-        weight_decay: float | None = None, **kwargs: Any,
+        self,
+        learning_rate: Rate = 0.001,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-7,
+        *,
+        weight_decay: float | None = None,
+        **kwargs: Any,
     ) -> None:
-        settings = {"beta_1": beta_1, "beta_2": beta_2, "epsilon": epsilon, "weight_decay": weight_decay}
+        settings = {
+            "beta_1": beta_1,
+            "beta_2": beta_2,
+            "epsilon": epsilon,
+            "weight_decay": weight_decay,
+        }
         super().__init__(learning_rate, settings, **kwargs)
 
 
@@ -158,19 +187,33 @@ class AdamW(Adam):
     """Adam with weight decay that does not pass through its averages."""
 
     def __init__(
-        self, learning_rate: Rate = 0.001, weight_decay: float = 0.004, beta_1: float = 0.9, beta_2: float = 0.999,
-        epsilon: float = 1e-7, **kwargs: Any,
+        self,
+        learning_rate: Rate = 0.001,
+        weight_decay: float = 0.004,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-7,
+        **kwargs: Any,
     ) -> None:
-        super().__init__(learning_rate, beta_1, beta_2, epsilon, weight_decay=weight_decay, **kwargs)
+        super().__init__(
+            learning_rate, beta_1, beta_2, epsilon, weight_decay=weight_decay, **kwargs
+        )
 
 
 class Nadam(Optimizer):
     """Adam with Nesterov momentum."""
 
     def __init__(
-        self, learning_rate: Rate = 0.001, beta_1: float = 0.9, beta_2: float = 0.999, epsilon: float = 1e-7, **kwargs: Any
+        self,
+        learning_rate: Rate = 0.001,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-7,
+        **kwargs: Any,
     ) -> None:
-        super().__init__(learning_rate, {"beta_1": beta_1, "beta_2": beta_2, "epsilon": epsilon}, **kwargs)
+        super().__init__(
+            learning_rate, {"beta_1": beta_1, "beta_2": beta_2, "epsilon": epsilon}, **kwargs
+        )
 
 
 def get(identifier: Any) -> Optimizer:

@@ -8,7 +8,13 @@ from .. import _config, ops
 from .._errors import error, refuse
 from .._tensor import Value
 
-__all__ = ["CosineDecay", "ExponentialDecay", "LearningRateSchedule", "PiecewiseConstantDecay", "PolynomialDecay"]
+__all__ = [
+    "CosineDecay",
+    "ExponentialDecay",
+    "LearningRateSchedule",
+    "PiecewiseConstantDecay",
+    "PolynomialDecay",
+]
 
 
 class LearningRateSchedule(_config.Configurable):
@@ -26,31 +32,48 @@ def _positive(steps: float) -> float:
 
 
 class ExponentialDecay(LearningRateSchedule):
-    """The rate is multiplied by `decay_rate` in every `decay_steps`: with `staircase`, at their end."""
+    """Multiplies by `decay_rate` over every `decay_steps`: with `staircase`, at their end."""
 
-    def __init__(self, initial_learning_rate: float, decay_steps: int, decay_rate: float, staircase: bool = False) -> None:
+    def __init__(
+        self,
+        initial_learning_rate: float,
+        decay_steps: int,
+        decay_rate: float,
+        staircase: bool = False,
+    ) -> None:
         self.initial_learning_rate, self.decay_steps = initial_learning_rate, _positive(decay_steps)
         self.decay_rate, self.staircase = decay_rate, staircase
 
     def __call__(self, step: Value) -> Value:
         # The half step keeps a quotient that is rounded down from missing a whole period.
-        periods = ops.floor_divide(step + 0.5, self.decay_steps) if self.staircase else step / self.decay_steps
+        periods = (
+            ops.floor_divide(step + 0.5, self.decay_steps)
+            if self.staircase
+            else step / self.decay_steps
+        )
         return self.initial_learning_rate * ops.power(self.decay_rate, periods)
 
 
 class CosineDecay(LearningRateSchedule):
-    """Falls along half a cosine to the share `alpha`. With `warmup_target`, it first rises to that."""
+    """Falls along half a cosine to the share `alpha`. It first rises to any `warmup_target`."""
 
     def __init__(
-        self, initial_learning_rate: float, decay_steps: int, alpha: float = 0.0, *,
-        warmup_target: float | None = None, warmup_steps: int = 0,
+        self,
+        initial_learning_rate: float,
+        decay_steps: int,
+        alpha: float = 0.0,
+        *,
+        warmup_target: float | None = None,
+        warmup_steps: int = 0,
     ) -> None:
         self.initial_learning_rate, self.decay_steps = initial_learning_rate, _positive(decay_steps)
         self.alpha, self.warmup_target, self.warmup_steps = alpha, warmup_target, warmup_steps
 
     def __call__(self, step: Value) -> Value:
         first = self.initial_learning_rate
-        peak, warmup = (first, 0) if self.warmup_target is None else (self.warmup_target, self.warmup_steps)
+        peak, warmup = (
+            (first, 0) if self.warmup_target is None else (self.warmup_target, self.warmup_steps)
+        )
         done = ops.minimum((step - warmup) / self.decay_steps, 1.0)
         falling = peak * ((1 - self.alpha) * 0.5 * (1 + ops.cos(math.pi * done)) + self.alpha)
         return ops.where(step < warmup, first + (peak - first) * step / max(warmup, 1), falling)
@@ -75,7 +98,12 @@ class PolynomialDecay(LearningRateSchedule):
     """Falls to `end_learning_rate` in `decay_steps`: in a straight line, or as another `power`."""
 
     def __init__(
-        self, initial_learning_rate: float, decay_steps: int, end_learning_rate: float = 0.0001, power: float = 1.0, **kwargs: Any
+        self,
+        initial_learning_rate: float,
+        decay_steps: int,
+        end_learning_rate: float = 0.0001,
+        power: float = 1.0,
+        **kwargs: Any,
     ) -> None:
         refuse("PolynomialDecay", kwargs)
         self.initial_learning_rate, self.decay_steps = initial_learning_rate, _positive(decay_steps)

@@ -25,6 +25,10 @@ decoder = keras.Sequential(
 )
 inputs = keras.Input(shape=(8, 8, 1))
 model = keras.Model(inputs, decoder(encoder(inputs)))
-model.compile(optimizer=keras.optimizers.AdamW(1e-2, weight_decay=0.1), loss="binary_crossentropy", metrics=["mse"])
+model.compile(
+    optimizer=keras.optimizers.AdamW(1e-2, weight_decay=0.1),
+    loss="binary_crossentropy",
+    metrics=["mse"],
+)
 model.fit(x, x, epochs=2, batch_size=8)
 np.testing.assert_allclose(decoder.predict(encoder.predict(x)), model.predict(x), atol=1e-5)

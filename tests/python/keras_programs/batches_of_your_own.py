@@ -31,11 +31,17 @@ class Cautious(keras.Model):
         return self.dense(inputs)
 
     def compute_loss(self, x=None, y=None, y_pred=None, sample_weight=None, training=True):
-        return super().compute_loss(x, y, y_pred, sample_weight) + 0.1 * ops.mean(ops.square(y_pred - 0.5))
+        return super().compute_loss(x, y, y_pred, sample_weight) + 0.1 * ops.mean(
+            ops.square(y_pred - 0.5)
+        )
 
 
 model = Cautious()
-model.compile("adam", keras.losses.BinaryFocalCrossentropy(), metrics=["binary_accuracy", keras.metrics.Recall(name="recall")])
+model.compile(
+    "adam",
+    keras.losses.BinaryFocalCrossentropy(),
+    metrics=["binary_accuracy", keras.metrics.Recall(name="recall")],
+)
 history = model.fit(Batches(10), epochs=2, validation_data=Batches(16))
 assert len(history.history["val_recall"]) == 2
 assert model.predict(Batches(10)).shape == (37, 2)

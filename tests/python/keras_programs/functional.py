@@ -21,8 +21,17 @@ model = keras.Model(inputs, outputs, name="toy_resnet")
 model.compile(
     optimizer=keras.optimizers.RMSprop(1e-3),
     loss=keras.losses.SparseCategoricalCrossentropy(from_logits=True),
-    metrics=[keras.metrics.SparseCategoricalAccuracy(), keras.metrics.SparseTopKCategoricalAccuracy(2)],
+    metrics=[
+        keras.metrics.SparseCategoricalAccuracy(),
+        keras.metrics.SparseTopKCategoricalAccuracy(2),
+    ],
 )
-model.fit(x, y, batch_size=16, validation_data=(x[:9], y[:9]), class_weight={0: 2.0, 1: 1.0, 2: 1.0, 3: 1.0, 4: 0.5})
+model.fit(
+    x,
+    y,
+    batch_size=16,
+    validation_data=(x[:9], y[:9]),
+    class_weight={0: 2.0, 1: 1.0, 2: 1.0, 3: 1.0, 4: 0.5},
+)
 extractor = keras.Model(model.input, model.get_layer("stem").output)
 assert extractor.predict(x[:3]).shape == (3, 10, 10, 8)

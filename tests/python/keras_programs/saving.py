@@ -16,7 +16,8 @@ class Wrapped(layers.Layer):
         self.inner, self.factor = inner, factor
 
     def build(self, input_shape):
-        self.inner.build(input_shape)
+        if not self.inner.built:
+            self.inner.build(input_shape)
 
     def call(self, inputs):
         return self.inner(inputs) * self.factor

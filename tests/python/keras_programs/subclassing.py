@@ -16,7 +16,9 @@ class Linear(keras.layers.Layer):
 
     def build(self, input_shape):
         self.calls = self.add_weight(shape=(), initializer="zeros", trainable=False)
-        self.w = self.add_weight(shape=(input_shape[-1], self.units), initializer="random_normal", trainable=True)
+        self.w = self.add_weight(
+            shape=(input_shape[-1], self.units), initializer="random_normal", trainable=True
+        )
         self.b = self.add_weight(shape=(self.units,), initializer="zeros", trainable=True)
 
     def call(self, inputs, training=None):
@@ -46,7 +48,7 @@ class Classifier(keras.Model):
         self.head = keras.layers.Dense(3, activation="softmax")
         self.block = Block([9, 5])
 
-    def call(self, inputs):
+    def call(self, inputs, training=None):
         return self.head(self.block(inputs, gain=2.0))
 
 

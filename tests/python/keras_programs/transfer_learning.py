@@ -35,7 +35,9 @@ assert all(np.array_equal(a, b) for a, b in zip(before, base.get_weights(), stri
 base.trainable = True
 for layer in base.layers[:3]:
     layer.trainable = False
-model.compile(keras.optimizers.Adam(1e-2), loss, metrics=[keras.metrics.BinaryAccuracy(threshold=0.0)])
+model.compile(
+    keras.optimizers.Adam(1e-2), loss, metrics=[keras.metrics.BinaryAccuracy(threshold=0.0)]
+)
 model.fit(x, y)
 changed = [not np.array_equal(a, b) for a, b in zip(before, base.get_weights(), strict=True)]
 assert changed == [False] * 6 + [True] * 2

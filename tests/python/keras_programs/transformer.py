@@ -16,7 +16,9 @@ class Positions(layers.Layer):
         self.places = layers.Embedding(input_dim=length, output_dim=width)
 
     def call(self, tokens):
-        return self.words(tokens) + self.places(ops.arange(start=0, stop=ops.shape(tokens)[-1], step=1))
+        return self.words(tokens) + self.places(
+            ops.arange(start=0, stop=ops.shape(tokens)[-1], step=1)
+        )
 
 
 class Block(layers.Layer):

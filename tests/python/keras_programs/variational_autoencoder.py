@@ -18,7 +18,9 @@ class Sampling(layers.Layer):
         mean, log_variance = inputs
         if not training:
             return mean
-        noise = keras.random.normal(shape=(ops.shape(mean)[0], ops.shape(mean)[1]), seed=self.seed_generator)
+        noise = keras.random.normal(
+            shape=(ops.shape(mean)[0], ops.shape(mean)[1]), seed=self.seed_generator
+        )
         return mean + ops.exp(0.5 * log_variance) * noise
 
 
