@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from . import _arrays, _native
+from ._checked import checked
 from ._errors import wrong_type
 from ._variable import Variable
 from .layers import Layer
@@ -12,6 +13,7 @@ from .models import Model
 from .optimizers import Optimizer
 
 
+@checked
 class Checkpoints:
     """A folder of checkpoints, which is locked while this lives. `fit` has `BackupAndRestore`.
 

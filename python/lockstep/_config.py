@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ._checked import checked
 from ._errors import error, wrong_type
 
 _known: dict[str, Any] = {}
@@ -70,6 +71,8 @@ class Configurable:
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         remember(cls)
+        if cls.__module__.startswith(_OURS) and "__init__" in vars(cls):
+            cls.__init__ = checked(cls.__init__)  # type: ignore[method-assign]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         made = super().__new__(cls)

@@ -56,15 +56,6 @@ def _columns_of(data: Any) -> Columns | None:
         return {str(name): data[name].to_numpy() for name in data.columns}
     if isinstance(data, Mapping):
         return {str(name): _arrays.as_numpy(column) for name, column in data.items()}
-    if isinstance(data, tuple) and len(data) == 2:
-        named = getattr(data[1], "name", None)
-        inputs = _columns_of(data[0]) or {"image": _arrays.as_numpy(data[0])}
-        return {
-            **inputs,
-            named if isinstance(named, str) and named not in inputs else "label": _arrays.as_numpy(
-                data[1]
-            ),
-        }
     if _arrays.is_array(data):
         array = np.asarray(data)
         return (
@@ -73,6 +64,45 @@ def _columns_of(data: Any) -> Columns | None:
             else {"image": array}
         )
     return None
+
+
+def _targets_of(y: Any, task: str) -> Columns:
+    """One-hot rows become class numbers."""
+    name = y.name if isinstance(getattr(y, "name", None), str) else "label"
+    if hasattr(y, "columns") or isinstance(y, Mapping):
+        return _columns_of(y) or {}
+    array = _arrays.as_numpy(y)
+    if array.ndim < 2 or array.shape[1:] == (1,):
+        return {name: array.ravel()}
+    if array.ndim > 2:
+        raise wrong_type(
+            f"y has the shape {array.shape}.", "Give a label or a row for each example."
+        )
+    is_one_hot = np.isin(array, (0, 1)).all() and (array.sum(1) == 1).all()
+    if is_one_hot and task not in ("regress", "multi-label"):
+        return {name: array.argmax(1)}
+    return {f"{name}{i}": column for i, column in enumerate(array.T)}
+
+
+def _is_pair(data: Any) -> bool:
+    return isinstance(data, tuple) and len(data) == 2
+
+
+def _joined(x: Any, y: Any, task: str) -> Columns:
+    inputs = _columns_of(
+        np.asarray(x) if isinstance(x, list | tuple) and x and not _is_image(x[0]) else x
+    )
+    if inputs is None:
+        inputs = {"image": np.fromiter(x, object)}
+    targets = _targets_of(y, task)
+    if shared := [name for name in targets if name in inputs]:
+        raise error(f'both x and y have "{shared[0]}".', "Drop it from x.", "bad_data")
+    return inputs | targets
+
+
+def label_names(data: Any, task: str) -> list[str] | None:
+    """For `(x, y)`, where nothing needs to be guessed."""
+    return list(_targets_of(data[1], task)) if _is_pair(data) else None
 
 
 def _pixels(image: Any) -> Any:
@@ -172,18 +202,20 @@ def _offer_table(what: str, columns: Columns, rows: int) -> _native.Offer:
     return _native.offer_table(what, list(flat), cells, rows)
 
 
-def _offer(data: Any, raw_shape: Any, kept: list[Any]) -> _native.Offer:
+def _offer(data: Any, raw_shape: Any, task: str, kept: list[Any]) -> _native.Offer:
     what = "arrays" if isinstance(data, tuple | Mapping | np.ndarray) else type(data).__name__
     if isinstance(data, Dataset):
         data = _Records(
             data._handle.examples or len(data), lambda i, source=data: _cells_of(source.example(i))
         )  # type: ignore[misc]
-    if (columns := _columns_of(data)) is None:
+    if (
+        columns := _joined(data[0], data[1], task) if _is_pair(data) else _columns_of(data)
+    ) is None:
         if not hasattr(data, "__len__") or not hasattr(data, "__getitem__"):
             hint = "Give a path, arrays, a frame, or anything with a length and items."
             raise wrong_type(f"a {what} is no data for a recipe.", hint)
         if len(data) and not any(map(_is_image, _cells_of(data[0]).values())):
-            return _offer(_stacked(data), raw_shape, kept)
+            return _offer(_stacked(data), raw_shape, task, kept)
         records = _Records(len(data), lambda i: _cells_of(data[i]))
     else:
         lengths = {name: len(column) for name, column in columns.items()}
@@ -205,7 +237,7 @@ def is_path(data: Any) -> bool:
 
 
 @contextmanager
-def offered(raw_shape: Any) -> Iterator[Callable[[Any], list[str]]]:
+def offered(raw_shape: Any, task: str) -> Iterator[Callable[[Any], list[str]]]:
     """Gives a function from data to the names by which, meanwhile, the library can open it."""
     offers: list[_native.Offer] = []
     kept: list[Any] = []
@@ -217,7 +249,7 @@ def offered(raw_shape: Any) -> Iterator[Callable[[Any], list[str]]]:
             if not all(found):
                 return [os.fspath(path) for path in paths]
             data = _read_parquet([file for files in found for file in files])
-        offers.append(_offer(data, raw_shape, kept))
+        offers.append(_offer(data, raw_shape, task, kept))
         return [offers[-1].name]
 
     try:

@@ -9,6 +9,7 @@ from typing import Any
 
 from . import _frames, _native, _options, tune
 from ._arrays import Array
+from ._checked import checked
 from ._errors import choice
 from .layers import _core
 from .models import Model, _saving
@@ -111,8 +112,9 @@ class Run:
             take("form", ""),
         )
         _options.require_known(f"Run.{call}", keywords, only_for_data=True)
+        own = self.options
         with _frames.offered(
-            keywords.get("raw_shape") or self.options.get("raw_shape")
+            keywords.get("raw_shape") or own.get("raw_shape"), own.get("task", "")
         ) as names_for:
             found = [names_for(data) for data in given]
             reading = _options.for_library(keywords, found[-1][1:])
@@ -155,6 +157,7 @@ class Run:
         with self._reading("write_predictions", [data], options) as (names, how):
             self._handle.write_predictions(names[0], os.fspath(out), how)
 
+    @checked
     def retrieve(
         self,
         index: Any,
@@ -178,6 +181,7 @@ class Run:
             )
         return Matches(dict(zip(ids, found, strict=True)), scores)
 
+    @checked
     def export(self, file: Place, format: str, *, batch: int = 1) -> None:
         """Writes the model for other programs, as "stablehlo" or "timm"."""
         self._handle.export(os.fspath(file), format, batch)
@@ -188,7 +192,9 @@ def _training(
     call: str, data: Any, keywords: dict[str, Any], verbose: bool
 ) -> Iterator[tuple[str, _native.Options]]:
     _options.require_known(call, keywords)
-    with _frames.offered(keywords.get("raw_shape")) as names_for:
+    task = keywords.get("task") or ""
+    keywords["label"] = keywords.get("label") or _frames.label_names(data, task)
+    with _frames.offered(keywords.get("raw_shape"), task) as names_for:
         names = names_for(data)
         for name in ("val", "unlabelled"):
             if keywords.get(name) is not None:
@@ -200,6 +206,7 @@ def _training(
 
 
 @_options.documented
+@checked
 def train(data: Any, out: Place, *, verbose: bool = True, **options: Any) -> Run:
     """Looks at the data, settles the options, and trains into the folder `out`.
 
@@ -220,6 +227,7 @@ def train(data: Any, out: Place, *, verbose: bool = True, **options: Any) -> Run
 
 
 @_options.documented
+@checked
 def scan(
     data: Any,
     out: Place,

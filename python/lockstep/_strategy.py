@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from . import _native
+from ._checked import checked
 
 if TYPE_CHECKING:
     from ._function import Function
@@ -21,6 +22,7 @@ def scope_of(handle: _native.Strategy | None) -> Iterator[None]:
         scope.close()
 
 
+@checked
 class Strategy:
     """Devices, and the replicas that share each batch. A program gives the same numbers on any.
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from . import _arrays, _config, _native, random
 from ._arrays import Array, pair
+from ._checked import checked
 from ._function import require_step
 from ._tensor import Tensor, Value, traced
 from .data import Stage
@@ -35,6 +36,7 @@ def _format(size: Size, channels: int, fit: str, alpha: str) -> _native.Format:
     return _native.Format(pair(size or 0, "size"), channels, fit, alpha)
 
 
+@checked
 def decode(
     feature: str = "image",
     size: Size = None,
@@ -53,6 +55,7 @@ def decode(
     return Stage(_native.decode(feature, _format(size, channels, fit, alpha)))
 
 
+@checked
 def convert(
     image: Any, size: Size = None, *, channels: int = 3, fit: str = "crop", alpha: str = "drop"
 ) -> Array:
@@ -60,6 +63,7 @@ def convert(
     return _native.convert_image(_arrays.to_native(image), _format(size, channels, fit, alpha))  # type: ignore[no-any-return]
 
 
+@checked
 def read(
     path: str | os.PathLike[str],
     size: Size = None,
@@ -77,6 +81,7 @@ def write(path: str | os.PathLike[str], image: Array) -> None:
     _native.write_image(os.fspath(path), _arrays.to_native(image))
 
 
+@checked
 def random_flip(
     feature: str = "image", *, horizontal: bool = True, vertical: bool = False, mask: str = ""
 ) -> Stage:
@@ -84,6 +89,7 @@ def random_flip(
     return Stage(_native.random_flip(feature, horizontal, vertical, mask))
 
 
+@checked
 def random_crop(
     feature: str = "image", size: Size = None, *, padding: int = 0, mask: str = ""
 ) -> Stage:
@@ -91,6 +97,7 @@ def random_crop(
     return Stage(_native.random_crop(feature, pair(size or 0, "size"), padding, mask))
 
 
+@checked
 def random_resized_crop(
     feature: str = "image",
     size: Size = None,
@@ -108,6 +115,7 @@ def random_resized_crop(
     )
 
 
+@checked
 def random_affine(
     feature: str = "image",
     *,
@@ -125,6 +133,7 @@ def random_affine(
     return Stage(_native.random_affine(feature, rotation, shear, shift, zoom, fill, mask))
 
 
+@checked
 def random_color(
     feature: str = "image",
     *,
@@ -137,6 +146,7 @@ def random_color(
     return Stage(_native.random_color(feature, brightness, contrast, saturation, hue))
 
 
+@checked
 def random_cutout(
     feature: str = "image", *, size: float = 0.5, probability: float = 1, level: int = 128
 ) -> Stage:

@@ -20,7 +20,7 @@ class Regularizer(_config.Configurable):
 class L1L2(Regularizer):
     """l1 * sum(|x|) + l2 * sum(x ** 2)."""
 
-    def __init__(self, l1: float = 0.0, l2: float = 0.0) -> None:
+    def __init__(self, l1: float | None = 0.0, l2: float | None = 0.0) -> None:
         self.l1, self.l2 = float(l1 or 0), float(l2 or 0)
 
     def __call__(self, x: Value) -> Value:

@@ -7,6 +7,7 @@ import numpy as np
 
 from . import _arrays, _native
 from ._arrays import Array
+from ._checked import checked
 from .data import ImageSet
 from .models import Model
 
@@ -63,11 +64,13 @@ def _table(rankings: Rankings) -> tuple[Any, Any]:
     return _arrays.to_native(np.asarray(rankings[0], "int64")), _floats(rankings[1])
 
 
+@checked
 def describe(model: Model, images: ImageSet, *, batch_size: int = 32) -> Descriptors:
     """DELF's global descriptor, an output named "descriptor", or the last Dense layer's input."""
     return Descriptors(*_native.describe(model._library_model(), images._handle, batch_size))
 
 
+@checked
 def search(index: Any, queries: Any, count: int = 100) -> Rankings:
     """For each row of `queries`, the rows of `index` with the largest dot products. It is exact."""
     return Rankings(*_native.search(_floats(index), _floats(queries), count))
@@ -82,6 +85,7 @@ def mean_average_precision(
     )
 
 
+@checked
 class Extractor:
     """Takes up to `count` local features from an image: DELF's, or those of any backbone."""
 
@@ -102,6 +106,7 @@ def verify(first: LocalFeatures, second: LocalFeatures) -> Verification:
     return Verification(np.reshape(affine, (2, 3)), inliers)
 
 
+@checked
 def rerank(
     rankings: Rankings,
     extractor: Extractor,

@@ -8,6 +8,7 @@ import threading
 from typing import Any, Self
 
 from . import _arrays, _native
+from ._checked import checked
 from ._errors import wrong_state
 from ._tensor import Value, is_tracing, traced
 
@@ -22,6 +23,7 @@ class _InForce(threading.local):
 _in_force = _InForce()
 
 
+@checked
 class Writer:
     """Writes an event file into a folder, for the length of a `with` block.
 

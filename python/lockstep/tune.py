@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _native, _seeds, _tree
+from ._checked import checked
 from ._errors import choice, wrong_type
 from .callbacks import BackupAndRestore, History
 from .models import Model
@@ -27,16 +28,19 @@ class Range:
 Space = Mapping[str, Iterable[Any] | Range]
 
 
+@checked
 def uniform(low: float, high: float) -> Range:
     """Any number from `low` to `high`."""
     return Range(_native.uniform(low, high, False))
 
 
+@checked
 def log_uniform(low: float, high: float) -> Range:
     """The same, with each power of ten as likely as any other."""
     return Range(_native.uniform(low, high, True))
 
 
+@checked
 def steps(first: float, end: float, count: int) -> list[float]:
     """Even steps short of `end`, as in Talos: `steps(20, 50, 5)` is 20, 26, 32, 38, 44."""
     return [
@@ -166,6 +170,7 @@ def framed(page: str) -> str:
     return f'<iframe sandbox srcdoc="{html.escape(page)}" style="{style}"></iframe>'
 
 
+@checked
 def scan(
     folder: str | os.PathLike[str],
     space: Space,

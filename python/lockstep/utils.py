@@ -9,6 +9,7 @@ import numpy as np
 
 from . import _seeds, data, image
 from ._arrays import Array
+from ._checked import checked
 from ._errors import choice, error, refuse
 from .data import PyDataset
 from .models._feeding import unpack
@@ -26,6 +27,7 @@ __all__ = [
 ]
 
 
+@checked
 def set_random_seed(seed: int) -> None:
     """Seeds the models and layers that are made from now on, and Python's and NumPy's generators.
 
@@ -55,6 +57,7 @@ def unpack_x_y_sample_weight(data: Any) -> tuple[Any, Any, Any]:
     return unpack(data)
 
 
+@checked
 def image_dataset_from_directory(
     directory: str | os.PathLike[str],
     *,

@@ -48,9 +48,15 @@ class AtUsersLine : CallSite {
   AtUsersLine();
 };
 
+/// Finding the line needs the GIL, and nanobind makes a list of guards in no fixed order.
+struct UnlockedAtUsersLine {
+  AtUsersLine first;
+  Unlocked second;
+};
+
 /// For `def`: a call that keeps the GIL, and one that releases it.
 using Quick = nb::call_guard<AtUsersLine>;
-using Long = nb::call_guard<AtUsersLine, Unlocked>;
+using Long = nb::call_guard<UnlockedAtUsersLine>;
 
 /// A reference that can be copied and dropped without the GIL.
 using Held = std::shared_ptr<PyObject>;

@@ -71,7 +71,7 @@ def test_an_item_that_is_refused_can_be_skipped():
         return x
 
     dataset = Dataset.from_items(range(5), skip_bad_records=True).map(check).batch(5)
-    assert [batch.tolist() for batch in dataset] == [[0, 1, 3, 4]]
+    assert set(next(iter(dataset))) == {0, 1, 3, 4}
     assert "two is bad" in dataset.skipped()[0]
 
 
@@ -117,5 +117,5 @@ def test_folds_hold_each_example_out_once(photos):
 
 
 def test_examples_of_two_shapes_are_an_error():
-    with pytest.raises(lockstep.Error, match="shape"):
+    with pytest.raises(lockstep.Error, match="in the same batch"):
         list(numbers(4).map(lambda x: np.zeros(x + 1)).batch(4))

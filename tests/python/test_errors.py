@@ -21,12 +21,12 @@ MISTAKES = [
     (ValueError, "targets", lambda: small_model().fit(X)),
     (FloatingPointError, "loss", lambda: small_model().fit(X * np.nan, Y, verbose=0)),
     (ValueError, "7", lambda: small_model(loss=YES_OR_NO).fit(X, 7 * Y, verbose=0)),
-    (KeyError, "adamw|AdamW", lambda: small_model(optimizer="adamm")),
+    (KeyError, "adamw|AdamW", lambda: small_model().compile("adamm")),
     (KeyError, "val_los", lambda: small_model().fit(X, Y, callbacks=[EarlyStopping("val_los")])),
     (RuntimeError, "compile", lambda: lockstep.Sequential([layers.Dense(1)]).fit(X, Y)),
-    (ValueError, "", lambda: layers.Conv2D(4, 3)(lockstep.Input((4,)))),
-    (ValueError, "", lambda: layers.Dense(0)(lockstep.Input((4,)))),
-    (ValueError, "", lambda: ops.matmul(X, X)),
+    (ValueError, "height", lambda: layers.Conv2D(4, 3)(lockstep.Input((4,)))),
+    (ValueError, "0", lambda: layers.Dense(0)(lockstep.Input((4,)))),
+    (ValueError, "8, 4", lambda: ops.matmul(X, X)),
     (ValueError, "cpu", lambda: lockstep.Strategy("cpus")),
     (FileNotFoundError, "nowhere", lambda: lockstep.models.load_model("nowhere")),
     (FileNotFoundError, "nowhere", lambda: lockstep.train("nowhere", out="run")),
@@ -37,11 +37,12 @@ MISTAKES = [
     (RuntimeError, "lockstep.function", lambda: lockstep.gradients(1.0, [])),
     (TypeError, r"Flatten\(\)", lambda: lockstep.Sequential([layers.Flatten])),
     (TypeError, "epochs", lambda: small_model().fit(X, Y, epochs=2.5)),
-    (TypeError, "", lambda: small_model().fit(X, Y, batch_size="8")),
-    (TypeError, "", lambda: layers.Dense("three")),
-    (TypeError, "", lambda: layers.Dropout(None)(X)),
-    (TypeError, "", lambda: lockstep.Strategy(8)),
-    (TypeError, "", lambda: lockstep.Input((4.5,))),
+    (TypeError, "batch_size", lambda: small_model().fit(X, Y, batch_size="8")),
+    (TypeError, "units", lambda: layers.Dense("three")),
+    (TypeError, "rate", lambda: layers.Dropout(None)(X)),
+    (TypeError, "name", lambda: lockstep.Strategy(8)),
+    (TypeError, "shape", lambda: lockstep.Input((4.5,))),
+    (TypeError, "keep", lambda: small_model().predict(X, keep="id")),
 ]
 
 LACKING = [
@@ -54,7 +55,7 @@ LACKING = [
     ("learning_rate", lambda: lockstep.optimizers.Adam(lr=0.1)),
     ("ignore_class", lambda: lockstep.losses.SparseCategoricalCrossentropy(ignore_class=0)),
     ("curve", lambda: lockstep.metrics.AUC(curve="PR")),
-    ("run_eagerly", lambda: small_model(run_eagerly=True)),
+    ("run_eagerly", lambda: small_model().compile(run_eagerly=True)),
     ("validation_freq", lambda: small_model().fit(X, Y, validation_freq=2)),
     ("baseline", lambda: EarlyStopping(baseline=0.5)),
 ]
@@ -65,7 +66,7 @@ LACKING = [
     ("kind", "words", "mistake"), [*MISTAKES, *((TypeError, *each) for each in LACKING)]
 )
 def test_a_mistake_is_reported_at_its_line(kind, words, mistake):
-    with pytest.raises(kind, match=words or None) as caught:
+    with pytest.raises(kind, match=words) as caught:
         mistake()
     assert isinstance(caught.value, lockstep.Error)
     assert str(caught.value).startswith(f"{__file__}:{mistake.__code__.co_firstlineno}: ")

@@ -181,8 +181,8 @@ def test_loading_names_a_class_that_has_not_been_defined(rows):
     model(rows[0])
     model.save("model")
     failure = run_python("import lockstep; lockstep.models.load_model('model')", status=1).stderr
-    assert "Net" in failure or "Scale" in failure
-    assert "custom_objects" in failure
+    assert "python.Net" in failure
+    assert "written in Python" in failure
 
 
 def test_the_tool_scores_a_model_that_python_has_saved(photos, tinted):

@@ -73,8 +73,8 @@ def test_a_frame_trains_as_its_csv_file_does(convert):
     frame.loc[3, "sepal_width"] = np.nan
     frame.insert(0, "bed", ["north", 'say "south", please', None] * 50)
     frame.to_csv("table.csv", index=False)
-    expected = lockstep.train("table.csv", out="file", epochs=3, verbose=False)
-    ours = lockstep.train(convert(frame), out="frame", epochs=3, verbose=False)
+    expected = lockstep.train("table.csv", out="file", label="species", epochs=3, verbose=False)
+    ours = lockstep.train(convert(frame), out="frame", label="species", epochs=3, verbose=False)
     assert weights("frame") == weights("file")
     assert ours.predict(convert(frame)).labels == expected.predict("table.csv").labels
 
@@ -91,6 +91,7 @@ def pixel_columns(images, labels):
 
 IMAGE_FORMS = {
     "items": lambda images, labels: list(zip(images, labels, strict=True)),
+    "lists": lambda images, labels: ([png(image) for image in images], labels.tolist()),
     "channels first": lambda images, labels: list(
         zip(images.transpose(0, 3, 1, 2), labels, strict=True)
     ),
@@ -129,6 +130,25 @@ def test_a_regression_on_arrays_gives_values(rows):
     np.testing.assert_allclose(
         trained.model.predict(x), trained.predict(x).probabilities, atol=1e-5
     )
+
+
+def test_no_column_of_y_is_ever_a_feature(rows):
+    x, y = rows
+    trained = lockstep.train(
+        (x, np.stack([y, -y], 1)), out="two", task="regress", epochs=1, verbose=False
+    )
+    assert (trained.model.input_shape, trained.model.output_shape) == ((None, 4), (None, 2))
+    labels = np.digitize(y, [-1, 1])
+    for name, form in {
+        "numbers": labels,
+        "column": labels[:, None],
+        "one-hot": np.eye(3)[labels],
+    }.items():
+        assert lockstep.train((x, form), out=name, epochs=1, verbose=False).model.input_shape == (
+            None,
+            4,
+        )
+        assert weights(name) == weights("numbers")
 
 
 def test_a_run_knows_its_data_in_memory_too():

@@ -7,7 +7,7 @@ from pathlib import Path
 import lockstep
 import numpy as np
 import pytest
-from conftest import assert_same_weights, needs, run, small_model
+from conftest import ROOT, assert_same_weights, needs, run, small_model
 from lockstep import ops
 
 
@@ -136,8 +136,9 @@ def test_two_mpi_ranks_give_the_numbers_of_one_process():
     np.testing.assert_allclose(np.load("mpi-2.npy"), np.load("cpu-1.npy"), atol=1e-5)
 
 
-def test_xla_gives_the_numbers_of_the_cpu_engine():
-    needs("xla-cpu" in lockstep.Strategy.available(), "XLA's CPU plugin: scripts/setup --xla cpu")
+def test_xla_is_found_among_the_packages_and_gives_the_same_numbers():
+    packages = ROOT / ".cache/xla/cpu"
+    needs(packages.exists(), "XLA's CPU plugin: scripts/setup --xla cpu")
     for name in ("cpu", "xla-cpu:2"):
-        run(sys.executable, "-c", FIT, name)
+        run(sys.executable, "-c", f"import sys; sys.path.append({str(packages)!r})" + FIT, name)
     np.testing.assert_allclose(np.load("xla-cpu:2-2.npy"), np.load("cpu-1.npy"), atol=1e-5)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import _host, _native
+from .._checked import checked
 from .._errors import error, refuse, wrong_type
 from ..layers._calls import parameters_of
 from ._base import Callback, Logs
@@ -61,6 +62,7 @@ class EarlyStopping(_OfTheLibrary):
     `best`, `best_epoch`, and `stopped_epoch`, which is 0 if training was not ended.
     """
 
+    @checked
     def __init__(
         self,
         monitor: str = "val_loss",
@@ -106,6 +108,7 @@ class EarlyStopping(_OfTheLibrary):
 class ReduceLROnPlateau(_OfTheLibrary):
     """Multiplies the learning rate by `factor` whenever `patience` epochs have brought no gain."""
 
+    @checked
     def __init__(
         self,
         monitor: str = "val_loss",
@@ -271,5 +274,6 @@ class TimeLimit(Callback):
     Beside `BackupAndRestore` it raises `Suspended`, after which the same `fit` goes on.
     """
 
+    @checked
     def __init__(self, seconds: float) -> None:
         self._handle = _native.time_limit(seconds)

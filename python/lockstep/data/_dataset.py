@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _arrays, _native, _tree
+from .._checked import checked
 from .._errors import error, refuse, wrong_type
 
 AUTOTUNE = -1
@@ -26,6 +27,7 @@ def _spread(function: Callable[..., Any], features: dict[str, Any], *more: Any) 
     return function(*(example if isinstance(example, tuple) else (example,)), *more)
 
 
+@checked
 class Dataset:
     """Examples, as a plan of their order and a lazy getter. Each stage gives a new dataset.
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _native
+from .._checked import checked
 from ._dataset import Dataset, Stage
 
 Path = str | os.PathLike[str]
@@ -17,11 +18,13 @@ def _texts(given: Any) -> list[str]:
     return [given] if isinstance(given, str) else [str(each) for each in given]
 
 
+@checked
 def tfrecords(pattern: Path, *, skip_bad_records: bool = False) -> Dataset:
     """`tf.train.Example` records from a file, a glob or a folder, as dicts, checksums verified."""
     return Dataset(_native.tfrecords(os.fspath(pattern), skip_bad_records))
 
 
+@checked
 def decode_raw(feature: str, dtype: Any, shape: Sequence[int]) -> Stage:
     """A stage that gives a feature a dtype and a shape: one string is taken as its memory."""
     return Stage(_native.decode_raw(feature, np.dtype(dtype).name, shape))
@@ -43,6 +46,7 @@ class ImageSet:
         self.labels: dict[str, list[str]] = handle.labels
 
 
+@checked
 def images(
     path: Path,
     *,
@@ -50,13 +54,13 @@ def images(
     label: str = "",
     id: str = "",
     labelled: bool = True,
-    classes: Sequence[str] = (),
+    classes: Sequence[Any] = (),
     labels: Sequence[str] | Mapping[str, Sequence[str]] = (),
-    keep: Sequence[str] = (),
+    keep: str | Sequence[str] = (),
     raw_shape: Sequence[int] = (),
     skip_bad_records: bool = False,
     images: Path = "",
-    ignore: Sequence[str] = (),
+    ignore: str | Sequence[str] = (),
 ) -> ImageSet:
     """Opens a folder of class folders or of images, TFRecords, a list of images, or IDX files.
 
@@ -87,18 +91,19 @@ class TableSet:
     columns: list[str]
 
 
+@checked
 def table(
     path: Path,
     *,
     label: str = "",
     id: str = "",
-    columns: Sequence[str] = (),
+    columns: str | Sequence[str] = (),
     labelled: bool = True,
-    classes: Sequence[str] = (),
-    keep: Sequence[str] = (),
+    classes: Sequence[Any] = (),
+    keep: str | Sequence[str] = (),
     skip_bad_records: bool = False,
     regression: bool = False,
-    ignore: Sequence[str] = (),
+    ignore: str | Sequence[str] = (),
     categories: bool = False,
     gaps: bool = False,
 ) -> TableSet:
@@ -116,6 +121,7 @@ def table(
     return TableSet(Dataset(handle), found, names)
 
 
+@checked
 def split(
     dataset: Dataset, fraction: float, *, stratify: str = "", group: str = "", seed: int = 0
 ) -> tuple[Dataset, Dataset]:
@@ -129,6 +135,7 @@ def split(
     return dataset._then(train), dataset._then(validation)
 
 
+@checked
 def folds(
     dataset: Dataset, count: int, *, stratify: str = "", group: str = "", seed: int = 0
 ) -> list[tuple[Dataset, Dataset]]:

@@ -76,7 +76,8 @@ def bind_to_python(layer: "Layer") -> None:
 
 
 def python_layer_for(handle: _native.Layer) -> "Layer":
-    if (known := _by_handle.get(handle.key)) is not None:
+    # A key is an address, which a handle that a layer has given up leaves free for another.
+    if (known := _by_handle.get(handle.key)) is not None and known._core.handle.key == handle.key:
         return known
     return WRAPPERS.get(handle.kind, WRAPPERS[""])(handle)
 

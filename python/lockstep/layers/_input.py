@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import _arrays, _native, _tree
+from .._checked import checked
 from .._errors import error, refuse
 from .._symbolic import KerasTensor, Node
 from ._layer import Layer
@@ -54,6 +55,7 @@ class InputLayer(Layer):
         return {"shape": self.shape, "dtype": self.dtype, "name": self.name}
 
 
+@checked
 def Input(  # noqa: N802
     shape: Sequence[int | None] | None = None,
     batch_size: int | None = None,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _arrays, _config, _native, _tree, initializers, regularizers
+from .._checked import checked
 from .._errors import error, refuse, wrong_state
 from .._function import evaluate
 from .._symbolic import KerasTensor, Node
@@ -128,6 +129,7 @@ class Layer(_config.Configurable):
 
     # Weights
 
+    @checked
     def add_weight(
         self,
         shape: Sequence[int] | None = None,

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from .. import _arrays, _config, _native, _tree, metrics, ops, optimizers
+from .._checked import checked
 from .._errors import choice, error, refuse, wrong_state, wrong_type
 from .._function import gradients
 from .._tensor import Value
@@ -95,6 +96,7 @@ class Model(Network):
     def _overrides(self, method: str) -> bool:
         return getattr(type(self), method) is not getattr(Model, method)
 
+    @checked
     def fit(
         self,
         x: Any = None,
@@ -172,6 +174,7 @@ class Model(Network):
             )
         return history
 
+    @checked
     def evaluate(
         self,
         x: Any = None,
@@ -206,6 +209,7 @@ class Model(Network):
             return scores
         return list(scores.values()) if len(scores) != 1 else next(iter(scores.values()))
 
+    @checked
     def predict(
         self,
         x: Any,
@@ -383,6 +387,7 @@ class Model(Network):
 
     # Saving
 
+    @checked
     def save(
         self, filepath: "str | os.PathLike[str]", overwrite: bool = True, **kwargs: Any
     ) -> None:
@@ -408,6 +413,7 @@ class Model(Network):
         refuse("load_weights", kwargs)
         self._weights_model().load_weights(os.fspath(filepath))
 
+    @checked
     def export(
         self, filepath: "str | os.PathLike[str]", format: str, *, batch_size: int = 1
     ) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from .. import _arrays, _native, _seeds, _tree
+from .._checked import checked
 from .._errors import error, refuse, wrong_state, wrong_type
 from .._strategy import Strategy, scope_of
 from .._tensor import Tensor, traced
@@ -206,6 +207,7 @@ class Network(Layer):
         """Those directly inside it."""
         return self._model_graph.layers if self._model_graph else self._sublayers()
 
+    @checked
     def get_layer(self, name: str | None = None, index: int | None = None) -> Layer:
         """One of `layers`, or a backbone's own by its path."""
         if (name is None) == (index is None):

@@ -1,6 +1,6 @@
 """Optimizers, by Keras's formulas. One follows its model to any strategy, wherever it was made."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .. import _config, _native, _tree
@@ -13,7 +13,7 @@ from .schedules import LearningRateSchedule
 
 __all__ = ["SGD", "Adam", "AdamW", "Nadam", "Optimizer", "RMSprop", "get", "schedules"]
 
-Rate = float | LearningRateSchedule
+Rate = float | Callable[[Value], Value]
 
 
 class Optimizer(_config.Configurable):

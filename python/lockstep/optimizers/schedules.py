@@ -37,7 +37,7 @@ class ExponentialDecay(LearningRateSchedule):
     def __init__(
         self,
         initial_learning_rate: float,
-        decay_steps: int,
+        decay_steps: float,
         decay_rate: float,
         staircase: bool = False,
     ) -> None:
@@ -60,11 +60,11 @@ class CosineDecay(LearningRateSchedule):
     def __init__(
         self,
         initial_learning_rate: float,
-        decay_steps: int,
+        decay_steps: float,
         alpha: float = 0.0,
         *,
         warmup_target: float | None = None,
-        warmup_steps: int = 0,
+        warmup_steps: float = 0,
     ) -> None:
         self.initial_learning_rate, self.decay_steps = initial_learning_rate, _positive(decay_steps)
         self.alpha, self.warmup_target, self.warmup_steps = alpha, warmup_target, warmup_steps
@@ -82,7 +82,7 @@ class CosineDecay(LearningRateSchedule):
 class PiecewiseConstantDecay(LearningRateSchedule):
     """`values[i]` up to and with the step `boundaries[i]`, and then the last value."""
 
-    def __init__(self, boundaries: Sequence[int], values: Sequence[float]) -> None:
+    def __init__(self, boundaries: Sequence[float], values: Sequence[float]) -> None:
         if len(values) != len(boundaries) + 1:
             raise error(f"{len(boundaries)} boundaries need one value more, but got {len(values)}.")
         self.boundaries, self.values = list(boundaries), [float(value) for value in values]
@@ -100,7 +100,7 @@ class PolynomialDecay(LearningRateSchedule):
     def __init__(
         self,
         initial_learning_rate: float,
-        decay_steps: int,
+        decay_steps: float,
         end_learning_rate: float = 0.0001,
         power: float = 1.0,
         **kwargs: Any,

@@ -35,9 +35,9 @@ class Block(keras.Layer):
         super().__init__()
         self.linears = [Linear(width) for width in widths]
 
-    def call(self, inputs, gain=1.0):
+    def call(self, inputs, gain=1.0, training=None):
         for linear in self.linears:
-            inputs = keras.activations.relu(linear(inputs)) * gain
+            inputs = keras.activations.relu(linear(inputs, training=training)) * gain
         self.add_loss(1e-2 * ops.mean(inputs))
         return inputs
 
@@ -49,7 +49,7 @@ class Classifier(keras.Model):
         self.block = Block([9, 5])
 
     def call(self, inputs, training=None):
-        return self.head(self.block(inputs, gain=2.0))
+        return self.head(self.block(inputs, gain=2.0, training=training))
 
 
 layer = Linear.from_config(Linear(4).get_config())

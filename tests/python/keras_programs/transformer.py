@@ -36,7 +36,7 @@ class Block(layers.Layer):
 
 inputs = keras.Input(shape=(6,), dtype="int32")
 z = Block(8, 2)(Positions(6, 20, 8)(inputs))
-z = layers.MultiHeadAttention(2, 4, value_dim=5)(z, z[:, :3])
+z = layers.MultiHeadAttention(2, 4, value_dim=5, dropout=0.1)(z, z[:, :3])
 model = keras.Model(inputs=inputs, outputs=layers.Dense(20, activation="softmax")(z))
 model.compile(optimizer="adam", loss="sparse_categorical_crossentropy", metrics=["accuracy"])
 model.fit(x, y, batch_size=16, epochs=2)

@@ -1,0 +1,80 @@
+"""Holds the arguments of public calls to their annotations, so that an error names the keyword."""
+
+import functools
+import inspect
+import types
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar, Union, get_args, get_origin
+
+import numpy as np
+
+from ._errors import wrong_type
+
+T = TypeVar("T")
+
+_WORDS = {int: "a whole number", float: "a number", str: "a string", bool: "True or False"}
+
+
+def _choices(hint: Any) -> tuple[Any, ...]:
+    return get_args(hint) if get_origin(hint) in (Union, types.UnionType) else (hint,)
+
+
+def _fits(value: Any, hint: Any) -> bool:
+    """Only numbers, strings, truth values and sequences of them are judged."""
+    if len(choices := _choices(hint)) > 1:
+        return any(_fits(value, each) for each in choices)
+    if get_origin(hint) in (tuple, Sequence):
+        is_list = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+        return (
+            is_list
+            and hasattr(value, "__len__")
+            and all(_fits(each, get_args(hint)[0]) for each in value)
+        )
+    if hint in (str, types.NoneType):
+        return isinstance(value, hint)
+    if hint is bool:
+        return isinstance(value, int | np.bool_) and value in (0, 1)
+    if hint is int:
+        return isinstance(value, int | np.integer)
+    return hint is not float or (hasattr(value, "__float__") and not getattr(value, "shape", ()))
+
+
+def _described(hint: Any) -> str:
+    if len(choices := _choices(hint)) > 1:
+        return " or ".join(map(_described, choices))
+    if get_origin(hint) in (tuple, Sequence):
+        return f"a list or a tuple, each item {_described(get_args(hint)[0])}"
+    return _WORDS.get(hint, "None")
+
+
+def _checked_function(function: Callable[..., Any]) -> Callable[..., Any]:
+    code, hints = function.__code__, function.__annotations__
+    positions = code.co_varnames[: code.co_argcount]
+    owner = function.__qualname__.removesuffix(".__init__")
+
+    def taken(name: str, value: Any) -> Any:
+        hint = hints.get(name, Any)
+        if type(value) is hint or hint is Any:
+            return value
+        if not _fits(value, hint):
+            made = wrong_type(f"{owner} needs {name} as {_described(hint)}, but got {value!r}.")
+            made.option = name
+            raise made
+        return bool(value) if hint is bool else value
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        named = {name: taken(name, value) for name, value in kwargs.items()}
+        return function(*map(taken, positions, args), *args[len(positions) :], **named)
+
+    return call
+
+
+def checked(thing: T) -> T:
+    """A decorator for a function, or for a class's `__init__` and its public methods."""
+    if inspect.isfunction(thing):
+        return _checked_function(thing)  # type: ignore[return-value]
+    for name, member in list(vars(thing).items()):
+        if inspect.isfunction(member) and (name == "__init__" or name[0] != "_"):
+            setattr(thing, name, _checked_function(member))
+    return thing
