@@ -69,7 +69,7 @@ def to_native(value: Any) -> Any:
                 "Convert columns of text to numbers, and give rows of one length.",
             ) from None
     is_wide = array.dtype.kind in "iu" and array.dtype.itemsize == 8
-    return np.require(array, "int64" if is_wide else dtype_name(array.dtype), "CA")
+    return np.require(array, "int64" if is_wide else dtype_name(array.dtype), ["C", "A"])
 
 
 def from_native(value: Any, name: str = "") -> Any:

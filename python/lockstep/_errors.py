@@ -76,7 +76,10 @@ def _class_for(number: int, kind: str, bases: tuple[type[Exception], ...]) -> ty
     return type(bases[0].__name__, (Error, *bases), members)
 
 
-_CLASSES = [*(_class_for(i, *entry) for i, entry in enumerate(_BASES.items())), Suspended]
+_CLASSES: list[type[Error]] = [
+    *(_class_for(i, *entry) for i, entry in enumerate(_BASES.items())),
+    Suspended,
+]
 Suspended._number = len(_BASES)
 
 

@@ -50,8 +50,8 @@ def _columns_of(data: Any) -> Columns | None:
     if hasattr(data, "columns"):
         if len(set(data.columns)) != len(data.columns):
             raise error("the frame has two columns of one name.", "Rename one.", "bad_data")
-        index = getattr(data, "index", None)
-        if isinstance(getattr(index, "name", None), str) and index.name not in data.columns:
+        index = getattr(getattr(data, "index", None), "name", None)
+        if isinstance(index, str) and index not in data.columns:
             data = data.reset_index()
         return {str(name): data[name].to_numpy() for name in data.columns}
     if isinstance(data, Mapping):
@@ -205,9 +205,8 @@ def _offer_table(what: str, columns: Columns, rows: int) -> _native.Offer:
 def _offer(data: Any, raw_shape: Any, task: str, kept: list[Any]) -> _native.Offer:
     what = "arrays" if isinstance(data, tuple | Mapping | np.ndarray) else type(data).__name__
     if isinstance(data, Dataset):
-        data = _Records(
-            data._handle.examples or len(data), lambda i, source=data: _cells_of(source.example(i))
-        )  # type: ignore[misc]
+        source = data
+        data = _Records(data._handle.examples or len(data), lambda i: _cells_of(source.example(i)))
     if (
         columns := _joined(data[0], data[1], task) if _is_pair(data) else _columns_of(data)
     ) is None:

@@ -55,13 +55,13 @@ class KerasTensor(WithoutNumbers):
         return self._node.layer.name
 
     # As in Keras, symbols are compared as objects.
-    def __eq__(self, other: Any) -> bool:  # type: ignore[override]
+    def __eq__(self, other: Any) -> bool:
         return isinstance(other, KerasTensor) and (self._node, self._output) == (
             other._node,
             other._output,
         )
 
-    def __ne__(self, other: Any) -> bool:  # type: ignore[override]
+    def __ne__(self, other: Any) -> bool:
         return not self == other
 
     def __hash__(self) -> int:

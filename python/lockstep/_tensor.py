@@ -129,6 +129,7 @@ class WithoutNumbers(Operators):
         )
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        """An error, which says what to write instead."""
         raise wrong_type(
             f"{self._what} has no numbers yet, so NumPy and Python cannot compute with it.",
             "Use lockstep.ops. To see its numbers, return it from the step or call ops.print.",

@@ -28,7 +28,7 @@ def register_keras_serializable(
         thing._registered_as = f"{package}>{name or thing.__name__}"
         _config.remember(thing)
         if isinstance(thing, type) and issubclass(thing, Layer):
-            _core.register(thing._registered_as)
+            _core.register(_config.name_of(thing))
         return thing
 
     return register

@@ -146,9 +146,11 @@ class Results:
                 number,
                 {k: points.value(k, v) for k, v in parameters.items()},
                 _STATUSES[status],
-                *rest,
+                scores,
+                why,
+                seconds,
             )
-            for number, parameters, status, *rest in handle.trials()
+            for number, parameters, status, scores, why, seconds in handle.trials()
         ]
 
     @property

@@ -116,8 +116,9 @@ struct type_caster<lockstep::Array> {
 
 template <class Entry>
 struct type_caster<lockstep::Named<Entry>> {
-  NB_TYPE_CASTER(lockstep::Named<Entry>,
-                 const_name("dict[str, ") + make_caster<Entry>::Name + const_name("]"))
+  NB_TYPE_CASTER(lockstep::Named<Entry>, io_name("collections.abc.Mapping", "dict") +
+                                             const_name("[str, ") + make_caster<Entry>::Name +
+                                             const_name("]"))
 
   bool from_python(handle source, std::uint32_t flags, cleanup_list* cleanup) noexcept {
     if (!PyDict_Check(source.ptr())) return false;

@@ -8,6 +8,8 @@
 namespace lockstep::python {
 namespace {
 
+using Settings = nb::typed<nb::dict, nb::str, nb::any>;
+
 LayerSetting setting_from(nb::handle value) {
   if (value.is_none()) return {};
   if (nb::isinstance<nb::bool_>(value)) return nb::cast<bool>(value);
@@ -43,8 +45,8 @@ nb::object to_object(const LayerSetting& setting) {
       setting.value());
 }
 
-nb::dict to_dict(const LayerConfig& config) {
-  nb::dict settings;
+Settings to_dict(const LayerConfig& config) {
+  Settings settings;
   for (const auto& [name, value] : config) settings[nb::cast(name)] = to_object(value);
   return settings;
 }
@@ -238,7 +240,7 @@ void bind_layers(nb::module_& module) {
 
   module.def(
       "built_in_layer",
-      [](const std::string& kind, const nb::dict& config, const std::string& name) {
+      [](const std::string& kind, const Settings& config, const std::string& name) {
         return layer_from_config(kind, config_from(config), name);
       },
       Quick());

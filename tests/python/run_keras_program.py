@@ -40,6 +40,9 @@ def measure(program):
             for w, v in zip(weights, model.weights, strict=True)
         ]
     )
+    # Keras's Normalization computes with a copy of its weights, until it is told.
+    for layer in model.layers:
+        getattr(layer, "finalize_state", lambda: None)()
     return {
         "weights": [list(weight.shape) for weight in weights],
         "predictions": first_values(model.predict(x, verbose=0)),

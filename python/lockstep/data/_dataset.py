@@ -204,6 +204,7 @@ class Dataset:
             )
 
     def __iter__(self) -> Iterator[Any]:
+        """The next epoch."""
         return self.epoch(next(self._epochs))
 
     as_numpy_iterator = __iter__

@@ -59,6 +59,13 @@ def parameters_of(function: Callable[..., Any]) -> tuple[str, ...]:
     return tuple(p.name for p in found if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD))
 
 
+@functools.lru_cache(maxsize=1024)
+def positions_of(function: Callable[..., Any]) -> tuple[str, ...]:
+    """Those of them that can be given by position."""
+    found = list(inspect.signature(function).parameters.values())[1:]
+    return tuple(p.name for p in found if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD))
+
+
 @dataclass
 class Pending:
     """A call on traced tensors. It goes round the library, so its arguments may be anything."""

@@ -166,7 +166,7 @@ class Layer(_config.Configurable):
 
     def _parts(self, kind: type) -> dict[str, Any]:
         """The attributes of a class, by their paths, each once."""
-        found = {}
+        found: dict[int, tuple[str, Any]] = {}
         for name, value in list(vars(self).items()):
             for path, part in _attributes(name, value):
                 if isinstance(part, kind) and part is not self:
@@ -284,7 +284,7 @@ class Layer(_config.Configurable):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Calls it on tensors, on symbols or on NumPy arrays. Inner layers inherit `training`."""
-        if "training" in (names := _calls.parameters_of(type(self).call)[: len(args)]):
+        if "training" in (names := _calls.positions_of(type(self).call)[: len(args)]):
             kwargs = {**dict(zip(names[1:], args[1:], strict=False)), **kwargs}
             args = args[:1]
         training = kwargs.pop("training", None)
@@ -340,11 +340,11 @@ class Layer(_config.Configurable):
         given = {name: Tensor(x) for name, x in inputs.items()}
         pending = _calls.Pending(self, _calls.call_from(given)) if given else stacks.pending[-1]
         args, kwargs = pending.call
-        names = _calls.parameters_of(type(self).call)
+        names = _calls.positions_of(type(self).call)
         if not self.built:
             self._build_for({**dict(zip(names, args, strict=False)), **kwargs} or {"": args[0]})
         self._attach_parts()
-        if "training" in names:
+        if "training" in _calls.parameters_of(type(self).call):
             kwargs = {**kwargs, "training": _native.is_training()}
         stacks.callers.append(self)
         try:
@@ -366,7 +366,7 @@ class Layer(_config.Configurable):
             return
         wanted = _calls.parameters_of(type(self).build)
         if len(wanted) > 1:
-            self.build(**{name: shapes.get(name.removesuffix("_shape")) for name in wanted})  # type: ignore[arg-type]
+            self.build(**{name: shapes.get(name.removesuffix("_shape")) for name in wanted})
         else:
             self.build(next(iter(shapes.values())))
 

@@ -180,11 +180,9 @@ class Compiled:
             return None
         # The library's own tells a saved model what its task is.
         is_plain = isinstance(loss, losses._Regression) or getattr(loss, "from_logits", False)
-        return (
-            loss._handle
-            if is_plain and not _is_users(loss)
-            else _native.Loss(_tree.weakly(loss._rows))
-        )  # type: ignore[attr-defined]
+        if isinstance(loss, losses._BuiltIn) and is_plain and not _is_users(loss):
+            return loss._handle
+        return _native.Loss(_tree.weakly(loss._rows))
 
     def _own_step(self, step: str, kept: list[Any]) -> Any:
         """The step, what reads the metrics whose results it returns, and what clears them."""

@@ -86,7 +86,7 @@ class Feed:
         graph = None if model._has_own_call() else model._graph()
         self._is_by_name = isinstance(structure, Mapping)
         self.x, self.y, self.weights = (
-            split_features(structure, graph and graph.input_ports)
+            split_features(structure, graph.input_ports if graph else None)
             if self._is_by_name
             else unpack(structure)
         )
@@ -175,8 +175,8 @@ def split_off(given: tuple[Any, Any, Any], fraction: float) -> tuple[Any, Any]:
     cut = int(np.floor((rows := lengths.pop()) * (1 - fraction)))
     if not 0 < cut < rows:
         raise error(f"a validation_split of {fraction} leaves one part of {rows} rows empty.")
-    first, second = (
-        _tree.mapped(lambda a, s=part: a if a is None else a[s], arrays)
-        for part in (slice(cut), slice(cut, None))
-    )  # type: ignore[misc]
-    return first, second
+
+    def part(rows: slice) -> Any:
+        return _tree.mapped(lambda array: array if array is None else array[rows], arrays)
+
+    return part(slice(cut)), part(slice(cut, None))

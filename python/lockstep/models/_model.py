@@ -198,16 +198,7 @@ class Model(Network):
             scores = hooks.evaluate(
                 feed.model, batches._handle if is_own else feed.renamed(batches, True)
             )
-        # Keras's order: the total, each output's loss, and then the metrics.
-        own_losses = [f"{name}_loss" for name in feed.outputs.names]
-        scores = dict(
-            sorted(
-                scores.items(), key=lambda entry: (entry[0] != "loss", entry[0] not in own_losses)
-            )
-        )
-        if return_dict:
-            return scores
-        return list(scores.values()) if len(scores) != 1 else next(iter(scores.values()))
+        return scores if return_dict else self._listed(scores)
 
     @checked
     def predict(
@@ -271,9 +262,14 @@ class Model(Network):
             sample_weight=sample_weight,
         )
         scores = {name: values[0] for name, values in history.history.items()}
-        return (
-            scores if return_dict else list(scores.values()) if len(scores) > 1 else scores["loss"]
-        )
+        return scores if return_dict else self._listed(scores)
+
+    def _listed(self, scores: Mapping[str, float]) -> Any:
+        """In Keras's order: the total, each output's loss, `metrics`, and the others by name."""
+        losses = [f"{name}_loss" for name in self._compiled_for("evaluate").losses]
+        names = dict.fromkeys(("loss", *losses, *(m.name for m in self.metrics), *sorted(scores)))
+        listed = [scores[name] for name in names if name in scores]
+        return listed[0] if len(listed) == 1 else listed
 
     # Steps of your own
 

@@ -66,9 +66,8 @@ class Network(Layer):
     def _around(cls, handle: _native.Layer, structures: Any = None) -> Self:
         model = cls.__new__(cls)
         seed = handle.seed if isinstance(handle, _native.Model) else 0
-        next(c for c in cls.__mro__ if c.__name__ == "Model").__init__(
-            model, name=handle.name or None, seed=seed
-        )  # type: ignore[misc]
+        base: Any = next(c for c in cls.__mro__ if c.__name__ == "Model")
+        base.__init__(model, name=handle.name or None, seed=seed)
         model._take_graph(Graph.of(handle, structures), handle)
         return model
 
