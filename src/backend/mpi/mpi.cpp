@@ -8,7 +8,7 @@
 #include "core/log.hpp"
 
 bool lockstep::backend::mpi::was_launched() {
-  const std::array signs = {"Ompi().world_SIZE", "PMIX_RANK", "PMI_RANK"};
+  const std::array signs = {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"};
   return std::ranges::any_of(signs, [](const char* name) { return std::getenv(name) != nullptr; });
 }
 
