@@ -93,7 +93,9 @@ void add_reading(CLI::App& app, recipes::Options& options) {
 }
 
 void add_running(CLI::App& app, recipes::Options& options) {
-  for (const char* name : {"strategy", "threads", "precision"}) add_option(app, options, name);
+  for (const char* name : {"strategy", "threads", "precision", "deterministic", "visible_devices",
+                           "memory_fraction", "no_preallocate"})
+    add_option(app, options, name);
 }
 
 void add_training(CLI::App& app, recipes::Options& options) {

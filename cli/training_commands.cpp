@@ -125,8 +125,9 @@ void add_check(CLI::App& parent) {
   static bool json = false;
   CLI::App& app = *parent.add_subcommand("check", "Compile train's step, and tell whether it fits");
   add_data(app, data, options);
-  add_option(app, of_target, "strategy",
-             {"--target", "A strategy, or a TPU such as tpu:v5e-8", "--strategy"});
+  add_option(
+      app, of_target, "strategy",
+      {"--target", "A strategy, or absent devices such as gpu:h100-8 or tpu:v5e-8", "--strategy"});
   add_json(app, json);
   add_training(app, options);
   app.get_option("--out")->description("Ignored, so that train's own line can be checked");

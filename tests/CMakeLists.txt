@@ -57,6 +57,19 @@ add_dependencies(cluster_tests cluster_job conformance_tests replicas_tests lock
   example_custom_loop)
 target_compile_definitions(cluster_tests PRIVATE LOCKSTEP_HAS_MPI=$<BOOL:${MPI_CXX_FOUND}>
   LOCKSTEP_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" LOCKSTEP_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_definitions(cluster_tests PRIVATE LOCKSTEP_LIB="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+if(LOCKSTEP_HAS_XLA)
+  add_library(cuda_stand_in MODULE jobs/cuda_stand_in.cpp)
+  add_library(gpu_stand_in MODULE jobs/gpu_stand_in.cpp)
+  target_include_directories(gpu_stand_in SYSTEM PRIVATE ${PJRT_INCLUDE_DIR})
+  target_link_libraries(gpu_stand_in PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+  add_dependencies(cluster_tests cuda_stand_in gpu_stand_in)
+
+  # For scripts/checks/h100.
+  add_executable(gpu_compiler jobs/gpu_compiler.cpp)
+  target_include_directories(gpu_compiler SYSTEM PRIVATE ${PJRT_INCLUDE_DIR})
+  target_link_libraries(gpu_compiler PRIVATE lockstep_test_options ${library_objects})
+endif()
 
 add_executable(grapheme_job EXCLUDE_FROM_ALL jobs/grapheme_job.cpp)
 target_link_libraries(grapheme_job PRIVATE lockstep_test_support ${library_objects})

@@ -47,6 +47,12 @@ struct RunningOptions {
   std::optional<int> threads{};
   std::optional<std::string> precision{};
   bool profile = false;
+  bool deterministic = false;
+  std::vector<std::int64_t> visible_devices{};
+  std::optional<double> memory_fraction{};
+  bool no_preallocate = false;
+
+  bool operator==(const RunningOptions&) const = default;
 };
 
 /// For `train`. Each is the option of `lockstep train` with that name, and takes the same choices.

@@ -68,8 +68,9 @@ class Function {
 /// The type that convolutions and matrix products multiply in, and that the images and sequences
 /// between them are stored in. Weights, sums, losses and statistics are `f32` either way, and
 /// integers stay integers. `automatic` is `bf16` on devices that have instructions for it, and else
-/// `f32`.
-enum class MatrixPrecision : std::uint8_t { f32, bf16, automatic };
+/// `f32`. `tf32` stores everything as `f32`, and lets a GPU multiply with 11 bits of each number;
+/// on a device that cannot, it is `f32`.
+enum class MatrixPrecision : std::uint8_t { f32, bf16, automatic, tf32 };
 
 /// For `Strategy`.
 struct StrategyOptions {
@@ -83,6 +84,16 @@ struct StrategyOptions {
   bool debug_nans = false;
   /// Makes the CPU engine time each kernel, for `Strategy::profile`.
   bool profile = false;
+  /// Makes a GPU give the same bits whenever a step is repeated, at some cost in speed. Other
+  /// devices always do.
+  bool deterministic = false;
+  /// The GPUs that may be used, by CUDA's numbers; empty is all of them.
+  std::vector<std::int64_t> visible_devices{};
+  /// The most of each GPU's memory that may be used.
+  double memory_fraction = 0.75;
+  /// Whether all of that is taken at the start. Taking it as needed leaves room for other programs,
+  /// and may leave it in pieces too small for a large step.
+  bool preallocate = true;
 };
 
 /// The totals of one layer's kernels of one kind.
@@ -108,9 +119,11 @@ class Strategy {
   ///   "cpu", "cpu:N"  the CPU engine, with N replicas in this process
   ///   "mpi"           the CPU engine, with a replica on each rank
   ///   "gpu", "tpu"    all of this machine's, through XLA; with ":N", the first N
+  ///   "mpi:gpu", "mpi:tpu"  those of all ranks together
   ///   "xla-cpu:N"     XLA on the CPU: slow, but what an accelerator would run
   ///   "auto"          the best that there is, which it prints
   ///   "tpu:v5e-8"     a TPU that need not be there, for `check` alone
+  ///   "gpu:h100-8"    such GPUs: h100, a100 or t4, with or without their number
   explicit Strategy(const std::string& name = "cpu", StrategyOptions options = {},
                     Location where = Location::current());
 
@@ -118,7 +131,7 @@ class Strategy {
   [[nodiscard]] const std::string& name() const;
   /// Over all processes.
   [[nodiscard]] int replicas() const;
-  /// `f32` or `bf16`: for `automatic`, what it chose.
+  /// What it computes in, which is never `automatic`.
   [[nodiscard]] MatrixPrecision precision() const;
   /// True in one process alone: the one that should print, and write files of your own.
   [[nodiscard]] bool is_chief() const;

@@ -28,11 +28,15 @@ class Strategy:
 
     Args:
         name: "cpu", "cpu:N" for N replicas in this process, "mpi" for one on each rank, "gpu" or
-            "tpu" with or without ":N", "xla-cpu:N", or "auto" for the best that there is. Devices
-            that are not there are an error.
+            "tpu" with or without ":N", "mpi:gpu" or "mpi:tpu" for those of all ranks, "xla-cpu:N",
+            or "auto" for the best that there is. Devices that are not there are an error.
         threads: Of the CPU engine. 0 is one for each core that the process may use.
-        precision: "f32", "bf16", or "auto" for bf16 where the hardware has it.
+        precision: "f32", "tf32", "bf16", or "auto" for bf16 where the hardware has it.
         debug_nans: Makes a step that gives NaN fail at the first op that did. It is slow.
+        deterministic: Makes a GPU give the same bits in every rerun, as other devices always do.
+        visible_devices: The GPUs that may be used, counted from 0; by default all.
+        memory_fraction: The most of each GPU's memory that may be used.
+        preallocate: Whether all of that is taken at the start.
 
     Example:
         with lockstep.Strategy("cpu:8").scope():
@@ -46,8 +50,13 @@ class Strategy:
         threads: int = 0,
         precision: str = "f32",
         debug_nans: bool = False,
+        deterministic: bool = False,
+        visible_devices: Sequence[int] = (),
+        memory_fraction: float = 0.75,
+        preallocate: bool = True,
     ) -> None:
-        self._handle = _native.Strategy(name, threads, precision, debug_nans)
+        of_gpus = deterministic, visible_devices, memory_fraction, preallocate
+        self._handle = _native.Strategy(name, threads, precision, debug_nans, *of_gpus)
 
     @classmethod
     def _of(cls, handle: _native.Strategy) -> "Strategy":
@@ -74,8 +83,8 @@ class Strategy:
 
     @property
     def precision(self) -> str:
-        """Either "f32" or "bf16"."""
-        return "bf16" if self._handle.is_bf16 else "f32"
+        """What it computes in, which is never "auto"."""
+        return self._handle.precision
 
     @property
     def is_chief(self) -> bool:

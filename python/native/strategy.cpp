@@ -19,7 +19,8 @@ struct InForce {
 
 const Named<MatrixPrecision> precisions = {{"f32", MatrixPrecision::f32},
                                            {"bf16", MatrixPrecision::bf16},
-                                           {"auto", MatrixPrecision::automatic}};
+                                           {"auto", MatrixPrecision::automatic},
+                                           {"tf32", MatrixPrecision::tf32}};
 
 Arrays run(const Function& step, const Arrays& inputs) {
   Arrays results = step(inputs);
@@ -123,15 +124,21 @@ void bind_strategy(nb::module_& module) {
       .def(
           "__init__",
           [](Strategy* self, const std::string& name, int threads, const std::string& precision,
-             bool debug_nans) {
-            new (self) Strategy(name, {threads, precisions[precision], debug_nans});
+             bool debug_nans, bool deterministic, std::vector<std::int64_t> visible_devices,
+             double memory_fraction, bool preallocate) {
+            new (self)
+                Strategy(name, {threads, precisions[precision], debug_nans, false, deterministic,
+                                std::move(visible_devices), memory_fraction, preallocate});
           },
           Long())
       .def_prop_ro("name", &Strategy::name)
       .def_prop_ro("replicas", &Strategy::replicas)
       .def_prop_ro("is_chief", &Strategy::is_chief)
-      .def_prop_ro("is_bf16",
-                   [](const Strategy& self) { return self.precision() == MatrixPrecision::bf16; });
+      .def_prop_ro("precision", [](const Strategy& self) {
+        return std::ranges::find(precisions, self.precision(),
+                                 &Named<MatrixPrecision>::Entry::second)
+            ->first;
+      });
   nb::class_<InForce<Scope>>(module, "Scope")
       .def(nb::init<>())
       .def("open",

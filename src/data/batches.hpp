@@ -21,6 +21,8 @@ struct Rows {
 struct Share {
   int part = 0;
   int parts = 1;
+  /// The process's replicas, among which a full part must divide evenly.
+  int replicas = 1;
 };
 
 /// How a pass is cut into batches.
@@ -44,13 +46,16 @@ struct BatchPlan {
   [[nodiscard]] Rows rows(std::int64_t batch, Share share = {}) const {
     const std::int64_t begin = batch * batch_size;
     const std::int64_t size = std::min(batch_size, count - begin);
-    const std::int64_t each = (size - 1) / share.parts + 1;
+    const std::int64_t each = ((size - 1) / (share.parts * share.replicas) + 1) * share.replicas;
     return {begin + std::min(size, share.part * each),
             begin + std::min(size, (share.part + 1) * each)};
   }
 };
 
 Pass make_pass(BatchPlan plan, const PrefetchOptions& options);
+
+/// `Batch::read_part`, for a process that may have several replicas.
+Arrays read_share(const Batch& batch, Share share);
 
 /// Stacks one or more examples, which were got from positions `begin` onwards.
 Arrays stack(const Examples& examples, std::int64_t begin, std::span<const Arrays> rows);

@@ -64,18 +64,23 @@ Arrays Batch::read_part(int part, int parts, Location where) const {
   if (part < 0 || part >= parts) {
     fail(ErrorKind::out_of_range, "there is no part {} among {} parts.", part, parts);
   }
-  const BatchPlan& plan = *state_->plan;
-  const Rows owned = plan.rows(state_->position, {part, parts});
-  if (const Rows all = plan.rows(state_->position); owned != all && plan.needs_all_rows()) {
-    Arrays share;
-    for (const auto& [name, feature] : read(where))
-      share.set(name, feature.rows(owned.begin - all.begin, owned.end - all.begin));
-    return share;
+  return read_share(*this, {part, parts});
+}
+
+Arrays read_share(const Batch& batch, Share share) {
+  const Batch::State& state = state_of(batch);
+  const BatchPlan& plan = *state.plan;
+  const Rows owned = plan.rows(state.position, share);
+  if (const Rows all = plan.rows(state.position); owned != all && plan.needs_all_rows()) {
+    Arrays own;
+    for (const auto& [name, feature] : read_share(batch, {}))
+      own.set(name, feature.rows(owned.begin - all.begin, owned.end - all.begin));
+    return own;
   }
   if (plan.examples->table() != nullptr) return plan.staged(gather(*plan.examples, owned), owned);
-  if (owned.size() == 0) return read_no_rows(plan, state_->position);
-  if (const auto prefetcher = state_->prefetcher.lock()) {
-    return prefetcher->read(state_->position, {part, parts});
+  if (owned.size() == 0) return read_no_rows(plan, state.position);
+  if (const auto prefetcher = state.prefetcher.lock()) {
+    return prefetcher->read(state.position, share);
   }
   return read_on_this_thread(plan, owned);
 }

@@ -347,7 +347,28 @@ Rows running_rows() {
                .role = Role::shared}),
       row_for(&RunningOptions::profile, {.name = "profile",
                                          .help = "Measure the time of each layer and op",
-                                         .role = Role::shared})};
+                                         .role = Role::shared}),
+      row_for(&RunningOptions::deterministic,
+              {.name = "deterministic",
+               .help = "Make a GPU give the same bits in every rerun, which is slower",
+               .role = Role::shared}),
+      row_for(&RunningOptions::visible_devices,
+              {.name = "visible_devices",
+               .help = "The GPUs that may be used, counted from 0",
+               .when_unset = "all",
+               .least = 0,
+               .most = 1023,
+               .role = Role::shared}),
+      row_for(&RunningOptions::memory_fraction, {.name = "memory_fraction",
+                                                 .help = "The most of each GPU's memory to use",
+                                                 .when_unset = "0.75",
+                                                 .least = 0.01,
+                                                 .most = 1,
+                                                 .role = Role::shared}),
+      row_for(&RunningOptions::no_preallocate,
+              {.name = "no_preallocate",
+               .help = "Take a GPU's memory as it is needed, and not at the start",
+               .role = Role::shared})};
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include "recipes/running.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cctype>
 
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
@@ -19,7 +21,8 @@ constexpr int most_replicas = 1024;
 const Named<MatrixPrecision>& precisions() {
   static const Named<MatrixPrecision> all = {{"f32", MatrixPrecision::f32},
                                              {"bf16", MatrixPrecision::bf16},
-                                             {"auto", MatrixPrecision::automatic}};
+                                             {"auto", MatrixPrecision::automatic},
+                                             {"tf32", MatrixPrecision::tf32}};
   return all;
 }
 
@@ -32,11 +35,14 @@ std::string name_of(MatrixPrecision precision) {
 void check_strategy_name(const std::string& name) {
   const std::string kind = name.substr(0, name.find(':'));
   const bool takes_count = kind == "cpu" || kind == "xla-cpu" || kind == "gpu" || kind == "tpu";
-  if (!takes_count && name != "mpi" && name != "auto") {
+  if (name == "mpi" || name == "mpi:gpu" || name == "mpi:tpu" || name == "auto") return;
+  if (!takes_count) {
     fail(ErrorKind::usage, "there is no strategy \"{}\".", name, Hint("Use {}.", strategy_names));
   }
-  // Which kinds of TPU there are is for its compiler to say.
-  if (name == kind || name.starts_with("tpu:v")) return;
+  if (name == kind) return;
+  // Which targets there are is for the back end to say.
+  const auto first = static_cast<unsigned char>(name[kind.size() + 1]);
+  if ((kind == "gpu" || kind == "tpu") && std::isalpha(first) != 0) return;
   const int count = as_number<int>(std::string_view(name).substr(kind.size() + 1)).value_or(0);
   if (count >= 1 && count <= most_replicas) return;
   fail(ErrorKind::usage, "\"{}\" needs a number of replicas from 1 to {}, as in {}:8.", name,
@@ -57,38 +63,45 @@ void require_resumable(const std::string& work, const Precision& then, const Pre
 
 Strategy make_strategy(const RunningOptions& options, Location where) {
   const CallSite site(where);
-  const auto [name, threads, precision, profile] = validated(Options{.running = options}).running;
+  const RunningOptions given = validated(Options{.running = options}).running;
   const std::optional<Strategy> in_scope = strategy_in_scope();
-  if (in_scope && !name && !threads && !precision && !profile) return *in_scope;
+  if (in_scope && given == RunningOptions()) return *in_scope;
 
   StrategyOptions wanted = in_scope ? state_of(*in_scope).options : StrategyOptions();
-  if (threads) wanted.threads = *threads;
-  if (precision) wanted.precision = precisions()[*precision];
-  if (profile) wanted.profile = true;
-  return Strategy(name.value_or(in_scope ? in_scope->name() : "cpu"), wanted);
+  if (given.threads) wanted.threads = *given.threads;
+  if (given.precision) wanted.precision = precisions()[*given.precision];
+  if (given.profile) wanted.profile = true;
+  if (given.deterministic) wanted.deterministic = true;
+  if (!given.visible_devices.empty()) wanted.visible_devices = given.visible_devices;
+  if (given.memory_fraction) wanted.memory_fraction = *given.memory_fraction;
+  if (given.no_preallocate) wanted.preallocate = false;
+  return Strategy(given.strategy.value_or(in_scope ? in_scope->name() : "cpu"), wanted);
 }
 
 Strategy keeping_precision(const Strategy& strategy,
                            const std::function<std::optional<Precision>()>& began_with) {
   StrategyOptions options = state_of(strategy).options;
   if (options.precision == MatrixPrecision::f32) return strategy;
-  bool was_f32 = false;
-  bool was_bf16 = false;
+  // A bit for each precision.
+  std::uint8_t began = 0;
   on_chief(strategy, "the run's precision", [&] {
     const std::optional<Precision> then = began_with();
     if (!then) return;
     // Release 0.1 stored the request alone, and its CPU engine had nothing but f32.
     const bool is_engine = strategy.name().starts_with("cpu") || strategy.name() == "mpi";
     const std::string& actual = then->actual.empty() && !is_engine ? then->requested : then->actual;
-    was_bf16 = actual == name_of(MatrixPrecision::bf16);
-    was_f32 = !was_bf16;
+    began = 1 << static_cast<int>(precisions().contains(actual) ? precisions()[actual]
+                                                                : MatrixPrecision::f32);
   });
-  const bool is_bf16 = strategy.precision() == MatrixPrecision::bf16;
-  if (!on_any_rank(strategy, is_bf16 ? was_f32 : was_bf16)) return strategy;
-  options.precision = is_bf16 ? MatrixPrecision::f32 : MatrixPrecision::bf16;
-  if (strategy.is_chief())
+  began = all_reduce_or(strategy, began);
+  if (began == 0) return strategy;
+  options.precision = static_cast<MatrixPrecision>(std::countr_zero(began));
+  if (options.precision == strategy.precision()) return strategy;
+  Strategy kept(strategy.name(), options);
+  if (kept.is_chief() && kept.precision() == options.precision) {
     log_info("The run goes on in {}, in which it began.", name_of(options.precision));
-  return Strategy(strategy.name(), options);
+  }
+  return kept;
 }
 
 }  // namespace lockstep::recipes

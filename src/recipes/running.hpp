@@ -5,7 +5,8 @@
 // What the options `strategy` and `precision` mean. No other file knows a precision's name.
 namespace lockstep::recipes {
 
-inline constexpr std::string_view strategy_names = "cpu, cpu:N, mpi, xla-cpu:N, gpu, tpu or auto";
+inline constexpr std::string_view strategy_names =
+    "cpu, cpu:N, mpi, xla-cpu:N, gpu, tpu, mpi:gpu, mpi:tpu or auto";
 
 /// Fails unless a strategy's name is well formed. It opens no device.
 void check_strategy_name(const std::string& name);
@@ -13,7 +14,7 @@ void check_strategy_name(const std::string& name);
 /// What the option `precision` takes.
 std::vector<std::string> precision_names();
 
-/// A run's precision, by the option's names. `actual` is "f32" or "bf16", or empty in a checkpoint
+/// A run's precision, by the option's names. `actual` is never "auto", and is empty in a checkpoint
 /// of release 0.1.
 struct Precision {
   std::string requested;

@@ -205,7 +205,7 @@ tune::Results scan(const std::string& data, const tune::Space& space, const Opti
   SharedAlarms alarms(alarms_for(given));
   const Point first_point = check_space(space, given, scan_options);
   Options first = at_point(given, first_point);
-  if (make_strategy(first.running).name() == "mpi") {
+  if (make_strategy(first.running).name().starts_with("mpi")) {
     fail(ErrorKind::usage, "a scan runs in one process, and not under MPI.",
          Hint("Use {}.", OptionName("parallel", "N")));
   }

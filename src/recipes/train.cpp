@@ -311,7 +311,7 @@ class Trainer {
 
   void throw_if_suspended() const {
     // Ranks could not agree on a moment here, and go on to the end.
-    if (scope_.strategy().name() == "mpi" || !should_suspend()) return;
+    if (scope_.strategy().name().starts_with("mpi") || !should_suspend()) return;
     // A start that has only the report to do gets through it, or no start ever would.
     if (!has_got_on_ && !signal_has_come()) return;
     throw Suspended("training is done and the model is saved, but its report is not.");

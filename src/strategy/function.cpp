@@ -2,6 +2,7 @@
 #include <chrono>
 
 #include "core/crash_report.hpp"
+#include "data/batches.hpp"
 #include "strategy/function_state.hpp"
 #include "strategy/ranks.hpp"
 
@@ -52,7 +53,7 @@ Arrays Function::State::run(const data::Batch& batch, std::int64_t step, int epo
     const auto [rank, ranks] = rank_info(strategy);
     const auto describe_row = [batch](std::int64_t row) { return batch.describe(row); };
     const auto start = std::chrono::steady_clock::now();
-    Feed feed{batch.read_part(rank, ranks),
+    Feed feed{data::read_share(batch, {rank, ranks, strategy.replicas() / ranks}),
               {batch.rows(), describe_row, step, epoch},
               ranks > 1 ? std::optional(batch) : std::nullopt};
     seconds_reading =

@@ -1,4 +1,7 @@
 // From a strategy's name to its devices.
+#include <algorithm>
+#include <atomic>
+#include <cctype>
 #include <charconv>
 
 #include "backend/cpu/cpu_backend.hpp"
@@ -32,6 +35,44 @@ std::optional<int> count_in(std::string_view name, std::string_view kind, int us
   return count;
 }
 
+/// "gpu:h100" or "tpu:v5e-8", and not "gpu:2".
+bool is_target(std::string_view name, std::string_view kind) {
+  return name.starts_with(kind) && name.size() > kind.size() + 1 && name[kind.size()] == ':' &&
+         std::isalpha(static_cast<unsigned char>(name[kind.size() + 1])) != 0;
+}
+
+/// Null where the job has one rank.
+std::shared_ptr<backend::Cluster> cluster_of(const std::shared_ptr<backend::mpi::Job>& job) {
+  return job->size() > 1 ? job : nullptr;
+}
+
+std::unique_ptr<backend::Backend> open_xla(Strategy::State& state) {
+  const std::string& name = state.name;
+  const StrategyOptions& options = state.options;
+  if (const auto count = count_in(name, "xla-cpu", 1))
+    return xla::make_backend(Platform::cpu, *count, options);
+  for (const auto& [kind, platform] : {std::pair{"gpu", Platform::gpu}, {"tpu", Platform::tpu}}) {
+    if (is_target(name, kind)) return xla::make_target(platform, name, options);
+    if (name == fmt::format("mpi:{}", kind)) {
+      state.cluster = cluster_of(backend::mpi::join(platform == Platform::gpu));
+      return xla::make_backend(platform, 0, options, state.cluster);
+    }
+    if (const auto count = count_in(name, kind, 0)) {
+      auto backend = xla::make_backend(platform, *count, options);
+      static std::atomic_flag has_warned;
+      if (backend::mpi::launched_processes() > 1 && !has_warned.test_and_set()) {
+        log_warning(
+            "With the strategy {}, each of the launcher's processes trains alone. With mpi:{} they "
+            "train one model.",
+            name, kind);
+      }
+      return backend;
+    }
+  }
+  fail("there is no strategy \"{}\".", name,
+       Hint("Use cpu, cpu:N, mpi, xla-cpu:N, gpu, tpu, mpi:gpu, mpi:tpu or auto."));
+}
+
 void open_devices(Strategy::State& state) {
   const std::string& name = state.name;
   const StrategyOptions& options = state.options;
@@ -46,7 +87,8 @@ void open_devices(Strategy::State& state) {
          .transport = backend::cpu::make_local_transport(*replicas, count)});
   } else if (name == "mpi") {
     const auto job = backend::mpi::join();
-    if (job->size() > 1) state.cluster = job;
+    job->warn_of_idle_cores();
+    state.cluster = cluster_of(job);
     state.backend = backend::cpu::make_backend({.threads = threads(job->cores()),
                                                 .precision = options.precision,
                                                 .profile = options.profile,
@@ -55,25 +97,19 @@ void open_devices(Strategy::State& state) {
   } else if (options.profile) {
     fail("only the CPU engine can be profiled, and not \"{}\".", name,
          Hint("Use cpu, cpu:N or mpi."));
-  } else if (const auto devices = count_in(name, "xla-cpu", 1)) {
-    state.backend = xla::make_backend(Platform::cpu, *devices, options.precision);
-  } else if (const auto gpus = count_in(name, "gpu", 0)) {
-    state.backend = xla::make_backend(Platform::gpu, *gpus, options.precision);
-  } else if (name.starts_with("tpu:v")) {
-    state.backend = xla::make_tpu_target(name.substr(name.find('v')), options.precision);
-  } else if (const auto cores = count_in(name, "tpu", 0)) {
-    state.backend = xla::make_backend(Platform::tpu, *cores, options.precision);
   } else {
-    fail("there is no strategy \"{}\".", name,
-         Hint("Use cpu, cpu:N, mpi, xla-cpu:N, gpu, tpu or auto."));
+    state.backend = open_xla(state);
   }
 }
 
 /// An accelerator that is there but cannot be used is an error, here as everywhere.
 std::string best_strategy() {
-  if (backend::mpi::was_launched()) return "mpi";
-  if (xla::has_hardware(Platform::tpu)) return "tpu";
-  return xla::has_hardware(Platform::gpu) ? "gpu" : "cpu";
+  std::string own = xla::has_hardware(Platform::tpu)   ? "tpu"
+                    : xla::has_hardware(Platform::gpu) ? "gpu"
+                                                       : "cpu";
+  if (!backend::mpi::was_launched()) return own;
+  const std::vector<std::string> all = backend::mpi::join(own == "gpu")->exchange(own);
+  return own != "cpu" && std::ranges::count(all, own) == std::ssize(all) ? "mpi:" + own : "mpi";
 }
 
 }  // namespace
@@ -83,6 +119,10 @@ std::shared_ptr<Strategy::State> open_strategy(const std::string& name,
   if (options.threads < 0 || options.threads > most_threads) {
     fail("cannot run on {} threads.", options.threads,
          Hint("Use 1 to {}, or 0 for one on each core.", most_threads));
+  }
+  if (!(options.memory_fraction > 0 && options.memory_fraction <= 1)) {
+    fail("cannot use {} of a GPU's memory.", options.memory_fraction,
+         Hint("Give a fraction above 0, and at most 1."));
   }
   auto state = std::make_shared<Strategy::State>();
   state->name = name == "auto" ? best_strategy() : name;

@@ -129,8 +129,12 @@ PaddedPass::PaddedPass(Function step, const data::Dataset& batches, std::vector<
 Arrays PaddedPass::run(std::int64_t number, bool wants_rows) const {
   const Strategy& strategy = state_of(step_).strategy;
   const RankInfo place = rank_info(strategy);
-  const PaddedBatch padded{pass_[number], graph::rows_per_replica(batch_size_, place.ranks),
-                           place.ranks};
+  // A rank's replicas must share its slots evenly, or the step would pad them once more.
+  const std::int64_t slots = place.ranks == 1
+                                 ? batch_size_
+                                 : graph::rows_per_replica(batch_size_, strategy.replicas()) *
+                                       (strategy.replicas() / place.ranks);
+  const PaddedBatch padded{pass_[number], slots, place.ranks};
   Arrays kept;
   const Arrays results = state_of(step_).run([&] {
     throw_if_interrupted();

@@ -1,59 +1,17 @@
 // Starts real MPI jobs on this machine: over loopback, or in network namespaces of their own.
-#include <cmath>
-#include <regex>
+#include <sched.h>
 
+#include <cmath>
+
+#include "cluster/launch.hpp"
+#include "core/machine.hpp"
 #include "support/pretrained.hpp"
-#include "support/process.hpp"
 #include "support/records.hpp"
-#include "support/testing.hpp"
-#include "support/training.hpp"
 
 namespace lockstep::test {
 namespace {
 
-using Words = std::vector<std::string>;
-
-const std::string job = LOCKSTEP_BIN "/cluster_job";
 const std::string two_hosts = LOCKSTEP_TESTS "/cluster/two_hosts.sh";
-
-/// The time in which a job has to end once one of its ranks has failed.
-constexpr std::chrono::seconds patience(30);
-
-Outcome launch(Words launcher, const Words& command, ProcessOptions options) {
-  launcher.insert(launcher.end(), command.begin(), command.end());
-  // Open MPI keeps memory until the process ends.
-  options.environment.emplace_back("ASAN_OPTIONS=detect_leaks=0");
-  return run_process(launcher, options);
-}
-
-Outcome mpirun(const Words& command, ProcessOptions options = {}, int ranks = 2) {
-  options.environment.insert(options.environment.end(),
-                             {"GTEST_COLOR=no", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=vader,self",
-                              "OMPI_MCA_oob_tcp_if_include=lo", "OMPI_MCA_mpi_yield_when_idle=1",
-                              "OMPI_MCA_odls_base_sigkill_timeout=0"});
-  return launch({"mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n",
-                 std::to_string(ranks)},
-                command, options);
-}
-
-std::ptrdiff_t matches(const std::string& text, const std::string& pattern) {
-  const std::regex expression(pattern);
-  return std::distance(std::sregex_iterator(text.begin(), text.end(), expression), {});
-}
-
-void expect_failure(const Outcome& outcome, const Words& patterns) {
-  EXPECT_FALSE(outcome.timed_out) << outcome;
-  EXPECT_NE(outcome.status, 0) << outcome;
-  for (const std::string& pattern : patterns) {
-    EXPECT_GT(matches(outcome.err, pattern), 0) << pattern << '\n' << outcome;
-  }
-}
-
-void expect_agreement_with_one_process(const std::filesystem::path& folder) {
-  const Trained alone = train_ten_steps(Strategy());
-  const Arrays weights = read_safetensors(folder / "weights.safetensors");
-  EXPECT_LT(drift(alone.weights, weights, alone.start), drift_limit);
-}
 
 class Mpi : public ::testing::Test {
  protected:
@@ -219,6 +177,32 @@ TEST_F(Mpi, FoldsOfTagsGiveTheThresholdsAndTheSubmissionOfOneProcess) {
   }
   EXPECT_EQ(read_text(folder / "mpi.csv"), read_text(folder / "cpu.csv"));
   EXPECT_EQ(read_text(folder / "mpi.txt"), read_text(folder / "cpu.txt"));
+}
+
+TEST_F(Mpi, RanksOnOneMachineShareItsMemory) {
+  const Outcome outcome = mpirun({job, "capacity"});
+  EXPECT_EQ(matches(outcome.out, fmt::format("capacity {}\n", available_memory() / 2)), 2)
+      << outcome;
+}
+
+TEST_F(Mpi, ALauncherThatLeavesHalfTheCoresIdleIsPointedOut) {
+  if (available_cores() < 2) GTEST_SKIP() << "this test needs two cores";
+  const std::string warning = "bound this machine's ranks to 1 of its [0-9]+ cores.*--bind-to none";
+  const std::string one_core = std::to_string(sched_getcpu());
+  EXPECT_EQ(matches(mpirun({"taskset", "-c", one_core, job, "capacity"}).err, warning), 1);
+  EXPECT_EQ(matches(mpirun({job, "capacity"}).err, warning), 0);
+}
+
+TEST_F(Mpi, ALauncherThatStartedMoreProcessesThanMpiKnowsOfIsAnError) {
+  // What plain srun leaves: MPI then takes each process for a job of its own.
+  const Words srun = {"SLURM_STEP_NUM_TASKS=4", "LOCKSTEP_TEST_STRATEGIES=auto",
+                      "OMPI_MCA_btl=self", "OMPI_MCA_pml=ob1", "OMPI_MCA_ess_singleton_isolated=1"};
+  expect_failure(launch({}, {job, "capacity"}, {.environment = srun}),
+                 {"started 4 processes.*has 1", "--mpi=pmix"});
+  const Outcome shell =
+      launch({}, {job, "capacity"},
+             {.environment = {"SLURM_STEP_NUM_TASKS=1", "LOCKSTEP_TEST_STRATEGIES=auto"}});
+  EXPECT_EQ(matches(shell.err, "auto chose (cpu|gpu|tpu)"), 1) << shell;
 }
 
 class TwoHosts : public Mpi {

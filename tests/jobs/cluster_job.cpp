@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "support/errors.hpp"
+#include "support/strategies.hpp"
 #include "support/training.hpp"
 
 namespace lockstep::test {
@@ -62,7 +63,7 @@ void interrupt_each_call(bool is_chief) {
 }
 
 void run(const std::string& scenario, const std::filesystem::path& folder) {
-  const Strategy strategy("mpi");
+  const Strategy strategy(strategy_names({"mpi"})[0]);
   const Scope scope = strategy.scope();
   const bool chief = strategy.is_chief();
   const auto spoil = [](Arrays example) {
@@ -94,6 +95,20 @@ void run(const std::string& scenario, const std::filesystem::path& folder) {
                     .verbose = false,
                     .checkpoints = {.folder = chief ? folder / "checkpoints" : "/nowhere"}});
          model.save(folder / "model");
+       }},
+      {"begin",
+       [&] {
+         train(augmented_pictures(130, 26), {.checkpoints = {.folder = folder / "checkpoints"}});
+       }},
+      {"capacity",
+       [&] {
+         const Function step = strategy.function([](const Tensors& in) { return in; });
+         say("capacity " + std::to_string(step.check({{"x", Array(f32, {4})}}).capacity_bytes));
+       }},
+      {"reopen",
+       [] {
+         for (const char* name : {"gpu:2", "gpu:1", "gpu:3"})
+           say(std::to_string(Strategy(name).replicas()));
        }},
       {"count", count_decoded_rows},
       {"interrupt", [&] { interrupt_each_call(chief); }},

@@ -26,9 +26,11 @@ inline std::vector<std::string> strategy_names(std::vector<std::string> usual = 
 }
 
 /// Three threads, on any machine, so that work is shared out unevenly; or LOCKSTEP_TEST_CORES.
+/// A GPU is asked to repeat its bits.
 inline Strategy make_strategy(const std::string& name) {
   const char* cores = std::getenv("LOCKSTEP_TEST_CORES");
-  return Strategy(name, {.threads = cores != nullptr ? std::atoi(cores) : 3});
+  return Strategy(name,
+                  {.threads = cores != nullptr ? std::atoi(cores) : 3, .deterministic = true});
 }
 
 /// "xla_cpu_8" for "xla-cpu:8", since a test's name is an identifier.

@@ -2,6 +2,8 @@
 #include "core/handles.hpp"
 #include "nn/network.hpp"
 #include "support/strategies.hpp"
+#include "support/training.hpp"
+#include "support/weights.hpp"
 
 namespace lockstep::test {
 namespace {
@@ -34,7 +36,7 @@ TEST(OwnParts, AnAddedLossIsTrainedOn) {
   model.compile({.optimizer = SGD({.learning_rate = 0.01}), .loss = "mae"});
   model.fit(three_rows().batch(3), {.verbose = false});
   // The gradient is mean(x) + 2 mean(x^2).
-  EXPECT_NEAR(model.variables()[0].value().item(), 1 - 0.01 * (7 + 2 * 21) / 3, 1e-6);
+  EXPECT_NEAR(model.trainable_variables()[0].value().item(), 1 - 0.01 * (7 + 2 * 21) / 3, 1e-6);
 }
 
 TEST(OwnParts, ATestStepTakesThePlaceOfTheScoring) {
@@ -54,7 +56,7 @@ TEST(OwnParts, AModelThatTakesAnySizeStillDoesOnceLoaded) {
   EXPECT_THROW((void)model.predict(wide), Error);
   network_of(model)->takes_any_size = true;
   model.save(folder / "model");
-  EXPECT_EQ(load(folder / "model").predict(wide)["output"].item(), 5);
+  EXPECT_EQ(load(folder / "model").predict(wide).item(), 5);
 }
 
 }  // namespace

@@ -249,8 +249,10 @@ TEST_F(Xla, AnAcceleratorThatIsNotThereIsAnErrorAndAutoSaysWhatItChose) {
           "^cpu +yes.*\nmpi +no.*\n.*\nxla-cpu +yes.*\ngpu +no.*\n.*pip install .jax-cuda12")))
       << listed;
 
-  const Setting hosts("TPU_WORKER_HOSTNAMES", "first,second");
-  EXPECT_TRUE(fails_with([] { Strategy("tpu"); }, {"pod slice", "not yet supported"}));
+  for (const char* variable : {"TPU_WORKER_HOSTNAMES", "TPU_PROCESS_ADDRESSES"}) {
+    const Setting hosts(variable, "first,second");
+    EXPECT_TRUE(fails_with([] { Strategy("tpu"); }, {"pod slice", "mpi:tpu"}));
+  }
 }
 
 }  // namespace

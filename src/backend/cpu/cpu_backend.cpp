@@ -63,6 +63,7 @@ MatrixPrecision best_precision(Transport& transport) {
 class CpuBackend : public Backend {
  public:
   explicit CpuBackend(Options options) : options_(std::move(options)) {
+    if (options_.precision == MatrixPrecision::tf32) options_.precision = MatrixPrecision::f32;
     if (options_.precision == MatrixPrecision::automatic) {
       options_.precision = best_precision(*options_.transport);
     }
@@ -77,7 +78,7 @@ class CpuBackend : public Backend {
   [[nodiscard]] Traits traits() const override {
     return {.description = fmt::format("the CPU engine, on {} thread{}", options_.threads,
                                        options_.threads == 1 ? "" : "s"),
-            .device_bytes = available_memory() / options_.transport->local_replicas(),
+            .device_bytes = available_memory() / options_.transport->replicas_on_machine(),
             .uses_host_memory = true,
             .precision = options_.precision};
   }

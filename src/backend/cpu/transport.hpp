@@ -17,6 +17,8 @@ class Transport {
   /// This process runs `local_replicas` of them, from `first_replica` on.
   [[nodiscard]] virtual int first_replica() const = 0;
   [[nodiscard]] virtual int local_replicas() const = 0;
+  /// Those that share this machine's memory, in any process.
+  [[nodiscard]] virtual int replicas_on_machine() const { return local_replicas(); }
 
   virtual void all_reduce(std::span<std::byte* const> copies, const Type& type,
                           graph::Reduction reduction) = 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <climits>
 #include <cstdlib>
 #include <vector>
 
@@ -46,34 +47,46 @@ Library find_all() {
   find(mpi.finalized, "MPI_Finalized");
   find(mpi.init_thread, "MPI_Init_thread");
   find(mpi.finalize, "MPI_Finalize");
+  find(mpi.query_thread, "MPI_Query_thread");
   find(mpi.abort, "MPI_Abort");
   find(mpi.comm_dup, "MPI_Comm_dup");
   find(mpi.comm_rank, "MPI_Comm_rank");
   find(mpi.comm_size, "MPI_Comm_size");
   find(mpi.comm_split_type, "MPI_Comm_split_type");
   find(mpi.comm_free, "MPI_Comm_free");
+  find(mpi.comm_create_keyval, "MPI_Comm_create_keyval");
+  find(mpi.comm_set_attr, "MPI_Comm_set_attr");
+  find(mpi.ssend, "MPI_Ssend");
+  find(mpi.recv, "MPI_Recv");
+  find(mpi.iprobe, "MPI_Iprobe");
   find(mpi.op_create, "MPI_Op_create");
   find(mpi.allreduce, "MPI_Allreduce");
   find(mpi.allgather, "MPI_Allgather");
   find(mpi.allgatherv, "MPI_Allgatherv");
   if (dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world") != nullptr) {
     find(mpi.world, "ompi_mpi_comm_world");
+    find(mpi.self, "ompi_mpi_comm_self");
     find(mpi.byte, "ompi_mpi_byte");
     find(mpi.float32, "ompi_mpi_float");
     find(mpi.int32, "ompi_mpi_int32_t");
     find(mpi.sum, "ompi_mpi_op_sum");
     find(mpi.no_info, "ompi_mpi_info_null");
     mpi.in_place = std::bit_cast<const void*>(Handle{1});
+    mpi.no_status = nullptr;
+    mpi.any_source = -1;
     mpi.type_shared = 0;
     return mpi;
   }
   mpi.world = 0x44000000;
+  mpi.self = 0x44000001;
   mpi.byte = 0x4c00010d;
   mpi.float32 = 0x4c00040a;
   mpi.int32 = 0x4c000439;
   mpi.sum = 0x58000003;
   mpi.no_info = 0x1c000000;
   mpi.in_place = std::bit_cast<const void*>(Handle{-1});
+  mpi.no_status = std::bit_cast<void*>(Handle{1});
+  mpi.any_source = -2;
   mpi.type_shared = 1;
   return mpi;
 }
@@ -83,6 +96,13 @@ Library find_all() {
 const Library& Library::open() {
   static const Library only = find_all();
   return only;
+}
+
+int as_count(std::size_t size) {
+  if (size > INT_MAX) {
+    fail(ErrorKind::backend, "a message of {} is too long for MPI.", with_commas(size));
+  }
+  return static_cast<int>(size);
 }
 
 }  // namespace lockstep::backend::mpi

@@ -7,20 +7,15 @@
 #include "core/fail.hpp"
 #include "core/log.hpp"
 
-bool lockstep::backend::mpi::was_launched() {
-  const std::array signs = {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"};
-  return std::ranges::any_of(signs, [](const char* name) { return std::getenv(name) != nullptr; });
-}
-
 #if LOCKSTEP_MPI
 
 #include <dlfcn.h>
 #include <sched.h>
 
-#include <climits>
 #include <cstring>
 
 #include "backend/mpi/library.hpp"
+#include "backend/mpi/store.hpp"
 #include "core/machine.hpp"
 
 // MPI's default error handler ends the whole job with a message, so no status is checked here.
@@ -55,11 +50,17 @@ std::array<Handle, 2> make_ops() {
   return ops;
 }
 
-int as_count(std::size_t size) {
-  if (size > INT_MAX) {
-    fail(ErrorKind::backend, "a message of {} is too long for MPI.", with_commas(size));
-  }
-  return static_cast<int>(size);
+/// The cores that this process would have, had the launcher not bound it to some.
+int cores_when_unbound() {
+  int cores = 0;
+  std::thread([&] {
+    cpu_set_t all;
+    std::memset(&all, 0xFF, sizeof all);
+    sched_setaffinity(0, sizeof all, &all);
+    sched_getaffinity(0, sizeof all, &all);
+    cores = static_cast<int>(std::min<double>(CPU_COUNT(&all), cpu_quota("/")));
+  }).join();
+  return cores;
 }
 
 class World : public Job {
@@ -68,7 +69,7 @@ class World : public Job {
     mpi().comm_dup(mpi().world, &ranks_);
     mpi().comm_rank(ranks_, &rank_);
     mpi().comm_size(ranks_, &size_);
-    cores_ = std::max(1, available_cores() / ranks_on_these_cores());
+    look_at_machine();
   }
 
   [[nodiscard]] int rank() const override { return rank_; }
@@ -76,7 +77,32 @@ class World : public Job {
   [[nodiscard]] int replicas() const override { return size_; }
   [[nodiscard]] int first_replica() const override { return rank_; }
   [[nodiscard]] int local_replicas() const override { return 1; }
+  [[nodiscard]] int replicas_on_machine() const override { return neighbours_; }
   [[nodiscard]] int cores() const override { return cores_; }
+
+  void warn_of_idle_cores() override {
+    if (!std::exchange(should_warn_, false)) return;
+    log_warning(
+        "The launcher has bound this machine's ranks to {} of its {} cores. Give mpirun "
+        "--bind-to none, or srun --cpus-per-task.",
+        bound_cores_, cores_when_unbound());
+  }
+
+  Store& store() override {
+    int level = 0;
+    mpi().query_thread(&level);
+    if (level < Library::thread_multiple) {
+      fail(ErrorKind::unavailable,
+           "GPUs on several ranks need MPI_THREAD_MULTIPLE, and MPI was started without it.",
+           Hint("Make this strategy before any \"mpi\", or ask for that level in your "
+                "MPI_Init_thread."));
+    }
+    if (store_ != nullptr) return *store_;
+    // Making one would wait for ever for a rank that has failed meanwhile.
+    exchange("");
+    store_ = new MessageStore(ranks_);
+    return *store_;
+  }
 
   std::vector<std::string> exchange(const std::string& message) override {
     Header own{.size = as_count(message.size())};
@@ -135,6 +161,7 @@ class World : public Job {
     int finalized = 0;
     mpi().finalized(&finalized);
     if (finalized != 0) return;
+    if (store_ != nullptr) store_->announce_departure();
     all_gather_headers({.size = Header::shutdown});
     if (started_here_) mpi().finalize();
   }
@@ -150,18 +177,27 @@ class World : public Job {
     return all;
   }
 
-  [[nodiscard]] int ranks_on_these_cores() const {
+  void look_at_machine() {
     Handle machine = 0;
     mpi().comm_split_type(ranks_, mpi().type_shared, rank_, mpi().no_info, &machine);
-    int neighbours = 0;
-    mpi().comm_size(machine, &neighbours);
+    int place = 0;
+    mpi().comm_rank(machine, &place);
+    mpi().comm_size(machine, &neighbours_);
     cpu_set_t own{};
     sched_getaffinity(0, sizeof own, &own);
-    std::vector<cpu_set_t> masks(neighbours);
+    std::vector<cpu_set_t> masks(neighbours_);
     mpi().allgather(&own, sizeof own, mpi().byte, masks.data(), sizeof own, mpi().byte, machine);
     mpi().comm_free(&machine);
-    return static_cast<int>(std::ranges::count_if(
-        masks, [&](const cpu_set_t& mask) { return CPU_EQUAL(&mask, &own); }));
+
+    int sharers = 0;
+    cpu_set_t used{};
+    for (const cpu_set_t& mask : masks) {
+      sharers += CPU_EQUAL(&mask, &own) ? 1 : 0;
+      CPU_OR(&used, &used, &mask);
+    }
+    cores_ = std::max(1, available_cores() / sharers);
+    bound_cores_ = CPU_COUNT(&used);
+    should_warn_ = place == 0 && 2 * bound_cores_ <= cores_when_unbound();
   }
 
   bool started_here_;
@@ -172,9 +208,15 @@ class World : public Job {
   int size_ = 1;
   int cores_ = 1;
   int departed_ = -1;
+  /// Of this machine: its ranks, and the cores that any of them may use.
+  int neighbours_ = 1;
+  int bound_cores_ = 1;
+  bool should_warn_ = false;
+  /// Never destroyed, as XLA's threads that use it are not.
+  MessageStore* store_ = nullptr;
 };
 
-std::shared_ptr<World> start() {
+std::shared_ptr<World> start(bool with_store) {
   // A program that has started MPI itself needs no launcher.
   int running = 0;
   if (was_launched() || dlsym(RTLD_DEFAULT, "MPI_Initialized") != nullptr)
@@ -186,22 +228,33 @@ std::shared_ptr<World> start() {
            Hint("Run it as: mpirun -n N PROGRAM ..."));
     }
     int provided = 0;
-    mpi().init_thread(nullptr, nullptr, Library::thread_serialized, &provided);
+    mpi().init_thread(nullptr, nullptr,
+                      with_store ? Library::thread_multiple : Library::thread_serialized,
+                      &provided);
   }
   return std::make_shared<World>(running == 0);
 }
 
 }  // namespace
 
-std::shared_ptr<Job> join() {
-  static const std::shared_ptr<World> world = start();
+std::shared_ptr<Job> join(bool with_store) {
+  static const std::shared_ptr<World> world = start(with_store);
   [[maybe_unused]] static const int registered = std::atexit([] { world->leave(); });
+  // Each process would train alone, and take itself for the chief.
+  if (const int launched = launched_processes().value_or(world->size());
+      launched != world->size()) {
+    fail(ErrorKind::unavailable,
+         "the launcher started {} processes, but this one's MPI job has {}.", launched,
+         world->size(),
+         Hint("Use the mpirun that came with the MPI library, or srun --mpi=pmix. "
+              "LOCKSTEP_MPI_LIBRARY names another library."));
+  }
   return world;
 }
 
 }  // namespace lockstep::backend::mpi
 #else
-std::shared_ptr<lockstep::backend::mpi::Job> lockstep::backend::mpi::join() {
+std::shared_ptr<lockstep::backend::mpi::Job> lockstep::backend::mpi::join(bool /*with_store*/) {
   fail(ErrorKind::unavailable, "this build has no MPI.",
        Hint("Build again with -DLOCKSTEP_MPI=ON."));
 }

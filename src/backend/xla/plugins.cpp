@@ -11,6 +11,7 @@
 #include <memory>
 #include <vector>
 
+#include "backend/xla/cuda.hpp"
 #include "core/fail.hpp"
 #include "core/hook.hpp"
 #include "core/host.hpp"
@@ -89,24 +90,13 @@ std::string first_word_of(const fs::path& file) {
 
 bool has_tpu_chips() {
   constexpr std::string_view google = "0x1ae0";
-  // From v2 and v3 to v7. Google's virtual network cards have the same vendor.
-  constexpr std::array chips = {"0x0027", "0x0056", "0x005e", "0x0062",
-                                "0x0063", "0x006f", "0x0076"};
+  // From v2 and v3 to v8. Google's virtual network cards have the same vendor.
+  constexpr std::array chips = {"0x0027", "0x0056", "0x005e", "0x0062", "0x0063",
+                                "0x006f", "0x0076", "0x007c", "0x0083"};
   return std::ranges::any_of(matching("/sys/bus/pci/devices", "*"), [&](const fs::path& device) {
     return first_word_of(device / "vendor") == google &&
            std::ranges::count(chips, first_word_of(device / "device")) > 0;
   });
-}
-
-/// The CUDA plugin opens these by name, and its own search path misses some of pip's folders.
-void preload_nvidia_libraries(const fs::path& plugin) {
-  for (const char* library : {"cudart", "nvrtc", "cublasLt", "cublas", "nccl", "cupti", "cusparse",
-                              "cusolver", "cufft", "nvshmem_host", "cudnn"}) {
-    const auto found =
-        matching(plugin.parent_path(), fmt::format("../../nvidia/*/lib/lib{}.so.*", library));
-    // One that is missing here may be among the system's, and the plugin names any that it lacks.
-    if (!found.empty()) dlopen(found.back().c_str(), RTLD_LAZY | RTLD_LOCAL);
-  }
 }
 
 }  // namespace
@@ -116,10 +106,13 @@ std::optional<fs::path> find_plugin(Platform platform) {
   std::string named = from_environment(source.variable);
   if (named.empty() && platform == Platform::tpu) named = from_environment("TPU_LIBRARY_PATH");
   if (!named.empty()) return fs::absolute(named);
-  std::vector<fs::path> found = matching(fetched_folder(source), source.pattern);
+  const fs::path fetched = fetched_folder(source);
+  std::vector<fs::path> found = matching(fetched, source.pattern);
   for (const fs::path& folder : found.empty() ? python_folders() : std::vector<fs::path>()) {
     if (found.empty()) found = matching(folder, source.pattern);
   }
+  // Last, since it lacks the libraries that running needs.
+  if (found.empty()) found = matching(fetched.string() + "-compiler", source.pattern);
   if (found.empty()) return std::nullopt;
   return fs::weakly_canonical(found.back());
 }
@@ -136,14 +129,11 @@ fs::path require_plugin(Platform platform) {
 const char* pip_package(Platform platform) { return source_of(platform).pip_package; }
 
 bool has_hardware(Platform platform) {
-  if (platform != Platform::gpu) return platform == Platform::cpu || has_tpu_chips();
-  // The second is how WSL shows a GPU.
-  std::error_code ignored;
-  return fs::exists("/dev/nvidiactl", ignored) || fs::exists("/dev/dxg", ignored);
+  return platform == Platform::gpu ? cuda::has_gpu() : platform == Platform::cpu || has_tpu_chips();
 }
 
 void prepare_to_load(Platform platform, const fs::path& plugin) {
-  if (platform == Platform::gpu) preload_nvidia_libraries(plugin);
+  if (platform == Platform::gpu) cuda::preload_libraries(plugin);
   if (platform != Platform::tpu || has_tpu_chips()) return;
   // Away from a TPU, libtpu would ask a cloud's metadata address about the machine, and wait.
   setenv("TPU_SKIP_MDS_QUERY", "1", 1);
@@ -160,8 +150,11 @@ bool is_in_pod_slice() {
     const std::string bounds = from_environment(variable);
     return !bounds.empty() && bounds != "1,1,1";
   };
-  return from_environment("TPU_WORKER_HOSTNAMES").find(',') != std::string::npos ||
-         names_several("TPU_HOST_BOUNDS") || names_several("TPU_PROCESS_BOUNDS");
+  const std::string hosts = from_environment("TPU_WORKER_HOSTNAMES") +
+                            from_environment("TPU_PROCESS_ADDRESSES") +
+                            first_word_of(from_environment("TPU_PROCESS_ADDRESSES_PATH"));
+  return hosts.find(',') != std::string::npos || names_several("TPU_HOST_BOUNDS") ||
+         names_several("TPU_PROCESS_BOUNDS");
 }
 
 }  // namespace lockstep::backend::xla

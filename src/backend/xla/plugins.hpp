@@ -18,7 +18,7 @@ std::filesystem::path require_plugin(Platform platform);
 /// What to give `pip install` for the plugin.
 const char* pip_package(Platform platform);
 
-/// Whether the kernel shows such a device.
+/// Whether the system shows such a device.
 bool has_hardware(Platform platform);
 
 /// Sets up the process for a plugin that is about to be loaded.

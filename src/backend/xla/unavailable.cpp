@@ -13,9 +13,12 @@ namespace {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(Platform, int, MatrixPrecision) { fail_without_xla(); }
+std::unique_ptr<Backend> make_backend(Platform, int, const StrategyOptions&,
+                                      const std::shared_ptr<Cluster>&) {
+  fail_without_xla();
+}
 
-std::unique_ptr<Backend> make_tpu_target(const std::string&, MatrixPrecision) {
+std::unique_ptr<Backend> make_target(Platform, const std::string&, const StrategyOptions&) {
   fail_without_xla();
 }
 

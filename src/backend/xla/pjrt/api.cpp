@@ -32,6 +32,7 @@ constexpr const char* reinstall = "Install it again with pip.";
   X(Device_GetDescription)                     \
   X(Device_MemoryStats)                        \
   X(Executable_Destroy)                        \
+  X(LoadedExecutable_AddressableDevices)       \
   X(LoadedExecutable_Destroy)                  \
   X(LoadedExecutable_GetExecutable)            \
   X(LoadedExecutable_Execute)                  \
@@ -94,17 +95,17 @@ const PJRT_Api& load(const std::filesystem::path& plugin) {
 bool discard(const PJRT_Api& api, PJRT_Error* error) {
   if (error == nullptr) return false;
   auto arguments = LOCKSTEP_PJRT_ARGS(Error_Destroy, .error = error);
-  api.PJRT_Error_Destroy(&arguments);
+  call(api.PJRT_Error_Destroy, arguments);
   return true;
 }
 
-void raise_if(const PJRT_Api& api, PJRT_Error* error, std::string_view call) {
+void raise_if(const PJRT_Api& api, PJRT_Error* error, std::string_view name) {
   if (error == nullptr) return;
   auto text = LOCKSTEP_PJRT_ARGS(Error_Message, .error = error);
-  api.PJRT_Error_Message(&text);
+  call(api.PJRT_Error_Message, text);
   const std::string message(text.message, text.message_size);
   auto status = LOCKSTEP_PJRT_ARGS(Error_GetCode, .error = error);
-  discard(api, api.PJRT_Error_GetCode(&status));
+  discard(api, call(api.PJRT_Error_GetCode, status));
   discard(api, error);
   // An error that is passed on from buffer to buffer keeps its text, but not always its code.
   if (status.code == PJRT_Error_Code_RESOURCE_EXHAUSTED ||
@@ -114,7 +115,43 @@ void raise_if(const PJRT_Api& api, PJRT_Error* error, std::string_view call) {
               "check` tells what a step needs.\n  XLA says: {}",
               message));
   }
-  fail(ErrorKind::backend, "XLA failed in {}: {}", call, message);
+  if (message.find("DNN library initialization failed") != std::string::npos) {
+    fail(ErrorKind::unavailable, "XLA could not start cuDNN.",
+         Hint("It must be as new as the one that the plugin was built with: upgrade it with pip. "
+              "If it is, leave it more of the GPU's memory."));
+  }
+  fail(ErrorKind::backend, "XLA failed in {}: {}", name, message);
+}
+
+std::vector<PJRT_NamedValue> named_values(const Options& options) {
+  std::vector<PJRT_NamedValue> values;
+  for (const auto& [name, option] : options) {
+    PJRT_NamedValue value{.struct_size = PJRT_NamedValue_STRUCT_SIZE,
+                          .name = name.data(),
+                          .name_size = name.size(),
+                          .value_size = 1};
+    if (const auto* flag = std::get_if<bool>(&option)) {
+      value.type = PJRT_NamedValue_kBool;
+      value.bool_value = *flag;
+    } else if (const auto* whole = std::get_if<std::int64_t>(&option)) {
+      value.type = PJRT_NamedValue_kInt64;
+      value.int64_value = *whole;
+    } else if (const auto* real = std::get_if<float>(&option)) {
+      value.type = PJRT_NamedValue_kFloat;
+      value.float_value = *real;
+    } else if (const auto* text = std::get_if<std::string>(&option)) {
+      value.type = PJRT_NamedValue_kString;
+      value.string_value = text->data();
+      value.value_size = text->size();
+    } else {
+      const auto& list = std::get<std::vector<std::int64_t>>(option);
+      value.type = PJRT_NamedValue_kInt64List;
+      value.int64_array_value = list.data();
+      value.value_size = list.size();
+    }
+    values.push_back(value);
+  }
+  return values;
 }
 
 int id_of(const PJRT_Api& api, PJRT_DeviceDescription* device) {

@@ -1,7 +1,5 @@
 // Devices, and the buffers on them.
-#include <charconv>
-#include <map>
-#include <mutex>
+#include <atomic>
 
 #include "backend/xla/pjrt/api.hpp"
 #include "core/unreachable.hpp"
@@ -53,33 +51,26 @@ void DeviceBuffer::download(std::span<std::byte> into, int rank) const {
   Event(*api_, copy.event).wait();
 }
 
-Client& Client::of(const std::filesystem::path& plugin, const Named<std::int64_t>& options) {
-  static std::mutex mutex;
-  static auto& clients = *new std::map<std::filesystem::path, Client>;
-  const std::scoped_lock lock(mutex);
-  if (const auto known = clients.find(plugin); known != clients.end()) return known->second;
-  return clients.emplace(plugin, Client(load(plugin), options)).first->second;
-}
-
-Client::Client(const PJRT_Api& api, const Named<std::int64_t>& options) : api_(api) {
-  std::vector<PJRT_NamedValue> values;
-  for (const auto& [name, value] : options) {
-    values.push_back({.struct_size = PJRT_NamedValue_STRUCT_SIZE,
-                      .name = name.data(),
-                      .name_size = name.size(),
-                      .type = PJRT_NamedValue_kInt64,
-                      .int64_value = value,
-                      .value_size = 1});
-  }
-  client_ = LOCKSTEP_PJRT(api, Client_Create, .create_options = values.data(),
-                          .num_options = values.size())
-                .client;
+Client::Client(const PJRT_Api& api, const Options& options, Store* store) : api_(api) {
+  const std::vector<PJRT_NamedValue> values = named_values(options);
+  auto arguments = LOCKSTEP_PJRT_ARGS(Client_Create, .create_options = values.data(),
+                                      .num_options = values.size());
+  // Every client uses the same keys.
+  static std::atomic<int> connected = 0;
+  if (store != nullptr) connect(arguments, *store, std::to_string(connected++) + '/');
+  client_ = invoke(api, api.PJRT_Client_Create, "PJRT_Client_Create", arguments).client;
   const auto found = LOCKSTEP_PJRT(api, Client_AddressableDevices, .client = client_);
   devices_ = {found.addressable_devices, found.num_addressable_devices};
 }
 
-bool Client::spans_hosts() const {
-  return LOCKSTEP_PJRT(api_, Client_Devices, .client = client_).num_devices > devices_.size();
+std::vector<int> Client::own_ids() const {
+  std::vector<int> ids;
+  for (PJRT_Device* device : devices_) ids.push_back(id_of(api_, describe(api_, device)));
+  return ids;
+}
+
+std::size_t Client::devices_in_job() const {
+  return LOCKSTEP_PJRT(api_, Client_Devices, .client = client_).num_devices;
 }
 
 std::string Client::device_kind() const {
@@ -88,22 +79,9 @@ std::string Client::device_kind() const {
   return {kind.device_kind, kind.device_kind_size};
 }
 
-int Client::compute_capability() const {
-  const auto found = LOCKSTEP_PJRT(api_, DeviceDescription_Attributes,
-                                   .device_description = describe(api_, devices_[0]));
-  int major = 0;
-  for (const PJRT_NamedValue& each : std::span(found.attributes, found.num_attributes)) {
-    if (std::string_view(each.name, each.name_size) == "compute_capability" &&
-        each.type == PJRT_NamedValue_kString) {
-      std::from_chars(each.string_value, each.string_value + each.value_size, major);
-    }
-  }
-  return major;
-}
-
 std::int64_t Client::device_bytes() const {
   auto stats = LOCKSTEP_PJRT_ARGS(Device_MemoryStats, .device = devices_[0]);
-  const bool failed = discard(api_, api_.PJRT_Device_MemoryStats(&stats));
+  const bool failed = discard(api_, call(api_.PJRT_Device_MemoryStats, stats));
   return !failed && stats.bytes_limit_is_set ? stats.bytes_limit : 0;
 }
 
@@ -118,18 +96,15 @@ DeviceBuffer Client::upload(const Array& value, int device, std::vector<Event>& 
   return {api_, made.buffer};
 }
 
-Executable Client::compile(const std::string& stablehlo, int replicas,
+Executable Client::compile(const std::string& stablehlo, const std::vector<int>& assignment,
                            const Named<bool>& flags) const {
-  std::vector<int> ids;
-  for (PJRT_Device* device : devices_.first(replicas)) {
-    ids.push_back(id_of(api_, describe(api_, device)));
-  }
-  const std::string options = compile_options(ids, flags);
+  const std::string options = compile_options(assignment, flags);
   const PJRT_Program program = program_of(stablehlo);
   return {api_,
           LOCKSTEP_PJRT(api_, Client_Compile, .client = client_, .program = &program,
                         .compile_options = options.data(), .compile_options_size = options.size())
-              .executable};
+              .executable,
+          devices_};
 }
 
 }  // namespace lockstep::backend::xla::pjrt

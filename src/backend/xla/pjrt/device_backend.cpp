@@ -3,7 +3,8 @@
 #include <deque>
 #include <mutex>
 
-#include "backend/xla/pjrt/pjrt.hpp"
+#include "backend/xla/pjrt/devices.hpp"
+#include "backend/xla/settings.hpp"
 #include "backend/xla/stablehlo/stablehlo.hpp"
 #include "backend/xla/xla_backend.hpp"
 #include "core/fail.hpp"
@@ -15,14 +16,25 @@ namespace {
 
 /// One step that runs and one that is ready keep a device busy. More would only hold more batches.
 constexpr int most_steps_in_flight = 2;
-/// A client's number of CPU devices is fixed when it is made, and each has a thread.
-constexpr int least_cpu_devices = 8;
 
-Array late_array(const pjrt::DeviceBuffer& buffer, const Type& type) {
-  return LateElements::make_array(type,
-                                  [buffer, rank = type.shape.rank()](std::span<std::byte> into) {
-                                    buffer.download(into, rank);
-                                  });
+/// For starting a step or waiting for one. Other hosts' devices would wait for ever for a failed
+/// one.
+template <class Action>
+auto or_abandon(const std::shared_ptr<Cluster>& cluster, const Action& action) {
+  try {
+    return action();
+  } catch (const std::exception& error) {
+    if (cluster) cluster->abandon(error.what());
+    throw;
+  }
+}
+
+Array late_array(const pjrt::DeviceBuffer& buffer, const Type& type,
+                 const std::shared_ptr<Cluster>& cluster) {
+  return LateElements::make_array(
+      type, [buffer, cluster, rank = type.shape.rank()](std::span<std::byte> into) {
+        or_abandon(cluster, [&] { buffer.download(into, rank); });
+      });
 }
 
 struct ReplicatedBuffer : Buffer {
@@ -44,7 +56,7 @@ struct XlaProgram : Program {
     for (const graph::Id id : graph.outputs) output_types.push_back(graph[id].type);
   }
   [[nodiscard]] std::int64_t bytes_per_device() const override {
-    return executable.bytes_per_device();
+    return executable.compiled().bytes_per_device();
   }
 
   pjrt::Executable executable;
@@ -86,47 +98,62 @@ class InFlight {
 
 class DeviceBackend : public Backend {
  public:
-  DeviceBackend(const pjrt::Client& client, Platform platform, int replicas,
-                MatrixPrecision precision)
-      : client_(client), platform_(platform), replicas_(replicas), precision_(precision) {}
+  DeviceBackend(Platform platform, const Devices& devices, Settings settings,
+                std::shared_ptr<Cluster> cluster)
+      : client_(devices.client),
+        own_(devices.own),
+        assignment_(devices.assignment),
+        platform_(platform),
+        settings_(std::move(settings)),
+        cluster_(std::move(cluster)) {}
 
   [[nodiscard]] std::string devices() const override {
-    return fmt::format("xla {} {}", static_cast<const void*>(&client_), replicas_);
+    return fmt::format("xla {} {}", static_cast<const void*>(&client_), replicas());
   }
   [[nodiscard]] std::string signature() const override {
-    return fmt::format("{} precision={}", devices(), static_cast<int>(precision_));
+    return devices() + ' ' + settings_.text();
   }
-  [[nodiscard]] int replicas() const override { return replicas_; }
+  [[nodiscard]] int replicas() const override { return static_cast<int>(assignment_.size()); }
   [[nodiscard]] Traits traits() const override {
-    return {.description = fmt::format("{} x {}, through XLA", replicas_, client_.device_kind()),
-            .device_bytes = platform_ == Platform::cpu ? available_memory() / replicas_
-                                                       : client_.device_bytes(),
-            .uses_host_memory = platform_ == Platform::cpu,
-            .precision = precision_,
-            .steps_ahead = most_steps_in_flight};
+    return {
+        .description = fmt::format("{} x {}{}, through XLA", replicas(), client_.device_kind(),
+                                   cluster_ ? fmt::format(" on {} ranks", cluster_->size()) : ""),
+        .device_bytes =
+            platform_ == Platform::cpu ? available_memory() / own_ : client_.device_bytes(),
+        .uses_host_memory = platform_ == Platform::cpu,
+        .precision = settings_.precision,
+        .steps_ahead = most_steps_in_flight};
   }
 
   std::unique_ptr<Buffer> upload(const Array& value) override {
     auto buffer = std::make_unique<ReplicatedBuffer>();
     buffer->type = type_of(value);
     InFlight copies(client_);
-    for (int i = 0; i < replicas_; ++i) buffer->copies.push_back(copies.upload(value, i));
+    for (int i = 0; i < own_; ++i) buffer->copies.push_back(copies.upload(value, i));
     copies.wait();
     return buffer;
   }
 
   std::shared_ptr<Program> compile(const graph::Graph& graph) override {
-    // The CPU plugin's maximum and minimum would otherwise drop NaN.
-    const Named<bool> keep_nan = {{"xla_cpu_enable_fast_min_max", false}};
-    const Named<bool> flags = platform_ == Platform::cpu ? keep_nan : Named<bool>();
-    const Module module = to_compile(graph, precision_);
+    const Module module = to_compile(graph, settings_.precision);
     return std::make_shared<XlaProgram>(graph, module,
-                                        client_.compile(module.text, replicas_, flags));
+                                        client_.compile(module.text, assignment_, settings_.flags));
   }
 
   std::vector<Array> run(Program& program, std::span<const Array> inputs,
                          std::span<Buffer* const> variables) override {
-    const auto& compiled = static_cast<XlaProgram&>(program);
+    return or_abandon(cluster_,
+                      [&] { return start(static_cast<XlaProgram&>(program), inputs, variables); });
+  }
+
+  void wait() override {
+    const std::scoped_lock lock(mutex_);
+    or_abandon(cluster_, [&] { finish_all_but(0); });
+  }
+
+ private:
+  std::vector<Array> start(const XlaProgram& compiled, std::span<const Array> inputs,
+                           std::span<Buffer* const> variables) {
     const graph::Graph& interface = compiled.interface;
     const auto copies_of = [&](int parameter) -> std::vector<pjrt::DeviceBuffer>& {
       return static_cast<ReplicatedBuffer*>(variables[parameter - interface.inputs])->copies;
@@ -134,9 +161,9 @@ class DeviceBackend : public Backend {
     const std::scoped_lock lock(mutex_);
     auto step = std::make_unique<InFlight>(client_);
     std::vector<pjrt::DeviceBuffer> uploaded;
-    std::vector<std::vector<PJRT_Buffer*>> arguments(replicas_);
+    std::vector<std::vector<PJRT_Buffer*>> arguments(own_);
     for (const int parameter : compiled.arguments) {
-      for (int i = 0; i < replicas_; ++i) {
+      for (int i = 0; i < own_; ++i) {
         if (parameter >= interface.inputs) {
           arguments[i].push_back(copies_of(parameter)[i].handle());
           continue;
@@ -154,23 +181,17 @@ class DeviceBackend : public Backend {
         compiled.executable.start(arguments, first_update + interface.updates.size(), step->events);
     in_flight_.push_back(std::move(step));
     for (std::size_t j = 0; j < interface.updates.size(); ++j) {
-      for (int i = 0; i < replicas_; ++i) {
+      for (int i = 0; i < own_; ++i) {
         copies_of(interface.updates[j].parameter)[i] = results[i][first_update + j];
       }
     }
     std::vector<Array> outputs(first_update);
     for (std::size_t j = 0; j < first_update; ++j) {
-      outputs[j] = late_array(results[0][j], compiled.output_types[j]);
+      outputs[j] = late_array(results[0][j], compiled.output_types[j], cluster_);
     }
     return outputs;
   }
 
-  void wait() override {
-    const std::scoped_lock lock(mutex_);
-    finish_all_but(0);
-  }
-
- private:
   void finish_all_but(std::size_t latest) {
     while (in_flight_.size() > latest) {
       const std::unique_ptr<InFlight> oldest = std::move(in_flight_.front());
@@ -180,51 +201,22 @@ class DeviceBackend : public Backend {
   }
 
   const pjrt::Client& client_;
+  int own_;
+  std::vector<int> assignment_;
   Platform platform_;
-  int replicas_;
-  MatrixPrecision precision_;
+  Settings settings_;
+  std::shared_ptr<Cluster> cluster_;
   std::mutex mutex_;
   std::deque<std::unique_ptr<InFlight>> in_flight_;
 };
 
-[[noreturn]] void refuse_pod_slice() {
-  fail(ErrorKind::unavailable,
-       "this machine is one host of a TPU pod slice, and several hosts are not yet supported.",
-       Hint("Use a TPU with a single host, such as a v5e-8."));
-}
-
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(Platform platform, int replicas, MatrixPrecision precision) {
-  // Before the plugin is loaded: on a slice, that would wait for all the other hosts.
-  if (platform == Platform::tpu && is_in_pod_slice()) refuse_pod_slice();
-  if (!has_hardware(platform)) {
-    fail(ErrorKind::unavailable, "this machine has no {}.",
-         platform == Platform::tpu ? "TPU" : "NVIDIA GPU with a driver",
-         Hint("On one that has, pip install {} fetches the plugin.", pip_package(platform)));
-  }
-  const std::filesystem::path plugin = require_plugin(platform);
-  prepare_to_load(platform, plugin);
-  Named<std::int64_t> options;
-  if (platform == Platform::cpu) {
-    options.set("cpu_device_count", std::max(replicas, least_cpu_devices));
-  }
-  const pjrt::Client& client = pjrt::Client::of(plugin, options);
-  if (client.spans_hosts()) refuse_pod_slice();
-  if (client.devices() < std::max(replicas, 1)) {
-    fail(ErrorKind::unavailable, "this process has {} such devices, and not {}.", client.devices(),
-         std::max(replicas, 1),
-         Hint("{}", platform == Platform::cpu
-                        ? "Their number is fixed at first use: make the largest strategy first."
-                        : "Ask for fewer, or give no number to use them all."));
-  }
-  if (precision == MatrixPrecision::automatic) {
-    // NVIDIA's tensor cores have had bf16 since Ampere.
-    const bool has_bf16 = platform == Platform::tpu || client.compute_capability() >= 8;
-    precision = has_bf16 ? MatrixPrecision::bf16 : MatrixPrecision::f32;
-  }
-  return std::make_unique<DeviceBackend>(client, platform,
-                                         replicas > 0 ? replicas : client.devices(), precision);
+std::unique_ptr<Backend> make_backend(Platform platform, int count, const StrategyOptions& options,
+                                      const std::shared_ptr<Cluster>& cluster) {
+  const Devices devices = open_devices(platform, count, options, cluster.get());
+  return std::make_unique<DeviceBackend>(platform, devices,
+                                         Settings(platform, options, devices.capability), cluster);
 }
 
 }  // namespace lockstep::backend::xla

@@ -1,4 +1,6 @@
 // Compiling programs, and running them.
+#include <algorithm>
+
 #include "backend/xla/pjrt/api.hpp"
 #include "xla/compile_options.pb.h"
 
@@ -31,23 +33,31 @@ PJRT_Program program_of(const std::string& stablehlo) {
           .format_size = format.size()};
 }
 
-std::int64_t measure_and_destroy(const PJRT_Api& api, PJRT_Executable* executable) {
-  const std::shared_ptr<PJRT_Executable> owned(executable,
-                                               LOCKSTEP_PJRT_DELETER(api, Executable, executable));
+Compiled::Compiled(const PJRT_Api& api, PJRT_Executable* executable)
+    : api_(&api), executable_(executable, LOCKSTEP_PJRT_DELETER(api, Executable, executable)) {}
+
+std::int64_t Compiled::bytes_per_device() const {
   const auto stats =
-      LOCKSTEP_PJRT(api, Executable_GetCompiledMemoryStats, .executable = executable);
+      LOCKSTEP_PJRT(*api_, Executable_GetCompiledMemoryStats, .executable = executable_.get());
   return stats.generated_code_size_in_bytes + stats.argument_size_in_bytes +
          stats.output_size_in_bytes - stats.alias_size_in_bytes + stats.temp_size_in_bytes;
 }
 
-Executable::Executable(const PJRT_Api& api, PJRT_LoadedExecutable* executable)
+Executable::Executable(const PJRT_Api& api, PJRT_LoadedExecutable* executable,
+                       std::span<PJRT_Device* const> devices)
     : api_(&api),
-      executable_(executable, LOCKSTEP_PJRT_DELETER(api, LoadedExecutable, executable)) {}
+      executable_(executable, LOCKSTEP_PJRT_DELETER(api, LoadedExecutable, executable)) {
+  const auto used =
+      LOCKSTEP_PJRT(api, LoadedExecutable_AddressableDevices, .executable = executable);
+  for (PJRT_Device* device : std::span(used.addressable_devices, used.num_addressable_devices)) {
+    order_.push_back(std::ranges::find(devices, device) - devices.begin());
+  }
+}
 
-std::int64_t Executable::bytes_per_device() const {
-  return measure_and_destroy(*api_, LOCKSTEP_PJRT(*api_, LoadedExecutable_GetExecutable,
-                                                  .loaded_executable = executable_.get())
-                                        .executable);
+Compiled Executable::compiled() const {
+  return {*api_, LOCKSTEP_PJRT(*api_, LoadedExecutable_GetExecutable,
+                               .loaded_executable = executable_.get())
+                     .executable};
 }
 
 std::vector<std::vector<DeviceBuffer>> Executable::start(
@@ -58,7 +68,7 @@ std::vector<std::vector<DeviceBuffer>> Executable::start(
   std::vector<PJRT_Buffer* const*> argument_lists(replicas);
   std::vector<PJRT_Buffer**> result_lists(replicas);
   for (std::size_t i = 0; i < replicas; ++i) {
-    argument_lists[i] = arguments[i].data();
+    argument_lists[i] = arguments.at(order_.at(i)).data();
     result_lists[i] = made.data() + i * results;
   }
   std::vector<PJRT_Event*> events(replicas);
@@ -70,23 +80,15 @@ std::vector<std::vector<DeviceBuffer>> Executable::start(
   std::vector<std::vector<DeviceBuffer>> buffers(replicas);
   for (std::size_t i = 0; i < replicas; ++i) {
     finished.emplace_back(*api_, events[i]);
-    for (std::size_t j = 0; j < results; ++j) buffers[i].emplace_back(*api_, result_lists[i][j]);
+    for (std::size_t j = 0; j < results; ++j)
+      buffers[order_[i]].emplace_back(*api_, result_lists[i][j]);
   }
   return buffers;
 }
 
-Topology::Topology(const PJRT_Api& api, const std::string& name,
-                   const Named<std::vector<std::int64_t>>& options)
+Topology::Topology(const PJRT_Api& api, const std::string& name, const Options& options)
     : api_(api) {
-  std::vector<PJRT_NamedValue> values;
-  for (const auto& [option, numbers] : options) {
-    values.push_back({.struct_size = PJRT_NamedValue_STRUCT_SIZE,
-                      .name = option.data(),
-                      .name_size = option.size(),
-                      .type = PJRT_NamedValue_kInt64List,
-                      .int64_array_value = numbers.data(),
-                      .value_size = numbers.size()});
-  }
+  const std::vector<PJRT_NamedValue> values = named_values(options);
   topology_.reset(LOCKSTEP_PJRT(api, TopologyDescription_Create, .topology_name = name.data(),
                                 .topology_name_size = name.size(), .create_options = values.data(),
                                 .num_options = values.size())
@@ -99,13 +101,13 @@ Topology::Topology(const PJRT_Api& api, const std::string& name,
   }
 }
 
-std::int64_t Topology::compile(const std::string& stablehlo) const {
-  const std::string options = compile_options(device_ids_);
+Compiled Topology::compile(const std::string& stablehlo, const Named<bool>& flags) const {
+  const std::string options = compile_options(device_ids_, flags);
   const PJRT_Program program = program_of(stablehlo);
-  return measure_and_destroy(
-      api_, LOCKSTEP_PJRT(api_, Compile, .topology = topology_.get(), .program = &program,
-                          .compile_options = options.data(), .compile_options_size = options.size())
-                .executable);
+  return {api_,
+          LOCKSTEP_PJRT(api_, Compile, .topology = topology_.get(), .program = &program,
+                        .compile_options = options.data(), .compile_options_size = options.size())
+              .executable};
 }
 
 }  // namespace lockstep::backend::xla::pjrt

@@ -4,8 +4,10 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
+#include "backend/cluster.hpp"
 #include "core/types.hpp"
 
 struct PJRT_Api;
@@ -13,11 +15,16 @@ struct PJRT_Buffer;
 struct PJRT_Client;
 struct PJRT_Device;
 struct PJRT_Event;
+struct PJRT_Executable;
 struct PJRT_LoadedExecutable;
 struct PJRT_TopologyDescription;
 
 // PJRT's C interface, as a class for each handle. Every failure is an Error.
 namespace lockstep::backend::xla::pjrt {
+
+/// Of a client or a topology. Each plugin has its own.
+using Options =
+    Named<std::variant<bool, std::int64_t, float, std::string, std::vector<std::int64_t>>>;
 
 /// Loads a plugin, once for each path and for the life of the process.
 const PJRT_Api& load(const std::filesystem::path& plugin);
@@ -48,48 +55,62 @@ class DeviceBuffer {
   std::shared_ptr<PJRT_Buffer> buffer_;
 };
 
+/// What the compiler has made, apart from any device.
+class Compiled {
+ public:
+  Compiled(const PJRT_Api& api, PJRT_Executable* executable);
+
+  [[nodiscard]] std::int64_t bytes_per_device() const;
+  [[nodiscard]] PJRT_Executable* handle() const { return executable_.get(); }
+
+ private:
+  const PJRT_Api* api_;
+  std::shared_ptr<PJRT_Executable> executable_;
+};
+
 /// A compiled program on its devices.
 class Executable {
  public:
-  Executable(const PJRT_Api& api, PJRT_LoadedExecutable* executable);
+  /// `devices` are those of the client that it is loaded on.
+  Executable(const PJRT_Api& api, PJRT_LoadedExecutable* executable,
+             std::span<PJRT_Device* const> devices);
 
-  /// Starts a run and returns at once, with an event for each replica added to `finished`.
-  /// Arguments and results are by replica.
+  /// Starts a run and returns at once, with an event for each device added to `finished`.
+  /// Arguments and results are by the client's own devices.
   std::vector<std::vector<DeviceBuffer>> start(
       const std::vector<std::vector<PJRT_Buffer*>>& arguments, std::size_t results,
       std::vector<Event>& finished) const;
-  [[nodiscard]] std::int64_t bytes_per_device() const;
+  [[nodiscard]] Compiled compiled() const;
 
  private:
   const PJRT_Api* api_;
   std::shared_ptr<PJRT_LoadedExecutable> executable_;
+  /// The client's devices, in the order in which a run takes them.
+  std::vector<std::size_t> order_;
 };
 
-/// A plugin's devices. It is never destroyed: it may own threads that outlive `main`.
+/// A plugin's devices. They are never closed: they may own threads that outlive `main`.
 class Client {
  public:
-  /// The plugin's one client. `options` count only for the call that makes it.
-  static Client& of(const std::filesystem::path& plugin, const Named<std::int64_t>& options);
+  /// With a store, every process of the job must make one.
+  Client(const PJRT_Api& api, const Options& options, Store* store = nullptr);
 
-  [[nodiscard]] int devices() const { return static_cast<int>(devices_.size()); }
-  /// Whether there are further devices that only other hosts can reach.
-  [[nodiscard]] bool spans_hosts() const;
+  /// The ids of this process's devices. Other calls count them from 0, in this order.
+  [[nodiscard]] std::vector<int> own_ids() const;
+  /// Those of all processes.
+  [[nodiscard]] std::size_t devices_in_job() const;
   /// "NVIDIA H100", "TPU v5 lite".
   [[nodiscard]] std::string device_kind() const;
-  /// The major version of a CUDA device's compute capability; 0 for any other device.
-  [[nodiscard]] int compute_capability() const;
   /// 0 if the plugin does not say.
   [[nodiscard]] std::int64_t device_bytes() const;
 
   /// Starts a copy, and adds an event to `copied`. Until that is done, `value` must stay alive.
   DeviceBuffer upload(const Array& value, int device, std::vector<Event>& copied) const;
-  /// For the first `replicas` devices. `flags` are XLA's own.
-  [[nodiscard]] Executable compile(const std::string& stablehlo, int replicas,
+  /// `assignment` has each replica's device, by id. `flags` are XLA's own.
+  [[nodiscard]] Executable compile(const std::string& stablehlo, const std::vector<int>& assignment,
                                    const Named<bool>& flags) const;
 
  private:
-  Client(const PJRT_Api& api, const Named<std::int64_t>& options);
-
   const PJRT_Api& api_;
   PJRT_Client* client_ = nullptr;
   std::span<PJRT_Device* const> devices_;
@@ -98,12 +119,11 @@ class Client {
 /// Devices that need not be there, to compile for.
 class Topology {
  public:
-  Topology(const PJRT_Api& api, const std::string& name,
-           const Named<std::vector<std::int64_t>>& options);
+  Topology(const PJRT_Api& api, const std::string& name, const Options& options);
 
   [[nodiscard]] int devices() const { return static_cast<int>(device_ids_.size()); }
-  /// Compiles a program for all the devices, and returns the memory that it needs on each.
-  [[nodiscard]] std::int64_t compile(const std::string& stablehlo) const;
+  /// For all the devices.
+  [[nodiscard]] Compiled compile(const std::string& stablehlo, const Named<bool>& flags) const;
 
  private:
   const PJRT_Api& api_;

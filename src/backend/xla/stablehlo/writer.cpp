@@ -214,6 +214,7 @@ Value Writer::contraction(std::string_view name, Value a, Value b, const Shape& 
                   ", precision_config = [#stablehlo<precision HIGHEST>, "
                   "#stablehlo<precision HIGHEST>]");
   }
+  if (precision_ == MatrixPrecision::tf32) return op(name, {a, b}, shape, "f32", attributes);
   a = convert(a, "bf16");
   b = convert(b, "bf16");
   // cuDNN convolves bf16 only into bf16.
