@@ -66,8 +66,7 @@ if(LOCKSTEP_HAS_XLA)
   add_dependencies(cluster_tests cuda_stand_in gpu_stand_in)
 
   # For scripts/checks/h100.
-  add_executable(gpu_compiler jobs/gpu_compiler.cpp)
-  target_include_directories(gpu_compiler SYSTEM PRIVATE ${PJRT_INCLUDE_DIR})
+  add_executable(gpu_compiler EXCLUDE_FROM_ALL jobs/gpu_compiler.cpp)
   target_link_libraries(gpu_compiler PRIVATE lockstep_test_options ${library_objects})
 endif()
 

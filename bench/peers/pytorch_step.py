@@ -40,6 +40,7 @@ def make_step(options: argparse.Namespace, ranks: int) -> Any:
         model = model.to(memory_format=layout)
         inputs = torch.rand(rows, 3, options.size, options.size).to(memory_format=layout)
         labels = torch.randint(IMAGE_CLASSES, (rows,))
+    model, inputs, labels = (each.to(options.device) for each in (model, inputs, labels))
     model.train(not options.predict)
     if options.setup == "compiled":
         model = torch.compile(model)
@@ -59,7 +60,7 @@ def make_step(options: argparse.Namespace, ranks: int) -> Any:
 
     def step() -> None:
         optimizer.zero_grad()
-        with torch.autocast("cpu", torch.bfloat16) if in_bf16 else nullcontext():
+        with torch.autocast(options.device, torch.bfloat16) if in_bf16 else nullcontext():
             loss = F.cross_entropy(model(inputs), labels)
         loss.backward()
         optimizer.step()
@@ -77,7 +78,10 @@ def main() -> None:
     parser.add_argument("--setup", choices=SETUPS, default=SETUPS[0])
     parser.add_argument("--precision", choices=["f32", "bf16"], default="f32")
     parser.add_argument("--predict", action="store_true")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     options = parser.parse_args()
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = False
     if options.threads:
         torch.set_num_threads(options.threads)
     ranks = int(os.environ.get("WORLD_SIZE", "1"))
@@ -88,10 +92,17 @@ def main() -> None:
     step()
     first_step_s = age_of_process()
     seconds = []
-    for _ in range(options.steps):
+    # A GPU runs behind its host, so there the steps are timed together.
+    on_gpu = options.device == "cuda"
+    for together in [options.steps] if on_gpu else [1] * options.steps:
+        if on_gpu:
+            torch.cuda.synchronize()
         start = time.perf_counter()
-        step()
-        seconds.append(time.perf_counter() - start)
+        for _ in range(together):
+            step()
+        if on_gpu:
+            torch.cuda.synchronize()
+        seconds.append((time.perf_counter() - start) / together)
 
     if os.environ.get("RANK", "0") == "0":
         results = {

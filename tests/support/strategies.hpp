@@ -26,11 +26,12 @@ inline std::vector<std::string> strategy_names(std::vector<std::string> usual = 
 }
 
 /// Three threads, on any machine, so that work is shared out unevenly; or LOCKSTEP_TEST_CORES.
-/// A GPU is asked to repeat its bits.
+/// A GPU is asked to repeat its bits, and to leave room for other tests.
 inline Strategy make_strategy(const std::string& name) {
   const char* cores = std::getenv("LOCKSTEP_TEST_CORES");
-  return Strategy(name,
-                  {.threads = cores != nullptr ? std::atoi(cores) : 3, .deterministic = true});
+  return Strategy(name, {.threads = cores != nullptr ? std::atoi(cores) : 3,
+                         .deterministic = true,
+                         .preallocate = false});
 }
 
 /// "xla_cpu_8" for "xla-cpu:8", since a test's name is an identifier.

@@ -10,6 +10,7 @@
 #include "support/process.hpp"
 #include "support/testing.hpp"
 #include "support/training.hpp"
+#include "xla/setting.hpp"
 
 namespace lockstep::test {
 namespace {
@@ -18,20 +19,6 @@ using backend::xla::Platform;
 
 const std::string tool = LOCKSTEP_BIN "/lockstep";
 const FitOptions quiet{.verbose = false};
-
-/// Sets an environment variable for as long as it lives.
-class Setting {
- public:
-  Setting(const char* name, const std::string& value) : name_(name) {
-    setenv(name, value.c_str(), 1);
-  }
-  ~Setting() { unsetenv(name_); }
-  Setting(const Setting&) = delete;
-  Setting& operator=(const Setting&) = delete;
-
- private:
-  const char* name_;
-};
 
 const Arrays many_rows = {{"x", Array(f32, {1 << 20, 2})}};
 

@@ -17,6 +17,8 @@ Settings::Settings(Platform platform, const StrategyOptions& options, int capabi
   // The CPU plugin's maximum and minimum would otherwise drop NaN.
   if (platform == Platform::cpu) flags.set("xla_cpu_enable_fast_min_max", false);
   if (platform != Platform::gpu) return;
+  // XLA would otherwise drop the roundings to bf16, and keep those values as f32.
+  flags.set("xla_allow_excess_precision", false);
   // Hosts that share the tuning wait for one another, even for one that has failed to read its
   // batch.
   flags.set("xla_gpu_shard_autotuning", false);

@@ -61,7 +61,6 @@ class Compiled {
   Compiled(const PJRT_Api& api, PJRT_Executable* executable);
 
   [[nodiscard]] std::int64_t bytes_per_device() const;
-  [[nodiscard]] PJRT_Executable* handle() const { return executable_.get(); }
 
  private:
   const PJRT_Api* api_;

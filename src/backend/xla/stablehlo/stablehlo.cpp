@@ -88,7 +88,7 @@ Value write_reduce(Writer& out, const Node& node, const Value& x) {
   unreachable();
 }
 
-Value write_dot_general(Writer& out, const Node& node, const Operands& x) {
+Value write_dot_general(Writer& out, const Node& node, const Operands& x, bool is_rounded) {
   const int leading = node.type.shape.rank() - 2;
   const auto is_swapped = [&](int side) {
     return node.get<attr::Matmul>().transposed[side] ? 1 : 0;
@@ -102,12 +102,13 @@ Value write_dot_general(Writer& out, const Node& node, const Operands& x) {
               ? ""
               : fmt::format("lhs_batching_dimensions = [{0}], rhs_batching_dimensions = [{0}], ",
                             listed(first_numbers(leading))),
-          leading + 1 - is_swapped(0), leading + is_swapped(1)));
+          leading + 1 - is_swapped(0), leading + is_swapped(1)),
+      is_rounded);
 }
 
-Value write_matmul(Writer& out, const Node& node, const Operands& x) {
+Value write_matmul(Writer& out, const Node& node, const Operands& x, bool is_rounded) {
   switch (static_cast<graph::MatmulOp>(node.op)) {
-    case graph::MatmulOp::matmul: return write_dot_general(out, node, x);
+    case graph::MatmulOp::matmul: return write_dot_general(out, node, x, is_rounded);
   }
   unreachable();
 }
@@ -146,14 +147,26 @@ Value write_collective(Writer& out, const Node& node, const Operands& x, int rep
   unreachable();
 }
 
-Value write_node(Writer& out, const Node& node, const Operands& x, int replicas) {
+/// By node, whether nothing reads it but a rounding to bf16.
+std::vector<bool> find_rounded(const graph::Graph& graph) {
+  const std::vector<int> uses = graph::count_uses(graph);
+  std::vector<bool> rounded(graph.size(), false);
+  for (const Node& node : graph.nodes) {
+    if (node.op == Op::convert && node.type.dtype == bf16)
+      rounded[node.operands[0]] = uses[node.operands[0]] == 1;
+  }
+  return rounded;
+}
+
+Value write_node(Writer& out, const Node& node, const Operands& x, int replicas, bool is_rounded) {
   out.locate(node);
   switch (graph::family_of(node.op)) {
     case Family::source: return write_source(out, node);
     case Family::elementwise: return write_elementwise(out, node, x);
-    case Family::layout: return write_layout(out, node, x);
+    case Family::layout:
+      return out.narrowed(x, [&](const Operands& each) { return write_layout(out, node, each); });
     case Family::reduce: return write_reduce(out, node, x[0]);
-    case Family::matmul: return write_matmul(out, node, x);
+    case Family::matmul: return write_matmul(out, node, x, is_rounded);
     case Family::conv: return write_conv(out, node, x);
     case Family::pool: return write_pool(out, node, x);
     case Family::index: return write_index(out, node, x);
@@ -170,12 +183,13 @@ void append_item(std::string& list, const std::string& item) {
 
 Module to_stablehlo(const graph::Graph& graph, MatrixPrecision precision) {
   Writer out(precision);
+  const std::vector<bool> rounded = find_rounded(graph);
   std::vector<Value> values;
   std::map<int, Value> arguments;
   for (const Node& node : graph.nodes) {
     Operands operands;
     for (const graph::Id id : node.operands) operands.push_back(values[id]);
-    values.push_back(write_node(out, node, operands, graph.replicas));
+    values.push_back(write_node(out, node, operands, graph.replicas, rounded[values.size()]));
     if (node.op == Op::parameter) arguments[node.get<attr::Parameter>().index] = values.back();
   }
 

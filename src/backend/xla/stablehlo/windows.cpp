@@ -19,6 +19,12 @@ struct Axis {
   [[nodiscard]] std::int64_t transposed_after() const { return input + before - reach(); }
   /// The padding after the input that the last window reaches. It is negative if that stops short.
   [[nodiscard]] std::int64_t used_after() const { return span() + reach() - 1 - input - before; }
+  /// As a ViT's first layer does. XLA takes the gradient of such a kernel for a forward
+  /// convolution.
+  [[nodiscard]] bool cuts_few_patches() const {
+    return size > 1 && stride == size && dilation == 1 && before == 0 && used_after() <= 0 &&
+           output <= 2 * size;
+  }
 
   std::int64_t input;
   std::int64_t output;
@@ -60,16 +66,11 @@ class WindowWriter {
                      1});
   }
 
-  Value conv_input_grad(const Value& upstream, Value kernel, const Shape& shape) {
-    if (groups_ > 1) {
-      // The groups move from the kernel's outputs to its inputs, which are now what is made.
-      const Shape was = kernel.shape;
-      kernel = out_.reshape(kernel, {was[0], was[1], was[2], groups_, was[3] / groups_});
-      kernel = out_.reshape(out_.transpose(kernel, {0, 1, 3, 2, 4}),
-                            {was[0], was[1], groups_ * was[2], was[3] / groups_});
-    }
-    kernel = out_.like("reverse", {kernel}, "dimensions = " + array_of({0, 1}));
-    return convolve(upstream, kernel, shape, "[b, 0, 1, f]x[0, 1, o, i]->[b, 0, 1, f]",
+  Value conv_input_grad(const Value& upstream, const Value& kernel, const Shape& shape) {
+    const Value reversed = out_.narrowed({kernel}, [&](const std::vector<Value>& x) {
+      return out_.like("reverse", {regrouped(x[0])}, "dimensions = " + array_of({0, 1}));
+    });
+    return convolve(upstream, reversed, shape, "[b, 0, 1, f]x[0, 1, o, i]->[b, 0, 1, f]",
                     {{1, 1},
                      both(&Axis::transposed_before),
                      both(&Axis::transposed_after),
@@ -80,6 +81,8 @@ class WindowWriter {
   }
 
   Value conv_kernel_grad(const Value& images, const Value& upstream, const Shape& shape) {
+    if (groups_ == 1 && y_.cuts_few_patches() && x_.cuts_few_patches())
+      return patches_grad(images, upstream, shape);
     return convolve(images, upstream, shape, "[f, 0, 1, b]x[i, 0, 1, o]->[0, 1, b, f]",
                     {both(&Axis::dilation),
                      both(&Axis::before),
@@ -91,10 +94,11 @@ class WindowWriter {
   }
 
   Value pool(const Value& images, bool largest, const Shape& shape) {
-    const Value start = largest ? lowest() : zero();
+    const Value start = largest ? out_.convert(lowest(), images.element) : zero();
     const Value padded = pad(images, start, both(&Axis::before), both(&Axis::after));
-    return out_.op("reduce_window", {padded, start}, shape, "f32", window(both(&Axis::stride)),
-                   {Writer::region(largest ? "maximum" : "add", "f32")});
+    return out_.op("reduce_window", {padded, start}, shape, images.element,
+                   window(both(&Axis::stride)),
+                   {Writer::region(largest ? "maximum" : "add", images.element)});
   }
 
   Value max_pool_grad(const Value& images, const Value& upstream) {
@@ -131,6 +135,30 @@ class WindowWriter {
   Value zero() { return out_.constant(Array::scalar(0.F)); }
   Value lowest() { return out_.constant(Array::scalar(-std::numeric_limits<float>::infinity())); }
 
+  /// Moves the groups from the kernel's outputs to its inputs, which the gradient makes.
+  Value regrouped(const Value& kernel) {
+    if (groups_ == 1) return kernel;
+    const Shape& was = kernel.shape;
+    const Value apart = out_.reshape(kernel, {was[0], was[1], was[2], groups_, was[3] / groups_});
+    return out_.reshape(out_.transpose(apart, {0, 1, 3, 2, 4}),
+                        {was[0], was[1], groups_ * was[2], was[3] / groups_});
+  }
+
+  /// The kernel's gradient as one matrix product, where no windows overlap.
+  Value patches_grad(const Value& images, const Value& upstream, const Shape& shape) {
+    const Value patches = out_.narrowed({images}, [&](const std::vector<Value>& x) {
+      const Shape& whole = images.shape;
+      const Value covered = out_.slice(
+          x[0], {0, 0, 0, 0}, {whole[0], y_.output * y_.size, x_.output * x_.size, whole[3]});
+      return out_.reshape(covered, {whole[0], y_.output, y_.size, x_.output, x_.size, whole[3]});
+    });
+    return out_.contraction("dot_general", patches, upstream, shape,
+                            "dot_dimension_numbers = #stablehlo.dot<lhs_contracting_dimensions = "
+                            "[0, 1, 3], rhs_contracting_dimensions = [0, 1, 2]>",
+                            false);
+  }
+
+  /// cuDNN convolves bf16 only into bf16.
   Value convolve(const Value& a, const Value& b, const Shape& shape, std::string_view layout,
                  const Geometry& g) {
     return out_.contraction(
@@ -141,7 +169,8 @@ class WindowWriter {
             "feature_group_count = {} : i64, batch_group_count = {} : i64",
             array_of(g.strides), g.before[0], g.after[0], g.before[1], g.after[1],
             array_of(g.input_dilation), array_of(g.kernel_dilation), layout, g.feature_groups,
-            g.batch_groups));
+            g.batch_groups),
+        true);
   }
 
   Value pad(const Value& images, const Value& filler, const Sizes& before, const Sizes& after,
@@ -153,7 +182,7 @@ class WindowWriter {
     }
     const auto spatial = [](const Sizes& two) { return array_of({0, two[0], two[1], 0}); };
     return out_.op(
-        "pad", {images, filler}, shape, "f32",
+        "pad", {images, filler}, shape, images.element,
         fmt::format("edge_padding_low = {}, edge_padding_high = {}, interior_padding = {}",
                     spatial(before), spatial(after), spatial(between)));
   }
@@ -192,7 +221,9 @@ Value write_pool(Writer& out, const graph::Node& node, const std::vector<Value>&
   const Shape& shape = node.type.shape;
   switch (static_cast<PoolOp>(node.op)) {
     case PoolOp::max_pool:
-      return WindowWriter(out, window, x[0].shape, shape).pool(x[0], true, shape);
+      return out.narrowed(x, [&](const std::vector<Value>& images) {
+        return WindowWriter(out, window, x[0].shape, shape).pool(images[0], true, shape);
+      });
     case PoolOp::sum_pool:
       return WindowWriter(out, window, x[0].shape, shape).pool(x[0], false, shape);
     case PoolOp::max_pool_grad:

@@ -162,7 +162,19 @@ Value Writer::slice(const Value& x, const Sizes& starts, const Shape& shape) {
 }
 
 Value Writer::convert(const Value& x, std::string_view element) {
-  return x.element == element ? x : op("convert", {x}, x.shape, element);
+  if (x.element == element) return x;
+  if (element == "bf16" && !x.narrow.empty()) return {x.narrow, x.shape, "bf16"};
+  Value result = op("convert", {x}, x.shape, element);
+  if (x.element == "bf16" && element == "f32") result.narrow = x.name;
+  return result;
+}
+
+Value Writer::narrowed(std::vector<Value> operands,
+                       const std::function<Value(const std::vector<Value>&)>& write) {
+  if (std::ranges::any_of(operands, [](const Value& x) { return x.narrow.empty(); }))
+    return write(operands);
+  for (Value& x : operands) x = convert(x, "bf16");
+  return convert(write(operands), "f32");
 }
 
 Value Writer::compare(std::string_view direction, const Value& a, const Value& b) {
@@ -206,7 +218,7 @@ Value Writer::descending_order(const Value& x) {
 }
 
 Value Writer::contraction(std::string_view name, Value a, Value b, const Shape& shape,
-                          const std::string& attributes) {
+                          const std::string& attributes, bool is_rounded) {
   if (precision_ == MatrixPrecision::f32) {
     // Left to themselves, a TPU multiplies f32 as bf16, and a GPU as TF32.
     return op(name, {a, b}, shape, "f32",
@@ -217,9 +229,7 @@ Value Writer::contraction(std::string_view name, Value a, Value b, const Shape& 
   if (precision_ == MatrixPrecision::tf32) return op(name, {a, b}, shape, "f32", attributes);
   a = convert(a, "bf16");
   b = convert(b, "bf16");
-  // cuDNN convolves bf16 only into bf16.
-  return convert(op(name, {a, b}, shape, name == "convolution" ? "bf16" : "f32", attributes),
-                 "f32");
+  return convert(op(name, {a, b}, shape, is_rounded ? "bf16" : "f32", attributes), "f32");
 }
 
 }  // namespace lockstep::backend::xla

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,9 @@ struct Value {
   std::string name;
   Shape shape;
   std::string_view element;
+  /// If it was widened from bf16, the name of that. Ops that can take it are given it, since XLA
+  /// recognises a convolution's gradient, for one, only with no conversion in between.
+  std::string narrow{};
 };
 
 std::string_view element_of(DType dtype);
@@ -52,14 +56,18 @@ class Writer {
   Value transpose(const Value& x, const Sizes& order);
   Value slice(const Value& x, const Sizes& starts, const Shape& shape);
   Value convert(const Value& x, std::string_view element);
+  /// Writes an op that only moves or picks elements, in bf16 if that holds all its operands.
+  Value narrowed(std::vector<Value> operands,
+                 const std::function<Value(const std::vector<Value>&)>& write);
   Value compare(std::string_view direction, const Value& a, const Value& b);
   Value reduce(graph::Reduction reduction, const Value& x, const Sizes& axes);
   /// The positions that sort the last axis from the largest down, as the op `top_k` orders them.
   Value descending_order(const Value& x);
 
   /// A matrix product or a convolution, at the program's precision. Its result is `f32`.
+  /// `is_rounded` says that it is wanted in bf16 alone.
   Value contraction(std::string_view name, Value a, Value b, const Shape& shape,
-                    const std::string& attributes);
+                    const std::string& attributes, bool is_rounded);
 
   [[nodiscard]] const std::string& text() const { return text_; }
 
