@@ -44,7 +44,7 @@ class Checkpoints:
                 )
         self._tracked = tracked
         self._handle = _native.Checkpoints(
-            strategy or _native.Strategy("cpu", 0, "f32", False), os.fspath(folder), handles, keep
+            strategy or _native.Strategy(), os.fspath(folder), handles, keep
         )
 
     def save(self, **notes: Any) -> None:

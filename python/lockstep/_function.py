@@ -43,7 +43,7 @@ def _strategy_of(
     if otherwise is not None:
         return otherwise
     if _local.strategy is None:
-        _local.strategy = _native.Strategy("cpu", 0, "f32", False)
+        _local.strategy = _native.Strategy()
     return _local.strategy
 
 

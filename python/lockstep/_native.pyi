@@ -1,5 +1,5 @@
 from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, overload
 
 import numpy
 from numpy.typing import NDArray
@@ -87,6 +87,10 @@ def holds_probabilities(arg: Tensor, /) -> bool: ...
 def is_affine(arg: Tensor, /) -> bool: ...
 
 class Strategy:
+    @overload
+    def __init__(self) -> None: ...
+
+    @overload
     def __init__(self, arg0: str, arg1: int, arg2: str, arg3: bool, arg4: bool, arg5: Sequence[int], arg6: float, arg7: bool, /) -> None: ...
 
     @property

@@ -121,6 +121,7 @@ void bind_summaries(nb::module_& module) {
 
 void bind_strategy(nb::module_& module) {
   nb::class_<Strategy>(module, "Strategy")
+      .def(nb::init<>())
       .def(
           "__init__",
           [](Strategy* self, const std::string& name, int threads, const std::string& precision,

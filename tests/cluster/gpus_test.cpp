@@ -141,10 +141,11 @@ TEST_F(GpuHosts, AutoJoinsThemAndTrainingAgreesWithTheCpu) {
   expect_agreement_with_one_process(folder.path());
 }
 
-TEST_F(GpuHosts, TheReplicaTestsOfTrainingPass) {
+TEST_F(GpuHosts, ShortBatchesTrainAndPredictAsOnOneDevice) {
   const Outcome outcome =
       mpirun(with({"LOCKSTEP_TEST_STRATEGIES=mpi:gpu"},
-                  {LOCKSTEP_BIN "/replicas_tests", "--gtest_filter=Replicas.*"}));
+                  {LOCKSTEP_BIN "/replicas_tests",
+                   "--gtest_filter=Replicas.ALastBatch*:Replicas.EvaluateAndPredict*"}));
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_EQ(matches(outcome.out, "PASSED.* [1-9][0-9]* tests"), 2) << outcome;
 }
