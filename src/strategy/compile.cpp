@@ -7,6 +7,7 @@
 #include "backend/cpu/cpu_backend.hpp"
 #include "graph/passes/mixed_precision.hpp"
 #include "graph/passes/simplify.hpp"
+#include "strategy/ranks.hpp"
 
 namespace lockstep {
 namespace {
@@ -55,7 +56,10 @@ std::shared_ptr<backend::Program> compile(const graph::Graph& graph, const Strat
   static auto& cache = *new ProgramCache;
   backend::Backend& backend = *state_of(strategy).backend;
   std::string key = backend.signature() + '\n' + graph::fingerprint(graph);
-  if (auto known = cache.find(key)) return known;
+  auto known = cache.find(key);
+  // XLA's hosts compile together or not at all.
+  if (!(state_of(strategy).spans_xla_hosts() ? on_any_rank(strategy, !known) : !known))
+    return known;
   auto program = backend.compile(graph);
   ++compiled;
   cache.add(std::move(key), program);

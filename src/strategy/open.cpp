@@ -43,6 +43,7 @@ bool is_target(std::string_view name, std::string_view kind) {
 
 /// Null where the job has one rank.
 std::shared_ptr<backend::Cluster> cluster_of(const std::shared_ptr<backend::mpi::Job>& job) {
+  job->warn_of_idle_cores();
   return job->size() > 1 ? job : nullptr;
 }
 
@@ -87,7 +88,6 @@ void open_devices(Strategy::State& state) {
          .transport = backend::cpu::make_local_transport(*replicas, count)});
   } else if (name == "mpi") {
     const auto job = backend::mpi::join();
-    job->warn_of_idle_cores();
     state.cluster = cluster_of(job);
     state.backend = backend::cpu::make_backend({.threads = threads(job->cores()),
                                                 .precision = options.precision,
@@ -140,6 +140,8 @@ std::vector<StrategyStatus> find_strategies() {
   std::vector<StrategyStatus> found;
   for (const char* name : {"cpu", "mpi", "xla-cpu", "gpu", "tpu"}) {
     try {
+      // MPI is started once, and a look at it must not spoil it for "mpi:gpu".
+      if (std::string_view(name) == "mpi") backend::mpi::join(xla::has_hardware(Platform::gpu));
       found.push_back({name, true, open_strategy(name, {})->traits.description});
     } catch (const Error& error) {
       found.push_back({name, false, error.message()});

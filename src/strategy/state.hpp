@@ -15,6 +15,8 @@
 namespace lockstep {
 
 struct Strategy::State {
+  [[nodiscard]] bool spans_xla_hosts() const { return cluster && traits.steps_ahead > 0; }
+
   std::string name;
   StrategyOptions options;
   std::unique_ptr<backend::Backend> backend;

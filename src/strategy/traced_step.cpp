@@ -39,8 +39,8 @@ TracedStep::TracedStep(const Strategy& strategy, const StepBody& body, const Fee
   variables_ = std::move(step->variables);
   flags_ = std::move(step->flags);
 
-  const graph::Graph graph =
-      graph::split(lockstep::prepare(step->graph, strategy.precision()), strategy.replicas());
+  graph_ = graph::split(lockstep::prepare(step->graph, strategy.precision()), strategy.replicas());
+  const graph::Graph& graph = graph_;
   input_is_read_.assign(graph.inputs, false);
   for (const graph::Node& node : graph.nodes) {
     if (graph.is_input(node)) {
@@ -51,7 +51,17 @@ TracedStep::TracedStep(const Strategy& strategy, const StepBody& body, const Fee
     }
   }
   if (state_of(strategy).cluster) program_hash_ = hash_of(graph::fingerprint(graph));
-  program_ = compile(graph, strategy);
+  // Hosts wait for one another in XLA's compiler, so they go there only once all have got this far.
+  if (!state_of(strategy).spans_xla_hosts()) program();
+}
+
+backend::Program& TracedStep::program() {
+  if (!program_) {
+    const Phase phase("compiling a step");
+    program_ = compile(graph_, strategy_);
+    graph_ = {};
+  }
+  return *program_;
 }
 
 void TracedStep::trace(StepTrace& trace, const StepBody& body, const Feed& feed) {
@@ -145,7 +155,7 @@ Arrays TracedStep::run(Call call) {
   has_run_ = true;
   reports_->claim_log(call.context);
   Strategy::State& strategy = state_of(strategy_);
-  std::vector<Array> outputs = strategy.backend->run(*program_, call.inputs, call.variables);
+  std::vector<Array> outputs = strategy.backend->run(program(), call.inputs, call.variables);
   const std::span<const Array> reported = std::span(outputs).subspan(output_names_.size());
   if (strategy.traits.steps_ahead == 0) {
     reports_->deliver(reported, call.context);
@@ -164,9 +174,9 @@ Arrays TracedStep::run(Call call) {
   return results;
 }
 
-Footprint TracedStep::footprint() const {
+Footprint TracedStep::footprint() {
   Footprint result = footprint_;
-  result.bytes_per_device = program_->bytes_per_device();
+  result.bytes_per_device = program().bytes_per_device();
   result.capacity_bytes = state_of(strategy_).traits.device_bytes;
   return result;
 }

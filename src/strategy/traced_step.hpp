@@ -24,11 +24,12 @@ class TracedStep {
   /// Does all that might fail on one rank alone.
   Call prepare(Feed feed);
   Arrays run(Call call);
-  [[nodiscard]] Footprint footprint() const;
+  [[nodiscard]] Footprint footprint();
   /// Fails, with a batch size that fits, if a run would take more memory than the machine has.
   void require_memory() const;
 
  private:
+  backend::Program& program();
   void trace(StepTrace& trace, const StepBody& body, const Feed& feed);
   [[nodiscard]] Array argument(const Feed& feed, const std::string& name, const Array& input) const;
   [[nodiscard]] Fingerprint fingerprint_for(const Feed& feed) const;
@@ -40,6 +41,8 @@ class TracedStep {
   std::vector<Variable> variables_;
   std::vector<Flag::Reading> flags_;
   std::shared_ptr<const Reports> reports_;
+  /// Until it is compiled.
+  graph::Graph graph_;
   std::shared_ptr<backend::Program> program_;
   Footprint footprint_;
   std::uint64_t program_hash_ = 0;

@@ -218,7 +218,13 @@ class Fit {
     // Copies, since a callback may compile the model again.
     const Function step = step_of(model_, compiled().train_step, compiled().train_body);
     const std::shared_ptr<Scoreboard> scores = compiled().train_scores;
-    const std::function<Scores()> read_scores = [&] { return scores->results(); };
+    // On XLA a read throws an earlier step's failure, which all hosts must meet at the same step.
+    const bool reads_together = state_of(state_of(step).strategy).spans_xla_hosts();
+    constexpr int steps_between_reads = 50;
+    Scores last_read;
+    const std::function<Scores()> read_scores = [&] {
+      return reads_together ? last_read : scores->results();
+    };
     if (bar_) bar_->start_epoch();
     while (progress_.step < progress_.steps && !progress_.stop) {
       const data::Batch batch = stream_.at(steps_done());
@@ -226,6 +232,8 @@ class Fit {
       state_of(step).run(batch, ++progress_.step, progress_.epoch + 1);
       has_stepped_ = true;
       progress_.input_seconds += state_of(step).seconds_reading;
+      if (reads_together && progress_.step % steps_between_reads == 1)
+        last_read = scores->results();
       if (bar_) bar_->after_step(progress_, batch.rows(), read_scores);
       notify(&Callback::after_step);
       const Requests asked = requests();

@@ -73,6 +73,7 @@ TEST_F(Gpus, ASmallerStrategyUsesTheOpenCardsAndALargerOneOpensMore) {
       run_process(with({}, {job, "reopen"}), {.environment = {"LOCKSTEP_TEST_STRATEGIES=cpu"}});
   EXPECT_EQ(outcome.out, "2\n1\n3\n") << outcome;
   EXPECT_EQ(matches(outcome.err, "client"), 2) << outcome;
+  expect_failure(outcome, {"has opened GPU 0, and cannot use GPU 2"});
 }
 
 TEST_F(Gpus, TheCardDecidesWhatAutoAndTf32Mean) {
@@ -174,6 +175,7 @@ TEST_F(GpuHosts, TheirCheckpointResumesOnOneHost) {
 
 TEST_F(GpuHosts, AProcessThatIsKilledOrFailsEndsTheJob) {
   expect_failure(run("kill"), {"signal 9"});
+  expect_failure(run("bad_example"), {"rank 1 failed: .*39.*it is spoilt"});
   expect_failure(run("throw"), {"the callback broke", "rank 1 has ended"});
   expect_failure(run("agree", {"STAND_IN_FAILING=1"}),
                  {"rank 1 failed in the middle of a step.*fell off the bus"});

@@ -109,6 +109,7 @@ void run(const std::string& scenario, const std::filesystem::path& folder) {
        [] {
          for (const char* name : {"gpu:2", "gpu:1", "gpu:3"})
            say(std::to_string(Strategy(name).replicas()));
+         Strategy("gpu", {.visible_devices = {2, 3}});
        }},
       {"count", count_decoded_rows},
       {"interrupt", [&] { interrupt_each_call(chief); }},

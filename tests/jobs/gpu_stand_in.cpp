@@ -27,6 +27,8 @@ const PJRT_Api* real = nullptr;
 PJRT_Client_Create_Args created;
 std::map<PJRT_Client*, Devices> own_devices;
 int host = 0;
+std::int64_t hosts = 1;
+int compiled = 0;
 int runs = 0;
 
 /// This plugin's one error, beside those of the real one.
@@ -89,12 +91,13 @@ bool has(const std::string& key) {
   return false;
 }
 
-PJRT_Error* meet(std::int64_t hosts) {
-  put("host " + std::to_string(host), "");
+PJRT_Error* meet(const std::string& place) {
+  if (hosts == 1) return nullptr;
+  put(place + std::to_string(host), "");
   for (int other = 0; other < hosts; ++other) {
     std::string nothing;
-    if (PJRT_Error* error = get("host " + std::to_string(other), nothing)) return error;
-    if (!has("host " + std::to_string(other)) || has("no such key")) std::abort();
+    if (PJRT_Error* error = get(place + std::to_string(other), nothing)) return error;
+    if (!has(place + std::to_string(other)) || has("no such key")) std::abort();
   }
   return nullptr;
 }
@@ -102,7 +105,6 @@ PJRT_Error* meet(std::int64_t hosts) {
 /// Says on standard error what was asked for.
 PJRT_Error* create_client(PJRT_Client_Create_Args* call) {
   created = *call;
-  std::int64_t hosts = 1;
   std::int64_t each = 0;
   std::string line = "client";
   for (const PJRT_NamedValue& option : std::span(call->create_options, call->num_options)) {
@@ -121,7 +123,7 @@ PJRT_Error* create_client(PJRT_Client_Create_Args* call) {
     if (name == "num_nodes") hosts = option.int64_value;
   }
   std::cerr << line + '\n';
-  if (PJRT_Error* error = hosts > 1 ? meet(hosts) : nullptr) return error;
+  if (PJRT_Error* error = meet("client ")) return error;
 
   const std::string name = "cpu_device_count";
   const PJRT_NamedValue count{.struct_size = PJRT_NamedValue_STRUCT_SIZE,
@@ -163,7 +165,9 @@ struct Placement {
 };
 std::map<PJRT_LoadedExecutable*, Placement> placements;
 
+/// XLA's hosts share the tuning of kernels, and so wait for one another here.
 PJRT_Error* compile(PJRT_Client_Compile_Args* call) {
+  if (PJRT_Error* error = meet("program " + std::to_string(compiled++) + ' ')) return error;
   if (PJRT_Error* error = real->PJRT_Client_Compile(call)) return error;
   const auto used = REAL(LoadedExecutable_AddressableDevices, .executable = call->executable);
   Placement& placement = placements[call->executable];

@@ -9,7 +9,8 @@ namespace {
 
 class InBf16 : public ::testing::TestWithParam<std::string> {
  protected:
-  const Strategy strategy{GetParam(), {.threads = 3, .precision = MatrixPrecision::bf16}};
+  const Strategy strategy{GetParam(),
+                          {.threads = 3, .precision = MatrixPrecision::bf16, .preallocate = false}};
 
  private:
   const Scope scope_ = strategy.scope();
@@ -75,7 +76,7 @@ TEST_P(InBf16, AStepThatOnlyReadsAWeightSeesEachChangeOfIt) {
   w.set_value(Array({1, 1}, {3.F}));
   EXPECT_EQ(product(), 3);
   // Another strategy on the same devices shares the variable, and has an arena of its own.
-  Strategy(GetParam()).function([&](const Tensors&) -> Tensors {
+  Strategy(GetParam(), {.preallocate = false}).function([&](const Tensors&) -> Tensors {
     w.assign(w + 1);
     return {};
   })({});

@@ -35,10 +35,12 @@ class GpuTarget : public ::testing::Test {
 TEST_F(GpuTarget, OnTwoHostsEachConvolutionsGradientIsCudnnsOwn) {
   const Sequential model(input("x", {64, 64, 8}),
                          {Conv2D(8, 8, {.stride = 8}), Conv2D(8, 3, {.padding = same}), BatchNorm(),
-                          Conv2D(8, 3, {.stride = 2, .padding = same}), GlobalAveragePool2D()});
+                          Conv2D(8, 3, {.stride = 2, .padding = same}), MaxPool2D(3, {.stride = 1}),
+                          GlobalAveragePool2D()});
   model.compile({.optimizer = SGD(), .loss = MeanSquaredError()});
   const Setting dump("XLA_FLAGS", "--xla_dump_to=" + folder.path().string());
-  const Strategy target("gpu:h100-16", {.precision = MatrixPrecision::automatic});
+  const Strategy target("gpu:h100-16",
+                        {.precision = MatrixPrecision::automatic, .deterministic = true});
   EXPECT_EQ(target.replicas(), 16);
   EXPECT_TRUE(
       model.check(Examples(Array(f32, {32, 64, 64, 8}), Array(f32, {32, 8})), target).fits());
@@ -50,6 +52,7 @@ TEST_F(GpuTarget, OnTwoHostsEachConvolutionsGradientIsCudnnsOwn) {
   EXPECT_EQ(calls("BackwardInput"), 2);
   // That of the patches is a matrix product.
   EXPECT_EQ(calls("BackwardFilter"), 2);
+  EXPECT_EQ(in_dump("gpu_after_optimizations.txt", " while\\("), 0);
   EXPECT_TRUE(
       fails_with([&] { target.function([](const Tensors& in) { return in; })(pictures(16)); },
                  {"target for check", "use \"gpu\""}));

@@ -19,10 +19,10 @@ Settings::Settings(Platform platform, const StrategyOptions& options, int capabi
   if (platform != Platform::gpu) return;
   // XLA would otherwise drop the roundings to bf16, and keep those values as f32.
   flags.set("xla_allow_excess_precision", false);
-  // Hosts that share the tuning wait for one another, even for one that has failed to read its
-  // batch.
-  flags.set("xla_gpu_shard_autotuning", false);
-  if (options.deterministic) flags.set("xla_gpu_deterministic_ops", true);
+  if (!options.deterministic) return;
+  flags.set("xla_gpu_deterministic_ops", true);
+  // A scatter, as in a max pooling's gradient, would otherwise become a loop over its elements.
+  flags.set("xla_gpu_enable_scatter_determinism_expander", true);
 }
 
 std::string Settings::text() const {

@@ -17,7 +17,7 @@ namespace {
 /// One step that runs and one that is ready keep a device busy. More would only hold more batches.
 constexpr int most_steps_in_flight = 2;
 
-/// For starting a step or waiting for one. Other hosts' devices would wait for ever for a failed
+/// For compiling, starting or awaiting a step. Other hosts would wait for ever for a failed
 /// one.
 template <class Action>
 auto or_abandon(const std::shared_ptr<Cluster>& cluster, const Action& action) {
@@ -136,8 +136,10 @@ class DeviceBackend : public Backend {
 
   std::shared_ptr<Program> compile(const graph::Graph& graph) override {
     const Module module = to_compile(graph, settings_.precision);
-    return std::make_shared<XlaProgram>(graph, module,
-                                        client_.compile(module.text, assignment_, settings_.flags));
+    return std::make_shared<XlaProgram>(graph, module, or_abandon(cluster_, [&] {
+                                          return client_.compile(module.text, assignment_,
+                                                                 settings_.flags);
+                                        }));
   }
 
   std::vector<Array> run(Program& program, std::span<const Array> inputs,

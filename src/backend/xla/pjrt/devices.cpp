@@ -38,6 +38,13 @@ const pjrt::Client& client_for(const Request& request, const pjrt::Options& opti
   const std::scoped_lock lock(mutex);
   for (const auto& [made, client] : clients) {
     if (request.is_met_by(made)) return client;
+    // XLA numbers each client's cards from 0, and keeps its connections between them by those
+    // numbers.
+    const auto [ours, theirs] = std::ranges::mismatch(request.gpus, made.gpus);
+    if (ours == request.gpus.end() || theirs == made.gpus.end()) continue;
+    fail(ErrorKind::unavailable,
+         "this process has opened GPU {}, and cannot use GPU {} in its place.", *theirs, *ours,
+         Hint("Give all its strategies the same visible devices, or use a process for each."));
   }
   return clients.emplace_back(request, pjrt::Client(pjrt::load(request.plugin), options, store))
       .second;
@@ -127,15 +134,20 @@ Devices open_others(Platform platform, const std::filesystem::path& plugin, int 
 }
 
 void join_hosts(Devices& devices, Cluster& cluster) {
-  std::string own = std::to_string(devices.capability);
+  // Each host updates its own copy of the weights, and must round as the others do.
+  const std::vector<std::string> kinds = cluster.exchange(devices.client.device_kind());
+  if (const auto other = std::ranges::adjacent_find(kinds, std::not_equal_to());
+      other != kinds.end()) {
+    fail(ErrorKind::unavailable, "one rank has a {}, and another a {}.", other[0], other[1],
+         Hint("Use devices of one kind."));
+  }
+  std::string own;
   for (const int id : devices.assignment) own += fmt::format(" {}", id);
   devices.assignment.clear();
   int rank = 0;
   for (const std::string& message : cluster.exchange(own)) {
     std::istringstream numbers(message);
-    int capability = 0;
-    numbers >> capability;
-    devices.capability = std::min(devices.capability, capability);
+
     for (int id = 0; numbers >> id;) devices.assignment.push_back(id);
     if (const auto theirs = std::ssize(devices.assignment) - rank * devices.own;
         theirs != devices.own) {
