@@ -30,7 +30,7 @@ def resnet50(images: Any) -> Any:
     return layers.GlobalAveragePooling2D()(x)
 
 
-class FirstTokens(layers.Layer):  # type: ignore[misc]
+class FirstTokens(layers.Layer):
     def build(self, shape: tuple[int, int, int]) -> None:
         self.token = self.add_weight((1, 1, shape[2]))
         self.positions = self.add_weight((1, shape[1] + 1, shape[2]))

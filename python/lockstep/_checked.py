@@ -44,7 +44,9 @@ def _described(hint: Any) -> str:
         return " or ".join(map(_described, choices))
     if get_origin(hint) in (tuple, Sequence):
         return f"a list or a tuple, each item {_described(get_args(hint)[0])}"
-    return _WORDS.get(hint, "None")
+    return _WORDS.get(
+        hint, "None" if hint is types.NoneType else f"a {getattr(hint, '__name__', hint)}"
+    )
 
 
 def _checked_function(function: Callable[..., Any]) -> Callable[..., Any]:

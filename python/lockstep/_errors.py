@@ -133,6 +133,7 @@ _HARMLESS: dict[str, tuple[Any, ...]] = {
     "curve": ("ROC",),
     "data_format": (None, "channels_last"),
     "dtype": (None, "float32", "mixed_bfloat16"),
+    "interpolation": ("bilinear",),
     "jit_compile": ("auto", True),
     "separator": (",",),
     "summation_method": ("interpolation",),

@@ -3,14 +3,14 @@
 import glob
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from . import _arrays, _native
+from . import _arrays, _host, _native
 from ._arrays import Array
 from ._errors import error, wrong_type
 from .data import Dataset
@@ -38,20 +38,29 @@ def _read_parquet(files: list[str]) -> Any:
     return pyarrow.parquet.read_table(files, partitioning=None, thrift_container_size_limit=2**30)
 
 
+def index_name(data: Any) -> str | None:
+    """That of a frame whose index is one more column."""
+    frame = data[0] if _is_pair(data) else data
+    name = getattr(getattr(frame, "index", None), "name", None)
+    return name if isinstance(name, str) and name not in getattr(frame, "columns", [name]) else None
+
+
 def _columns_of(data: Any) -> Columns | None:
     if hasattr(data, "column_names") and hasattr(data, "columns"):
         # pandas stores its row numbers so.
         pairs = zip(data.column_names, data.columns, strict=True)
         return {
-            n: c.to_numpy(zero_copy_only=False)
+            # A gap among categories would otherwise come out as one of them.
+            n: (c.cast(c.type.value_type) if hasattr(c.type, "index_type") else c).to_numpy(
+                zero_copy_only=False
+            )
             for n, c in pairs
             if not n.startswith("__index_level_")
         }
     if hasattr(data, "columns"):
         if len(set(data.columns)) != len(data.columns):
             raise error("the frame has two columns of one name.", "Rename one.", "bad_data")
-        index = getattr(getattr(data, "index", None), "name", None)
-        if isinstance(index, str) and index not in data.columns:
+        if index_name(data):
             data = data.reset_index()
         return {str(name): data[name].to_numpy() for name in data.columns}
     if isinstance(data, Mapping):
@@ -70,7 +79,7 @@ def _targets_of(y: Any, task: str) -> Columns:
     """One-hot rows become class numbers."""
     name = y.name if isinstance(getattr(y, "name", None), str) else "label"
     if hasattr(y, "columns") or isinstance(y, Mapping):
-        return _columns_of(y) or {}
+        return {k: column for k, column in (_columns_of(y) or {}).items() if k != index_name(y)}
     array = _arrays.as_numpy(y)
     if array.ndim < 2 or array.shape[1:] == (1,):
         return {name: array.ravel()}
@@ -88,13 +97,15 @@ def _is_pair(data: Any) -> bool:
     return isinstance(data, tuple) and len(data) == 2
 
 
-def _joined(x: Any, y: Any, task: str) -> Columns:
+def _joined(x: Any, y: Any, task: str, labels: Sequence[str]) -> Columns:
     inputs = _columns_of(
         np.asarray(x) if isinstance(x, list | tuple) and x and not _is_image(x[0]) else x
     )
     if inputs is None:
         inputs = {"image": np.fromiter(x, object)}
     targets = _targets_of(y, task)
+    if len(labels) == len(targets) and not targets.keys() & set(labels):
+        targets = dict(zip(labels, targets.values(), strict=True))
     if shared := [name for name in targets if name in inputs]:
         raise error(f'both x and y have "{shared[0]}".', "Drop it from x.", "bad_data")
     return inputs | targets
@@ -182,6 +193,8 @@ def _joined_pixels(columns: Columns, shape: Any) -> Columns:
 
 
 def _word(cell: Any) -> str:
+    if isinstance(cell, np.datetime64):
+        cell = np.datetime_as_string(cell, "auto")
     if isinstance(cell, list | np.ndarray):
         return " ".join(map(str, cell))
     return "" if cell is None or str(cell) in ("nan", "<NA>", "NaT") else str(cell)
@@ -202,19 +215,21 @@ def _offer_table(what: str, columns: Columns, rows: int) -> _native.Offer:
     return _native.offer_table(what, list(flat), cells, rows)
 
 
-def _offer(data: Any, raw_shape: Any, task: str, kept: list[Any]) -> _native.Offer:
+def _offer(
+    data: Any, raw_shape: Any, task: str, labels: Sequence[str], kept: list[Any]
+) -> _native.Offer:
     what = "arrays" if isinstance(data, tuple | Mapping | np.ndarray) else type(data).__name__
     if isinstance(data, Dataset):
         source = data
         data = _Records(data._handle.examples or len(data), lambda i: _cells_of(source.example(i)))
     if (
-        columns := _joined(data[0], data[1], task) if _is_pair(data) else _columns_of(data)
+        columns := _joined(data[0], data[1], task, labels) if _is_pair(data) else _columns_of(data)
     ) is None:
         if not hasattr(data, "__len__") or not hasattr(data, "__getitem__"):
             hint = "Give a path, arrays, a frame, or anything with a length and items."
             raise wrong_type(f"a {what} is no data for a recipe.", hint)
         if len(data) and not any(map(_is_image, _cells_of(data[0]).values())):
-            return _offer(_stacked(data), raw_shape, task, kept)
+            return _offer(_stacked(data), raw_shape, task, labels, kept)
         records = _Records(len(data), lambda i: _cells_of(data[i]))
     else:
         lengths = {name: len(column) for name, column in columns.items()}
@@ -231,13 +246,40 @@ def _offer(data: Any, raw_shape: Any, task: str, kept: list[Any]) -> _native.Off
     return _native.offer_records(what, dataset._handle)
 
 
+def require_like_training(data: Any, options: Mapping[str, Any]) -> None:
+    """A plain array has no names, by which the library could see that it is of another form."""
+    x = data[0] if _is_pair(data) else data
+    if not isinstance(x, np.ndarray) or not x.size:
+        return
+    columns = {name.split()[0] for name in options.get("columns") or ()}
+    if x.ndim == 2 and columns and "size" not in options and f"x{x.shape[1] - 1}" not in columns:
+        _host.warn(f"the run reads {len(columns)} columns, and not the last of these {x.shape[1]}.")
+    if x.ndim == 3 and x.shape[2] in (1, 3):
+        hint = "For one image, give image[None]."
+        raise error(
+            f"the shape {x.shape} is that of one image, and not of several.", hint, "bad_data"
+        )
+    if x.ndim > 2 and x.dtype.kind == "f":
+        black, white = map(float, options.get("pixel_range", "0:1").split(":"))
+        greatest = float(np.nanmax(x[:100]))
+        if not 1 / 50 < (greatest - black) / (white - black) < 4:
+            _host.warn(
+                f"the run takes float pixels from {black:g} to {white:g}, "
+                f"but these reach {greatest:g}. Scale them as in training."
+            )
+
+
 def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
 @contextmanager
-def offered(raw_shape: Any, task: str) -> Iterator[Callable[[Any], list[str]]]:
-    """Gives a function from data to the names by which, meanwhile, the library can open it."""
+def offered(raw_shape: Any, task: str, label: Any) -> Iterator[Callable[[Any], list[str]]]:
+    """Gives a function from data to the names by which, meanwhile, the library can open it.
+
+    The `y` of a pair takes the name or the names in `label`.
+    """
+    labels = [label] if isinstance(label, str) else list(label or ())
     offers: list[_native.Offer] = []
     kept: list[Any] = []
 
@@ -248,7 +290,7 @@ def offered(raw_shape: Any, task: str) -> Iterator[Callable[[Any], list[str]]]:
             if not all(found):
                 return [os.fspath(path) for path in paths]
             data = _read_parquet([file for files in found for file in files])
-        offers.append(_offer(data, raw_shape, task, kept))
+        offers.append(_offer(data, raw_shape, task, labels, kept))
         return [offers[-1].name]
 
     try:

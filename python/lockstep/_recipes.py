@@ -113,9 +113,11 @@ class Run:
         )
         _options.require_known(f"Run.{call}", keywords, only_for_data=True)
         own = self.options
-        with _frames.offered(
-            keywords.get("raw_shape") or own.get("raw_shape"), own.get("task", "")
-        ) as names_for:
+        keywords["id"] = keywords.get("id") or _frames.index_name(given[-1])
+        for data in given:
+            _frames.require_like_training(data, own)
+        raw_shape, label = (keywords.get(name) or own.get(name) for name in ("raw_shape", "label"))
+        with _frames.offered(raw_shape, own.get("task", ""), label) as names_for:
             found = [names_for(data) for data in given]
             reading = _options.for_library(keywords, found[-1][1:])
             yield [names[0] for names in found], _native.PredictOptions(reading, *how)
@@ -194,7 +196,13 @@ def _training(
     _options.require_known(call, keywords)
     task = keywords.get("task") or ""
     keywords["label"] = keywords.get("label") or _frames.label_names(data, task)
-    with _frames.offered(keywords.get("raw_shape"), task) as names_for:
+    if (index := _frames.index_name(data)) and not any(
+        index in _options.as_items(k, keywords[k])
+        for k in ("label", "columns", "group")
+        if keywords.get(k)
+    ):
+        keywords["id"] = keywords.get("id") or index
+    with _frames.offered(keywords.get("raw_shape"), task, keywords["label"]) as names_for:
         names = names_for(data)
         for name in ("val", "unlabelled"):
             if keywords.get(name) is not None:

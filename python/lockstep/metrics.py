@@ -61,6 +61,9 @@ class Metric(_config.Configurable):
     Both are traced, and may also be called on NumPy arrays.
     """
 
+    #: "min" or "max", if it is known which is better.
+    _direction = ""
+
     def __init__(self, dtype: Any = None, name: str | None = None) -> None:
         refuse(type(self).__name__, {"dtype": dtype})
         self.name = name or snake_case(type(self).__name__)
@@ -138,6 +141,9 @@ class _BuiltIn(Metric):
         refuse(type(self).__name__, kwargs)
         super().__init__(dtype, name or self._usual_name)
         self._handle = self._make().copy(self.name, True)
+        kind = next(c for c in type(self).__mro__ if c.__module__ == __name__).__name__
+        if not kind.endswith(("Mean", "Wrapper")):
+            self._direction = "min" if kind.endswith(("Error", "entropy")) else "max"
 
     def _make(self) -> _native.Metric:
         return _native.metric_of_kind(self._kind, {})
@@ -185,9 +191,10 @@ class Sum(Metric):
 
     def update_state(self, values: Value, sample_weight: Value = 1) -> None:
         """Counts values."""
-        self.total.assign_add(
-            ops.sum(ops.multiply(values, 1 if sample_weight is None else sample_weight))
-        )
+        weights = 1 if sample_weight is None else sample_weight
+        for _ in range(ops.ndim(values) - ops.ndim(weights)):
+            weights = ops.expand_dims(weights, -1)
+        self.total.assign_add(ops.sum(ops.multiply(values, weights)))
 
     def result(self) -> Any:
         """Their sum."""

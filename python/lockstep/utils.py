@@ -85,6 +85,11 @@ def image_dataset_from_directory(
     )
     is_labelled = labels is not None and label_mode is not None
     found = data.images(directory, labelled=is_labelled, classes=class_names or ())
+    # Keras puts "10" before "2".
+    if not class_names and found.classes != sorted(found.classes):
+        found = data.images(directory, classes=sorted(found.classes))
+    if is_labelled and label_mode == "binary" and len(found.classes) != 2:
+        raise error(f'label_mode="binary" needs two classes, but there are {len(found.classes)}.')
     encode = choice(
         "label_mode",
         label_mode,

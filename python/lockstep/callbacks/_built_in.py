@@ -13,6 +13,10 @@ from ..layers._calls import parameters_of
 from ._base import Callback, Logs
 
 _NEVER = 2**31 - 1
+_ENDINGS = {
+    "min": ("loss", "error", "mae", "mse", "entropy"),
+    "max": ("acc", "accuracy", "auc", "f1", "precision", "recall"),
+}
 
 
 class History(Callback):
@@ -51,15 +55,42 @@ class _OfTheLibrary(Callback):
     def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
         self._handle.after_epoch(self._progress)
 
+
+class _Watcher(_OfTheLibrary):
+    """It watches a score, in the direction that its metric tells unless `mode` does."""
+
+    def _watch(self, monitor: str, mode: str, make: Callable[[str], _native.Callback]) -> None:
+        self.monitor = self._watched = monitor
+        self.mode, self._make, self._handle = mode, make, make(mode)
+
+    def _settled_mode(self) -> str:
+        name = self.monitor.removeprefix("val_")
+        for metric in self.model.metrics:
+            if metric._direction and (name == metric.name or name.endswith("_" + metric.name)):
+                return metric._direction
+        for mode, endings in _ENDINGS.items():
+            if name.lower().endswith(endings):
+                return mode
+        raise error(
+            f"{type(self).__name__} cannot tell whether {self.monitor!r} should fall or rise.",
+            'Give mode="min" or mode="max".',
+        )
+
+    def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
+        if self.mode == "auto" and self.monitor in (logs or ()):
+            self.mode = self._settled_mode()
+            self._handle = self._make(self.mode)
+        super().on_epoch_end(epoch)
+
     def _has_gained(self) -> bool:
         return self._progress.recall("waited") == 0
 
 
-class EarlyStopping(_OfTheLibrary):
+class EarlyStopping(_Watcher):
     """Ends training once `patience` epochs in a row have brought no gain of more than `min_delta`.
 
-    With `mode="auto"`, lower is better for a loss or an error, and else higher. Afterwards it has
-    `best`, `best_epoch`, and `stopped_epoch`, which is 0 if training was not ended.
+    A score of your own needs `mode`, "min" or "max". Afterwards it has `best`, `best_epoch`, and
+    `stopped_epoch`, which is 0 if training was not ended.
     """
 
     @checked
@@ -76,11 +107,9 @@ class EarlyStopping(_OfTheLibrary):
         **kwargs: Any,
     ) -> None:
         refuse("EarlyStopping", kwargs)
-        self.monitor = self._watched = monitor
         self.patience, self.verbose, self.start_from_epoch = patience, verbose, start_from_epoch
-        self._handle = _native.early_stopping(
-            monitor, mode, abs(min_delta), max(patience, 1), restore_best_weights
-        )
+        settings = abs(min_delta), max(patience, 1), restore_best_weights
+        self._watch(monitor, mode, lambda mode: _native.early_stopping(monitor, mode, *settings))
         self.on_train_begin()
 
     def on_train_begin(self, logs: Logs = None) -> None:
@@ -91,7 +120,7 @@ class EarlyStopping(_OfTheLibrary):
         if epoch < self.start_from_epoch:
             return
         was_stopping = self._progress.stop
-        super().on_epoch_end(epoch)
+        super().on_epoch_end(epoch, logs)
         if self._has_gained():
             self.best, self.best_epoch = (logs or {})[self.monitor], epoch
         if self._progress.stop and not was_stopping:
@@ -105,7 +134,7 @@ class EarlyStopping(_OfTheLibrary):
         self._handle.after_training(self._progress)
 
 
-class ReduceLROnPlateau(_OfTheLibrary):
+class ReduceLROnPlateau(_Watcher):
     """Multiplies the learning rate by `factor` whenever `patience` epochs have brought no gain."""
 
     @checked
@@ -122,11 +151,9 @@ class ReduceLROnPlateau(_OfTheLibrary):
         **kwargs: Any,
     ) -> None:
         refuse("ReduceLROnPlateau", kwargs)
-        self.monitor = self._watched = monitor
         self.verbose = verbose
-        self._handle = _native.reduce_on_plateau(
-            monitor, mode, min_delta, max(patience, 1), factor, min_lr
-        )
+        settings = min_delta, max(patience, 1), factor, min_lr
+        self._watch(monitor, mode, lambda mode: _native.reduce_on_plateau(monitor, mode, *settings))
 
     def on_train_begin(self, logs: Logs = None) -> None:
         if self.model.optimizer._schedule is not None:
@@ -136,7 +163,7 @@ class ReduceLROnPlateau(_OfTheLibrary):
 
     def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
         before = float(self.model.optimizer.learning_rate)
-        super().on_epoch_end(epoch)
+        super().on_epoch_end(epoch, logs)
         if logs is not None:
             logs["learning_rate"] = before
         if self.verbose and (rate := float(self.model.optimizer.learning_rate)) != before:
@@ -161,10 +188,11 @@ class LearningRateScheduler(Callback):
             logs["learning_rate"] = float(self.model.optimizer.learning_rate)
 
 
-class ModelCheckpoint(_OfTheLibrary):
+class ModelCheckpoint(_Watcher):
     """Saves the model or its weights after each epoch, or each that is the best so far.
 
-    `filepath` may hold fields such as `{epoch:02d}` and `{val_loss:.2f}`.
+    `filepath` may hold fields such as `{epoch:02d}` and `{val_loss:.2f}`. The score to beat is
+    `best`, which lasts from one `fit` to the next.
     """
 
     def __init__(
@@ -176,6 +204,7 @@ class ModelCheckpoint(_OfTheLibrary):
         save_weights_only: bool = False,
         mode: str = "auto",
         save_freq: str = "epoch",
+        initial_value_threshold: float | None = None,
         **kwargs: Any,
     ) -> None:
         refuse("ModelCheckpoint", kwargs if save_freq == "epoch" else {"save_freq": save_freq})
@@ -184,14 +213,21 @@ class ModelCheckpoint(_OfTheLibrary):
             verbose,
             save_weights_only,
         )
+        self._watch(
+            monitor, mode, lambda mode: _native.early_stopping(monitor, mode, 0, _NEVER, False)
+        )
         self._watched = monitor if save_best_only else None
-        self._handle = _native.early_stopping(monitor, mode, 0, _NEVER, False)
+        self.best = initial_value_threshold
 
     def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
         if self._watched:
-            super().on_epoch_end(epoch)
-            if not self._has_gained():
+            super().on_epoch_end(epoch, logs)
+            score, sign = (logs or {})[self.monitor], 1 if self.mode == "max" else -1
+            if not self._has_gained() or (
+                self.best is not None and sign * (score - self.best) <= 0
+            ):
                 return
+            self.best = score
         try:
             path = self.filepath.format(epoch=epoch + 1, **logs or {})
         except KeyError as missing:

@@ -46,6 +46,22 @@ class Dataset:
         #: For plain items, which `fit` shuffles as it does arrays.
         self._is_in_order = False
         self._epochs = itertools.count()
+        #: Once it is batched: its examples, and what makes it from them again.
+        self._made_from: tuple[Dataset, Callable[[Dataset], Dataset]] | None = None
+        #: So that a cache can go before the shuffle.
+        self._shuffle_of: tuple[Dataset, int, int | None] | None = None
+
+    def _remakes(self, made: "Dataset", stage: Callable[["Dataset"], "Dataset"]) -> "Dataset":
+        """Notes that `made` is `stage` of this one."""
+        if self._made_from is not None:
+            examples, earlier = self._made_from
+            made._made_from = examples, lambda changed: stage(earlier(changed))
+        return made
+
+    def _on_examples(self, stage: Callable[["Dataset"], "Dataset"]) -> "Dataset":
+        """A stage that follows `batch` goes before it."""
+        examples, remake = self._made_from or (self, lambda changed: changed)
+        return remake(stage(examples))
 
     def _then(self, handle: _native.Dataset, *kept: Any) -> "Dataset":
         return Dataset(handle, [*self._kept, *kept], self._maps_batches)
@@ -94,7 +110,8 @@ class Dataset:
             else {"num_parallel_calls": num_parallel_calls},
         )
         if isinstance(map_func, Stage):
-            return self._then(self._handle.map(map_func._handle, False))
+            mapped = self._then(self._handle.map(map_func._handle, False))
+            return self._remakes(mapped, lambda other: other.map(map_func))
         if not callable(map_func):
             raise wrong_type(f"map needs a function, but got {map_func!r}.")
 
@@ -106,7 +123,7 @@ class Dataset:
         stage = _native.python_stage(_tree.weakly(apply, kept), random)
         mapped = self._then(self._handle.map(stage, self.batch_size is not None), *kept)
         mapped._maps_batches = self.batch_size is not None
-        return mapped
+        return self._remakes(mapped, lambda other: other.map(map_func, random=random))
 
     def filter(self, predicate: Callable[..., Any]) -> "Dataset":
         """Keeps some examples. It reads all of them now, once, so put it before costly stages."""
@@ -118,21 +135,34 @@ class Dataset:
         )
 
     def cache(self) -> "Dataset":
-        """Holds each example in memory once it has been read. It cannot follow a random stage."""
-        return self._then(self._handle.cache())
+        """Holds each example in memory once it has been read. It cannot follow a random `map`."""
+        return self._on_examples(Dataset._cached)
+
+    def _cached(self) -> "Dataset":
+        if self._shuffle_of is None:
+            return self._then(self._handle.cache())
+        examples, window, seed = self._shuffle_of
+        return examples._cached()._shuffled(window, seed)
 
     def shuffle(self, buffer_size: int | None = None, seed: int | None = None) -> "Dataset":
         """Puts all examples in a new order in each epoch. A `buffer_size` mixes only so far."""
-        shuffled = self._then(self._handle.shuffle(buffer_size or 0))
-        return shuffled if seed is None else shuffled.with_seed(seed)
+        window = (buffer_size or 0) * (self.batch_size or 1)
+        return self._on_examples(lambda d: d._shuffled(window, seed))
+
+    def _shuffled(self, window: int, seed: int | None) -> "Dataset":
+        shuffled = self._then(self._handle.shuffle(window))
+        shuffled = shuffled if seed is None else shuffled.with_seed(seed)
+        shuffled._shuffle_of = self, window, seed
+        return shuffled
 
     def with_seed(self, seed: int) -> "Dataset":
         """Sets the seed of every shuffle and random stage, before or after this one. It is 0."""
-        return self._then(self._handle.with_seed(seed))
+        return self._on_examples(lambda d: d._then(d._handle.with_seed(seed)))
 
     def repeat(self, count: int | None = None) -> "Dataset":
-        """Before `batch`: goes through the examples so many times, or for ever."""
-        return self._then(self._handle.repeat(None if count == -1 else count))
+        """Goes through the examples so many times, or for ever."""
+        times = None if count == -1 else count
+        return self._on_examples(lambda d: d._then(d._handle.repeat(times)))
 
     def take(self, count: int) -> "Dataset":
         """Keeps the first examples, or after `batch` the first batches."""
@@ -141,8 +171,9 @@ class Dataset:
         )
 
     def skip(self, count: int) -> "Dataset":
-        """Leaves out the first examples. It cannot follow a shuffle: see `data.split`."""
-        return self._then(self._handle.skip(count))
+        """Leaves out the first examples or batches. After a shuffle, use `data.split`."""
+        rows = count * (self.batch_size or 1)
+        return self._on_examples(lambda d: d._then(d._handle.skip(rows)))
 
     def shard(self, num_shards: int, index: int) -> "Dataset":
         """Keeps one example in so many. Replicas need no sharding: they share batches."""
@@ -164,13 +195,14 @@ class Dataset:
 
     def batch(self, batch_size: int, drop_remainder: bool = False) -> "Dataset":
         """Groups examples into whole batches, whose size does not depend on the replicas."""
-        return self._then(self._handle.batch(batch_size, drop_remainder))
+        batched = self._then(self._handle.batch(batch_size, drop_remainder))
+        batched._made_from = self, lambda changed: changed.batch(batch_size, drop_remainder)
+        return batched
 
     def prefetch(self, buffer_size: int = AUTOTUNE, *, threads: int = 0) -> "Dataset":
         """Sets how many batches are read ahead, by default 2, and by how many threads."""
-        return self._then(
-            self._handle.prefetch(2 if buffer_size == AUTOTUNE else buffer_size, threads)
-        )
+        ahead = self._handle.prefetch(2 if buffer_size == AUTOTUNE else buffer_size, threads)
+        return self._remakes(self._then(ahead), lambda d: d.prefetch(buffer_size, threads=threads))
 
     @property
     def batch_size(self) -> int | None:

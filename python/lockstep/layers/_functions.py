@@ -11,7 +11,7 @@ from .._errors import choice
 from .._function import op
 from .._tensor import OPS, Value
 from ._layer import Layer
-from ._shaping import Activation
+from ._shaping import Activation, of_one_rank
 
 
 class Operation(Layer):
@@ -103,7 +103,7 @@ class Subtract(Layer):
     """The first of two inputs, less the second."""
 
     def call(self, inputs: Any) -> Value:
-        first, second = inputs
+        first, second = of_one_rank(inputs)
         return first - second
 
 
@@ -111,14 +111,14 @@ class Average(Layer):
     """The mean of a list of inputs."""
 
     def call(self, inputs: Any) -> Value:
-        return sum(inputs[1:], inputs[0]) / len(inputs)
+        return functools.reduce(ops.add, of_one_rank(inputs)) / len(inputs)
 
 
 class Maximum(Layer):
     """The largest of a list of inputs, element by element."""
 
     def call(self, inputs: Any) -> Value:
-        return functools.reduce(ops.maximum, inputs)
+        return functools.reduce(ops.maximum, of_one_rank(inputs))
 
 
 def average(inputs: Any, **kwargs: Any) -> Any:
@@ -187,6 +187,8 @@ class Resizing(Layer):
 
 class RandomFlip(Layer):
     """In training, mirrors half of the images. `lockstep.image` has more, for datasets."""
+
+    _augments = True
 
     def __init__(self, mode: str = "horizontal_and_vertical", **kwargs: Any) -> None:
         super().__init__(**kwargs)

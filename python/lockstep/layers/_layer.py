@@ -52,6 +52,8 @@ class Layer(_config.Configurable):
                 return x * self.factor
     """
 
+    _augments = False
+
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         _core.register(_config.name_of(cls))
@@ -68,6 +70,8 @@ class Layer(_config.Configurable):
     ) -> None:
         #: The shape of one example, for the first layer of a Sequential.
         self._given_input_shape = kwargs.pop("input_shape", None)
+        if "input_dim" in kwargs:
+            self._given_input_shape = (kwargs.pop("input_dim"),)
         refuse(type(self).__name__, kwargs)
         given = None if isinstance(name, _config.DefaultName) else name
         self._core = _core.Core(given, _core.snake_case(type(self).__name__))
@@ -297,6 +301,8 @@ class Layer(_config.Configurable):
             args = (np.asarray(args[0]), *args[1:])
         if any(isinstance(leaf, KerasTensor) for leaf in _tree.leaves((args, kwargs))):
             return self._on_symbols((args, kwargs), training)
+        if training is None and not stacks.callers and self._only_augments():
+            training = True
         if is_tracing():
             return self._on_tensors((args, kwargs), training)
 
@@ -307,6 +313,10 @@ class Layer(_config.Configurable):
         strategy = self._core.strategy or _native.strategy_in_scope()
         result, self._core.losses = evaluate(once, ((args, kwargs),), None, near, strategy)
         return result
+
+    def _only_augments(self) -> bool:
+        """As in Keras, such a layer or model acts when it is called by itself."""
+        return any(layer._augments for layer in self._all_layers()) and not self.weights
 
     def _handle(self) -> _native.Layer:
         """The one that it will keep, if that can be made yet."""

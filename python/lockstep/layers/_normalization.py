@@ -9,7 +9,16 @@ from .._errors import error, refuse
 from ._built_in import BuiltIn, LibraryLayer
 
 
-class BatchNormalization(BuiltIn):
+class _OfLastAxis(BuiltIn):
+    _axis: Any = -1
+
+    def _named(self, inputs: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        if self._axis != -1 and self._axis not in (last := len(inputs.shape) - 1, [last], (last,)):
+            refuse(type(self).__name__, {"axis": self._axis})
+        return super()._named(inputs, *args, **kwargs)
+
+
+class BatchNormalization(_OfLastAxis):
     """Normalises by the whole batch in training, however many replicas share it.
 
     In inference, and while it is frozen, it uses its moving statistics.
@@ -31,12 +40,12 @@ class BatchNormalization(BuiltIn):
         gamma_regularizer: Any = None,
         **kwargs: Any,
     ) -> None:
-        refuse("BatchNormalization", {"axis": axis})
+        self._axis = axis
         del axis
         super().__init__(locals())
 
 
-class LayerNormalization(BuiltIn):
+class LayerNormalization(_OfLastAxis):
     """Normalises each position by itself."""
 
     _kind = "layer_norm"
@@ -52,7 +61,7 @@ class LayerNormalization(BuiltIn):
         gamma_regularizer: Any = None,
         **kwargs: Any,
     ) -> None:
-        refuse("LayerNormalization", {"axis": axis})
+        self._axis = axis
         del axis
         super().__init__(locals())
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .. import ops
 from ._built_in import BuiltIn
 from ._linear import Size
 
@@ -111,7 +112,25 @@ class Rescaling(BuiltIn):
         super().__init__(locals())
 
 
-class Add(BuiltIn):
+def of_one_rank(inputs: Any) -> Any:
+    """Keras's merging layers add the missing axes after the batch's, and not before it."""
+    if not isinstance(inputs, list | tuple):
+        return inputs
+    ranks = [len(getattr(x, "shape", ())) for x in inputs]
+    widened = []
+    for x, rank in zip(inputs, ranks, strict=True):
+        for _ in range(max(ranks) - rank if rank else 0):
+            x = ops.expand_dims(x, 1)
+        widened.append(x)
+    return widened
+
+
+class _Merging(BuiltIn):
+    def _named(self, inputs: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        return super()._named(of_one_rank(inputs), *args, **kwargs)
+
+
+class Add(_Merging):
     """The sum of a list of inputs."""
 
     _kind = "add"
@@ -120,7 +139,7 @@ class Add(BuiltIn):
         super().__init__(locals())
 
 
-class Multiply(BuiltIn):
+class Multiply(_Merging):
     """The product of a list of inputs."""
 
     _kind = "multiply"

@@ -33,7 +33,9 @@ def _for_each(outputs: Ports, given: Any, what: str, is_list: bool = False) -> d
         return dict.fromkeys(names, given)
     if len(given) != len(names):
         raise error(f"{what} has {len(given)} entries, but the model has the outputs {names}.")
-    return dict(zip(names, given, strict=True))
+    # Keras sorts the keys of a dict of outputs.
+    in_order = sorted(names) if isinstance(outputs.structure, Mapping) else names
+    return {name: given[in_order.index(name)] for name in names}
 
 
 def _is_users(thing: Any) -> bool:
@@ -149,11 +151,19 @@ class Compiled:
                 for metric, is_weighted in ([] if trains and scores else self.metrics[name])
             ]
             classes = max(2, model.output_shapes()[name][-1]) if class_weight else 0
+            weights = _class_weights(by_class.get(name) if is_by_output else class_weight, classes)
+            if (
+                weights
+                and getattr(loss, "_is_binary", False)
+                and model.output_shapes()[name][-1] > 1
+            ):
+                hint = "Give sample_weight, or weigh the tags in a loss of your own."
+                raise error(f'class_weight needs one class a row, but "{name}" has tags.', hint)
             outputs[name] = (
                 self._library_loss(loss),
                 self.loss_weights[name],
                 listed,
-                _class_weights(by_class.get(name) if is_by_output else class_weight, classes),
+                weights,
                 weights_for(name) if name in weighted else "",
             )
         steps = [

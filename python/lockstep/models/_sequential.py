@@ -86,8 +86,8 @@ class Sequential(Model):
 
     @staticmethod
     def _input_like(x: Any) -> KerasTensor:
-        # Pixels may come as bytes in one call, and as floats in the next.
-        return Input(x.shape[1:], dtype="float32" if x.dtype == "uint8" else x.dtype)
+        # As floats, since whole numbers may come in one call, and fractions in the next.
+        return Input(x.shape[1:])
 
     @property
     def layers(self) -> list[Layer]:

@@ -228,12 +228,16 @@ def flip(x: Value, axis: Axes = None) -> Value:
 
 
 @op
-def roll(x: Value, shift: int, axis: int | None = None) -> Value:
+def roll(x: Value, shift: Any, axis: Any = None) -> Value:
     """Moves elements along an axis. Those that leave one end come in at the other."""
     if axis is None:
         return reshape(roll(ravel(x), shift, 0), shape(x))
+    if not isinstance(axis, int | np.integer):
+        for each, along in np.broadcast(shift, axis):
+            x = roll(x, int(each), int(along))
+        return x
     cut = -shift % shape(x)[axis]
-    return concatenate(split(x, [cut], axis)[::-1], axis) if cut else Tensor(traced(x))
+    return concatenate(split(x, [cut], int(axis))[::-1], int(axis)) if cut else Tensor(traced(x))
 
 
 @op

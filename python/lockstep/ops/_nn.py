@@ -87,14 +87,18 @@ def log_sigmoid(x: Value) -> Value:
 
 
 @op
-def softmax(x: Value, axis: int = -1) -> Value:
+def softmax(x: Value, axis: int | None = -1) -> Value:
     """exp(x) over its sum along one axis."""
+    if axis is None:
+        return reshape(softmax(reshape(x, -1)), x.shape)
     return Tensor(_native.along("softmax", floats(x), axis))
 
 
 @op
-def log_softmax(x: Value, axis: int = -1) -> Value:
+def log_softmax(x: Value, axis: int | None = -1) -> Value:
     """log(softmax(x)), without overflow."""
+    if axis is None:
+        return reshape(log_softmax(reshape(x, -1)), x.shape)
     return Tensor(_native.along("log_softmax", floats(x), axis))
 
 

@@ -119,7 +119,7 @@ ImageSet listed_images(SheetFile list, const ImageOptions& options, Schema& sche
   if (!roles.beside.empty()) beside.emplace(sheet, roles.beside, of_beside, remarks);
   std::vector<std::string> files;
   sheet.check_rows([&](std::int64_t row) {
-    for (const WantedLabel& each : wanted) (void)sheet.filled_cell(row, column_of(each));
+    for (const WantedLabel& each : wanted) (void)sheet.label_cell(row, column_of(each));
     std::string found = roles.image.finder.find(sheet.filled_cell(row, image));
     if (found.empty()) {
       fail(ErrorKind::bad_data, "{}: there is no image \"{}\".", Subject(file.describe(row)),

@@ -203,6 +203,26 @@ std::string_view Sheet::filled_cell(std::int64_t row, std::size_t column) const 
   return cell;
 }
 
+std::string_view Sheet::label_cell(std::int64_t row, std::size_t column) const {
+  const auto is_missing = [](std::string_view cell) {
+    return is_one_of(cell, {"", "NA", "N/A", "NaN", "nan"});
+  };
+  const std::string_view cell = filled_cell(row, column);
+  if (!is_missing(cell)) return cell;
+  constexpr int enough_numbers = 100;
+  int numbers = 0;
+  for (auto other = rows_.begin(); other != rows_.end() && numbers < enough_numbers; ++other) {
+    const std::string_view label = file_->cell(*other, column);
+    if (is_missing(label)) continue;
+    if (!io::is_number(label)) return cell;
+    ++numbers;
+  }
+  if (numbers == 0) return cell;
+  fail(ErrorKind::bad_data, "{} has {} under \"{}\", where the others have numbers.",
+       Subject(file_->describe(row)), cell, file_->columns()[column],
+       Hint("Fill it in, remove the line, or pass {}.", OptionName("skip_bad_records")));
+}
+
 Array Sheet::texts(Column column) const {
   Array cells(bytes, {std::ssize(rows_)});
   std::ranges::transform(rows_, cells.mutable_values<std::string>().begin(), [&](std::int64_t row) {

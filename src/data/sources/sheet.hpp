@@ -51,6 +51,8 @@ class Sheet {
   void leave_out(const std::function<bool(std::int64_t row)>& is_useless);
   /// Fails if the cell is empty.
   [[nodiscard]] std::string_view filled_cell(std::int64_t row, std::size_t column) const;
+  /// The same, where among numbers "NA" is a gap too. Among words it is a class like any other.
+  [[nodiscard]] std::string_view label_cell(std::int64_t row, std::size_t column) const;
 
   // These have an entry for each of `rows()`.
 

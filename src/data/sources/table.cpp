@@ -133,7 +133,7 @@ TableSet read_table(SheetFile file, TableOptions options, Schema& schema, Remark
                        has_quantity ? std::vector{*columns.label} : std::vector<std::size_t>());
   std::vector<float> quantities;
   sheet.check_rows([&](std::int64_t row) {
-    const std::string_view label = columns.label ? sheet.filled_cell(row, *columns.label) : "";
+    const std::string_view label = columns.label ? sheet.label_cell(row, *columns.label) : "";
     const double quantity = has_quantity ? reader.numbers().read(label, row, *columns.label) : 0;
     pixels ? pixels->read(row) : reader.read(row);
     if (has_quantity) quantities.push_back(static_cast<float>(quantity));
