@@ -12,6 +12,7 @@ thread_local std::vector<const Scope*> scopes;
 
 }  // namespace
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is released.
 Strategy::Strategy(const std::string& name, StrategyOptions options, Location where) {
   const CallSite site(where);
   state_ = open_strategy(name, options);

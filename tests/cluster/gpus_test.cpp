@@ -1,4 +1,6 @@
 // Opening GPUs, on one host and on several, against stand-ins for NVIDIA's driver and XLA's plugin.
+#include <fmt/core.h>
+
 #include "backend/xla/plugins.hpp"
 #include "cluster/launch.hpp"
 

@@ -1,4 +1,6 @@
 // XLA's real compiler for NVIDIA's GPUs, which needs neither a card nor a driver.
+#include <fmt/core.h>
+
 #include <regex>
 
 #include "backend/xla/plugins.hpp"
@@ -88,7 +90,7 @@ TEST(GpuTargetName, OneThatIsNotKnownListsThoseThatAre) {
 
 Model whole_model(const std::string& name) {
   if (name != "delf") return recipes::make_classifier(name, 224, 104);
-  const models::Delf model(input("image", {224, 224, 3}, u8), 104, {.backbone = "resnet50"});
+  models::Delf model(input("image", {224, 224, 3}, u8), 104, {.backbone = "resnet50"});
   model.compile(SGD({.momentum = 0.9}));
   return model;
 }
