@@ -21,6 +21,9 @@ def build_package() -> None:
     subprocess.run([ROOT / "scripts/setup", "--python"], check=True)
     subprocess.run([ROOT / "scripts/build", "lockstep_python"], check=True)
     os.environ["PYTHONPATH"] = str(ROOT / "build/python")
+    # As installing does, and has done for the peers.
+    sources = (ROOT / "build/python/lockstep").iterdir()
+    subprocess.run([PYTHON, "-m", "compileall", "-q", *sources], check=True)
 
 
 def workload(model: str, size: int, batch: int, steps: int) -> list[str]:
