@@ -1,5 +1,6 @@
 """Objects as JSON, and the classes and functions that a saved model may name."""
 
+import functools
 import inspect
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -63,6 +64,11 @@ def given_objects(objects: Mapping[str, Any] | None) -> Iterator[None]:
         _given.objects = outer
 
 
+@functools.lru_cache(maxsize=1024)
+def parameters(function: Any) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(function).parameters
+
+
 class Configurable:
     """An object that can be made again from its config, which is by default its arguments."""
 
@@ -82,7 +88,7 @@ class Configurable:
     def get_config(self) -> dict[str, Any]:
         """The keywords that make it again."""
         args, kwargs = self._arguments
-        names = list(inspect.signature(type(self).__init__).parameters)[1:]
+        names = list(parameters(type(self).__init__))[1:]
         return {**dict(zip(names, args, strict=False)), **kwargs}
 
     @classmethod

@@ -1,10 +1,9 @@
 """The base of the layers that the library has itself."""
 
-import inspect
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
-from .. import _arrays, _native, _seeds, _tree, activations, initializers, regularizers
+from .. import _arrays, _config, _native, _seeds, _tree, activations, initializers, regularizers
 from .._errors import wrong_type
 from .._tensor import Tensor, Value, traced
 from .._variable import Variable
@@ -101,14 +100,14 @@ class BuiltIn(Layer):
         usual = next(c for c in type(self).__mro__ if c.__module__.startswith("lockstep."))
         for name, value in self._given.items():
             if name.endswith("_initializer") and value is not None:
-                default = inspect.signature(usual).parameters[name].default
+                default = _config.parameters(usual)[name].default
                 if value != default:
                     inner.set_initializer(self._weight_for(name), initializers._as_native(value))
 
     @classmethod
     def _around(cls, handle: _native.Layer) -> Self:
         settings, arguments = handle.config(), {}
-        for name in inspect.signature(cls.__init__).parameters:
+        for name in _config.parameters(cls.__init__):
             if (value := settings.get(_SETTINGS.get(name, name))) not in (None, 0, [], [0, 0]):
                 arguments[name] = "valid" if value == _VALID and name == "padding" else value
             elif isinstance(value, bool | float):

@@ -17,6 +17,8 @@ from .._variable import Variable
 from . import _calls, _core
 from ._calls import Call, stacks
 
+_PLAIN = str, int, float, type(None)
+
 
 def _marks_as_built(build: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(build)
@@ -33,7 +35,8 @@ def _attributes(path: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield path, value
         return
     for key, item in value.items() if hasattr(value, "items") else enumerate(value):
-        yield from _attributes(f"{path}.{key}".replace("/", "."), item)
+        if not isinstance(item, _PLAIN):
+            yield from _attributes(f"{path}.{key}".replace("/", "."), item)
 
 
 class Layer(_config.Configurable):
@@ -172,7 +175,7 @@ class Layer(_config.Configurable):
         """The attributes of a class, by their paths, each once."""
         found: dict[int, tuple[str, Any]] = {}
         for name, value in list(vars(self).items()):
-            for path, part in _attributes(name, value):
+            for path, part in () if isinstance(value, _PLAIN) else _attributes(name, value):
                 if isinstance(part, kind) and part is not self:
                     found.setdefault(id(part), (path, part))
         return dict(found.values())
