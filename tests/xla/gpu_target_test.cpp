@@ -95,7 +95,7 @@ Model whole_model(const std::string& name) {
   return model;
 }
 
-// scripts/acceptance h100 runs this, which takes a quarter of an hour.
+// scripts/acceptance h100 runs this, which takes ten minutes.
 TEST_F(GpuTarget, DISABLED_WholeModelsCompileForAnH100) {
   const data::Dataset batches =
       data::arrays({{"image", Array(u8, {64, 224, 224, 3})}, {"label", Array(i32, {64})}})
