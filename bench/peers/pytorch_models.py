@@ -35,13 +35,14 @@ def user_written() -> Any:
     return nn.Sequential(*layers, *head)
 
 
-def make_model(name: str) -> Any:
+def make_model(name: str, size: int = 224) -> Any:
     if name == "mlp":
         return nn.Sequential(nn.Linear(4, 32), nn.ReLU(), nn.Linear(32, TABLE_CLASSES))
     if name == "user-written":
         return user_written()
     import timm
 
+    fixed = {"img_size": size} if name.startswith("vit") else {}
     return timm.create_model(
-        "legacy_xception" if name == "xception" else name, num_classes=IMAGE_CLASSES
+        "legacy_xception" if name == "xception" else name, num_classes=IMAGE_CLASSES, **fixed
     )

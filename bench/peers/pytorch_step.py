@@ -32,7 +32,7 @@ def peak_rss_mb() -> float:
 
 
 def make_step(options: argparse.Namespace, ranks: int) -> Any:
-    model, rows = make_model(options.model), options.batch // ranks
+    model, rows = make_model(options.model, options.size), options.batch // ranks
     if options.model == "mlp":
         inputs, labels = torch.rand(rows, 4), torch.randint(TABLE_CLASSES, (rows,))
     else:
