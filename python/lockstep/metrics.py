@@ -141,9 +141,12 @@ class _BuiltIn(Metric):
         refuse(type(self).__name__, kwargs)
         super().__init__(dtype, name or self._usual_name)
         self._handle = self._make().copy(self.name, True)
-        kind = next(c for c in type(self).__mro__ if c.__module__ == __name__).__name__
+        kind = self._built_in_class()
         if not kind.endswith(("Mean", "Wrapper")):
             self._direction = "min" if kind.endswith(("Error", "entropy")) else "max"
+
+    def _built_in_class(self) -> str:
+        return next(c for c in type(self).__mro__ if c.__module__ == __name__).__name__
 
     def _make(self) -> _native.Metric:
         return _native.metric_of_kind(self._kind, {})
@@ -249,7 +252,7 @@ class CategoricalCrossentropy(MeanMetricWrapper):
     def __init__(
         self, name: str | None = None, dtype: Any = None, from_logits: bool = False, **kwargs: Any
     ) -> None:
-        kind = next(c for c in type(self).__mro__ if c.__module__ == __name__).__name__
+        kind = self._built_in_class()
         super().__init__(getattr(losses, kind)(from_logits, **kwargs), name, dtype)
 
 
