@@ -5,6 +5,8 @@
 Or choose the layers yourself: a Keras 3 program runs with `import lockstep as keras`.
 """
 
+from typing import TYPE_CHECKING, Any
+
 from . import (
     _host,
     _native,
@@ -31,7 +33,6 @@ from . import (
 from ._checkpoints import Checkpoints
 from ._errors import Error, Suspended
 from ._function import Function, function, gradients
-from ._recipes import Matches, Predictions, Run, scan, train
 from ._strategy import Strategy
 from ._symbolic import KerasTensor
 from ._tensor import Tensor
@@ -42,6 +43,9 @@ from .losses import Loss
 from .metrics import Metric
 from .models import Model, Sequential
 from .regularizers import Regularizer
+
+if TYPE_CHECKING:
+    from ._recipes import Matches, Predictions, Run, scan, train
 
 __version__: str = _native.version
 
@@ -89,5 +93,23 @@ __all__ = [
     "tune",
     "utils",
 ]
+
+
+def _on_first_use(name: str) -> Any:
+    """The recipe's names, whose help would take an eighth of the import's time."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from . import _recipes
+
+    return getattr(_recipes, name)
+
+
+if not TYPE_CHECKING:
+    __getattr__ = _on_first_use
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
 
 _host.start()

@@ -19,24 +19,29 @@ def _choices(hint: Any) -> tuple[Any, ...]:
     return get_args(hint) if get_origin(hint) in (Union, types.UnionType) else (hint,)
 
 
-def _fits(value: Any, hint: Any) -> bool:
+@functools.cache
+def _test_for(hint: Any) -> Callable[[Any], bool]:
     """Only numbers, strings, truth values and sequences of them are judged."""
     if len(choices := _choices(hint)) > 1:
-        return any(_fits(value, each) for each in choices)
+        tests = [_test_for(each) for each in choices]
+        return lambda value: any(fits(value) for fits in tests)
     if get_origin(hint) in (tuple, Sequence):
-        is_list = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
-        return (
-            is_list
-            and hasattr(value, "__len__")
-            and all(_fits(each, get_args(hint)[0]) for each in value)
-        )
+        fits = _test_for(get_args(hint)[0])
+        return lambda value: _is_list(value) and all(map(fits, value))
     if hint in (str, types.NoneType):
-        return isinstance(value, hint)
+        return lambda value: isinstance(value, hint)
     if hint is bool:
-        return isinstance(value, int | np.bool_) and value in (0, 1)
+        return lambda value: isinstance(value, int | np.bool_) and value in (0, 1)
     if hint is int:
-        return isinstance(value, int | np.integer)
-    return hint is not float or (hasattr(value, "__float__") and not getattr(value, "shape", ()))
+        return lambda value: isinstance(value, int | np.integer)
+    if hint is float:
+        return lambda value: hasattr(value, "__float__") and not getattr(value, "shape", ())
+    return lambda _: True
+
+
+def _is_list(value: Any) -> bool:
+    is_sized = isinstance(value, Iterable) and hasattr(value, "__len__")
+    return is_sized and not isinstance(value, str | Mapping)
 
 
 def _described(hint: Any) -> str:
@@ -58,7 +63,7 @@ def _checked_function(function: Callable[..., Any]) -> Callable[..., Any]:
         hint = hints.get(name, Any)
         if type(value) is hint or hint is Any:
             return value
-        if not _fits(value, hint):
+        if not _test_for(hint)(value):
             made = wrong_type(f"{owner} needs {name} as {_described(hint)}, but got {value!r}.")
             made.option = name
             raise made

@@ -1,8 +1,6 @@
 """Joins the library to this interpreter: its exceptions, its messages and its packages."""
 
 import atexit
-import html
-import shutil
 import sys
 import threading
 import time
@@ -56,6 +54,8 @@ class _Printer(threading.local):
         if _in_notebook():
             self._show_in_notebook(text, fraction)
         elif sys.stderr.isatty():
+            import shutil
+
             if text or self._is_drawn:
                 self._write("\r\x1b[K" + text[: shutil.get_terminal_size().columns - 1])
             self._is_drawn = bool(text)
@@ -63,6 +63,8 @@ class _Printer(threading.local):
             self._write(text + "\n")
 
     def _show_in_notebook(self, text: str, fraction: float) -> None:
+        import html
+
         title, _, rest = text.partition(" [")
         words = f"{title}{rest.partition(']')[2]}"
         page = f'<progress value="{fraction:.4f}"></progress> <code>{html.escape(words)}</code>'

@@ -1,5 +1,6 @@
 """Nested tuples, lists and dicts of values, and their flat forms."""
 
+import functools
 import re
 import weakref
 from collections.abc import Callable, Iterator, Mapping
@@ -10,8 +11,13 @@ from ._errors import wrong_state
 _LEVEL = "|"
 
 
+@functools.lru_cache(maxsize=256)
+def _nests(kind: type) -> bool:
+    return issubclass(kind, tuple | list | Mapping)
+
+
 def is_nested(value: Any) -> bool:
-    return isinstance(value, tuple | list | Mapping)
+    return _nests(value.__class__)
 
 
 def mapped(function: Callable[[Any], Any], tree: Any) -> Any:

@@ -1,6 +1,5 @@
 """Hyperparameter scans. Each trial is recorded as it ends, and the same call runs the rest."""
 
-import html
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -168,6 +167,8 @@ class Results:
 
 def framed(page: str) -> str:
     """A page for a notebook, whose styles and the page's then cannot meet."""
+    import html
+
     style = "width: 100%; height: 48em; border: 0; background: white"
     return f'<iframe sandbox srcdoc="{html.escape(page)}" style="{style}"></iframe>'
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import zipfile
 from collections.abc import Mapping
 from typing import Any
 
@@ -71,6 +70,13 @@ def around(handle: _native.Model) -> Model:
     return model
 
 
+def _is_archive(file: "str | os.PathLike[str]") -> bool:
+    # Here, since it brings in every compression module.
+    import zipfile
+
+    return zipfile.is_zipfile(file)
+
+
 def load_model(
     filepath: "str | os.PathLike[str]",
     custom_objects: Mapping[str, Any] | None = None,
@@ -83,7 +89,7 @@ def load_model(
     must be in `custom_objects`, or have been registered.
     """
     refuse("load_model", kwargs)
-    if zipfile.is_zipfile(filepath):
+    if os.path.isfile(filepath) and _is_archive(filepath):
         raise error(
             f"{filepath} is an archive, such as Keras itself writes.",
             "Build the same model here, and give set_weights what Keras's get_weights gives.",
