@@ -51,6 +51,7 @@ struct RunningOptions {
   std::vector<std::int64_t> visible_devices{};
   std::optional<double> memory_fraction{};
   bool no_preallocate = false;
+  bool exact = false;
 
   bool operator==(const RunningOptions&) const = default;
 };

@@ -94,6 +94,9 @@ struct StrategyOptions {
   /// Whether all of that is taken at the start. Taking it as needed leaves room for other programs,
   /// and may leave it in pieces too small for a large step.
   bool preallocate = true;
+  /// Makes the CPU engine give the same bits on any number of threads, replicas and ranks, at some
+  /// cost in speed. XLA's strategies refuse it.
+  bool exact = false;
 };
 
 /// The totals of one layer's kernels of one kind.
@@ -133,6 +136,8 @@ class Strategy {
   [[nodiscard]] int replicas() const;
   /// What it computes in, which is never `automatic`.
   [[nodiscard]] MatrixPrecision precision() const;
+  /// Whether it was made with the option `exact`.
+  [[nodiscard]] bool is_exact() const;
   /// True in one process alone: the one that should print, and write files of your own.
   [[nodiscard]] bool is_chief() const;
 

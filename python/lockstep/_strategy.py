@@ -32,6 +32,7 @@ class Strategy:
             or "auto" for the best that there is. Devices that are not there are an error.
         threads: Of the CPU engine. 0 is one for each core that the process may use.
         precision: "f32", "tf32", "bf16", or "auto" for bf16 where the hardware has it.
+        exact: Makes the CPU engine give the same bits on any number of threads, replicas and ranks.
         debug_nans: Makes a step that gives NaN fail at the first op that did. It is slow.
         deterministic: Makes a GPU give the same bits in every rerun, as other devices always do.
         visible_devices: The GPUs that may be used, counted from 0; by default all.
@@ -49,6 +50,7 @@ class Strategy:
         *,
         threads: int = 0,
         precision: str = "f32",
+        exact: bool = False,
         debug_nans: bool = False,
         deterministic: bool = False,
         visible_devices: Sequence[int] = (),
@@ -56,7 +58,7 @@ class Strategy:
         preallocate: bool = True,
     ) -> None:
         of_gpus = deterministic, visible_devices, memory_fraction, preallocate
-        self._handle = _native.Strategy(name, threads, precision, debug_nans, *of_gpus)
+        self._handle = _native.Strategy(name, threads, precision, debug_nans, exact, *of_gpus)
 
     @classmethod
     def _of(cls, handle: _native.Strategy) -> "Strategy":
@@ -85,6 +87,11 @@ class Strategy:
     def precision(self) -> str:
         """What it computes in, which is never "auto"."""
         return self._handle.precision
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it was made with `exact`."""
+        return self._handle.is_exact
 
     @property
     def is_chief(self) -> bool:

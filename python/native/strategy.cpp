@@ -125,16 +125,17 @@ void bind_strategy(nb::module_& module) {
       .def(
           "__init__",
           [](Strategy* self, const std::string& name, int threads, const std::string& precision,
-             bool debug_nans, bool deterministic, std::vector<std::int64_t> visible_devices,
-             double memory_fraction, bool preallocate) {
+             bool debug_nans, bool exact, bool deterministic,
+             std::vector<std::int64_t> visible_devices, double memory_fraction, bool preallocate) {
             new (self)
                 Strategy(name, {threads, precisions[precision], debug_nans, false, deterministic,
-                                std::move(visible_devices), memory_fraction, preallocate});
+                                std::move(visible_devices), memory_fraction, preallocate, exact});
           },
           Long())
       .def_prop_ro("name", &Strategy::name)
       .def_prop_ro("replicas", &Strategy::replicas)
       .def_prop_ro("is_chief", &Strategy::is_chief)
+      .def_prop_ro("is_exact", &Strategy::is_exact)
       .def_prop_ro("precision", [](const Strategy& self) {
         return std::ranges::find(precisions, self.precision(),
                                  &Named<MatrixPrecision>::Entry::second)

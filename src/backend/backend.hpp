@@ -34,6 +34,8 @@ struct Traits {
   MatrixPrecision precision = MatrixPrecision::f32;
   /// How many steps may be unfinished when `run` returns. Their outputs wait when they are read.
   int steps_ahead = 0;
+  /// Of the CPU engine, as `LOCKSTEP_MAX_ISA` names it.
+  std::string instruction_set{};
 };
 
 /// Devices that hold buffers and run graphs. tests/conformance checks every implementation.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <span>
 
 #include "core/call_site.hpp"
@@ -20,9 +21,8 @@ struct Rows {
 /// One process's part of each batch.
 struct Share {
   int part = 0;
-  int parts = 1;
-  /// The process's replicas, among which a full part must divide evenly.
-  int replicas = 1;
+  /// The rows of a full part, from those of the batch. Without it, there is one part.
+  std::function<std::int64_t(std::int64_t)> rows_in_part{};
 };
 
 /// How a pass is cut into batches.
@@ -43,10 +43,10 @@ struct BatchPlan {
   /// Puts the stacked rows through the stages.
   [[nodiscard]] Arrays staged(Arrays batch, Rows rows) const;
 
-  [[nodiscard]] Rows rows(std::int64_t batch, Share share = {}) const {
+  [[nodiscard]] Rows rows(std::int64_t batch, const Share& share = {}) const {
     const std::int64_t begin = batch * batch_size;
     const std::int64_t size = std::min(batch_size, count - begin);
-    const std::int64_t each = ((size - 1) / (share.parts * share.replicas) + 1) * share.replicas;
+    const std::int64_t each = share.rows_in_part ? share.rows_in_part(size) : size;
     return {begin + std::min(size, share.part * each),
             begin + std::min(size, (share.part + 1) * each)};
   }
@@ -54,8 +54,8 @@ struct BatchPlan {
 
 Pass make_pass(BatchPlan plan, const PrefetchOptions& options);
 
-/// `Batch::read_part`, for a process that may have several replicas.
-Arrays read_share(const Batch& batch, Share share);
+/// `Batch::read_part`, for parts of any size.
+Arrays read_share(const Batch& batch, const Share& share);
 
 /// Stacks one or more examples, which were got from positions `begin` onwards.
 Arrays stack(const Examples& examples, std::int64_t begin, std::span<const Arrays> rows);

@@ -64,10 +64,10 @@ Arrays Batch::read_part(int part, int parts, Location where) const {
   if (part < 0 || part >= parts) {
     fail(ErrorKind::out_of_range, "there is no part {} among {} parts.", part, parts);
   }
-  return read_share(*this, {part, parts});
+  return read_share(*this, {part, [=](std::int64_t rows) { return (rows + parts - 1) / parts; }});
 }
 
-Arrays read_share(const Batch& batch, Share share) {
+Arrays read_share(const Batch& batch, const Share& share) {
   const Batch::State& state = state_of(batch);
   const BatchPlan& plan = *state.plan;
   const Rows owned = plan.rows(state.position, share);

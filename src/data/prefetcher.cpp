@@ -45,7 +45,7 @@ Prefetcher::~Prefetcher() {
   for (std::thread& worker : workers_) worker.join();
 }
 
-Arrays Prefetcher::read(std::int64_t batch, Share share) {
+Arrays Prefetcher::read(std::int64_t batch, const Share& share) {
   Lock lock(mutex_);
   schedule(batch, share);
   const std::shared_ptr<Job> job = queue_.front();
@@ -63,7 +63,7 @@ Arrays Prefetcher::read(std::int64_t batch, Share share) {
   return job->result;
 }
 
-void Prefetcher::schedule(std::int64_t batch, Share share) {
+void Prefetcher::schedule(std::int64_t batch, const Share& share) {
   std::deque<std::shared_ptr<Job>> queue;
   const std::int64_t last = std::min(batch + options_.batches, plan_->batches - 1);
   for (; batch <= last; ++batch) {

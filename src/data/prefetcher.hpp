@@ -21,7 +21,7 @@ class Prefetcher {
   Prefetcher& operator=(const Prefetcher&) = delete;
 
   /// A share of a batch, which must have rows. If rows fail, the first one's error is thrown.
-  Arrays read(std::int64_t batch, Share share);
+  Arrays read(std::int64_t batch, const Share& share);
 
  private:
   struct Job;
@@ -29,7 +29,7 @@ class Prefetcher {
   using Seconds = std::chrono::duration<double>;
 
   /// Sets the queue to `batch` and those ahead of it, and keeps the jobs that it has for them.
-  void schedule(std::int64_t batch, Share share);
+  void schedule(std::int64_t batch, const Share& share);
   void wake_workers(const Job& current);
   void work();
   /// The first job with rows that nobody has claimed, or null.

@@ -48,6 +48,7 @@ std::string fingerprint(const Node& node) {
   append(bytes, node.op);
   append(bytes, node.type);
   append(bytes, node.operands);
+  append(bytes, node.sums_shards);
   std::visit([&](const auto& attributes) { append(bytes, attributes); }, node.attributes);
   return bytes;
 }
@@ -55,6 +56,7 @@ std::string fingerprint(const Node& node) {
 std::string fingerprint(const Graph& graph) {
   std::string bytes;
   append(bytes, graph.replicas);
+  append(bytes, graph.shards);
   append(bytes, graph.inputs);
   append(bytes, graph.outputs);
   append(bytes, graph.updates);

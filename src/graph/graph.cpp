@@ -61,7 +61,8 @@ Graph without_nodes(const Graph& graph) {
           graph.outputs,
           graph.updates,
           graph.replicas,
-          graph.composites};
+          graph.composites,
+          graph.shards};
 }
 
 }  // namespace lockstep::graph

@@ -37,6 +37,9 @@ struct Node {
   std::vector<Id> operands{};
   Attributes attributes{};
   Origin origin{};
+  /// In exact mode, marks a product that sums over the rows of several shards. It must add the
+  /// shards' own results in pairs, then those sums in pairs, and so on.
+  bool sums_shards = false;
 };
 
 /// A mark on some nodes: `outputs` are the function that `name` and `settings` stand for, of
@@ -46,6 +49,15 @@ struct Composite {
   Named<double> settings;
   std::vector<Id> inputs;
   std::vector<Id> outputs;
+};
+
+/// How exact mode has cut the batch: see passes/exact_sums.hpp. All are 0 outside that mode.
+struct Shards {
+  /// Both are powers of two.
+  int in_all = 0;
+  int per_replica = 0;
+  /// The examples in one.
+  std::int64_t rows = 0;
 };
 
 /// A step as a pure function. Parameters are the host's inputs followed by the variables.
@@ -67,6 +79,8 @@ struct Graph {
     return node.op == Op::parameter && node.get<attr::Parameter>().index < inputs;
   }
 
+  [[nodiscard]] bool is_exact() const { return shards.in_all > 0; }
+
   /// A deque, so that references to nodes survive `add`.
   std::deque<Node> nodes;
   std::vector<Type> parameters;
@@ -77,6 +91,7 @@ struct Graph {
   int replicas = 1;
   /// In the order in which they were marked, so each comes after any that lie inside it.
   std::vector<Composite> composites;
+  Shards shards{};
 };
 
 /// The outputs, then the updates' values.

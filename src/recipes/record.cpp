@@ -42,17 +42,17 @@ Options options_from(const Json& json) {
 }
 
 Record read_fields(const Json& json) {
-  Record record{
-      .options = options_from(json.at("options")),
-      .data = json.at("data"),
-      .has_val = json.at("has_val"),
-      .fold = json.at("fold"),
-      .precision = {json.at("precision").at("requested"), json.at("precision").at("actual")},
-      .backbone = json.value("backbone", ""),
-      .is_sized = json.value("sized", false),
-      .digest = json.value("digest", ""),
-      .val_digest = json.value("val_digest", ""),
-      .split = json.value("split", "")};
+  Record record{.options = options_from(json.at("options")),
+                .data = json.at("data"),
+                .has_val = json.at("has_val"),
+                .fold = json.at("fold"),
+                .precision = {json.at("precision").at("requested"),
+                              json.at("precision").at("actual"), json.value("exact", "")},
+                .backbone = json.value("backbone", ""),
+                .is_sized = json.value("sized", false),
+                .digest = json.value("digest", ""),
+                .val_digest = json.value("val_digest", ""),
+                .split = json.value("split", "")};
   for (const auto& [name, value] : json.at("scores").items()) {
     record.scores.set(
         name, value.is_string() ? std::stod(value.get<std::string>()) : value.get<double>());
@@ -95,6 +95,7 @@ std::string encode(const Record& record) {
                {"precision",
                 {{"requested", record.precision.requested}, {"actual", record.precision.actual}}},
                {"scores", Json::object()}};
+  if (!record.precision.exact_on.empty()) json["exact"] = record.precision.exact_on;
   if (!record.backbone.empty()) json["backbone"] = record.backbone;
   if (!record.digest.empty()) json["digest"] = record.digest;
   if (!record.val_digest.empty()) json["val_digest"] = record.val_digest;

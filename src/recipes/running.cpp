@@ -4,6 +4,7 @@
 #include <bit>
 #include <cctype>
 
+#include "backend/cpu/cpu_backend.hpp"
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
 #include "core/log.hpp"
@@ -30,6 +31,44 @@ std::string name_of(MatrixPrecision precision) {
   return std::ranges::find(precisions(), precision, &Named<MatrixPrecision>::Entry::second)->first;
 }
 
+bool is_cpu_engine(const Strategy& strategy) {
+  return !state_of(strategy).traits.instruction_set.empty();
+}
+
+MatrixPrecision precision_to_keep(const Strategy& strategy, const Precision& then) {
+  // Any other request is refused, later and by name.
+  if (state_of(strategy).options.precision == MatrixPrecision::f32) return MatrixPrecision::f32;
+  // Release 0.1 stored the request alone, and its CPU engine had nothing but f32.
+  const std::string& actual =
+      then.actual.empty() && !is_cpu_engine(strategy) ? then.requested : then.actual;
+  return precisions().contains(actual) ? precisions()[actual] : MatrixPrecision::f32;
+}
+
+/// For a run that began exact on the instruction set `then`, or not exact if that is empty.
+bool stays_exact(const Strategy& strategy, const std::string& then) {
+  if (then.empty()) {
+    if (strategy.is_exact()) log_warning("The run was not exact so far, and goes on as it was.");
+    return false;
+  }
+  if (!is_cpu_engine(strategy)) {
+    fail(ErrorKind::usage, "the run is exact, which \"{}\" cannot be.", strategy.name(),
+         Hint("Go on with cpu, cpu:N or mpi."));
+  }
+  const std::string& now = state_of(strategy).traits.instruction_set;
+  if (now == then) {
+    if (!strategy.is_exact()) log_info("The run goes on in exact mode, in which it began.");
+    return true;
+  }
+  if (backend::cpu::processor_has(then)) {
+    fail(ErrorKind::usage, "the run is exact on the instruction set {}, and this process uses {}.",
+         then, now, Hint("Set LOCKSTEP_MAX_ISA={} to go on with the same bits.", then));
+  }
+  log_warning(
+      "The run was exact on {}, which this processor lacks. It goes on, and is no longer exact.",
+      then);
+  return false;
+}
+
 }  // namespace
 
 void check_strategy_name(const std::string& name) {
@@ -52,7 +91,8 @@ void check_strategy_name(const std::string& name) {
 std::vector<std::string> precision_names() { return precisions().names(); }
 
 Precision precision_of(const Strategy& asked, const Strategy& used) {
-  return {name_of(state_of(asked).options.precision), name_of(used.precision())};
+  return {name_of(state_of(asked).options.precision), name_of(used.precision()),
+          used.is_exact() ? state_of(used).traits.instruction_set : ""};
 }
 
 void require_resumable(const std::string& work, const Precision& then, const Precision& now) {
@@ -75,33 +115,34 @@ Strategy make_strategy(const RunningOptions& options, Location where) {
   if (!given.visible_devices.empty()) wanted.visible_devices = given.visible_devices;
   if (given.memory_fraction) wanted.memory_fraction = *given.memory_fraction;
   if (given.no_preallocate) wanted.preallocate = false;
+  if (given.exact) wanted.exact = true;
   return Strategy(given.strategy.value_or(in_scope ? in_scope->name() : "cpu"), wanted);
 }
 
 Strategy keeping_precision(const Strategy& strategy,
                            const std::function<std::optional<Precision>()>& began_with) {
+  std::optional<Precision> then;
+  on_chief(strategy, "the run's precision", [&] { then = began_with(); });
+  if (!on_any_rank(strategy, then.has_value())) return strategy;
+  // Only the chief knows, so the others learn a bit for each precision.
+  const int bit = then ? 1 << static_cast<int>(precision_to_keep(strategy, *then)) : 0;
+  const auto precision =
+      static_cast<MatrixPrecision>(std::countr_zero(all_reduce_or(strategy, bit)));
+
   StrategyOptions options = state_of(strategy).options;
-  if (options.precision == MatrixPrecision::f32) return strategy;
-  // A bit for each precision.
-  std::uint8_t began = 0;
-  on_chief(strategy, "the run's precision", [&] {
-    const std::optional<Precision> then = began_with();
-    if (!then) return;
-    // Release 0.1 stored the request alone, and its CPU engine had nothing but f32.
-    const bool is_engine = strategy.name().starts_with("cpu") || strategy.name() == "mpi";
-    const std::string& actual = then->actual.empty() && !is_engine ? then->requested : then->actual;
-    began = 1 << static_cast<int>(precisions().contains(actual) ? precisions()[actual]
-                                                                : MatrixPrecision::f32);
-  });
-  began = all_reduce_or(strategy, began);
-  if (began == 0) return strategy;
-  options.precision = static_cast<MatrixPrecision>(std::countr_zero(began));
-  if (options.precision == strategy.precision()) return strategy;
-  Strategy kept(strategy.name(), options);
-  if (kept.is_chief() && kept.precision() == options.precision) {
-    log_info("The run goes on in {}, in which it began.", name_of(options.precision));
+  Strategy kept = strategy;
+  if (precision != strategy.precision()) {
+    options.precision = precision;
+    kept = Strategy(strategy.name(), options);
+    if (then && kept.precision() == precision) {
+      log_info("The run goes on in {}, in which it began.", name_of(precision));
+    }
   }
-  return kept;
+  bool is_exact = false;
+  on_chief(strategy, "the run's mode",
+           [&] { is_exact = then && stays_exact(kept, then->exact_on); });
+  options.exact = on_any_rank(strategy, is_exact);
+  return options.exact == kept.is_exact() ? kept : Strategy(strategy.name(), options);
 }
 
 }  // namespace lockstep::recipes

@@ -19,13 +19,15 @@ std::vector<std::string> precision_names();
 struct Precision {
   std::string requested;
   std::string actual;
+  /// For an exact run, its instruction set.
+  std::string exact_on{};
 };
 
 /// `used` is what `keeping_precision` made of `asked`.
 Precision precision_of(const Strategy& asked, const Strategy& used);
 
-/// The strategy, or the same devices at the precision that an unfinished run began with. The chief
-/// alone calls `began_with`, which gives nothing for a new run.
+/// The strategy, or the same devices at the precision that an unfinished run began with, and exact
+/// if that was. The chief alone calls `began_with`, which gives nothing for a new run.
 Strategy keeping_precision(const Strategy& strategy,
                            const std::function<std::optional<Precision>()>& began_with);
 

@@ -54,9 +54,11 @@ Job::Weights weights_for(Start start, const RunFolder& folder, const Recipe& rec
 std::string announcement(const Job& job, const Record& record) {
   const std::string width =
       job.data.is_table() ? fmt::format("{} columns and ", job.data.columns.size()) : "";
-  return fmt::format("Training on {} {} of {}{}, with{} {}", job.data.train.examples(),
-                     job.recipe.unit(), width, job.data.outputs(), spelled(job.recipe.summary),
-                     OptionName("precision", record.precision.actual));
+  return fmt::format(
+      "Training on {} {} of {}{}, with{} {}{}", job.data.train.examples(), job.recipe.unit(), width,
+      job.data.outputs(), spelled(job.recipe.summary),
+      OptionName("precision", record.precision.actual),
+      record.precision.exact_on.empty() ? "" : ", exact on " + record.precision.exact_on);
 }
 
 /// What a run's checkpoints say about how it goes on.
@@ -93,7 +95,10 @@ class Trainer {
     const Recipe recipe = settle_for(data, earlier, record);
     if (start == Start::finished) {
       Run finished = reopen(folder, record);
-      say(fmt::format("The run in {} is finished already.", folder.path().string()));
+      const bool lacks_exactness =
+          asked_.is_exact() && earlier && earlier->precision.exact_on.empty();
+      say(fmt::format("The run in {} is finished already{}.", folder.path().string(),
+                      lacks_exactness ? ", and was not exact" : ""));
       return finished;
     }
     if (options_.fold_column && cross_validates(options_)) {

@@ -50,12 +50,12 @@ Arrays Function::State::run(const data::Batch& batch, std::int64_t step, int epo
   note_step(epoch > 0 ? step : ++calls, epoch);
   return run([&] {
     if (steps.empty()) step_for(*this, first_row_of(batch)).require_memory();
-    const auto [rank, ranks] = rank_info(strategy);
+
     const auto describe_row = [batch](std::int64_t row) { return batch.describe(row); };
     const auto start = std::chrono::steady_clock::now();
-    Feed feed{data::read_share(batch, {rank, ranks, strategy.replicas() / ranks}),
+    Feed feed{data::read_share(batch, own_share(strategy)),
               {batch.rows(), describe_row, step, epoch},
-              ranks > 1 ? std::optional(batch) : std::nullopt};
+              rank_info(strategy).ranks > 1 ? std::optional(batch) : std::nullopt};
     seconds_reading =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     return feed;

@@ -1,6 +1,7 @@
 // From a strategy's name to its devices.
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cctype>
 #include <charconv>
 
@@ -74,6 +75,19 @@ std::unique_ptr<backend::Backend> open_xla(Strategy::State& state) {
        Hint("Use cpu, cpu:N, mpi, xla-cpu:N, gpu, tpu, mpi:gpu, mpi:tpu or auto."));
 }
 
+void check_ranks_for_exact_mode(backend::Cluster& job, const std::string& instruction_set) {
+  const std::vector<std::string> all = job.exchange(instruction_set);
+  if (const auto other = std::ranges::adjacent_find(all, std::not_equal_to()); other != all.end()) {
+    fail("exact mode needs one instruction set, and rank {} has {} where the next has {}.",
+         other - all.begin(), other[0], other[1],
+         Hint("Set LOCKSTEP_MAX_ISA to the oldest of them, on every rank."));
+  }
+  const auto ranks = static_cast<unsigned>(job.size());
+  if (job.rank() != 0 || std::has_single_bit(ranks)) return;
+  log_warning("Exact mode shares a batch among a power of two of ranks: here {} of the {}.",
+              std::bit_floor(ranks), ranks);
+}
+
 void open_devices(Strategy::State& state) {
   const std::string& name = state.name;
   const StrategyOptions& options = state.options;
@@ -94,6 +108,12 @@ void open_devices(Strategy::State& state) {
                                                 .profile = options.profile,
                                                 .devices = name,
                                                 .transport = job});
+    if (options.exact) check_ranks_for_exact_mode(*job, state.backend->traits().instruction_set);
+  } else if (options.exact) {
+    fail("\"{}\" cannot be exact: XLA chooses the order of its sums by the device and the shapes.",
+         name,
+         Hint("Use cpu, cpu:N or mpi. For equal reruns on one GPU, use {}.",
+              OptionName("deterministic")));
   } else if (options.profile) {
     fail("only the CPU engine can be profiled, and not \"{}\".", name,
          Hint("Use cpu, cpu:N or mpi."));
@@ -103,7 +123,8 @@ void open_devices(Strategy::State& state) {
 }
 
 /// An accelerator that is there but cannot be used is an error, here as everywhere.
-std::string best_strategy() {
+std::string best_strategy(const StrategyOptions& options) {
+  if (options.exact) return backend::mpi::was_launched() ? "mpi" : "cpu";
   std::string own = xla::has_hardware(Platform::tpu)   ? "tpu"
                     : xla::has_hardware(Platform::gpu) ? "gpu"
                                                        : "cpu";
@@ -125,7 +146,7 @@ std::shared_ptr<Strategy::State> open_strategy(const std::string& name,
          Hint("Give a fraction above 0, and at most 1."));
   }
   auto state = std::make_shared<Strategy::State>();
-  state->name = name == "auto" ? best_strategy() : name;
+  state->name = name == "auto" ? best_strategy(options) : name;
   state->options = options;
   const Phase phase("opening the devices");
   open_devices(*state);

@@ -131,6 +131,21 @@ RankInfo rank_info(const Strategy& strategy) {
   return cluster ? RankInfo{cluster->rank(), cluster->size()} : RankInfo{};
 }
 
+graph::Replication replication_for(const Strategy& strategy, std::int64_t rows) {
+  const int replicas = strategy.replicas();
+  return strategy.is_exact() ? graph::Replication::exact(replicas, rows)
+                             : graph::Replication{replicas};
+}
+
+data::Share own_share(const Strategy& strategy) {
+  const RankInfo place = rank_info(strategy);
+  if (place.ranks == 1) return {};
+  return {place.rank, [=](std::int64_t rows) {
+            return replication_for(strategy, rows).rows_per_replica(rows) *
+                   (strategy.replicas() / place.ranks);
+          }};
+}
+
 std::uint64_t hash_of(std::string_view bytes, std::uint64_t earlier) {
   return earlier * 0x9E3779B97F4A7C15 + std::hash<std::string_view>()(bytes);
 }

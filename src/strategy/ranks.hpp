@@ -3,6 +3,8 @@
 #include <functional>
 #include <string_view>
 
+#include "data/batches.hpp"
+#include "graph/passes/split.hpp"
 #include "lockstep/strategy.hpp"
 
 // Keeping the processes of an MPI job in step. With one process, each of these does the plain
@@ -15,6 +17,12 @@ struct RankInfo {
 };
 
 RankInfo rank_info(const Strategy& strategy);
+
+/// How the strategy deals out a batch of so many rows.
+graph::Replication replication_for(const Strategy& strategy, std::int64_t rows);
+
+/// This rank's rows of any batch. They end early, or are none, where the batch does.
+data::Share own_share(const Strategy& strategy);
 
 /// Hashes of what a rank is about to do, which must be the same on all.
 struct Fingerprint {

@@ -26,6 +26,8 @@ bool Strategy::is_chief() const { return !state_->cluster || state_->cluster->ra
 
 MatrixPrecision Strategy::precision() const { return state_->traits.precision; }
 
+bool Strategy::is_exact() const { return state_->options.exact; }
+
 void Strategy::wait(Location where) const {
   const CallSite site(where);
   const Phase phase("running a step");

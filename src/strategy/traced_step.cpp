@@ -19,6 +19,15 @@ Array narrowed(const std::string& name, const Array& input) {
   }
 }
 
+/// The rows of the largest input.
+std::int64_t batch_size_of(const Named<Type>& inputs) {
+  std::pair<std::size_t, std::int64_t> largest{0, 1};
+  for (const auto& [name, type] : inputs) {
+    if (type.shape.rank() > 0) largest = std::max(largest, {type.byte_size(), type.shape[0]});
+  }
+  return largest.second;
+}
+
 /// A result that, when it is read, first has its step's reports delivered.
 Array after_reports(const Strategy& strategy, std::int64_t step, const Array& result) {
   return LateElements::make_array(type_of(result), [=](std::span<std::byte> into) {
@@ -39,7 +48,8 @@ TracedStep::TracedStep(const Strategy& strategy, const StepBody& body, const Fee
   variables_ = std::move(step->variables);
   flags_ = std::move(step->flags);
 
-  graph_ = graph::split(lockstep::prepare(step->graph, strategy.precision()), strategy.replicas());
+  replication_ = replication_for(strategy, batch_size_of(input_types_));
+  graph_ = graph::split(lockstep::prepare(step->graph, strategy.precision()), replication_);
   const graph::Graph& graph = graph_;
   input_is_read_.assign(graph.inputs, false);
   for (const graph::Node& node : graph.nodes) {
@@ -100,10 +110,11 @@ bool TracedStep::serves(const Feed& feed) const {
 /// The rows of this process's replicas, with zeros for those past the end of the batch.
 Array TracedStep::argument(const Feed& feed, const std::string& name, const Array& input) const {
   const int replicas = strategy_.replicas();
-  if (replicas == 1 || input.shape().rank() == 0) return narrowed(name, input);
+  if ((replicas == 1 && !strategy_.is_exact()) || input.shape().rank() == 0)
+    return narrowed(name, input);
   const auto [rank, ranks] = rank_info(strategy_);
   const std::int64_t rows = input_types_[name].shape[0];
-  const std::int64_t wanted = graph::rows_per_replica(rows, replicas) * (replicas / ranks);
+  const std::int64_t wanted = replication_.rows_per_replica(rows) * (replicas / ranks);
   const Array own = narrowed(name, feed.share_of ? input
                                                  : input.rows(std::min(rank * wanted, rows),
                                                               std::min((rank + 1) * wanted, rows)));
@@ -204,7 +215,7 @@ void TracedStep::require_memory() const {
     fixed +=
         static_cast<double>(state_of(variable).type.byte_size()) * (variable.trainable() ? 2 : 1);
   }
-  const std::int64_t own_rows = graph::rows_per_replica(rows, strategy_.replicas());
+  const std::int64_t own_rows = replication_.rows_per_replica(rows);
   const double share = needed > fixed ? (0.9 * limit - fixed) / (needed - fixed) : 0;
   const std::int64_t fitting =
       static_cast<std::int64_t>(share * static_cast<double>(own_rows)) * strategy_.replicas();

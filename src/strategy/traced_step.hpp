@@ -36,6 +36,7 @@ class TracedStep {
 
   Strategy strategy_;
   Named<Type> input_types_;
+  graph::Replication replication_;
   std::vector<bool> input_is_read_;
   std::vector<std::string> output_names_;
   std::vector<Variable> variables_;

@@ -4,7 +4,6 @@
 
 #include "core/interrupt.hpp"
 #include "data/skipping.hpp"
-#include "graph/passes/split.hpp"
 #include "strategy/function_state.hpp"
 #include "train/model_state.hpp"
 
@@ -25,50 +24,40 @@ Arrays named_features(const Model& model, const Examples::State& examples) {
   return features;
 }
 
-/// A batch in which each rank's rows are followed by padding, up to `slots` rows a rank.
+/// A batch that is followed by padding, up to `slots` rows.
 struct PaddedBatch {
-  [[nodiscard]] std::int64_t rows_on(std::int64_t rank) const {
-    return std::clamp<std::int64_t>(batch.rows() - rank * share(), 0, share());
-  }
-  [[nodiscard]] std::int64_t share() const { return graph::rows_per_replica(batch.rows(), ranks); }
-
-  /// Padding repeats an example, so it passes every check that the examples pass.
-  [[nodiscard]] Feed feed(const Arrays& own, int rank) const {
-    const std::int64_t rows = rows_on(rank);
+  /// `own` are the real rows among this rank's `own_slots`. Padding repeats an example, so it
+  /// passes every check that the examples pass.
+  [[nodiscard]] Feed feed(const Arrays& own, std::int64_t own_slots, bool is_shared) const {
+    const std::int64_t rows = own.begin()->second.shape()[0];
     const Arrays filler = rows > 0 ? own : batch.read_part(0, static_cast<int>(batch.rows()));
-    Feed result{.arrays = {},
-                .context = {slots * ranks, std::bind_front(&PaddedBatch::describe, *this)}};
-    if (ranks > 1) result.share_of = batch;
+    Feed result{.arrays = {}, .context = {slots, std::bind_front(&PaddedBatch::describe, *this)}};
+    if (is_shared) result.share_of = batch;
     for (const auto& [name, feature] : own) {
-      std::vector<Array> parts(1 + slots - rows, filler[name].rows(0, 1));
+      std::vector<Array> parts(1 + own_slots - rows, filler[name].rows(0, 1));
       parts[0] = feature;
-      result.arrays.set(name, rows == slots ? feature : concatenate(parts));
+      result.arrays.set(name, rows == own_slots ? feature : concatenate(parts));
     }
-    Array weights(f32, {slots});
+    Array weights(f32, {own_slots});
     std::fill_n(weights.mutable_values().begin(), rows, 1.F);
     result.arrays.set(row_weights, weights);
     return result;
   }
 
   [[nodiscard]] std::string describe(std::int64_t row) const {
-    const bool is_padding = row % slots >= rows_on(row / slots);
-    return batch.describe(is_padding ? 0 : row / slots * share() + row % slots);
+    return batch.describe(row < batch.rows() ? row : 0);
   }
 
   [[nodiscard]] Array without_padding(const std::string& name, const Array& result) const {
-    if (result.shape().rank() == 0 || result.shape()[0] != slots * ranks) {
+    if (result.shape().rank() == 0 || result.shape()[0] != slots) {
       fail("the output \"{}\" is {}, which lacks a row for each of the batch's {} examples.", name,
-           to_string(type_of(result)), slots * ranks);
+           to_string(type_of(result)), slots);
     }
-    if (ranks == 1) return result.rows(0, batch.rows());
-    std::vector<Array> parts(ranks);
-    for (int i = 0; i < ranks; ++i) parts[i] = result.rows(i * slots, i * slots + rows_on(i));
-    return concatenate(parts);
+    return result.rows(0, batch.rows());
   }
 
   data::Batch batch;
   std::int64_t slots;
-  int ranks;
 };
 
 }  // namespace
@@ -124,23 +113,25 @@ PaddedPass::PaddedPass(Function step, const data::Dataset& batches, std::vector<
     : step_(std::move(step)),
       pass_(batches.pass(0)),
       batch_size_(std::min(batches.batch_size(), batches.examples())),
-      keep_(std::move(keep)) {}
+      keep_(std::move(keep)) {
+  // In a trace, a batch of one cannot be told from another axis of size 1, and may round otherwise.
+  if (state_of(step_).strategy.is_exact()) batch_size_ = std::max<std::int64_t>(batch_size_, 2);
+}
 
 Arrays PaddedPass::run(std::int64_t number, bool wants_rows) const {
   const Strategy& strategy = state_of(step_).strategy;
-  const RankInfo place = rank_info(strategy);
-  // A rank's replicas must share its slots evenly, or the step would pad them once more.
-  const std::int64_t slots = place.ranks == 1
-                                 ? batch_size_
-                                 : graph::rows_per_replica(batch_size_, strategy.replicas()) *
-                                       (strategy.replicas() / place.ranks);
-  const PaddedBatch padded{pass_[number], slots, place.ranks};
+  // Every batch is shared out as a full one is.
+  const data::Share usual = own_share(strategy);
+  const std::int64_t part = usual.rows_in_part ? usual.rows_in_part(batch_size_) : batch_size_;
+  const std::int64_t own_slots = std::clamp<std::int64_t>(batch_size_ - usual.part * part, 0, part);
+  const PaddedBatch padded{pass_[number], batch_size_};
   Arrays kept;
   const Arrays results = state_of(step_).run([&] {
     throw_if_interrupted();
-    const Arrays own = padded.batch.read_part(place.rank, place.ranks);
+    const Arrays own =
+        data::read_share(padded.batch, {usual.part, [=](std::int64_t) { return part; }});
     for (const std::string& name : keep_) kept.set(name, own[name]);
-    return padded.feed(own, place.rank);
+    return padded.feed(own, own_slots, rank_info(strategy).ranks > 1);
   });
   Arrays rows;
   if (!wants_rows) return rows;

@@ -3,6 +3,7 @@
 
 #include "backend/cpu/program.hpp"
 #include "backend/engine.hpp"
+#include "graph/passes/split.hpp"
 #include "lockstep/ops.hpp"
 #include "strategy/compile.hpp"
 #include "support/testing.hpp"
@@ -94,6 +95,25 @@ void expect_agreement(bool trains) {
 TEST(Bands, GiveTheGradientsThatWholeKernelsGive) { expect_agreement(true); }
 
 TEST(Bands, GiveThePredictionsThatWholeKernelsGive) { expect_agreement(false); }
+
+TEST(Bands, InExactModeGiveTheSameBitsWhateverIsFusedAndOnAnyThreadsOrReplicas) {
+  constexpr std::int64_t images = 24;
+  const Traced step = Network(1).traced(images, true);
+  const auto run = [&](int replicas, backend::cpu::Options options) {
+    options.transport = backend::cpu::make_local_transport(replicas);
+    const auto replication = graph::Replication::exact(replicas, images);
+    return OnEngine(graph::split(prepare(step.graph), replication), step, options).run();
+  };
+  const std::vector<Array> expected = run(1, {.fuse = false});
+  const std::vector<Array> usual = OnEngine(prepare(step.graph), step, {}).run();
+  for (std::size_t i = 0; i < usual.size(); ++i) EXPECT_TRUE(near(expected[i], usual[i], 1e-5));
+  for (const int threads : {1, 3, 8, 13}) {
+    for (const int replicas : {1, 4}) {
+      EXPECT_TRUE(run(replicas, {.threads = threads, .bands = {.large_value = 4096}}) == expected)
+          << threads << " threads, " << replicas << " replicas";
+    }
+  }
+}
 
 TEST(Bands, AreMadeOnThreadsThatDoNotDivideTheBatchOrOutnumberIt) {
   const graph::Graph graph = prepare(Network(1).traced(32, true).graph);

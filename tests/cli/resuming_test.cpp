@@ -55,6 +55,34 @@ TEST_F(Resuming, ARunInBf16EndsAsAnUnbrokenOne) {
   expect_the_unbroken_result(in_bf16);
 }
 
+TEST_F(Resuming, AnExactRunStaysExactOnOtherReplicasWithoutBeingAsked) {
+  const Words begun = {"--exact", "--strategy", "cpu:2", "--time-limit", "0.001s"};
+  ASSERT_TRUE(ends(run_process(command(run, begun)), 75, {"exact on"}));
+  EXPECT_TRUE(
+      ends(run_process(command(run, {"--strategy", "xla-cpu"})), 2, {"is exact", "cpu:N"}) ||
+      !LOCKSTEP_HAS_XLA);
+  ASSERT_TRUE(
+      ends(run_process(command(run, {"--strategy", "cpu:3"})), 0, {"goes on in exact mode"}));
+  expect_the_unbroken_result({"--exact"});
+}
+
+TEST_F(Resuming, AnExactRunNamesTheInstructionSetThatItNeeds) {
+  const ProcessOptions scalar = {.environment = {"LOCKSTEP_MAX_ISA=none"}};
+  const Outcome begun = run_process(command(run, {"--exact", "--time-limit", "0.001s"}), scalar);
+  ASSERT_TRUE(ends(begun, 75, {"exact on none"}));
+  EXPECT_TRUE(ends(run_process(command(run), {.environment = {"LOCKSTEP_MAX_ISA="}}), 2,
+                   {"Set LOCKSTEP_MAX_ISA=none"}));
+  EXPECT_TRUE(ends(run_process(command(run), scalar), 0));
+  EXPECT_NE(load(run).metadata()["lockstep.run"].find(R"("exact":"none")"), std::string::npos);
+}
+
+TEST_F(Resuming, ARunThatWasNotExactSaysSoWhenAskedToBe) {
+  ASSERT_TRUE(ends(run_process(command(run, {"--time-limit", "0.001s"})), 75));
+  EXPECT_TRUE(ends(run_process(command(run, {"--exact"})), 0, {"was not exact so far"}));
+  expect_the_unbroken_result();
+  EXPECT_TRUE(ends(run_process(command(run, {"--exact"})), 0, {"already, and was not exact"}));
+}
+
 TEST_F(Resuming, AHangUpSavesTheRun) {
   Words endless = command(run);
   *std::ranges::find(endless, "12") = "100000";

@@ -80,7 +80,9 @@ class CpuBackend : public Backend {
                                        options_.threads == 1 ? "" : "s"),
             .device_bytes = available_memory() / options_.transport->replicas_on_machine(),
             .uses_host_memory = true,
-            .precision = options_.precision};
+            .precision = options_.precision,
+            .instruction_set =
+                std::string(simd::instruction_set(options_.precision == MatrixPrecision::bf16))};
   }
 
   std::unique_ptr<Buffer> upload(const Array& value) override {
@@ -125,6 +127,10 @@ class CpuBackend : public Backend {
 
 Bf16Products best_bf16_products() {
   return simd::has_amx() ? Bf16Products::onednn : Bf16Products::own;
+}
+
+bool processor_has(std::string_view instruction_set) {
+  return simd::processor_has(instruction_set);
 }
 
 std::unique_ptr<Backend> make_backend(const Options& options) {

@@ -23,6 +23,9 @@ enum class Bf16Products : std::uint8_t { own, onednn };
 /// oneDNN's where the processor has AMX, which ours do not use, and else ours.
 Bf16Products best_bf16_products();
 
+/// Whether it has an instruction set, whatever `LOCKSTEP_MAX_ISA` allows.
+bool processor_has(std::string_view instruction_set);
+
 struct Options {
   int threads = 1;
   /// For `bf16`, graphs must have been through `graph::mix_precision`.

@@ -17,10 +17,10 @@ Shape only(const Shape& shape, const std::vector<int>& axes) {
 }
 
 /// The axes of the value between the two steps, given those of the small value; or none.
-std::vector<int> axes_between(const Shape& large, std::vector<int> axes) {
+std::vector<int> axes_between(const Shape& large, std::vector<int> axes, bool any_length = false) {
   const int last = large.rank() - 1;
   if (last < 2 || axes.empty() || axes.back() != last - 1 ||
-      large[-1] * large[-2] > 4 * tile_lanes) {
+      (!any_length && large[-1] * large[-2] > 4 * tile_lanes)) {
     return {};
   }
   axes.push_back(last);
@@ -39,8 +39,9 @@ class Rewriter {
       if (!axes.empty()) return broadcast(node, axes);
     } else if (graph::family_of(node.op) == graph::Family::reduce) {
       const Shape& large = graph_[node.operands[0]].type.shape;
-      const std::vector<int> axes =
-          axes_between(large, graph::other_axes(node.get<attr::Reduce>().axes, large.rank()));
+      // In exact mode the steps must not depend on the size of a kept axis, which may be the batch.
+      const std::vector<int> axes = axes_between(
+          large, graph::other_axes(node.get<attr::Reduce>().axes, large.rank()), graph_.is_exact());
       if (!axes.empty()) return reduce(node, only(large, axes));
     }
     return graph_.add(node);

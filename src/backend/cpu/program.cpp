@@ -89,7 +89,7 @@ void CpuProgram::make_kernels(const Options& options) {
     whole.push_back(stages.kernel(i, teams_.size));
     chains.push_back({.stages = {i}});
   }
-  if (options.fuse) {
+  if (options.fuse || graph_.is_exact()) {
     chains =
         with_early_updates(stages, whole, find_chains(stages, whole, teams_.size, options.bands),
                            options.bands.large_value);
@@ -183,10 +183,12 @@ void CpuProgram::exchange(Id id, Frame& frame, Transport& transport) const {
   frame.exchanged.clear();
   for (const auto& addresses : frame.addresses) frame.exchanged.push_back(addresses[id]);
   const Node& node = graph_[id];
-  if (node.op == Op::all_reduce) {
-    transport.all_reduce(frame.exchanged, node.type, node.get<attr::AllReduce>().reduction);
-  } else {
+  if (node.op == Op::all_gather) {
     transport.all_gather(frame.exchanged, node.type.byte_size() / graph_.replicas);
+  } else if (const auto [reduction] = node.get<attr::AllReduce>(); graph_.is_exact()) {
+    transport.all_reduce_in_pairs(frame.exchanged, node.type, reduction);
+  } else {
+    transport.all_reduce(frame.exchanged, node.type, reduction);
   }
 }
 

@@ -41,7 +41,8 @@ Stages::Stages(const Graph& graph, const Options& options)
 }
 
 bool Stages::needs_onednn(Id product) const {
-  return bf16_products_ == Bf16Products::onednn &&
+  // The order of its sums depends on the number of rows.
+  return bf16_products_ == Bf16Products::onednn && !graph.is_exact() &&
          graph[graph[product].operands[0]].type.dtype == bf16;
 }
 

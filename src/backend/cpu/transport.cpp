@@ -31,6 +31,11 @@ class LocalTransport : public Transport {
 
   void all_reduce(std::span<std::byte* const> copies, const Type& type,
                   Reduction reduction) override {
+    all_reduce_in_pairs(copies, type, reduction);
+  }
+
+  void all_reduce_in_pairs(std::span<std::byte* const> copies, const Type& type,
+                           Reduction reduction) override {
     // A block stays in the cache from the first replica's term to the last replica's copy.
     constexpr std::int64_t block = 4096;
     const std::int64_t count = type.shape.elements();
@@ -39,9 +44,8 @@ class LocalTransport : public Transport {
       for (; begin < end; begin += block) {
         const std::int64_t own = std::min(block, end - begin);
         const std::size_t at = begin * sizeof(simd::Lane);
-        for (const std::byte* copy : copies.subspan(1)) {
-          reduce_into(copies[0] + at, copy + at, own, type.dtype, reduction);
-        }
+        reduce_in_pairs(
+            replicas_, [&](int i) { return copies[i] + at; }, own, type.dtype, reduction);
         spread_first(copies, at, own * sizeof(simd::Lane));
       }
     });

@@ -61,6 +61,7 @@ Library find_all() {
   find(mpi.iprobe, "MPI_Iprobe");
   find(mpi.op_create, "MPI_Op_create");
   find(mpi.allreduce, "MPI_Allreduce");
+  find(mpi.alltoall, "MPI_Alltoall");
   find(mpi.allgather, "MPI_Allgather");
   find(mpi.allgatherv, "MPI_Allgatherv");
   if (dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world") != nullptr) {

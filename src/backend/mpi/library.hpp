@@ -36,6 +36,7 @@ struct Library {
   int (*iprobe)(int, int, Handle, int*, void*);
   int (*op_create)(Reduce*, int, Handle*);
   int (*allreduce)(const void*, void*, int, Handle, Handle, Handle);
+  int (*alltoall)(const void*, int, Handle, void*, int, Handle, Handle);
   int (*allgather)(const void*, int, Handle, void*, int, Handle, Handle);
   int (*allgatherv)(const void*, int, Handle, void*, const int*, const int*, Handle, Handle);
 

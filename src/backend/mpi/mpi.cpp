@@ -145,6 +145,27 @@ class World : public Job {
                     type.dtype == f32 ? mpi().float32 : mpi().int32, op, ranks_);
   }
 
+  /// Each rank combines one piece of the value, and hands it to the others.
+  void all_reduce_in_pairs(std::span<std::byte* const> copies, const Type& type,
+                           Reduction reduction) override {
+    constexpr std::int64_t round = 1 << 20;
+    const std::int64_t count = type.shape.elements();
+    for (std::int64_t done = 0; done < count; done += round) {
+      const std::int64_t length = std::min(round, count - done);
+      const auto piece = static_cast<int>((length + size_ - 1) / size_);
+      std::byte* const values = copies[0] + done * sizeof(std::int32_t);
+      whole_.resize(piece * std::size_t(size_));
+      terms_.resize(whole_.size());
+      std::memcpy(whole_.data(), values, length * sizeof(std::int32_t));
+      const Handle lane = mpi().int32;
+      mpi().alltoall(whole_.data(), piece, lane, terms_.data(), piece, lane, ranks_);
+      const auto term = [&](std::size_t rank) { return &terms_[rank * piece]; };
+      cpu::reduce_in_pairs(size_, term, piece, type.dtype, reduction);
+      mpi().allgather(terms_.data(), piece, lane, whole_.data(), piece, lane, ranks_);
+      std::memcpy(values, whole_.data(), length * sizeof(std::int32_t));
+    }
+  }
+
   void all_gather(std::span<std::byte* const> copies, std::size_t part_size) override {
     mpi().allgather(mpi().in_place, 0, mpi().byte, copies[0], as_count(part_size), mpi().byte,
                     ranks_);
@@ -208,6 +229,9 @@ class World : public Job {
   int size_ = 1;
   int cores_ = 1;
   int departed_ = -1;
+  /// These only spare `all_reduce_in_pairs` its allocations.
+  std::vector<std::int32_t> whole_;
+  std::vector<std::int32_t> terms_;
   /// Of this machine: its ranks, and the cores that any of them may use.
   int neighbours_ = 1;
   int bound_cores_ = 1;

@@ -4,14 +4,19 @@
 
 namespace lockstep::graph {
 
-Tensor replica_id() { return emit(Op::replica_id, {i32, {}}, {}); }
+Tensor replica_id() {
+  if (Trace::current().graph.replicas == 1) return tensor_of(0, i32);
+  return emit(Op::replica_id, {i32, {}}, {});
+}
 
 Tensor local_shard(const Tensor& x) {
+  if (Trace::current().graph.replicas == 1) return x;
   const std::int64_t rows = x.shape()[0] / Trace::current().graph.replicas;
   return emit(Op::local_shard, {x.dtype(), x.shape().with(0, rows)}, {x});
 }
 
 Tensor all_gather(const Tensor& x) {
+  if (Trace::current().graph.replicas == 1) return x;
   const std::int64_t rows = x.shape()[0] * Trace::current().graph.replicas;
   return emit(Op::all_gather, {x.dtype(), x.shape().with(0, rows)}, {x});
 }

@@ -1,17 +1,24 @@
 #include "graph/passes/shards.hpp"
 
+#include <limits>
+
 namespace lockstep::graph {
 namespace {
 
 int replica_count() { return Trace::current().graph.replicas; }
+
+}  // namespace
+
+int working_replicas() {
+  const Graph& graph = Trace::current().graph;
+  return graph.is_exact() ? graph.shards.in_all / graph.shards.per_replica : graph.replicas;
+}
 
 Tensor swap_with_first(const Tensor& x, int axis) {
   std::vector<int> order = other_axes({}, x.rank());
   std::swap(order[0], order[axis]);
   return transpose(x, order);
 }
-
-}  // namespace
 
 Tensor take_shard(const Tensor& replicated, Placement wanted) {
   const Tensor rows = swap_with_first(replicated, wanted.axis);
@@ -23,9 +30,20 @@ Tensor gather_shards(const Tensor& shard, int axis, std::int64_t length) {
   return swap_with_first(slice(all_gather(swap_with_first(shard, axis)), 0, 0, length), axis);
 }
 
+double neutral_element(const Node& node) {
+  const bool of_floats = is_float(node.type.dtype);
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  switch (rules_of(node.op).reduction) {
+    case Reduction::sum: return 0;
+    case Reduction::max: return of_floats ? -infinity : INT32_MIN;
+    case Reduction::min: return of_floats ? infinity : INT32_MAX;
+  }
+  unreachable();
+}
+
 Tensor replace_padding(const Tensor& shard, int axis, std::int64_t length, const Operand& filler) {
   const std::int64_t size = shard.shape()[axis];
-  if (size * replica_count() == length) return shard;
+  if (size * working_replicas() == length) return shard;
   const Tensor is_real = iota({size}) + replica_id() * size < length;
   return select(broadcast_in(is_real, shard.shape(), {axis}), shard, filler);
 }

@@ -16,11 +16,21 @@ struct Placement {
   auto operator<=>(const Placement&) const = default;
 };
 
+/// The replicas that hold more than padding, for a large enough batch. In exact mode that is a
+/// power of two, and the others must be left out of every sum.
+int working_replicas();
+
+/// Its own inverse.
+Tensor swap_with_first(const Tensor& x, int axis);
+
 /// This replica's shard of a replicated value.
 Tensor take_shard(const Tensor& replicated, Placement wanted);
 
 /// The replicated value, with `length` positions on the axis, from each replica's shard.
 Tensor gather_shards(const Tensor& shard, int axis, std::int64_t length);
+
+/// What leaves the result of a reduction or a contraction as it is.
+double neutral_element(const Node& node);
 
 /// A shard with `filler` in the place of its padding, which may be NaN.
 Tensor replace_padding(const Tensor& shard, int axis, std::int64_t length, const Operand& filler);

@@ -49,8 +49,12 @@ class Simplifier {
     switch (family_of(node.op)) {
       case Family::elementwise: return rewrite_elementwise(node);
       case Family::layout: return rewrite_layout(node);
-      case Family::matmul: absorb_transposes(node); return std::nullopt;
-      case Family::reduce: return node.op == Op::reduce_sum ? factor_sum(node) : std::nullopt;
+      // These two change how a sum is rounded, and what they match depends on the replica count.
+      case Family::matmul:
+        if (!graph_.is_exact()) absorb_transposes(node);
+        return std::nullopt;
+      case Family::reduce:
+        return node.op == Op::reduce_sum && !graph_.is_exact() ? factor_sum(node) : std::nullopt;
       case Family::source:
       case Family::conv:
       case Family::pool:

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 
+#include "graph/passes/exact_sums.hpp"
 #include "graph/passes/shards.hpp"
 #include "graph/passes/simplify.hpp"
 
@@ -28,8 +28,10 @@ struct Plan {
 };
 
 /// The plan in which each replica gets `units` of the sharded axis, if its sides can all do that.
+/// In exact mode they must be able to do it shard by shard, as the most replicas would.
 std::optional<Plan> plan_for(const Sharding& sharding, std::int64_t units) {
-  if (units % sharding.operand_unit != 0 || units % sharding.result_unit != 0) return std::nullopt;
+  const std::int64_t least = units / std::max(Trace::current().graph.shards.per_replica, 1);
+  if (least % sharding.operand_unit != 0 || least % sharding.result_unit != 0) return std::nullopt;
   const auto place = [&](int axis, std::int64_t unit) {
     return Placement{axis, axis >= 0 ? units / unit : 0};
   };
@@ -39,22 +41,14 @@ std::optional<Plan> plan_for(const Sharding& sharding, std::int64_t units) {
   return plan;
 }
 
-/// What leaves the result of a reduction or a contraction as it is.
-double neutral_element(const Node& node) {
-  const bool of_floats = is_float(node.type.dtype);
-  constexpr double infinity = std::numeric_limits<double>::infinity();
-  switch (rules_of(node.op).reduction) {
-    case Reduction::sum: return 0;
-    case Reduction::max: return of_floats ? -infinity : INT32_MIN;
-    case Reduction::min: return of_floats ? infinity : INT32_MAX;
-  }
-  unreachable();
-}
-
 class Splitter {
  public:
-  Splitter(const Graph& graph, Trace& trace)
-      : graph_(graph), trace_(trace), uses_(count_uses(graph)), values_(graph.size()) {}
+  Splitter(const Graph& graph, Trace& trace, const Replication& replication)
+      : graph_(graph),
+        trace_(trace),
+        replication_(replication),
+        uses_(count_uses(graph)),
+        values_(graph.size()) {}
 
   void run() {
     std::vector<Tensor> parameters;
@@ -91,7 +85,7 @@ class Splitter {
   };
 
   [[nodiscard]] Placement even_shards(const Shape& shape, int axis) const {
-    return {axis, rows_per_replica(shape[axis], trace_.graph.replicas)};
+    return {axis, replication_.rows_per_replica(shape[axis])};
   }
 
   [[nodiscard]] Placement placement_of_parameter(std::int64_t number) const {
@@ -178,6 +172,15 @@ class Splitter {
 
   void reduce_across_replicas(Id id, const Plan& plan) {
     const Node& node = graph_[id];
+    if (trace_.graph.is_exact()) {
+      std::vector<ShardedValue> operands;
+      for (std::size_t i = 0; i < node.operands.size(); ++i) {
+        const int axis = plan.operands[i].axis;
+        operands.push_back({as(node.operands[i], plan.operands[i]), axis,
+                            graph_[node.operands[i]].type.shape[axis]});
+      }
+      return define(id, replicated, reduce_exactly(node, operands));
+    }
     if (node.op == Op::reduce_deviation) {
       const Id operand = node.operands[0];
       const int axis = plan.operands[0].axis;
@@ -256,19 +259,26 @@ class Splitter {
 
   const Graph& graph_;
   Trace& trace_;
+  Replication replication_;
   std::vector<int> uses_;
   std::vector<Value> values_;
 };
 
 }  // namespace
 
-Graph split(const Graph& graph, int replicas) {
-  if (replicas == 1) return graph;
+Replication Replication::exact(int replicas, std::int64_t rows) {
+  return {replicas, shards_for(rows, replicas)};
+}
+
+Graph split(const Graph& graph, const Replication& replication) {
+  if (replication.replicas == 1 && replication.shards.in_all == 0) return graph;
   const auto trace = std::make_shared<Trace>();
   const Trace::Activation activation(*trace);
-  trace->graph.replicas = replicas;
-  Splitter(graph, *trace).run();
-  return combine_all_reduces(simplify(trace->graph));
+  trace->graph.replicas = replication.replicas;
+  trace->graph.shards = replication.shards;
+  Splitter(graph, *trace, replication).run();
+  const Graph split = simplify(trace->graph);
+  return replication.replicas == 1 ? split : combine_all_reduces(split);
 }
 
 }  // namespace lockstep::graph

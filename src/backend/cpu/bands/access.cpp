@@ -51,27 +51,44 @@ std::optional<BandAccess> loop_access(const Graph& graph, const Loop& loop,
     const Loop::Accumulator& accumulator = loop.accumulators[reduction.accumulator];
     if (accumulator.layout.strides[0] != 0) {
       access.banded.push_back(reduction.value);
-    } else if (accumulator.total != simd::Total::sum || accumulator.dtype != f32) {
+    } else if (graph.is_exact() || accumulator.total != simd::Total::sum ||
+               accumulator.dtype != f32) {
       return std::nullopt;
     }
   }
   return access;
 }
 
+/// For a product that sums shards. Its bands are the smallest that divide a shard and are worth it.
+BandAccess in_fixed_bands(const Graph& graph, BandAccess access) {
+  const std::int64_t shard = access.images / graph.shards.per_replica;
+  access.fixed_band = std::min(access.least_band, shard);
+  while (shard % access.fixed_band != 0) ++access.fixed_band;
+  return access;
+}
+
 std::optional<BandAccess> conv_access(const Conv& conv, const BandSizes& sizes) {
-  const ConvMethod method = method_for(conv);
-  const std::vector<Id>& operands = conv.graph[conv.id].operands;
-  const Id first = owner_of(conv.graph, operands[0]);
-  const Id second = owner_of(conv.graph, operands[1]);
-  // oneDNN's kernels would copy their weights anew for each band.
-  if (method == ConvMethod::onednn || first == second) return std::nullopt;
+  const Graph& graph = conv.graph;
+  const Node& node = graph[conv.id];
   const std::int64_t images = conv.input[0];
+  // A shard's shape is the same on any number of replicas.
+  const Conv unit = node.sums_shards ? conv.for_images(images / graph.shards.per_replica) : conv;
+  const ConvMethod method = method_for(unit);
+  const Id first = owner_of(graph, node.operands[0]);
+  const Id second = owner_of(graph, node.operands[1]);
+  const bool sums = conv.op == Op::conv_kernel_grad;
   // Winograd's products have a row for each tile, not each pixel, and transform the kernel anew.
   const std::int64_t wanted = sizes.pixels * (method == ConvMethod::winograd ? 6 : 1);
-  return BandAccess{images,
+  BandAccess access{images,
                     least_band(conv.output_pixels() / images,
                                std::max(conv.kernel.elements(), conv.output.elements()), wanted),
-                    {first, conv.op == Op::conv_kernel_grad ? second : conv.id}};
+                    {first, sums ? second : conv.id}};
+  if (node.sums_shards) return in_fixed_bands(graph, access);
+  if (first == second || (sums && graph.is_exact())) return std::nullopt;
+  if (method != ConvMethod::onednn) return access;
+  // oneDNN's kernels copy their weights anew for each band, and choose their blocks by its size.
+  access.fixed_band = 1;
+  return graph.is_exact() ? std::optional(access) : std::nullopt;
 }
 
 /// For a node that has the same images as all its operands.
@@ -91,8 +108,13 @@ std::optional<BandAccess> matmul_access(const Graph& graph, Id id, const BandSiz
   const Matmul matmul = matmul_of(graph, id);
   const Shape& sequences = graph[a].type.shape;
   const std::int64_t rows = graph[node.operands[0]].type.shape[0];
+  if (node.sums_shards) {
+    const std::int64_t examples = graph.shards.per_replica * graph.shards.rows;
+    const std::int64_t images = rows % examples == 0 ? examples : graph.shards.per_replica;
+    return in_fixed_bands(graph, {images, ceil_div(sizes.pixels, rows / images), {a, b}});
+  }
   if (sequences.rank() < 3 || rows % sequences[0] != 0 || a == b ||
-      (matmul.a_transposed && matmul.b_transposed)) {
+      (matmul.a_transposed && (matmul.b_transposed || graph.is_exact()))) {
     return std::nullopt;
   }
   return BandAccess{

@@ -1,11 +1,13 @@
 // Runs a chain. Each stage has a kernel that was made for one band and one team of threads,
 // and each team points it at one band after another. Where there are bands enough, a team is one
 // thread. Sums over the images are kept for each fixed share of the bands, and added at the end.
+// In exact mode each band has sums of its own, which are added in a tree.
 #include <chrono>
 #include <cstring>
 #include <unordered_map>
 
 #include "backend/cpu/bands/bands.hpp"
+#include "backend/cpu/bands/tree_sum.hpp"
 #include "backend/cpu/memory_plan.hpp"
 #include "backend/cpu/parallel.hpp"
 
@@ -32,13 +34,16 @@ class BandKernel : public Kernel {
         const bool stays_inside = is_banded && !is_read_outside[id];
         if (!stays_inside) writes.push_back(id);
         if (!is_banded) sums_.push_back(sum_for(graph, id, i));
-        const bool has_no_copy = is_banded || sums_.back().terms > 0 || kernel.can_accumulate;
+        const bool has_no_copy =
+            is_banded || graph.is_exact() || sums_.back().terms > 0 || kernel.can_accumulate;
         const std::size_t size = graph[id].type.byte_size();
         own_sizes[id] = stays_inside ? size / bands_ : (has_no_copy ? 0 : size);
       }
     }
     const Arrangement inside = arrange(kernels_, [&](Id id) { return own_sizes[id]; }, {});
-    inside_start_ = sums_size_ + aligned(graph.size() * sizeof(std::byte*));
+    if (graph.is_exact() && !sums_.empty()) tree_.emplace(bands_, sums_size_, parts_);
+    table_start_ = tree_ ? 0 : sums_size_;
+    inside_start_ = table_start_ + aligned(graph.size() * sizeof(std::byte*));
     part_size_ = inside_start_ + inside.size;
     bind_all(graph, chain, inside);
     find_overwrites(graph, chain);
@@ -47,7 +52,7 @@ class BandKernel : public Kernel {
       packed_size += aligned(kernels_[i]->packed_size);
       add_all(weights, kernels_[i]->weights);
     }
-    scratch_size = parts_ * part_size_ + packed_size;
+    scratch_size = parts_ * part_size_ + packed_size + (tree_ ? tree_->scratch_size() : 0);
   }
 
   void pack(const Memory& memory, int threads) const override {
@@ -67,16 +72,14 @@ class BandKernel : public Kernel {
     }
     if (sums_.empty()) {
       return for_each_chunk(parts_, bands_, [&](int seat, std::int64_t band) {
-        run_band(memory, memory.scratch + seat * part_size_, band,
-                 seat == 0 ? memory.stage_seconds : nullptr);
+        run_band(memory, seat, band, nullptr);
       });
     }
+    if (tree_) return run_in_tree(memory, *tree_);
     for_each_part(parts_, bands_, [&](int part, std::int64_t begin, std::int64_t end) {
-      std::byte* const own = memory.scratch + part * part_size_;
-      std::memset(own, 0, sums_size_);
-      for (std::int64_t band = begin; band < end; ++band) {
-        run_band(memory, own, band, part == 0 ? memory.stage_seconds : nullptr);
-      }
+      std::byte* const sums = memory.scratch + part * part_size_;
+      std::memset(sums, 0, sums_size_);
+      for (std::int64_t band = begin; band < end; ++band) run_band(memory, part, band, sums);
     });
     for (const Sum& sum : sums_) {
       const int parts = parts_for(sum.count, sum.count * parts_, threads_);
@@ -96,14 +99,17 @@ class BandKernel : public Kernel {
     /// For a loop's result, the terms in each sum; else 0.
     std::int64_t terms;
     bool has_squares;
-    /// In a thread's own memory.
+    /// Among the sums of a share or a band.
     std::size_t offset;
   };
 
-  /// Where a kernel finds a value: in the thread's own memory, or `offset` on for each band.
+  /// Where a kernel finds a value: in the team's own memory, among the sums, or where it lies
+  /// outside and `offset` on for each band.
   struct Binding {
+    enum Place : std::uint8_t { own, in_sums, outside };
+
     Id value;
-    bool is_own;
+    Place place;
     std::size_t offset;
   };
 
@@ -126,16 +132,17 @@ class BandKernel : public Kernel {
   }
 
   void bind_all(const Graph& graph, const Chain& chain, const Arrangement& inside) {
-    std::unordered_map<Id, std::size_t> own;
-    for (const Sum& sum : sums_) own[sum.value] = sum.offset;
-    for (const auto& [value, offset] : inside.values) own[value] = inside_start_ + offset;
+    std::unordered_map<Id, Binding> near;
+    for (const Sum& sum : sums_) near[sum.value] = {sum.value, Binding::in_sums, sum.offset};
+    for (const auto& [value, offset] : inside.values)
+      near[value] = {value, Binding::own, inside_start_ + offset};
     for (std::size_t i = 0; i < kernels_.size(); ++i) {
       Step& step = steps_.emplace_back(Step{{}, inside_start_ + inside.scratch[i]});
       for (const std::vector<Id>* values : {&kernels_[i]->reads, &kernels_[i]->writes}) {
         for (const Id id : *values) {
           const std::size_t size = chain.accesses[i].is_banded(id) ? graph[id].type.byte_size() : 0;
-          const bool is_own = own.contains(id);
-          step.bindings.push_back({id, is_own, is_own ? own[id] : size / bands_});
+          step.bindings.push_back(near.contains(id) ? near[id]
+                                                    : Binding{id, Binding::outside, size / bands_});
         }
       }
     }
@@ -170,14 +177,32 @@ class BandKernel : public Kernel {
     }
   }
 
-  void run_band(const Memory& memory, std::byte* own, std::int64_t band, double* seconds) const {
+  void run_in_tree(const Memory& memory, const TreeSum& tree) const {
+    std::byte* const scratch = memory.scratch + parts_ * part_size_ + packed_size;
+    tree.run_branches(scratch, [&](int seat, std::int64_t band, std::byte* sums) {
+      run_band(memory, seat, band, sums);
+    });
+    for (const Sum& sum : sums_) {
+      const int parts = parts_for(sum.count, sum.count * tree.branches(), threads_);
+      for_each_part(parts, sum.count, [&](int, std::int64_t begin, std::int64_t end) {
+        tree.finish(scratch, sum.offset + begin * sizeof(float), end - begin,
+                    memory.floats(sum.value) + begin);
+      });
+    }
+  }
+
+  /// The band's sums are added to `sums`, or for a tree written there.
+  void run_band(const Memory& memory, int team, std::int64_t band, std::byte* sums) const {
     using Clock = std::chrono::steady_clock;
-    auto** const values = reinterpret_cast<std::byte**>(own + sums_size_);
-    auto sum = sums_.begin();
+    std::byte* const own = memory.scratch + team * part_size_;
+    double* const seconds = team == 0 ? memory.stage_seconds : nullptr;
+    auto** const values = reinterpret_cast<std::byte**>(own + table_start_);
+    auto sum = tree_ ? sums_.end() : sums_.begin();
     for (std::size_t i = 0; i < steps_.size(); ++i) {
       const Clock::time_point start = seconds != nullptr ? Clock::now() : Clock::time_point();
-      for (const auto& [value, is_own, offset] : steps_[i].bindings) {
-        values[value] = is_own ? own + offset : memory.values[value] + band * offset;
+      for (const auto& [value, place, offset] : steps_[i].bindings) {
+        values[value] = place == Binding::outside ? memory.values[value] + band * offset
+                                                  : (place == Binding::own ? own : sums) + offset;
       }
       const Kernel& kernel = *kernels_[i];
       const Memory inside{
@@ -189,7 +214,7 @@ class BandKernel : public Kernel {
       kernels_[i]->run(inside);
       for (; sum != sums_.end() && sum->step == i; ++sum) {
         if (sum->terms > 0 || inside.accumulates) continue;
-        simd::add_to(reinterpret_cast<float*>(own + sum->offset), inside.floats(sum->value),
+        simd::add_to(reinterpret_cast<float*>(sums + sum->offset), inside.floats(sum->value),
                      sum->count);
       }
       if (seconds != nullptr)
@@ -228,8 +253,11 @@ class BandKernel : public Kernel {
   std::vector<Step> steps_;
   /// In the order of their steps.
   std::vector<Sum> sums_;
-  /// A team's own memory holds its sums, its table of addresses, and what stays inside the chain.
   std::size_t sums_size_ = 0;
+  std::optional<TreeSum> tree_;
+  /// A team's own memory holds its sums unless a tree does, its table of addresses, and what stays
+  /// inside the chain.
+  std::size_t table_start_;
   std::size_t inside_start_;
   std::size_t part_size_;
 };

@@ -19,6 +19,8 @@ struct BandAccess {
   /// What it reads or writes image by image. Its other reads are whole, and its other writes are
   /// sums over the images.
   std::vector<Id> banded;
+  /// In exact mode, the only band that it may have, and must, since that decides its bits; or 0.
+  std::int64_t fixed_band = 0;
 
   [[nodiscard]] bool is_banded(Id id) const { return contains(banded, id); }
 };

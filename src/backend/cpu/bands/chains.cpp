@@ -18,9 +18,9 @@ class Chainer {
       // Replicas must meet in one order, however many threads each has.
       if (graph::family_of(stages_.op(stage)) == graph::Family::collective) close();
       std::optional<BandAccess> access = access_of(stages_, stage, sizes_);
-      if (access && band_for(access->images, access->least_band) == 0) access.reset();
       if (access && !can_join(stage, *access)) {
-        if (image_bytes(*access) * access->images >= sizes_.large_value) {
+        const bool is_large = image_bytes(*access) * access->images >= sizes_.large_value;
+        if (access->fixed_band > 0 || (is_large && band_for(*access) > 0)) {
           close();
         } else {
           access.reset();
@@ -39,7 +39,10 @@ class Chainer {
  private:
   /// The smallest band that keeps the threads busy, with `least` images for each thread of its
   /// team; or 0. One image may be cut among a few threads.
-  [[nodiscard]] std::int64_t band_for(std::int64_t images, std::int64_t least) const {
+  [[nodiscard]] std::int64_t band_for(const BandAccess& access) const {
+    if (access.fixed_band > 0) return access.fixed_band;
+    const std::int64_t images = access.images;
+    const std::int64_t least = access.least_band;
     // A few threads each need several bands, or they would read all weights for no gain.
     constexpr int many_teams = 4;
     constexpr int largest_team = 4;
@@ -69,6 +72,11 @@ class Chainer {
     return size;
   }
 
+  /// Whether a stage can go along with another's fixed band.
+  [[nodiscard]] static bool suits(const BandAccess& access, std::int64_t band) {
+    return access.least_band <= 2 * band;
+  }
+
   [[nodiscard]] bool can_join(int stage, const BandAccess& access) const {
     if (open_.stages.empty() || access.images != open_.accesses[0].images) return false;
     for (const Id id : kernels_[stage]->reads) {
@@ -76,17 +84,26 @@ class Chainer {
         return false;
     }
     if (weight_bytes_ + weight_bytes(stage, access) > sizes_.weight_bytes) return false;
+    if (is_fixed_ && access.fixed_band > 0) return access.fixed_band == open_.band;
+    if (is_fixed_) return suits(access, open_.band);
+    if (access.fixed_band > 0) {
+      return std::ranges::all_of(
+          open_.accesses, [&](const BandAccess& each) { return suits(each, access.fixed_band); });
+    }
     const std::size_t own = image_bytes(access);
-    const std::int64_t own_band = band_for(access.images, access.least_band);
-    return std::max(open_.band, own_band) * std::max(image_bytes_, own) <=
-           std::max({sizes_.band_bytes, open_.band * image_bytes_, own_band * own});
+    const std::int64_t own_band = band_for(access);
+    return own_band > 0 &&
+           std::max(open_.band, own_band) * std::max(image_bytes_, own) <=
+               std::max({sizes_.band_bytes, open_.band * image_bytes_, own_band * own});
   }
 
   void join(int stage, BandAccess access) {
     for (const Id id : kernels_[stage]->writes) {
       (access.is_banded(id) ? in_bands_ : ready_later_).insert(id);
     }
-    open_.band = std::max(open_.band, band_for(access.images, access.least_band));
+    if (!is_fixed_) open_.band = std::max(open_.band, band_for(access));
+    if (access.fixed_band > 0) open_.band = access.fixed_band;
+    is_fixed_ = is_fixed_ || access.fixed_band > 0;
     image_bytes_ = std::max(image_bytes_, image_bytes(access));
     weight_bytes_ += weight_bytes(stage, access);
     open_.stages.push_back(stage);
@@ -106,13 +123,14 @@ class Chainer {
   }
 
   void close() {
-    if (open_.stages.size() > 1) {
+    if (open_.stages.size() > 1 || is_fixed_) {
       done_.push_back(std::move(open_));
     } else if (!open_.stages.empty()) {
       done_.push_back({.stages = open_.stages});
     }
     for (const int stage : behind_) done_.push_back({.stages = {stage}});
     open_ = {};
+    is_fixed_ = false;
     image_bytes_ = 0;
     weight_bytes_ = 0;
     behind_.clear();
@@ -126,6 +144,8 @@ class Chainer {
   BandSizes sizes_;
   std::vector<Chain> done_;
   Chain open_;
+  /// Whether one of its stages has a fixed band.
+  bool is_fixed_ = false;
   /// Of the largest value that the open chain cuts.
   std::size_t image_bytes_ = 0;
   std::size_t weight_bytes_ = 0;

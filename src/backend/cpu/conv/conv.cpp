@@ -13,10 +13,14 @@ bool suits_winograd(const Conv& conv) {
   // Below these, the transforms cost more than the products save.
   constexpr std::int64_t least_channels = 32;
   constexpr std::int64_t least_pixels = 512;
+  // In exact mode an image's bits must not depend on how many others there are.
+  constexpr std::int64_t usual_batch = 32;
+  const bool by_image = conv.graph.is_exact() && conv.op != Op::conv_kernel_grad;
+  const std::int64_t pixels = (by_image ? conv.for_images(usual_batch) : conv).output_pixels();
   const graph::Window& window = conv.window;
   return window.size == 3 && window.stride == 1 && window.dilation == 1 &&
          std::min(conv.kernel[2], conv.kernel[3]) >= least_channels &&
-         std::min(conv.output[1], conv.output[2]) >= 3 && conv.output_pixels() >= least_pixels;
+         std::min(conv.output[1], conv.output[2]) >= 3 && pixels >= least_pixels;
 }
 
 bool suits_strips(const Conv& conv) {
@@ -91,7 +95,7 @@ std::unique_ptr<Kernel> make_conv(const Conv& conv, int threads, bool is_trained
     // That is harmless except in a training step's forward pass, where it would flip ReLUs.
     case ConvMethod::winograd:
       return make_winograd_conv(conv, threads, conv.op == Op::conv && is_trained ? 2 : 4);
-    case ConvMethod::onednn: return make_onednn_conv(conv, threads);
+    case ConvMethod::onednn: return make_onednn_conv(conv, conv.chunk_threads(threads));
   }
   unreachable();
 }

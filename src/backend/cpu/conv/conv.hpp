@@ -11,6 +11,14 @@ struct Conv {
   /// The same op on another number of images.
   [[nodiscard]] Conv for_images(std::int64_t count) const;
   [[nodiscard]] std::int64_t output_pixels() const { return output.elements() / output[3]; }
+  /// Whether threads may share the terms of a sum, which makes its bits depend on their number.
+  [[nodiscard]] bool may_cut_sums() const {
+    return op == Op::conv_kernel_grad && !graph.is_exact();
+  }
+  /// The number of threads that a kernel may size its chunks of pixels for.
+  [[nodiscard]] int chunk_threads(int threads) const {
+    return op == Op::conv_kernel_grad && graph.is_exact() ? 1 : threads;
+  }
 
   const Graph& graph;
   Id id;

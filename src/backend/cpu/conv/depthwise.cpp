@@ -31,7 +31,7 @@ class DepthwiseConv : public Kernel {
       };
       strip_kernels_.push_back({find(4), find(8)});
     }
-    parts_ = parts_for(to_[0] * to_[1], to_.elements() * taps_ / 4, threads);
+    parts_ = parts_for(to_[0] * to_[1], to_.elements() * taps_ / 4, conv.chunk_threads(threads));
     line_ = (ceil_div(channels_, simd::widest) + 1) * simd::widest;
     part_floats_ = (2 + (makes_kernel() ? taps_ : 0)) * line_;
     scratch_size = parts_ * part_floats_ * sizeof(float);

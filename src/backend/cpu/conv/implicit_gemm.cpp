@@ -166,7 +166,7 @@ class ImplicitGemmKernelGrad : public Kernel {
                conv.output_pixels(),
                images_.patches(sliding.down[0], sliding.across[0], conv.window.dilation.width == 1),
                {conv.graph[reads[1]].type.dtype, conv.kernel[3]}},
-              threads) {
+              threads, conv.may_cut_sums()) {
     scratch_size = images_.size() + gemm_.scratch_size();
     can_accumulate = true;
   }

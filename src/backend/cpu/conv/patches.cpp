@@ -22,11 +22,10 @@ std::int64_t chunk_for(std::int64_t pixels, std::int64_t patch, int threads) {
   return ceil_div(pixels, std::max<std::int64_t>(pixels / most, 1));
 }
 
-F32Gemm plan_product(Op op, std::int64_t rows, std::int64_t patch, std::int64_t filters,
-                     int threads) {
-  if (op == Op::conv) return {rows, filters, patch, threads};
-  if (op == Op::conv_input_grad) return {rows, patch, filters, threads};
-  return {patch, filters, rows, threads};
+GemmSize size_of_product(Op op, std::int64_t rows, std::int64_t patch, std::int64_t filters) {
+  if (op == Op::conv) return {rows, filters, patch};
+  if (op == Op::conv_input_grad) return {rows, patch, filters};
+  return {patch, filters, rows};
 }
 
 class PatchConv : public Kernel {
@@ -42,9 +41,9 @@ class PatchConv : public Kernel {
         filters_(conv.kernel[3]),
         patch_(conv.kernel.elements() / filters_),
         pixels_(conv.output_pixels()),
-        chunk_(chunk_for(pixels_, patch_, threads)),
+        chunk_(chunk_for(pixels_, patch_, conv.chunk_threads(threads))),
         parts_(parts_for(chunk_, chunk_ * patch_, threads)),
-        product_(plan_product(op_, chunk_, patch_, filters_, threads)) {
+        product_(size_of_product(op_, chunk_, patch_, filters_), threads, conv.may_cut_sums()) {
     scratch_size = product_.scratch_size() + chunk_ * patch_ * sizeof(float);
   }
 
@@ -174,12 +173,9 @@ std::unique_ptr<Kernel> make_patch_conv(const Conv& conv, int threads) {
 }
 
 std::unique_ptr<Kernel> make_pointwise_conv(const Conv& conv, int threads) {
-  const std::int64_t pixels = conv.output_pixels();
-  const std::int64_t in = conv.kernel[2];
-  const std::int64_t out = conv.kernel[3];
-  Matmul matmul{1, {pixels, out, in}, false, false};
-  if (conv.op == Op::conv_input_grad) matmul = {1, {pixels, in, out}, false, true};
-  if (conv.op == Op::conv_kernel_grad) matmul = {1, {in, out, pixels}, true, false};
+  const Matmul matmul{
+      1, size_of_product(conv.op, conv.output_pixels(), conv.kernel[2], conv.kernel[3]),
+      conv.op == Op::conv_kernel_grad, conv.op == Op::conv_input_grad, conv.may_cut_sums()};
   return make_matmul(conv.graph, conv.id, matmul, threads);
 }
 

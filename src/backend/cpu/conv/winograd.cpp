@@ -55,8 +55,8 @@ class WinogradConv : public Kernel {
     out_ = to_.shape[3];
     grid_ = {ceil_div(to_.shape[1], m_), ceil_div(to_.shape[2], m_)};
     tiles_ = to_.shape[0] * grid_.height * grid_.width;
-    const std::int64_t fitting =
-        std::max(least_chunk, threads * chunk_bytes / (positions_ * (in_ + out_) * 4));
+    const std::int64_t fitting = std::max(
+        least_chunk, conv.chunk_threads(threads) * chunk_bytes / (positions_ * (in_ + out_) * 4));
     chunk_ = ceil_div(tiles_, ceil_div(tiles_, fitting));
 
     kernels_ = reserve(positions_, in_ * out_);

@@ -186,9 +186,9 @@ void Bf16Gemm::multiply_block(const Bf16* a, Panels b, Range rows, Range columns
   }
 }
 
-TransposedBf16Gemm::TransposedBf16Gemm(Layouts layouts, int threads)
+TransposedBf16Gemm::TransposedBf16Gemm(Layouts layouts, int threads, bool may_cut_depth)
     : layouts_(std::move(layouts)),
-      partition_({m(), layouts_.n, layouts_.k}, threads, true),
+      partition_({m(), layouts_.n, layouts_.k}, threads, may_cut_depth),
       panel_stride_(panel_stride_for(ceil_div(std::min(layouts_.k, most_depth), 2))) {}
 
 Count TransposedBf16Gemm::m() const { return depth_of(layouts_.a); }

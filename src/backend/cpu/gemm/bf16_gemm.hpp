@@ -86,7 +86,7 @@ class TransposedBf16Gemm {
     RightLayout b;
   };
 
-  TransposedBf16Gemm(Layouts layouts, int threads);
+  TransposedBf16Gemm(Layouts layouts, int threads, bool may_cut_depth);
 
   [[nodiscard]] std::size_t scratch_size() const;
   void run(const GemmMemory& memory) const;

@@ -11,8 +11,9 @@ using simd::Matrix;
 /// Matrix products in f32 of up to one size, each cut into a block for every thread.
 class F32Gemm {
  public:
-  F32Gemm(std::int64_t m, std::int64_t n, std::int64_t k, int threads)
-      : partition_({m, n, k}, threads, true) {}
+  /// Unless it `may_cut_depth`, an element's bits depend on neither the threads, m nor n.
+  F32Gemm(GemmSize size, int threads, bool may_cut_depth)
+      : partition_(size, threads, may_cut_depth) {}
 
   [[nodiscard]] std::size_t scratch_size() const;
   void run(const Gemm& gemm, std::byte* scratch) const;

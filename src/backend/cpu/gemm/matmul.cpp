@@ -12,7 +12,7 @@ namespace {
 class F32Product {
  public:
   F32Product(const Matmul& matmul, int threads)
-      : matmul_(matmul), gemm_(matmul.size.m, matmul.size.n, matmul.size.k, threads) {}
+      : matmul_(matmul), gemm_(matmul.size, threads, matmul.may_cut_depth) {}
 
   [[nodiscard]] std::size_t scratch_size() const { return gemm_.scratch_size(); }
 
@@ -108,7 +108,9 @@ std::unique_ptr<Kernel> make_matmul(const Graph& graph, Id id, const Matmul& mat
   if (dtype_of(0) != bf16) return with(F32Product(matmul, for_each));
   const auto [m, n, k] = matmul.size;
   const RightLayout b{dtype_of(1), matmul.b_transposed ? k : n, matmul.b_transposed};
-  if (matmul.a_transposed) return with(TransposedBf16Gemm({n, k, {{m}, {0}, m}, b}, for_each));
+  if (matmul.a_transposed) {
+    return with(TransposedBf16Gemm({n, k, {{m}, {0}, m}, b}, for_each, matmul.may_cut_depth));
+  }
   return with(Bf16Gemm({m, n, {{k}, {0}, k}, b, {n}, graph[id].type.dtype}, for_each));
 }
 
@@ -120,7 +122,11 @@ Matmul matmul_of(const Graph& graph, Id id) {
       const std::int64_t m = node.type.shape[-2];
       const std::int64_t n = node.type.shape[-1];
       const std::int64_t k = graph[node.operands[0]].type.shape[a_transposed ? -2 : -1];
-      return {node.type.shape.elements() / (m * n), {m, n, k}, a_transposed, b_transposed};
+      return {node.type.shape.elements() / (m * n),
+              {m, n, k},
+              a_transposed,
+              b_transposed,
+              a_transposed && !graph.is_exact()};
     }
   }
   unreachable();

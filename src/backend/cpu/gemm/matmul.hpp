@@ -15,6 +15,8 @@ struct Matmul {
   /// Whether each operand is stored transposed.
   bool a_transposed;
   bool b_transposed;
+  /// Whether threads may share the terms of a sum, which makes its bits depend on their number.
+  bool may_cut_depth;
 };
 
 /// That of a `matmul` node.

@@ -77,6 +77,7 @@ class LoopBuilder {
     }
     pair_instructions();
     loop_.dims = schedule_.stages[stage_].shape.dims();
+    loop_.is_exact = graph_.is_exact();
     return std::move(loop_);
   }
 
@@ -218,10 +219,17 @@ Loop with_axes_merged(Loop loop) {
     dims.erase(dims.begin() + axis);
     for (auto* each : strides) each->erase(each->begin() + axis);
   };
-  for (int axis = static_cast<int>(dims.size()) - 1; axis >= 0; --axis) {
+  // A sum along the last axis is taken in lanes, and one along any other term by term. So its bits
+  // depend on which axis is the last, and on that one's length.
+  const auto pins_last_axis = [&](const Loop::Accumulator& each) {
+    return loop.is_exact && !dims.empty() && (dims.back() == 1 || each.layout.strides.back() == 0);
+  };
+  const int pinned = std::ranges::any_of(loop.accumulators, pins_last_axis) ? 1 : 0;
+  for (int axis = static_cast<int>(dims.size()) - 1 - pinned; axis >= 0; --axis) {
     if (dims[axis] == 1) {
       erase(axis);
-    } else if (axis + 1 < std::ssize(dims) && std::ranges::all_of(strides, [&](const auto* each) {
+    } else if (axis + 1 < std::ssize(dims) - pinned &&
+               std::ranges::all_of(strides, [&](const auto* each) {
                  return (*each)[axis] == (*each)[axis + 1] * dims[axis + 1];
                })) {
       dims[axis + 1] *= dims[axis];

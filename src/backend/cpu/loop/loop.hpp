@@ -69,6 +69,8 @@ struct Loop {
   std::vector<Store> stores;
   std::vector<Accumulator> accumulators;
   std::vector<Reduction> reductions;
+  /// Whether each total must take its terms in an order that only the reduced axes decide.
+  bool is_exact = false;
 };
 
 /// Translates one stage of a schedule.

@@ -226,8 +226,8 @@ class LoopKernel : public Kernel {
     // Threads go without work where their copies would cost more to merge than they save.
     const std::int64_t most_copies =
         std::max<std::int64_t>(work / std::max<std::int64_t>(8 * totals_count_, 1), 2);
-    const bool shared = apart == tiles || apart % parts_ == 0 || apart >= 8 * parts_ ||
-                        (parts_ > most_copies && apart >= most_copies);
+    const bool shared = loop_.is_exact || apart == tiles || apart % parts_ == 0 ||
+                        apart >= 8 * parts_ || (parts_ > most_copies && apart >= most_copies);
     if (!shared || apart < parts_) {
       parts_ = static_cast<int>(std::min<std::int64_t>(parts_, shared ? apart : most_copies));
     }

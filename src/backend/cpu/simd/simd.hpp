@@ -21,6 +21,10 @@ std::int64_t vector_lanes();
 
 /// Keeps to the instruction set that LOCKSTEP_MAX_ISA names, if it is set.
 void limit_instruction_set();
+/// The one in use, as `LOCKSTEP_MAX_ISA` names it. Those for bf16 count only `in_bf16`.
+std::string_view instruction_set(bool in_bf16);
+/// By the same names, and whatever that variable allows.
+bool processor_has(std::string_view name);
 
 /// Whether the processor has AVX512-BF16, or AMX's matrix unit too, and LOCKSTEP_MAX_ISA allows it.
 bool has_native_bf16();
