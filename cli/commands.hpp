@@ -11,6 +11,8 @@ void add_check(CLI::App& parent);
 
 void add_evaluate(CLI::App& parent);
 void add_predict(CLI::App& parent);
+void add_embed(CLI::App& parent);
+void add_explain(CLI::App& parent);
 void add_retrieve(CLI::App& parent);
 void add_export(CLI::App& parent);
 

@@ -54,6 +54,8 @@ int dispatch(int argc, char** argv) {
   add_train(app);
   add_evaluate(app);
   add_predict(app);
+  add_embed(app);
+  add_explain(app);
   add_retrieve(app);
   add_scan(app);
   add_check(app);

@@ -1,7 +1,8 @@
-// The commands that use a finished run: evaluate, predict, retrieve and export.
+// The commands that use a finished run: evaluate, predict, embed, explain, retrieve and export.
 #include <iostream>
 
 #include "commands.hpp"
+#include "lockstep/models.hpp"
 #include "options.hpp"
 #include "output.hpp"
 
@@ -108,6 +109,56 @@ void add_predict(CLI::App& parent) {
   });
 }
 
+void add_embed(CLI::App& parent) {
+  static Shared shared;
+  static recipes::EmbedOptions options;
+  CLI::App& app =
+      *parent.add_subcommand("embed", "Write a run's or a backbone's features for some data");
+  add_inference(app, shared, options.batch);
+  add_data(app, shared.data, shared.options);
+  app.get_option("RUN")->description("A folder that train wrote, or a backbone's name");
+  app.get_option("--label")->description("A column of labels, to be passed over");
+  add_file(app, "--out", options.out, "The features; their ids go beside them, in FILE.ids.csv")
+      ->required()
+      ->type_name("FILE.npy");
+  add_option(app, shared.options, "size");
+  add_option(app, shared.options, "weights");
+  app.get_option("--size")->description("For a backbone: the images' size [its usual one]");
+  app.get_option("--weights")->description("For a backbone: other weights, as train takes them");
+  app.callback([] {
+    options.data = shared.options.data;
+    options.size = shared.options.size;
+    options.weights = shared.options.weights;
+    const std::vector<std::string> backbones = models::backbone_names();
+    if (std::filesystem::exists(shared.folder) ||
+        std::ranges::count(backbones, shared.folder) == 0) {
+      shared.open().embed(shared.data, options);
+    } else {
+      const Scope scope = recipes::make_strategy(shared.options.running).scope();
+      recipes::embed(shared.folder, shared.data, options);
+    }
+  });
+}
+
+void add_explain(CLI::App& parent) {
+  static Shared shared;
+  static recipes::ExplainOptions options;
+  CLI::App& app =
+      *parent.add_subcommand("explain", "Draw a heat map over each image, for its predicted class");
+  add_inference(app, shared, options.batch);
+  add_data(app, shared.data, shared.options);
+  app.get_option("--label")->description("A column of labels, to be passed over");
+  add_file(app, "--out", options.out, "A folder for the pictures and their index.csv")
+      ->required()
+      ->type_name("DIR");
+  app.add_option("--head", options.head, "Which of several heads to explain [the first]")
+      ->type_name("NAME");
+  app.callback([] {
+    options.data = shared.options.data;
+    shared.open().explain(shared.data, options);
+  });
+}
+
 void add_retrieve(CLI::App& parent) {
   static Shared shared;
   static recipes::RetrieveOptions options;
@@ -154,7 +205,7 @@ void add_export(CLI::App& parent) {
   add_run(app, folder);
   app.add_option("--format", options.format, "The format")
       ->required()
-      ->transform(one_of({"stablehlo", "timm"}));
+      ->transform(one_of({"onnx", "stablehlo", "timm"}));
   app.add_option("--out", out, "The file to write")->required()->type_name("FILE");
   add_count(app, "--batch", options.batch, "The images that a StableHLO program takes")
       ->capture_default_str();

@@ -24,6 +24,9 @@ add_library(lockstep_dnnl INTERFACE IMPORTED)
 target_include_directories(lockstep_dnnl INTERFACE ${DNNL_INCLUDE_DIR})
 target_link_libraries(lockstep_dnnl INTERFACE ${DNNL_LIBRARY})
 
+# Of ONNX's package, only the schema is used.
+find_path(ONNX_SCHEMA_DIR onnx.proto PATH_SUFFIXES onnx REQUIRED)
+
 # MPI is opened at run time. One that is found here is tried if the loader finds none.
 if(LOCKSTEP_MPI AND NOT SKBUILD)
   set(MPI_CXX_SKIP_MPICXX ON)

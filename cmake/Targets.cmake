@@ -39,9 +39,13 @@ function(lockstep_folder folder)
   endif()
 endfunction()
 
-# Compiles src/FOLDER/NAME.proto into that folder's part of the library, as "NAME.pb.h".
+# Compiles src/FOLDER/NAME.proto into that folder's part of the library, as "NAME.pb.h". A third
+# argument is another folder to take it from.
 function(lockstep_protobuf folder name)
   set(from ${PROJECT_SOURCE_DIR}/src/${folder})
+  if(ARGN)
+    set(from ${ARGN})
+  endif()
   set(to ${PROJECT_BINARY_DIR}/generated/${folder})
   file(MAKE_DIRECTORY ${to})
   add_custom_command(OUTPUT ${to}/${name}.pb.cc ${to}/${name}.pb.h

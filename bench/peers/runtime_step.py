@@ -8,6 +8,7 @@ import time
 import warnings
 from collections.abc import Callable
 from io import BytesIO
+from pathlib import Path
 
 import torch
 from pytorch_models import make_model
@@ -21,8 +22,13 @@ def exported(name: str, inputs: torch.Tensor) -> bytes:
 
 
 def make_step(options: argparse.Namespace) -> Callable[[], object]:
-    inputs = torch.rand(options.batch, 3, options.size, options.size)
-    network, feed = exported(options.model, inputs), {"x": inputs.numpy()}
+    if options.ours:
+        shape = options.batch, options.size, options.size, 3
+        network = options.ours.read_bytes()
+        feed = {"image": torch.randint(256, shape, dtype=torch.uint8).numpy()}
+    else:
+        inputs = torch.rand(options.batch, 3, options.size, options.size)
+        network, feed = exported(options.model, inputs), {"x": inputs.numpy()}
     cores = len(os.sched_getaffinity(0))
     if options.runtime == "onnxruntime":
         import onnxruntime
@@ -48,6 +54,7 @@ def main() -> None:
     parser.add_argument("--batch", type=int, required=True)
     parser.add_argument("--steps", type=int, default=5)
     parser.add_argument("--precision", choices=["f32", "bf16"], default="f32")
+    parser.add_argument("--ours", type=Path, help="an export of Lockstep's, to time in its place")
     options = parser.parse_args()
     if options.runtime == "onnxruntime" and options.precision == "bf16":
         parser.error("ONNX Runtime has no bf16 convolutions on a CPU")

@@ -134,6 +134,9 @@ class Model : public Layer {
   /// inputs that are used, and gives the outputs, each in the model's order.
   void export_stablehlo(const std::filesystem::path& file, const ExportOptions& options = {},
                         Location where = Location::current()) const;
+  /// Writes the model for inference as ONNX, for any batch size. Inputs and outputs keep their
+  /// names, and the class names, the columns and the image format are in its metadata.
+  void export_onnx(const std::filesystem::path& file, Location where = Location::current()) const;
 
   /// Opaque.
   struct [[gnu::visibility("hidden")]] State;

@@ -263,9 +263,58 @@ struct Matches {
   Scores scores;
 };
 
+/// For `Run::embed` and `embed`.
+struct EmbedOptions {
+  /// These two are as in EvaluateOptions.
+  DataOptions data{};
+  std::int64_t batch = 32;
+  /// A file to write, "NAME.npy". The ids go beside it, in "NAME.ids.csv".
+  std::filesystem::path out{};
+  /// For a backbone alone, as in Options.
+  std::optional<Extent> size{};
+  std::optional<std::string> weights{};
+};
+
+/// What those two give.
+struct Embeddings {
+  std::vector<std::string> ids;
+  /// `f32[examples, features]`.
+  Array features;
+};
+
+/// For `Run::explain`.
+struct ExplainOptions {
+  /// These two are as in EvaluateOptions.
+  DataOptions data{};
+  std::int64_t batch = 32;
+  /// A folder to write: each image beside its heat map as a PNG file, and "index.csv".
+  std::filesystem::path out{};
+  /// Which of several heads to explain; by default the first.
+  std::string head{};
+};
+
+/// What `Run::explain` gives.
+struct Explanations {
+  std::vector<std::string> ids;
+  /// What each map speaks for: the likeliest class or tag, or a regression's first target.
+  std::vector<std::string> labels;
+  /// `f32[examples, rows, columns]`, from 0 to 1, on a grid over the image as the model saw it.
+  Array heat_maps;
+};
+
+/// A training example whose label looks wrong to the model of the fold that never saw it.
+struct SuspectLabel {
+  std::string id;
+  std::string head;
+  std::string label;
+  /// The class that this model gives, and its probability.
+  std::string suggestion;
+  double probability = 0;
+};
+
 /// For `Run::export_to`.
 struct ExportOptions {
-  /// "stablehlo" or "timm".
+  /// "onnx", "stablehlo" or "timm".
   std::string format{};
   /// The examples that a StableHLO program takes.
   std::int64_t batch = 1;
@@ -305,6 +354,15 @@ class Run {
   [[nodiscard]] Matches retrieve(const std::string& index, const std::string& queries,
                                  const RetrieveOptions& options = {},
                                  Location where = Location::current()) const;
+  /// The features that the run's heads read, for each example.
+  Embeddings embed(const std::string& data, const EmbedOptions& options = {},
+                   Location where = Location::current()) const;
+  /// For each image, where the evidence for its prediction lies.
+  Explanations explain(const std::string& data, const ExplainOptions& options = {},
+                       Location where = Location::current()) const;
+  /// For a run of classes that has folds. The most doubtful come first.
+  [[nodiscard]] std::vector<SuspectLabel> suspect_labels(
+      Location where = Location::current()) const;
   /// Writes the model for other programs.
   void export_to(const std::filesystem::path& file, const ExportOptions& options,
                  Location where = Location::current()) const;
@@ -318,6 +376,10 @@ class Run {
 
   std::shared_ptr<const State> state_;
 };
+
+/// The pooled features of a pretrained backbone, which is named as the option `model` names it.
+Embeddings embed(const std::string& backbone, const std::string& data,
+                 const EmbedOptions& options = {}, Location where = Location::current());
 
 // Training
 

@@ -45,13 +45,15 @@ from .models import Model, Sequential
 from .regularizers import Regularizer
 
 if TYPE_CHECKING:
-    from ._recipes import Matches, Predictions, Run, scan, train
+    from ._recipes import Embeddings, Explanations, Matches, Predictions, Run, SuspectLabel, embed, scan, train
 
 __version__: str = _native.version
 
 __all__ = [
     "Checkpoints",
+    "Embeddings",
     "Error",
+    "Explanations",
     "Function",
     "Initializer",
     "Input",
@@ -66,6 +68,7 @@ __all__ = [
     "Run",
     "Sequential",
     "Strategy",
+    "SuspectLabel",
     "Suspended",
     "Tensor",
     "Variable",
@@ -73,6 +76,7 @@ __all__ = [
     "applications",
     "callbacks",
     "data",
+    "embed",
     "function",
     "gradients",
     "image",

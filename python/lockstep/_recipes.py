@@ -41,6 +41,38 @@ class Matches:
     scores: dict[str, float]
 
 
+@dataclass
+class Embeddings:
+    """What `embed` and `Run.embed` give."""
+
+    ids: list[str]
+    #: `[examples, features]`.
+    features: Array
+
+
+@dataclass
+class Explanations:
+    """What `Run.explain` gives."""
+
+    ids: list[str]
+    #: What each map speaks for: the likeliest class or tag, or a regression's first target.
+    labels: list[str]
+    #: `[examples, rows, columns]`, from 0 to 1, on a grid over the image as the model saw it.
+    heat_maps: Array
+
+
+@dataclass
+class SuspectLabel:
+    """A training example whose label looks wrong to the model of the fold that never saw it."""
+
+    id: str
+    head: str
+    label: str
+    #: The class that this model gives, and its probability.
+    suggestion: str
+    probability: float
+
+
 class Run:
     """A finished run, or a saved model, which prepares data as its training did.
 
@@ -160,6 +192,31 @@ class Run:
             self._handle.write_predictions(names[0], os.fspath(out), how)
 
     @checked
+    def embed(self, data: Any, *, out: Place = "", batch: int = 32, **options: Any) -> Embeddings:
+        """The features that its heads read. `out` is "NAME.npy", with "NAME.ids.csv" beside it."""
+        _options.require_known("Run.embed", options, only_for_data=True)
+        with self._reading("embed", [data], {"batch": batch, **options}) as (names, how):
+            return Embeddings(*self._handle.embed(names[0], how, os.fspath(out)))
+
+    @checked
+    def explain(
+        self, data: Any, *, out: Place = "", head: str = "", batch: int = 32, **options: Any
+    ) -> Explanations:
+        """For each image, where the evidence for its prediction lies.
+
+        Args:
+            out: A folder to write: each image beside its heat map as a PNG file, and "index.csv".
+            head: Which of several heads to explain; by default the first.
+        """
+        _options.require_known("Run.explain", options, only_for_data=True)
+        with self._reading("explain", [data], {"batch": batch, **options}) as (names, how):
+            return Explanations(*self._handle.explain(names[0], how, os.fspath(out), head))
+
+    def suspect_labels(self) -> list[SuspectLabel]:
+        """For a run of classes that has folds. The most doubtful come first."""
+        return [SuspectLabel(*found) for found in self._handle.suspect_labels()]
+
+    @checked
     def retrieve(
         self,
         index: Any,
@@ -185,8 +242,32 @@ class Run:
 
     @checked
     def export(self, file: Place, format: str, *, batch: int = 1) -> None:
-        """Writes the model for other programs, as "stablehlo" or "timm"."""
+        """Writes the model for other programs, as "onnx", "stablehlo" or "timm"."""
         self._handle.export(os.fspath(file), format, batch)
+
+
+@checked
+def embed(
+    backbone: str,
+    data: Any,
+    *,
+    out: Place = "",
+    size: int | Sequence[int] | None = None,
+    weights: Place | None = None,
+    batch: int = 32,
+    **options: Any,
+) -> Embeddings:
+    """The pooled features of a pretrained backbone, such as "vit_small_patch14_dinov2".
+
+    `data`, `size`, `weights` and the keywords for reading are as in `train`, and `out` is as in
+    `Run.embed`.
+    """
+    _options.require_known("embed", options, only_for_data=True)
+    options["id"] = options.get("id") or _frames.index_name(data)
+    with _frames.offered(options.get("raw_shape"), "", options.get("label")) as names_for:
+        first, *more = names_for(data)
+        how = _options.for_library({"size": size, "weights": weights, **options}, more)
+        return Embeddings(*_native.embed(backbone, first, how, batch, os.fspath(out)))
 
 
 @contextmanager

@@ -227,6 +227,8 @@ void bind_facts(nb::class_<Model, Layer>& model) {
       .def(
           "load_weights", [](Self self, Text path) { self.load_weights(path); }, Long())
       .def(
+          "export_onnx", [](Self self, Text file) { self.export_onnx(file); }, Long())
+      .def(
           "export_stablehlo",
           [](Self self, Text file, std::int64_t batch) { self.export_stablehlo(file, {batch}); },
           Long())

@@ -127,6 +127,30 @@ void bind_run(nb::module_& module) {
           },
           Long())
       .def(
+          "embed",
+          [](Self self, Text data, const PredictOptions& how, Text out) {
+            Embeddings all = self.embed(data, {how.data, how.batch, out});
+            return std::pair(std::move(all.ids), std::move(all.features));
+          },
+          Long())
+      .def(
+          "explain",
+          [](Self self, Text data, const PredictOptions& how, Text out, Text head) {
+            Explanations all = self.explain(data, {how.data, how.batch, out, head});
+            return std::tuple(std::move(all.ids), std::move(all.labels), std::move(all.heat_maps));
+          },
+          Long())
+      .def(
+          "suspect_labels",
+          [](Self self) {
+            std::vector<std::tuple<std::string, std::string, std::string, std::string, double>> all;
+            for (const auto& [id, head, label, suggestion, probability] : self.suspect_labels()) {
+              all.emplace_back(id, head, label, suggestion, probability);
+            }
+            return all;
+          },
+          Long())
+      .def(
           "export",
           [](Self self, Text file, Text format, std::int64_t batch) {
             self.export_to(file, {format, batch});
@@ -170,6 +194,15 @@ void bind_recipes(nb::module_& module) {
       Quick());
 
   bind_run(module);
+  module.def(
+      "embed",
+      [](Text backbone, Text data, const Options& options, std::int64_t batch, Text out) {
+        const Scope scope = make_strategy(options.running).scope();
+        Embeddings all =
+            embed(backbone, data, {options.data, batch, out, options.size, options.weights});
+        return std::pair(std::move(all.ids), std::move(all.features));
+      },
+      Long());
   module.def(
       "train", [](Text data, const Options& options) { return train(data, options); }, Long());
   module.def(

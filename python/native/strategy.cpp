@@ -1,4 +1,5 @@
 // Strategies, variables, steps and their summaries.
+#include "core/names.hpp"
 #include "module.hpp"
 #include "strategy/state.hpp"
 #include "strategy/step_trace.hpp"
@@ -136,11 +137,8 @@ void bind_strategy(nb::module_& module) {
       .def_prop_ro("replicas", &Strategy::replicas)
       .def_prop_ro("is_chief", &Strategy::is_chief)
       .def_prop_ro("is_exact", &Strategy::is_exact)
-      .def_prop_ro("precision", [](const Strategy& self) {
-        return std::ranges::find(precisions, self.precision(),
-                                 &Named<MatrixPrecision>::Entry::second)
-            ->first;
-      });
+      .def_prop_ro("precision",
+                   [](const Strategy& self) { return name_in(precisions, self.precision()); });
   nb::class_<InForce<Scope>>(module, "Scope")
       .def(nb::init<>())
       .def("open",

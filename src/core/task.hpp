@@ -1,9 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
-#include "lockstep/named.hpp"
+#include "core/names.hpp"
 
 namespace lockstep {
 
@@ -17,8 +16,6 @@ inline const Named<Task>& tasks() {
   return all;
 }
 
-inline const std::string& name_of(Task task) {
-  return std::ranges::find(tasks(), task, &Named<Task>::Entry::second)->first;
-}
+inline const std::string& name_of(Task task) { return name_in(tasks(), task); }
 
 }  // namespace lockstep

@@ -50,6 +50,8 @@ tr > :first-child { text-align: left; max-width: 14rem; overflow: hidden; text-o
 .matrix th[scope=col] { writing-mode: vertical-rl; max-height: 9rem; overflow: hidden; text-overflow: ellipsis; padding: .4rem .2rem; }
 .gallery { display: grid; gap: 1rem; grid-template-columns: repeat(auto-fill, minmax(7.5rem, 1fr)); font-size: .85rem; }
 .gallery img { width: 100%; border-radius: 4px; }
+.gallery.pairs { grid-template-columns: repeat(auto-fill, minmax(14rem, 1fr)); }
+.pair { display: grid; gap: 2px; grid-template-columns: 1fr 1fr; }
 .gallery b { color: var(--ink); }
 )";
 

@@ -11,6 +11,10 @@ using CsvRow = std::vector<std::string>;
 
 /// The cell as the guard against formulas leaves it.
 std::string guarded_cell(const std::string& cell);
+/// The reverse.
+inline std::string unguarded_cell(const std::string& cell) {
+  return cell.starts_with('\'') && guarded_cell(cell.substr(1)) == cell ? cell.substr(1) : cell;
+}
 
 /// Writes a CSV file row by row. It appears at `commit`, or not at all.
 class CsvWriter {

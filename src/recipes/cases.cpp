@@ -65,8 +65,8 @@ void read_each(const std::filesystem::path& file, const TrainingData& data, cons
     for (const auto& [head, classes] : data.heads) {
       std::vector<float> values(classes.size());
       for (float& each : values) each = as_number<float>(row[cell++]).value_or(0);
-      take(
-          {number++, *id, position, values, source->peek(position, head)[head].cast(f32).values()});
+      take({number++, *id, position, values, source->peek(position, head)[head].cast(f32).values(),
+            as_number<int>(row.back()).value_or(0)});
     }
   });
 }

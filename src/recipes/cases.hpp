@@ -15,6 +15,8 @@ struct Case {
   std::span<const float> predicted;
   /// As many, or for classes the label's number alone.
   std::span<const float> actual;
+  /// The fold whose model made an out-of-fold prediction, from 1; else 0.
+  int fold = 0;
 };
 
 struct Cases {

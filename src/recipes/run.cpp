@@ -79,9 +79,9 @@ std::string Run::report(Location where) const {
 void Run::export_to(const std::filesystem::path& file, const ExportOptions& options,
                     Location where) const {
   const CallSite site(where);
-  if (options.format != "stablehlo" && options.format != "timm") {
+  if (options.format != "onnx" && options.format != "stablehlo" && options.format != "timm") {
     fail(ErrorKind::usage, "{}: there is no format \"{}\".", OptionName("format"), options.format,
-         Hint("Use stablehlo or timm."));
+         Hint("Use onnx, stablehlo or timm."));
   }
   require_count("batch", options.batch);
   if (options.format == "timm") require_one_network(*this, "timm");
@@ -94,7 +94,11 @@ void Run::export_to(const std::filesystem::path& file, const ExportOptions& opti
     const std::string architecture = models::export_timm(model(), file);
     return note(fmt::format("Wrote {}, for timm's {}", file.string(), architecture));
   }
-  model().export_stablehlo(file, {.batch_size = options.batch});
+  if (options.format == "onnx") {
+    model().export_onnx(file);
+  } else {
+    model().export_stablehlo(file, {.batch_size = options.batch});
+  }
   note(fmt::format("Wrote {}", file.string()));
 }
 

@@ -120,6 +120,8 @@ io::Paths RunFolder::own_tables() const {
   if (has_header(out_of_fold(), "id,", ",fold") && (has_folds || fold(1).has_own_config())) {
     files.push_back(out_of_fold());
   }
+  if (has_header(suspect_labels(), "id,head,label,suggestion,probability", ""))
+    files.push_back(suspect_labels());
   if (has_folds) files.push_back(folds());
   if (html::starts_as_page(io::head_of(report()))) files.push_back(report());
   if (has_header(history(), "epoch,loss,", ",learning_rate,seconds,input_seconds")) {
@@ -153,7 +155,7 @@ void RunFolder::require_room(int fold_count) const {
   if (has_own_config()) ours.push_back(config());
   if (io::is_taken(weights()) && has_own_weights()) ours.push_back(weights());
   io::Paths needed = {config(), weights(), history(), report()};
-  if (fold_count > 0) append(needed, {folds(), out_of_fold()});
+  if (fold_count > 0) append(needed, {folds(), out_of_fold(), suspect_labels()});
   for (const fs::path& file : needed) {
     if (io::is_taken(file) && std::ranges::count(ours, file) == 0) io::fail_in_the_way(file);
   }
@@ -174,8 +176,9 @@ void RunFolder::require_unused(bool has_folds) const {
       std::ranges::any_of(begun, [](const RunFolder& each) { return !each.own_files().empty(); });
   io::Paths tables = own_tables();
   if (has_begun_folds)
-    std::erase_if(tables,
-                  [&](const auto& file) { return file == folds() || file == out_of_fold(); });
+    std::erase_if(tables, [&](const auto& file) {
+      return file == folds() || file == out_of_fold() || file == suspect_labels();
+    });
   if (has_own_config() || !tables.empty() || (has_begun_folds && !has_folds)) {
     fail(ErrorKind::already_exists, "{} holds a run already.", Subject(path_), way_out());
   }

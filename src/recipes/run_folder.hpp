@@ -26,6 +26,9 @@ class RunFolder {
   /// With folds: each fold's scores, the predictions of all, and each one's own run, from 1.
   [[nodiscard]] std::filesystem::path folds() const { return path_ / "folds.csv"; }
   [[nodiscard]] std::filesystem::path out_of_fold() const { return path_ / "out_of_fold.csv"; }
+  [[nodiscard]] std::filesystem::path suspect_labels() const {
+    return path_ / "suspect_labels.csv";
+  }
   [[nodiscard]] RunFolder fold(int number) const;
 
   /// Makes the folder if need be, and keeps other processes out of it.
@@ -59,7 +62,7 @@ class RunFolder {
  private:
   [[nodiscard]] bool has_own_config() const;
   [[nodiscard]] bool has_own_weights() const;
-  /// Of history.csv, report.html, folds.csv and out_of_fold.csv.
+  /// Of its report and its CSV files.
   [[nodiscard]] io::Paths own_tables() const;
   /// Those of its folders that are its folds'.
   [[nodiscard]] std::vector<RunFolder> own_folds() const;

@@ -8,6 +8,7 @@
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
 #include "core/log.hpp"
+#include "core/names.hpp"
 #include "recipes/option_values.hpp"
 #include "recipes/options.hpp"
 #include "strategy/ranks.hpp"
@@ -27,9 +28,7 @@ const Named<MatrixPrecision>& precisions() {
   return all;
 }
 
-std::string name_of(MatrixPrecision precision) {
-  return std::ranges::find(precisions(), precision, &Named<MatrixPrecision>::Entry::second)->first;
-}
+std::string name_of(MatrixPrecision precision) { return name_in(precisions(), precision); }
 
 bool is_cpu_engine(const Strategy& strategy) {
   return !state_of(strategy).traits.instruction_set.empty();

@@ -39,12 +39,12 @@ class ProgramCache {
 
 std::atomic<std::int64_t> compiled = 0;
 
+}  // namespace
+
 std::vector<Array> evaluate_on_cpu(const graph::Graph& graph) {
   const auto cpu = backend::cpu::make_backend({});
   return cpu->run(*cpu->compile(graph), {}, {});
 }
-
-}  // namespace
 
 graph::Graph prepare(const graph::Graph& traced, MatrixPrecision precision) {
   const graph::Graph graph = graph::fold_constants(graph::simplify(traced), evaluate_on_cpu);

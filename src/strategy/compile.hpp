@@ -4,6 +4,9 @@
 
 namespace lockstep {
 
+/// The outputs of a graph that has no parameters.
+std::vector<Array> evaluate_on_cpu(const graph::Graph& graph);
+
 /// Runs the passes that all back ends share on a traced graph.
 graph::Graph prepare(const graph::Graph& traced, MatrixPrecision precision = MatrixPrecision::f32);
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/names.hpp"
 #include "data/image/convert.hpp"
 #include "io/json.hpp"
 #include "io/own_files.hpp"
@@ -48,11 +49,6 @@ void require_shallow(int depth) {
 
 const Named<Mode> modes = {
     {"inherit", Mode::inherit}, {"inference", Mode::inference}, {"training", Mode::training}};
-
-template <class T>
-std::string name_in(const Named<T>& names, T value) {
-  return std::ranges::find(names, value, &Named<T>::Entry::second)->first;
-}
 
 /// Layers go in one table, each after those that it holds, so that a shared one stays shared.
 class Writer {

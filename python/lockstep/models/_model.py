@@ -413,9 +413,15 @@ class Model(Network):
     def export(
         self, filepath: "str | os.PathLike[str]", format: str, *, batch_size: int = 1
     ) -> None:
-        """Writes it for other programs: as "stablehlo" text, or a backbone's weights for "timm"."""
+        """Writes it for other programs.
+
+        Args:
+            format: "onnx" for any batch size, "stablehlo" text for one `batch_size`, or a
+                backbone's weights for "timm".
+        """
         model, file = self._library_model(), os.fspath(filepath)
         formats = {
+            "onnx": lambda: model.export_onnx(file),
             "stablehlo": lambda: model.export_stablehlo(file, batch_size),
             "timm": lambda: model.export_timm(file),
         }

@@ -94,11 +94,12 @@ class ClassFindings final : public Findings {
     if (guess == label) return;
     misses_.add(each, *likeliest, [&] {
       return Misses::Text{counts_.classes[label], counts_.classes[guess],
-                          fmt::format("{:.0f}%", 100 * *likeliest)};
+                          fmt::format("{:.0f}%", 100 * *likeliest),
+                          static_cast<std::size_t>(guess)};
     });
   }
 
-  std::string to_html(const data::Dataset& pictured, const std::string& unit) const override {
+  std::string to_html(Pictures& pictures, const std::string& unit) const override {
     std::map<int, Tally> tallies;
     for (const auto& [cell, examples] : counts_.confusion) {
       tallies[cell.first].labelled += examples;
@@ -107,7 +108,7 @@ class ClassFindings final : public Findings {
     }
     return fmt::format("<div class=\"columns\"><div>{}</div><div>{}</div></div>\n{}",
                        class_table(counts_, tallies, unit), matrix(counts_, tallies),
-                       misses_.to_html(pictured));
+                       misses_.to_html(pictures));
   }
 
  private:

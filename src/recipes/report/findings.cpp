@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "html/html.hpp"
 
@@ -10,13 +11,6 @@ namespace lockstep::recipes {
 namespace {
 
 constexpr std::size_t most_misses = 24;
-constexpr std::int64_t thumbnail_width = 128;
-
-Array thumbnail_of(const Array& pixels) {
-  const std::int64_t height =
-      std::clamp<std::int64_t>(thumbnail_width * pixels.shape()[0] / pixels.shape()[1], 1, 256);
-  return image::convert(pixels, {.size = {height, thumbnail_width}});
-}
 
 }  // namespace
 
@@ -28,27 +22,38 @@ std::string share_text(std::int64_t part, std::int64_t whole) {
 void Misses::add(const Case& each, double badness, const std::function<Text()>& describe) {
   const auto place = std::ranges::upper_bound(worst_, badness, std::greater(), &Miss::badness);
   if (place - worst_.begin() == most_misses) return;
-  worst_.insert(place, {each.id, each.position, badness, describe()});
+  const Text text = describe();
+  worst_.insert(place, {each.id,
+                        each.position,
+                        badness,
+                        text,
+                        {each.head, static_cast<std::int32_t>(text.unit), each.fold}});
   if (worst_.size() > most_misses) worst_.pop_back();
 }
 
-std::string Misses::to_html(const data::Dataset& pictured) const {
+std::string Misses::to_html(Pictures& pictures) const {
   const std::string heading = "<h3>" + title_ + "</h3>";
   if (worst_.empty()) return heading + "<p>There are none.</p>\n";
+  // Fold by fold, so that each one's model is loaded once.
+  std::multimap<int, std::size_t> by_fold;
+  for (std::size_t i = 0; i < worst_.size(); ++i) by_fold.emplace(worst_[i].claim.fold, i);
+  std::vector<std::string> shown(worst_.size());
+  for (const auto& [fold, i] : by_fold)
+    shown[i] = pictures.of(worst_[i].position, worst_[i].id, worst_[i].claim);
+
   std::vector<std::vector<std::string>> rows = {{"id", "label", "taken for", measure_}};
   std::string figures;
-  for (const auto& [id, position, badness, text] : worst_) {
-    rows.push_back({id, text.actual, text.predicted, text.figure});
-    const Arrays example = pictured.example(position);
-    if (!example.contains("image")) continue;
+  for (std::size_t i = 0; i < worst_.size(); ++i) {
+    const auto& [actual, predicted, figure, unit] = worst_[i].text;
+    rows.push_back({worst_[i].id, actual, predicted, figure});
     figures += fmt::format(
         "<figure>{}<figcaption><b>{}</b> taken for <b>{}</b>, {}<br>{}</figcaption></figure>\n",
-        html::picture(image::encode_jpeg(thumbnail_of(example["image"]), 85), id),
-        html::escaped(text.actual), html::escaped(text.predicted), html::escaped(text.figure),
-        html::escaped(id));
+        shown[i], html::escaped(actual), html::escaped(predicted), html::escaped(figure),
+        html::escaped(worst_[i].id));
   }
-  return heading +
-         (figures.empty() ? html::table(rows) : "<div class=\"gallery\">\n" + figures + "</div>\n");
+  if (shown[0].empty()) return heading + html::table(rows);
+  return heading + "<p>Beside each image, the bright parts are what the model went by.</p>\n" +
+         "<div class=\"gallery pairs\">\n" + figures + "</div>\n";
 }
 
 }  // namespace lockstep::recipes

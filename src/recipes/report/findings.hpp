@@ -4,6 +4,7 @@
 
 #include "recipes/cases.hpp"
 #include "recipes/predictions.hpp"
+#include "recipes/report/pictures.hpp"
 
 namespace lockstep::recipes {
 
@@ -13,9 +14,8 @@ class Findings {
   virtual ~Findings() = default;
 
   virtual void add(const Case& each) = 0;
-  /// A section of a page. `pictured` is as in Cases, and `unit` is what the examples are called.
-  [[nodiscard]] virtual std::string to_html(const data::Dataset& pictured,
-                                            const std::string& unit) const = 0;
+  /// A section of a page. `unit` is what the examples are called.
+  [[nodiscard]] virtual std::string to_html(Pictures& pictures, const std::string& unit) const = 0;
 };
 
 /// Scores for each class, the confusion matrix and the most confident mistakes.
@@ -41,11 +41,13 @@ class Misses {
     std::string actual;
     std::string predicted;
     std::string figure;
+    /// The output that is most to blame, whose heat map is shown.
+    std::size_t unit;
   };
   /// `describe` is called only if the example is among the worst so far.
   void add(const Case& each, double badness, const std::function<Text()>& describe);
   /// Pictures, or for a table's rows a table.
-  [[nodiscard]] std::string to_html(const data::Dataset& pictured) const;
+  [[nodiscard]] std::string to_html(Pictures& pictures) const;
 
  private:
   struct Miss {
@@ -53,6 +55,7 @@ class Misses {
     std::int64_t position;
     double badness;
     Text text;
+    Pictures::Claim claim;
   };
 
   std::string title_;

@@ -80,11 +80,11 @@ class QuantityFindings final : public Findings {
       const double error = each.predicted[worst] - each.actual[worst];
       return Misses::Text{
           (targets_.size() > 1 ? targets_[worst].name + " " : "") + number_text(each.actual[worst]),
-          number_text(each.predicted[worst]), (error > 0 ? "+" : "") + number_text(error)};
+          number_text(each.predicted[worst]), (error > 0 ? "+" : "") + number_text(error), worst};
     });
   }
 
-  std::string to_html(const data::Dataset& pictured, const std::string& /*unit*/) const override {
+  std::string to_html(Pictures& pictures, const std::string& /*unit*/) const override {
     std::vector<std::vector<std::string>> rows = {
         {"target", "RMSE", "MAE", "R²", "mean error", "RMSE of the mean alone"}};
     std::string plots;
@@ -99,7 +99,7 @@ class QuantityFindings final : public Findings {
         targets_[0].actual.size() > most_points
             ? fmt::format("<p>For {} of them, drawn at random.</p>", most_points)
             : "",
-        plots, misses_.to_html(pictured));
+        plots, misses_.to_html(pictures));
   }
 
  private:

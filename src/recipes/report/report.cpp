@@ -7,6 +7,7 @@
 
 #include "data/orders.hpp"
 #include "html/html.hpp"
+#include "recipes/insight/suspect_labels.hpp"
 #include "recipes/output.hpp"
 #include "recipes/report/findings.hpp"
 #include "train/task_scoring.hpp"
@@ -128,7 +129,7 @@ std::unique_ptr<Findings> findings_for(const Model& model, const std::string& he
 }
 
 /// The sections on the heads. Under MPI, all ranks predict, and the chief alone gets the text.
-std::string results(const Job& job, const Cases& cases) {
+std::string results(const Job& job, const Cases& cases, Pictures pictures) {
   const std::vector<std::string> heads = job.model.output_names();
   std::vector<std::unique_ptr<Findings>> findings;
   findings.reserve(heads.size());
@@ -149,9 +150,38 @@ std::string results(const Job& job, const Cases& cases) {
                         job.recipe.unit());
     if (is_seen)
       text += "<p>The model has seen these. Train with validation data for a fair picture.</p>\n";
-    text += findings[i]->to_html(cases.pictured, job.recipe.unit());
+    text += findings[i]->to_html(pictures, job.recipe.unit());
   }
   return text;
+}
+
+/// Also writes their file.
+std::string suspect_labels(const Job& job, const Cases& cases, const RunFolder& folder) {
+  constexpr std::size_t most_shown = 48;
+  const std::vector<Suspect> suspects = find_suspects(Outputs::of(job.model).heads, cases);
+  write_suspects(folder, suspects);
+  const std::string heading = "<h2>Labels that look wrong</h2>\n";
+  if (suspects.empty()) return heading + "<p>There are none.</p>\n";
+  Pictures pictures(cases.pictured, folder);
+  Rows rows = {{"id", "label", "looks like", "probability"}};
+  std::string figures;
+  for (const auto& [found, position] :
+       std::span(suspects).first(std::min(suspects.size(), most_shown))) {
+    rows.push_back(
+        {found.id, found.label, found.suggestion, fmt::format("{:.0f}%", 100 * found.probability)});
+    const std::string picture = pictures.of(position, found.id);
+    if (picture.empty()) continue;
+    figures += fmt::format(
+        "<figure>{}<figcaption><b>{}</b> looks like <b>{}</b>, {}<br>{}</figcaption></figure>\n",
+        picture, html::escaped(found.label), html::escaped(found.suggestion), rows.back()[3],
+        html::escaped(found.id));
+  }
+  return fmt::format(
+      "{}<p>For {} of the training labels, the model that never saw the example is as sure of "
+      "another class "
+      "as it usually is when that class is right. {} lists them all.</p>\n{}",
+      heading, suspects.size(), folder.suspect_labels().filename().string(),
+      figures.empty() ? html::table(rows) : "<div class=\"gallery\">\n" + figures + "</div>\n");
 }
 
 /// The page is the same whichever front end made the run, so it spells options as the tool does.
@@ -179,9 +209,9 @@ void write_report(const Job& job, int epoch, const RunFolder& folder,
                   const std::function<void()>& pause) {
   const bool has_folds = is_judged_out_of_fold(job);
   if (has_folds && !is_chief()) return;
-  const std::string on_heads =
-      results(job, has_folds ? Cases::out_of_fold(job, folder)
-                             : Cases::predicted(job, sample_for_report(job.data), pause));
+  const Cases cases = has_folds ? Cases::out_of_fold(job, folder)
+                                : Cases::predicted(job, sample_for_report(job.data), pause);
+  const std::string on_heads = results(job, cases, {cases.pictured, folder, pause});
   if (!is_chief()) return;
   std::string body = fmt::format("<p>{} {}, with{}</p>\n", job.data.train.examples(),
                                  job.recipe.unit(), html::escaped(as_flags(job.recipe.summary)));
@@ -192,7 +222,9 @@ void write_report(const Job& job, int epoch, const RunFolder& folder,
   }
   const std::string title =
       std::filesystem::weakly_canonical(folder.path() / "x").parent_path().filename();
-  write_file(folder.report(), html::page(title, body + on_heads));
+  body += on_heads;
+  if (has_folds && task_of(job.model) == Task::classify) body += suspect_labels(job, cases, folder);
+  write_file(folder.report(), html::page(title, body));
 }
 
 }  // namespace lockstep::recipes

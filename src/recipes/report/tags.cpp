@@ -20,6 +20,7 @@ class TagFindings final : public Findings {
     std::vector<std::string_view> predicted;
     // The probability that was given to the worst of its wrong answers.
     float confidence = -1;
+    std::size_t worst = 0;
     for (std::size_t i = 0; i < tallies_.size(); ++i) {
       const bool is_yes = each.actual[i] > 0;
       if (is_yes) actual.emplace_back(tags()[i]);
@@ -27,8 +28,10 @@ class TagFindings final : public Findings {
       tallies_[i].labelled += is_yes ? 1 : 0;
       tallies_[i].guessed += is_said[i] ? 1 : 0;
       tallies_[i].hits += is_yes && is_said[i] ? 1 : 0;
-      if (is_yes != is_said[i])
-        confidence = std::max(confidence, is_yes ? 1 - each.predicted[i] : each.predicted[i]);
+      const float of_wrong_answer = is_yes ? 1 - each.predicted[i] : each.predicted[i];
+      if (is_yes == is_said[i] || of_wrong_answer <= confidence) continue;
+      confidence = of_wrong_answer;
+      worst = i;
     }
     if (confidence < 0) return;
     const auto listed = [](const auto& names) {
@@ -36,11 +39,11 @@ class TagFindings final : public Findings {
     };
     misses_.add(each, confidence, [&] {
       return Misses::Text{listed(actual), listed(predicted),
-                          fmt::format("{:.0f}%", 100 * confidence)};
+                          fmt::format("{:.0f}%", 100 * confidence), worst};
     });
   }
 
-  std::string to_html(const data::Dataset& pictured, const std::string& unit) const override {
+  std::string to_html(Pictures& pictures, const std::string& unit) const override {
     const std::vector<float>& thresholds = outputs_.scoring.thresholds;
     std::vector<std::pair<std::int64_t, std::size_t>> shown;
     shown.reserve(tallies_.size());
@@ -64,7 +67,7 @@ class TagFindings final : public Findings {
                                           : "The thresholds were chosen on these predictions, "
                                             "which flatters this table a little. The "
                                             "scores above it are at 0.5.",
-                       html::table(rows), misses_.to_html(pictured));
+                       html::table(rows), misses_.to_html(pictures));
   }
 
  private:
