@@ -93,8 +93,7 @@ class Translator {
     const Node& node = graph_[id];
     switch (graph::family_of(node.op)) {
       case Family::source:
-        if (node.op == Op::iota) return write_iota(id);
-        return {model_.inputs[node.get<graph::attr::Parameter>().index]};
+        return node.op == Op::iota ? write_iota(id) : write_input(id);
       case Family::elementwise: return write_elementwise(values_, id);
       case Family::layout: return write_layout(values_, id);
       case Family::reduce: return write_reduce(values_, id);
@@ -114,6 +113,14 @@ class Translator {
     std::iota(order.begin(), order.end(), 0);
     std::swap(order.back(), order[order.size() - 2]);
     return values_.transposed(id, order);
+  }
+
+  /// Images for a convolution are turned at once: scaling three channels that lie last is slow.
+  Value write_input(Id id) {
+    Value given{model_.inputs[graph_[id].get<graph::attr::Parameter>().index]};
+    if (graph_[id].type.shape.rank() != 4 || std::ranges::count(graph_.nodes, Op::conv, &Node::op) == 0) return given;
+    values_.define(id, given);
+    return {values_.whole(id, Layout::channels_first), Layout::channels_first};
   }
 
   Value write_iota(Id id) {
