@@ -8,11 +8,11 @@
 namespace lockstep::backend::cpu {
 
 /// Below this many elements, waking a second thread costs more than it saves.
-constexpr std::int64_t least_shared_work = 1 << 16;
+constexpr std::int64_t least_shared_work = 1 << 15;
 
 /// How many parts to cut `items` into, when all of them together touch `work` elements.
 inline int parts_for(std::int64_t items, std::int64_t work, int threads) {
-  constexpr std::int64_t least_part = least_shared_work / 16;
+  constexpr std::int64_t least_part = least_shared_work / 8;
   if (work < least_shared_work) return 1;
   return static_cast<int>(std::min<std::int64_t>({threads, items, work / least_part}));
 }

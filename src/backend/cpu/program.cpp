@@ -26,7 +26,7 @@ Graph with_updates_detached(Graph graph) {
 
 bool is_small(const Graph& graph) {
   return std::ranges::all_of(graph.nodes, [](const Node& node) {
-    return node.type.shape.elements() < least_shared_work / 8;
+    return node.type.shape.elements() < least_shared_work / 4;
   });
 }
 
@@ -75,7 +75,8 @@ CpuProgram::CpuProgram(Graph graph, const Options& options)
   plan_ = plan_memory(graph_, kernels_);
   place_packed_weights();
   for (Id id = 0; id < graph_.size(); ++id) {
-    if (graph_[id].op == Op::parameter) parameters_.push_back(id);
+    if (graph_[id].op == Op::parameter)
+      parameters_.emplace_back(id, graph_[id].get<attr::Parameter>().index);
     if (graph_[id].op == Op::constant)
       constants_.emplace_back(id, address_of(graph_[id].get<attr::Constant>().value));
   }
@@ -165,12 +166,11 @@ void CpuProgram::bind(int replica, std::span<const Array> inputs,
   for (const auto& [parameter, value] : plan_.in_place) {
     addresses[value] = (*variables[parameter - graph_.inputs])[replica].mutable_memory().data();
   }
-  for (const Id id : parameters_) {
-    const std::int64_t number = graph_[id].get<attr::Parameter>().index;
-    const Type& type = graph_[id].type;
+  for (const auto& [id, number] : parameters_) {
     if (number >= graph_.inputs) {
       addresses[id] = address_of((*variables[number - graph_.inputs])[replica]);
     } else {
+      const Type& type = graph_[id].type;
       const bool is_sharded = replica > 0 && type.shape.rank() > 0;
       addresses[id] = address_of(inputs[number]) + (is_sharded ? replica * type.byte_size() : 0);
     }

@@ -70,7 +70,8 @@ class CpuProgram : public Program {
   std::vector<std::optional<std::size_t>> packed_at_;
   std::size_t packed_size_ = 0;
   std::uint64_t version_;
-  std::vector<Id> parameters_;
+  /// Their nodes and their numbers, which spares each run a walk through the graph.
+  std::vector<std::pair<Id, int>> parameters_;
   std::vector<std::pair<Id, std::byte*>> constants_;
 };
 
