@@ -105,7 +105,8 @@ def _on_first_use(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from . import _recipes
 
-    return getattr(_recipes, name)
+    globals()[name] = found = getattr(_recipes, name)
+    return found
 
 
 if not TYPE_CHECKING:
