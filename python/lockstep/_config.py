@@ -31,11 +31,11 @@ class DefaultName(str):
 
 def name_of(thing: Any) -> str:
     """What a saved model calls a class or a function."""
-    ours = getattr(thing, "__module__", "").startswith(_OURS)
+    module = getattr(thing, "__module__", "") + "."
+    # These two have names that losses and activations have too.
+    prefix = next(filter(module.startswith, (_OURS + "metrics.", _OURS + "ops.", _OURS)), "")
     usual: str = getattr(thing, "__name__", type(thing).__name__)
-    return str(
-        getattr(thing, "__dict__", {}).get("_registered_as", _OURS + usual if ours else usual)
-    )
+    return str(getattr(thing, "__dict__", {}).get("_registered_as", prefix + usual))
 
 
 def remember(thing: Any) -> None:

@@ -176,6 +176,16 @@ def test_a_saved_model_predicts_the_same_and_is_still_compiled(make, inputs, row
     assert_same_weights(fresh, model)
 
 
+def test_what_shares_its_name_with_another_is_loaded_as_itself(rows):
+    curves = lockstep.layers.Dense(3, "gelu"), lockstep.layers.Lambda(lockstep.ops.gelu)
+    model = lockstep.Sequential([lockstep.Input((4,)), *curves, lockstep.layers.Dense(1)])
+    metrics = [lockstep.metrics.MeanSquaredError()]
+    model.compile("adam", lockstep.losses.MeanAbsoluteError(), metrics=metrics)
+    model.save("saved")
+    loaded = lockstep.models.load_model("saved")
+    assert loaded.evaluate(*rows, verbose=0) == model.evaluate(*rows, verbose=0)
+
+
 def test_loading_names_a_class_that_has_not_been_defined(rows):
     model = Net(3)
     model(rows[0])

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from .. import _config, _host, _native
@@ -89,7 +90,7 @@ def load_model(
     must be in `custom_objects`, or have been registered.
     """
     refuse("load_model", kwargs)
-    if os.path.isfile(filepath) and _is_archive(filepath):
+    if Path(filepath).is_file() and _is_archive(filepath):
         raise error(
             f"{filepath} is an archive, such as Keras itself writes.",
             "Build the same model here, and give set_weights what Keras's get_weights gives.",

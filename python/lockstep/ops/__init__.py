@@ -6,6 +6,7 @@ up, and on NumPy arrays they give NumPy arrays at once. Mixed dtypes are promote
 
 import sys
 
+from .. import _config
 from . import image
 from ._control import check, cond, custom_gradient, print
 from ._elementwise import (
@@ -283,3 +284,7 @@ __all__ = [
     "zeros",
     "zeros_like",
 ]
+
+for _name in __all__:
+    if callable(globals()[_name]):
+        _config.remember(globals()[_name])
