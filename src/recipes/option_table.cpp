@@ -8,6 +8,7 @@
 #include "recipes/option_binding.hpp"
 #include "recipes/presets.hpp"
 #include "recipes/running.hpp"
+#include "strategy/names.hpp"
 #include "train/task_scoring.hpp"
 
 namespace lockstep::recipes {

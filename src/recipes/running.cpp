@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
 
 #include "backend/cpu/cpu_backend.hpp"
 #include "core/call_site.hpp"
 #include "core/fail.hpp"
 #include "core/log.hpp"
 #include "core/names.hpp"
-#include "recipes/option_values.hpp"
 #include "recipes/options.hpp"
 #include "strategy/ranks.hpp"
 #include "strategy/state.hpp"
@@ -17,8 +15,6 @@
 
 namespace lockstep::recipes {
 namespace {
-
-constexpr int most_replicas = 1024;
 
 const Named<MatrixPrecision>& precisions() {
   static const Named<MatrixPrecision> all = {{"f32", MatrixPrecision::f32},
@@ -69,23 +65,6 @@ bool stays_exact(const Strategy& strategy, const std::string& then) {
 }
 
 }  // namespace
-
-void check_strategy_name(const std::string& name) {
-  const std::string kind = name.substr(0, name.find(':'));
-  const bool takes_count = kind == "cpu" || kind == "xla-cpu" || kind == "gpu" || kind == "tpu";
-  if (name == "mpi" || name == "mpi:gpu" || name == "mpi:tpu" || name == "auto") return;
-  if (!takes_count) {
-    fail(ErrorKind::usage, "there is no strategy \"{}\".", name, Hint("Use {}.", strategy_names));
-  }
-  if (name == kind) return;
-  // Which targets there are is for the back end to say.
-  const auto first = static_cast<unsigned char>(name[kind.size() + 1]);
-  if ((kind == "gpu" || kind == "tpu") && std::isalpha(first) != 0) return;
-  const int count = as_number<int>(std::string_view(name).substr(kind.size() + 1)).value_or(0);
-  if (count >= 1 && count <= most_replicas) return;
-  fail(ErrorKind::usage, "\"{}\" needs a number of replicas from 1 to {}, as in {}:8.", name,
-       most_replicas, kind);
-}
 
 std::vector<std::string> precision_names() { return precisions().names(); }
 

@@ -2,14 +2,8 @@
 
 #include "lockstep/recipes.hpp"
 
-// What the options `strategy` and `precision` mean. No other file knows a precision's name.
+// What the options `precision` and `exact` mean. No other file knows a precision's name.
 namespace lockstep::recipes {
-
-inline constexpr std::string_view strategy_names =
-    "cpu, cpu:N, mpi, xla-cpu:N, gpu, tpu, mpi:gpu, mpi:tpu or auto";
-
-/// Fails unless a strategy's name is well formed. It opens no device.
-void check_strategy_name(const std::string& name);
 
 /// What the option `precision` takes.
 std::vector<std::string> precision_names();

@@ -2,8 +2,6 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
-#include <cctype>
-#include <charconv>
 
 #include "backend/cpu/cpu_backend.hpp"
 #include "backend/mpi/mpi.hpp"
@@ -12,6 +10,8 @@
 #include "core/fail.hpp"
 #include "core/log.hpp"
 #include "core/machine.hpp"
+#include "core/unreachable.hpp"
+#include "strategy/names.hpp"
 #include "strategy/state.hpp"
 
 namespace lockstep {
@@ -21,26 +21,6 @@ namespace xla = backend::xla;
 using xla::Platform;
 
 constexpr int most_threads = 1024;
-constexpr int most_replicas = 1024;
-
-/// The N of "KIND:N", `usual` for plain "KIND", and nothing for another kind.
-std::optional<int> count_in(std::string_view name, std::string_view kind, int usual) {
-  if (name.substr(0, name.find(':')) != kind) return std::nullopt;
-  if (name == kind) return usual;
-  int count = 0;
-  const auto [end, error] = std::from_chars(name.begin() + kind.size() + 1, name.end(), count);
-  if (error != std::errc() || end != name.end() || count < 1 || count > most_replicas) {
-    fail("the strategy \"{}\" needs a number of replicas from 1 to {}, as in \"{}:8\".", name,
-         most_replicas, kind);
-  }
-  return count;
-}
-
-/// "gpu:h100" or "tpu:v5e-8", and not "gpu:2".
-bool is_target(std::string_view name, std::string_view kind) {
-  return name.starts_with(kind) && name.size() > kind.size() + 1 && name[kind.size()] == ':' &&
-         std::isalpha(static_cast<unsigned char>(name[kind.size() + 1])) != 0;
-}
 
 /// Null where the job has one rank.
 std::shared_ptr<backend::Cluster> cluster_of(const std::shared_ptr<backend::mpi::Job>& job) {
@@ -71,8 +51,7 @@ std::unique_ptr<backend::Backend> open_xla(Strategy::State& state) {
       return backend;
     }
   }
-  fail("there is no strategy \"{}\".", name,
-       Hint("Use cpu, cpu:N, mpi, xla-cpu:N, gpu, tpu, mpi:gpu, mpi:tpu or auto."));
+  unreachable();
 }
 
 void check_ranks_for_exact_mode(backend::Cluster& job, const std::string& instruction_set) {
@@ -137,6 +116,7 @@ std::string best_strategy(const StrategyOptions& options) {
 
 std::shared_ptr<Strategy::State> open_strategy(const std::string& name,
                                                const StrategyOptions& options) {
+  check_strategy_name(name);
   if (options.threads < 0 || options.threads > most_threads) {
     fail("cannot run on {} threads.", options.threads,
          Hint("Use 1 to {}, or 0 for one on each core.", most_threads));
