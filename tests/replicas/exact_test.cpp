@@ -152,13 +152,16 @@ TEST_P(Exact, AnEmbeddingsGradientGivesTheSameBits) {
 }
 
 TEST_P(Exact, AVarianceSurvivesALargeMean) {
-  // Each column alternates between 4095 and 4097.
-  Array x(f32, {38, 3, 2});
-  for (std::int64_t i = 0; i < x.elements(); ++i)
-    x.mutable_values()[i] = i / 6 % 2 == 0 ? 4095 : 4097;
+  // The first column is constant, and the second takes three neighbouring floats in turn.
+  Array x(f32, {33, 2});
+  for (std::int64_t row = 0; row < 33; ++row) {
+    x.mutable_values()[2 * row] = 1e25F;
+    x.mutable_values()[2 * row + 1] = 1e6F + static_cast<float>(row % 3) / 16;
+  }
   const Scope scope = exact(2).scope();
-  const Array actual = eval([](const Tensor& all) { return variance(all, {0, 1}); }, x);
-  EXPECT_NEAR(actual.at(0), 1, 1e-3);
+  const Array actual = eval([](const Tensor& all) { return variance(all, 0); }, x);
+  EXPECT_EQ(actual.at(0), 0);
+  EXPECT_NEAR(actual.at(1), 2.0 / 3 / 256, 1e-8);
 }
 
 TEST(ExactMode, IsRefusedByXlaAndKeepsAutoOnTheCpuEngine) {

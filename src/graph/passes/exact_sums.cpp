@@ -80,25 +80,32 @@ class Reducer {
     return broadcast_in(cast(clip(left, 0, shard_rows()), f32), shape, {0});
   }
 
-  /// Chan's merge, twice: the deviation within the parts, plus that of their means.
+  /// Chan's merge, twice: the deviation within the parts, plus that of their means. As in
+  /// `merged_deviation`, a shard's mean is kept as its first row's and the distance from that.
   [[nodiscard]] Tensor deviation() const {
     constexpr Op add = Op::reduce_sum;
     const Tensor row_sums = within_rows(add);
     const std::int64_t terms = x_.own.shape().elements() / row_sums.shape().elements();
-    const Tensor own_sums = within_shards(add, row_sums);
-    const Tensor own_means =
-        own_sums / maximum(counts(replica_id() * shards().per_replica, own_sums.shape()), 1);
     const Shape by_shard = row_sums.shape().with(0, shard_rows()).batched(shards().per_replica);
-    const Tensor centres = reshape(
-        broadcast_in(own_means, by_shard, other_axes({1}, by_shard.rank())), row_sums.shape());
-    Tensor of_rows = square(row_sums - centres) / terms;
+    const auto for_each_row = [&](const Tensor& of_shards) {
+      return reshape(broadcast_in(of_shards, by_shard, other_axes({1}, by_shard.rank())),
+                     row_sums.shape());
+    };
+    const Tensor origins = reduce(add, slice(reshape(row_sums, by_shard), 1, 0, 1), {1});
+    const Tensor moved = row_sums - for_each_row(origins);
+    const Tensor own_sizes = counts(replica_id() * shards().per_replica, origins.shape());
+    const Tensor distances = within_shards(add, moved) / maximum(own_sizes, 1);
+    Tensor of_rows = square(moved - for_each_row(distances)) / terms;
     if (!others_.empty()) of_rows = of_rows + within_rows(Op::reduce_deviation);
 
-    const Tensor sums = collect(own_sums, shards().in_all);
-    const Tensor sizes = counts(tensor_of(0, i32), sums.shape());
-    const Tensor offsets = sums / maximum(sizes, 1) - reduce(add, sums, {0}) / x_.length;
-    const Tensor of_shards = collect(within_shards(add, of_rows), shards().in_all);
-    return reduce(add, of_shards + sizes * square(offsets) / terms, {0});
+    const auto from_all = [](const Tensor& own) { return collect(own, shards().in_all); };
+    const Tensor all_origins = from_all(origins);
+    const Tensor sizes = counts(tensor_of(0, i32), all_origins.shape());
+    const Tensor means =
+        select(sizes > 0, all_origins - slice(all_origins, 0, 0, 1), 0) + from_all(distances);
+    const Tensor offsets = means - reduce(add, sizes * means, {0}) / x_.length;
+    return reduce(add, from_all(within_shards(add, of_rows)) + sizes * square(offsets) / terms,
+                  {0});
   }
 
   const Node& node_;
