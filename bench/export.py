@@ -36,7 +36,10 @@ def main() -> None:
         step += workload(model, options.size, options.batch, 7)
         with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
             subprocess.run([PYTHON, "-c", EXPORT, model, str(options.size), file.name], check=True)
-            sides = {"ours": partial(run, [*step, f"--ours={file.name}"]), "timm": partial(run, step)}
+            sides = {
+                "ours": partial(run, [*step, f"--ours={file.name}"]),
+                "timm": partial(run, step),
+            }
             ours, timms = (side["step_ms"] for side in in_turn(sides, options.rounds).values())
         rate = ratio(model, timms / ours, BARS.get(model, 0))
         print_row(model, f"{ours:.0f} ms", f"{timms:.0f} ms", rate)

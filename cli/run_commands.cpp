@@ -2,7 +2,6 @@
 #include <iostream>
 
 #include "commands.hpp"
-#include "lockstep/models.hpp"
 #include "options.hpp"
 #include "output.hpp"
 
@@ -31,6 +30,11 @@ void add_inference(CLI::App& app, Shared& shared, std::int64_t& batch) {
   add_reading(app, shared.options);
   add_count(app, "--batch", batch, "Examples in a step")->capture_default_str();
   add_running(app, shared.options);
+}
+
+void add_unlabelled_data(CLI::App& app, Shared& shared) {
+  add_data(app, shared.data, shared.options);
+  app.get_option("--label")->description("A column of labels, to be passed over");
 }
 
 CLI::Option* add_file(CLI::App& app, const char* flag, std::filesystem::path& file,
@@ -91,8 +95,7 @@ void add_predict(CLI::App& parent) {
   CLI::App& app =
       *parent.add_subcommand("predict", "Give a run's labels, tags or values for some data");
   add_inference(app, shared, options.batch);
-  add_data(app, shared.data, shared.options);
-  app.get_option("--label")->description("A column of labels, to be passed over");
+  add_unlabelled_data(app, shared);
   app.add_option("--out", out, "The CSV file to write [print the rows]")->type_name("FILE");
   app.add_flag("--probabilities", options.probabilities, "Add a column for each class");
   add_formula_guard(app, options.formula_guard);
@@ -115,12 +118,12 @@ void add_embed(CLI::App& parent) {
   CLI::App& app =
       *parent.add_subcommand("embed", "Write a run's or a backbone's features for some data");
   add_inference(app, shared, options.batch);
-  add_data(app, shared.data, shared.options);
+  add_unlabelled_data(app, shared);
   app.get_option("RUN")->description("A folder that train wrote, or a backbone's name");
-  app.get_option("--label")->description("A column of labels, to be passed over");
-  add_file(app, "--out", options.out, "The features; their ids go beside them, in FILE.ids.csv")
+  add_file(app, "--out", options.out, "The features; their ids go beside them, in NAME.ids.csv")
       ->required()
-      ->type_name("FILE.npy");
+      ->type_name("NAME.npy");
+  add_formula_guard(app, options.formula_guard);
   add_option(app, shared.options, "size");
   add_option(app, shared.options, "weights");
   app.get_option("--size")->description("For a backbone: the images' size [its usual one]");
@@ -129,9 +132,7 @@ void add_embed(CLI::App& parent) {
     options.data = shared.options.data;
     options.size = shared.options.size;
     options.weights = shared.options.weights;
-    const std::vector<std::string> backbones = models::backbone_names();
-    if (std::filesystem::exists(shared.folder) ||
-        std::ranges::count(backbones, shared.folder) == 0) {
+    if (std::filesystem::exists(shared.folder) || shared.folder.find('/') != std::string::npos) {
       shared.open().embed(shared.data, options);
     } else {
       const Scope scope = recipes::make_strategy(shared.options.running).scope();
@@ -146,12 +147,13 @@ void add_explain(CLI::App& parent) {
   CLI::App& app =
       *parent.add_subcommand("explain", "Draw a heat map over each image, for its predicted class");
   add_inference(app, shared, options.batch);
-  add_data(app, shared.data, shared.options);
-  app.get_option("--label")->description("A column of labels, to be passed over");
+  add_unlabelled_data(app, shared);
   add_file(app, "--out", options.out, "A folder for the pictures and their index.csv")
       ->required()
       ->type_name("DIR");
-  app.add_option("--head", options.head, "Which of several heads to explain [the first]")
+  add_formula_guard(app, options.formula_guard);
+  app.add_option("--head", options.head,
+                 "Of several heads, the label of the one to explain [the first]")
       ->type_name("NAME");
   app.callback([] {
     options.data = shared.options.data;

@@ -273,6 +273,8 @@ struct EmbedOptions {
   /// For a backbone alone, as in Options.
   std::optional<Extent> size{};
   std::optional<std::string> weights{};
+  /// As in CsvOptions.
+  bool formula_guard = true;
 };
 
 /// What those two give.
@@ -289,8 +291,10 @@ struct ExplainOptions {
   std::int64_t batch = 32;
   /// A folder to write: each image beside its heat map as a PNG file, and "index.csv".
   std::filesystem::path out{};
-  /// Which of several heads to explain; by default the first.
+  /// Which of several heads to explain, by its label's name; by default the first.
   std::string head{};
+  /// As in CsvOptions.
+  bool formula_guard = true;
 };
 
 /// What `Run::explain` gives.
@@ -298,6 +302,8 @@ struct Explanations {
   std::vector<std::string> ids;
   /// What each map speaks for: the likeliest class or tag, or a regression's first target.
   std::vector<std::string> labels;
+  /// `f32[examples]`: the probability of that, or the predicted value.
+  Array probabilities;
   /// `f32[examples, rows, columns]`, from 0 to 1, on a grid over the image as the model saw it.
   Array heat_maps;
 };

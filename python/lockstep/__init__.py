@@ -45,7 +45,17 @@ from .models import Model, Sequential
 from .regularizers import Regularizer
 
 if TYPE_CHECKING:
-    from ._recipes import Embeddings, Explanations, Matches, Predictions, Run, SuspectLabel, embed, scan, train
+    from ._recipes import (
+        Embeddings,
+        Explanations,
+        Matches,
+        Predictions,
+        Run,
+        SuspectLabel,
+        embed,
+        scan,
+        train,
+    )
 
 __version__: str = _native.version
 

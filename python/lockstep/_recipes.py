@@ -57,6 +57,8 @@ class Explanations:
     ids: list[str]
     #: What each map speaks for: the likeliest class or tag, or a regression's first target.
     labels: list[str]
+    #: The probability of that, or the predicted value.
+    probabilities: Array
     #: `[examples, rows, columns]`, from 0 to 1, on a grid over the image as the model saw it.
     heat_maps: Array
 
@@ -77,7 +79,8 @@ class Run:
     """A finished run, or a saved model, which prepares data as its training did.
 
     Its methods take data as `lockstep.train` does, and the keywords that say how that is read, such
-    as `id` and `images`. In a notebook it shows as its report.
+    as `id` and `images`. It runs on the strategy in whose scope it was opened. In a notebook it
+    shows as its report.
     """
 
     def __init__(self, folder: Place) -> None:
@@ -192,24 +195,47 @@ class Run:
             self._handle.write_predictions(names[0], os.fspath(out), how)
 
     @checked
-    def embed(self, data: Any, *, out: Place = "", batch: int = 32, **options: Any) -> Embeddings:
-        """The features that its heads read. `out` is "NAME.npy", with "NAME.ids.csv" beside it."""
+    def embed(
+        self,
+        data: Any,
+        *,
+        out: Place = "",
+        batch: int = 32,
+        formula_guard: bool = True,
+        **options: Any,
+    ) -> Embeddings:
+        """The features that its heads read.
+
+        Args:
+            out: A file to write, "NAME.npy". The ids go beside it, in "NAME.ids.csv".
+            options: The keywords of `train` that say how data is read, such as `id`.
+        """
         _options.require_known("Run.embed", options, only_for_data=True)
-        with self._reading("embed", [data], {"batch": batch, **options}) as (names, how):
+        options |= {"batch": batch, "formula_guard": formula_guard}
+        with self._reading("embed", [data], options) as (names, how):
             return Embeddings(*self._handle.embed(names[0], how, os.fspath(out)))
 
     @checked
     def explain(
-        self, data: Any, *, out: Place = "", head: str = "", batch: int = 32, **options: Any
+        self,
+        data: Any,
+        *,
+        out: Place = "",
+        head: str = "",
+        batch: int = 32,
+        formula_guard: bool = True,
+        **options: Any,
     ) -> Explanations:
         """For each image, where the evidence for its prediction lies.
 
         Args:
             out: A folder to write: each image beside its heat map as a PNG file, and "index.csv".
-            head: Which of several heads to explain; by default the first.
+            head: Which of several heads to explain, by its label's name; by default the first.
+            options: As in `embed`.
         """
         _options.require_known("Run.explain", options, only_for_data=True)
-        with self._reading("explain", [data], {"batch": batch, **options}) as (names, how):
+        options |= {"batch": batch, "formula_guard": formula_guard}
+        with self._reading("explain", [data], options) as (names, how):
             return Explanations(*self._handle.explain(names[0], how, os.fspath(out), head))
 
     def suspect_labels(self) -> list[SuspectLabel]:
@@ -255,6 +281,7 @@ def embed(
     size: int | Sequence[int] | None = None,
     weights: Place | None = None,
     batch: int = 32,
+    formula_guard: bool = True,
     **options: Any,
 ) -> Embeddings:
     """The pooled features of a pretrained backbone, such as "vit_small_patch14_dinov2".
@@ -267,7 +294,9 @@ def embed(
     with _frames.offered(options.get("raw_shape"), "", options.get("label")) as names_for:
         first, *more = names_for(data)
         how = _options.for_library({"size": size, "weights": weights, **options}, more)
-        return Embeddings(*_native.embed(backbone, first, how, batch, os.fspath(out)))
+        return Embeddings(
+            *_native.embed(backbone, first, how, batch, os.fspath(out), formula_guard)
+        )
 
 
 @contextmanager

@@ -129,15 +129,18 @@ void bind_run(nb::module_& module) {
       .def(
           "embed",
           [](Self self, Text data, const PredictOptions& how, Text out) {
-            Embeddings all = self.embed(data, {how.data, how.batch, out});
+            Embeddings all =
+                self.embed(data, {how.data, how.batch, out, {}, {}, how.formula_guard});
             return std::pair(std::move(all.ids), std::move(all.features));
           },
           Long())
       .def(
           "explain",
           [](Self self, Text data, const PredictOptions& how, Text out, Text head) {
-            Explanations all = self.explain(data, {how.data, how.batch, out, head});
-            return std::tuple(std::move(all.ids), std::move(all.labels), std::move(all.heat_maps));
+            Explanations all =
+                self.explain(data, {how.data, how.batch, out, head, how.formula_guard});
+            return std::tuple(std::move(all.ids), std::move(all.labels),
+                              std::move(all.probabilities), std::move(all.heat_maps));
           },
           Long())
       .def(
@@ -196,10 +199,11 @@ void bind_recipes(nb::module_& module) {
   bind_run(module);
   module.def(
       "embed",
-      [](Text backbone, Text data, const Options& options, std::int64_t batch, Text out) {
-        const Scope scope = make_strategy(options.running).scope();
+      [](Text backbone, Text data, const Options& options, std::int64_t batch, Text out,
+         bool formula_guard) {
         Embeddings all =
-            embed(backbone, data, {options.data, batch, out, options.size, options.weights});
+            embed(backbone, data,
+                  {options.data, batch, out, options.size, options.weights, formula_guard});
         return std::pair(std::move(all.ids), std::move(all.features));
       },
       Long());

@@ -76,9 +76,13 @@ Named<std::string> metadata_for(const Model& model, const Inference& inference,
   };
   set("outputs", outputs);
   set("classes", classes);
-  set("thresholds", Scoring::of(model).thresholds);
-  set("columns", model.columns());
-  if (const auto format = first_image_format(model)) set("image_format", describe(*format));
+  if (const Scoring scoring = Scoring::of(model); !scoring.thresholds.empty()) {
+    set("thresholds", {{output_names[0], scoring.thresholds}});
+  }
+  const std::optional<image::Format> format = first_image_format(model);
+  if (format) set("image_format", describe(*format));
+  // A table of pixels is fed as images.
+  if (!format || model.input_names().size() > 1) set("columns", model.columns());
   return metadata;
 }
 

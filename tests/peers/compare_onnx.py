@@ -9,8 +9,9 @@ from pathlib import Path
 
 import lockstep
 import numpy as np
-import onnx
 import onnxruntime
+
+import onnx
 
 FAMILIES = [
     "resnet50",

@@ -66,12 +66,31 @@ def test_the_tool_writes_a_picture_for_each_image(photos):
     run(TOOL, "explain", "run", photos, "--out", "maps", "--batch", 20)
     rows = list(csv.DictReader(Path("maps/index.csv").read_text().splitlines()))
     predicted = trained.predict(photos)
-    assert [(row["id"], row["label"]) for row in rows] == [
+    assert [(row["id"], row["prediction"]) for row in rows] == [
         *zip(predicted.ids, predicted.labels, strict=True)
     ]
     probabilities = [float(row["probability"]) for row in rows]
     np.testing.assert_allclose(probabilities, predicted.probabilities.max(1), atol=1e-3)
     assert {lockstep.image.read(Path("maps", row["file"])).shape for row in rows} == {(192, 384, 3)}
+
+
+def test_heat_maps_replace_their_own_files_alone_and_stay_out_of_the_data(photos):
+    trained = lockstep.train(photos, "run", epochs=1, **SMALL)
+    trained.explain(photos, out="maps")
+    Path("maps/mine.png").write_text("mine")
+    trained.explain(photos / "red/00.png", out="maps")
+    assert {file.name for file in Path("maps").iterdir()} == {
+        "000001-00.png",
+        "index.csv",
+        "mine.png",
+    }
+    Path("maps/index.csv").write_text("mine")
+    with pytest.raises(lockstep.Error, match=r"index\.csv"):
+        trained.explain(photos, out="maps")
+    with pytest.raises(lockstep.Error, match="taken for data"):
+        trained.explain(photos, out="photos/maps")
+    with pytest.raises(lockstep.Error, match='no head "cosine"'):
+        trained.explain(photos, head="cosine")
 
 
 def test_a_runs_features_are_what_its_head_reads(photos):

@@ -1,14 +1,16 @@
 """Exported models, under ONNX's checker and in ONNX Runtime."""
 
 import json
+import shutil
 
 import lockstep
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
 from conftest import BUILD, ROOT, run
 from lockstep import layers, ops
+
+import onnx
 
 RANDOM = np.random.default_rng(0)
 
@@ -129,7 +131,12 @@ def test_a_vit_keeps_its_composites_whole():
 
 def test_a_run_with_three_heads_and_gem_carries_its_classes_and_format(tinted):
     images, labels = tinted
-    data = {"image": images, "tint": labels, "third": np.arange(48) % 3, "half": np.arange(48) // 24}
+    data = {
+        "image": images,
+        "tint": labels,
+        "third": np.arange(48) % 3,
+        "half": np.arange(48) // 24,
+    }
     heads = ["tint", "third", "half"]
     options = {"model": "mobilenetv3_small_100", "weights": "none", "pool": "gem", "fit": "pad"}
     trained = lockstep.train(data, "run", label=heads, size=32, epochs=1, verbose=False, **options)
@@ -143,6 +150,18 @@ def test_a_run_with_three_heads_and_gem_carries_its_classes_and_format(tinted):
         "classes": {"tint": ["0", "1"], "third": ["0", "1", "2"], "half": ["0", "1"]},
         "image_format": {"height": 32, "width": 32, "channels": 3, "fit": "pad", "alpha": "drop"},
     }
+
+
+@pytest.mark.parametrize("fit", ["crop", "pad", "stretch"])
+def test_the_program_in_the_docs_predicts_what_the_run_does(fit, photos):
+    options = {"model": "mlp", "size": (8, 12), "epochs": 1, "verbose": False}
+    trained = lockstep.train(photos, "run", fit=fit, **options)
+    shutil.copy(photos / "red/00.png", "rose.jpg")
+    program = (ROOT / "docs/export.md").read_text().partition("```python")[2].partition("```")[0]
+    exec(program, names := {"lockstep": lockstep})
+    odds = np.exp(names["logits"])
+    expected = trained.predict("rose.jpg").probabilities
+    np.testing.assert_allclose(odds / odds.sum(), expected, atol=0.01)
 
 
 def test_a_tables_run_takes_its_raw_numbers_with_gaps():

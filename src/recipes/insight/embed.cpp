@@ -1,4 +1,6 @@
 // The features of a run or a backbone for some data, and their files.
+#include <fmt/format.h>
+
 #include "core/call_site.hpp"
 #include "io/csv_writer.hpp"
 #include "io/npy.hpp"
@@ -54,13 +56,13 @@ Embeddings embed_by(const Run& run, const std::string& data, const EmbedOptions&
   Embeddings all{{ids.begin(), ids.end()}, rows["features"]};
   on_chief(model.strategy(), "features", [&] {
     if (options.out.empty()) return;
-    io::CsvWriter list(ids_file);
+    io::CsvWriter list(ids_file, {options.formula_guard});
     list.write({"id"});
     for (const std::string& id : ids) list.write({id});
     io::write_npy(options.out, all.features);
-    list.commit();
-    note(fmt::format("Wrote {} features for each of {} examples to {}, and their ids to {}",
-                     all.features.shape()[1], ids.size(), options.out.string(), ids_file.string()));
+    list.commit(true);
+    note(fmt::format("Wrote features of {} to {}, and their ids to {}",
+                     to_string(type_of(all.features)), options.out.string(), ids_file.string()));
   });
   return all;
 }
@@ -90,13 +92,13 @@ Embeddings embed(const std::string& backbone, const std::string& data, const Emb
                  Location where) {
   const CallSite site(where);
   check_usage(options);
-  const Options asked =
-      validated(Options{.size = options.size, .model = backbone, .weights = options.weights});
-  const Architecture& architecture = find_architecture(*asked.model);
-  if (!architecture.has_backbone || architecture.recognizes != nullptr) {
-    fail(ErrorKind::usage, "{} is no pretrained backbone.", backbone,
-         Hint("Train a run with it, and give that."));
+  const std::vector<std::string> names = models::backbone_names();
+  if (std::ranges::count(names, backbone) == 0) {
+    fail(ErrorKind::usage, "\"{}\" is no run and no pretrained backbone.", backbone,
+         Hint("Choose from {}.", fmt::join(names, ", ")));
   }
+  const Options asked = validated(Options{.size = options.size, .weights = options.weights});
+  const Architecture& architecture = find_architecture(backbone);
   const Extent size = asked.size.value_or(architecture.usual_size);
   const Symbol image = input("image", {size.height, size.width, 3}, u8);
   const Layer body = models::backbone(architecture.name,

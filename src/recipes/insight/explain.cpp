@@ -14,11 +14,34 @@ namespace lockstep::recipes {
 namespace {
 
 /// The example's number, and what any file system takes of its id.
-std::string file_name(std::size_t number, std::string id) {
+std::string file_name(std::size_t number, const std::string& id) {
   constexpr std::size_t longest = 60;
-  id.erase(0, id.size() - std::min(id.size(), longest));
-  std::ranges::replace_if(id, [](unsigned char c) { return std::isalnum(c) == 0 || c > 127; }, '_');
-  return fmt::format("{:06}-{}.png", number, id);
+  std::string stem = std::filesystem::path(id).stem().string().substr(0, longest);
+  std::ranges::replace_if(
+      stem, [](unsigned char c) { return std::isalnum(c) == 0 || c > 127; }, '_');
+  return fmt::format("{:06}-{}.png", number, stem);
+}
+
+void require_outside(const std::filesystem::path& out, const std::string& data) {
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(data, ignored)) return;
+  const auto way = std::filesystem::relative(std::filesystem::absolute(out), data, ignored);
+  if (way.empty() || *way.begin() == "..") return;
+  fail(ErrorKind::usage, "{} lies in {}, where the heat maps would be taken for data.",
+       Subject(out), data, Hint("Choose another {}.", OptionName("out")));
+}
+
+/// Removes the maps that an earlier call listed. Any other file of the list's name is an error.
+void clear_earlier(const std::filesystem::path& list) {
+  if (!io::is_taken(list)) return;
+  if (!io::first_line_of(list).starts_with("id,file,prediction,")) io::fail_in_the_way(list);
+  io::Paths maps;
+  io::for_each_csv_row(list, [&](const io::CsvRow& row) {
+    if (row.size() > 1 && row[1] == file_name(maps.size() + 1, io::unguarded_cell(row[0]))) {
+      maps.push_back(list.parent_path() / row[1]);
+    }
+  });
+  io::remove_files(maps);
 }
 
 Array side_by_side(const Array& pixels, const Array& heat_map) {
@@ -48,6 +71,10 @@ Explanations Run::explain(const std::string& data, const ExplainOptions& options
   const Model model = model_with_task(*this, "");
   const Outputs outputs = Outputs::of(model);
   const std::string head = options.head.empty() ? outputs.heads.begin()->first : options.head;
+  if (!outputs.heads.contains(head)) {
+    fail(ErrorKind::usage, "the run has no head \"{}\".", head, OptionName("head"),
+         Hint("Heads go by their labels' names: {}.", quoted_list(outputs.heads.names())));
+  }
   const std::vector<std::string>& units = outputs.heads[head];
   InputFiles inputs;
   inputs.add(files_of(*this));
@@ -55,22 +82,28 @@ Explanations Run::explain(const std::string& data, const ExplainOptions& options
   const std::filesystem::path list = options.out / "index.csv";
   std::optional<io::CsvWriter> index;
   if (!options.out.empty()) {
+    require_outside(options.out, data);
+    for (const std::string& more : options.data.more) require_outside(options.out, more);
     prepare_file("out", list, inputs);
     on_chief(strategy, "heat maps", [&] {
-      index.emplace(list).write(
-          {"id", "file", "label", outputs.task == Task::regress ? "value" : "probability"});
+      clear_earlier(list);
+      index.emplace(list, CsvOptions{options.formula_guard})
+          .write({"id", "file", "prediction",
+                  outputs.task == Task::regress ? "value" : "probability"});
     });
   }
 
   const std::string input = model.input_names()[0];
   Explanations all;
   std::vector<Array> maps;
+  std::vector<Array> values;
   const auto take = [&](const Arrays& rows) {
     const std::size_t first = all.ids.size();
     std::ranges::copy(rows["id"].values<std::string>(), std::back_inserter(all.ids));
     for (const std::int32_t unit : rows["unit"].values<std::int32_t>())
       all.labels.push_back(units.at(unit));
     maps.push_back(rows["heat_map"]);
+    values.push_back(rows["value"]);
     on_chief(strategy, "heat maps", [&] {
       for (std::int64_t i = 0; index && i < rows["id"].elements(); ++i) {
         const std::string name = file_name(first + i + 1, all.ids[first + i]);
@@ -89,10 +122,11 @@ Explanations Run::explain(const std::string& data, const ExplainOptions& options
              {.keep = {"id", input}, .after_each = take});
   on_chief(strategy, "heat maps", [&] {
     if (!index) return;
-    index->commit();
-    note(fmt::format("Wrote {} heat maps to {}", all.ids.size(), options.out.string()));
+    index->commit(true);
+    note(fmt::format("Wrote the heat maps to {}", options.out.string()));
   });
   all.heat_maps = concatenate(maps);
+  all.probabilities = concatenate(values);
   return all;
 }
 

@@ -25,8 +25,8 @@ Tensor feature_map(const Tensor& images, const Tensor& output) {
     if (std::min(map.shape()[1], map.shape()[2]) >= least_side) break;
   }
   if (map.defined()) return map;
-  fail(ErrorKind::usage, "the model has no feature map that all of its prediction rests on.",
-       Hint("For an average of models, explain one of them, such as the run's fold-1."));
+  fail(ErrorKind::usage, "a heat map needs one network, and this model joins several.",
+       Hint("Explain one of them, such as the run's fold-1."));
 }
 
 /// The weights of the attention between the map's cells and the output, the last first. Each is
