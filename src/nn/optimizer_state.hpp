@@ -71,6 +71,7 @@ class AveragesInUse {
     }
     state_of(optimizer).adopt_averages();
   }
+  // NOLINTNEXTLINE(bugprone-exception-escape): a variable takes its own earlier value.
   ~AveragesInUse() {
     for (const auto& [variable, value] : own_values_) variable.set_value(value);
   }

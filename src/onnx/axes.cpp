@@ -77,6 +77,7 @@ Value write_layout(Values& values, Id id) {
     }
     case graph::LayoutOp::concatenate: {
       std::vector<std::string> parts;
+      parts.reserve(node.operands.size());
       for (const Id operand : node.operands) parts.push_back(values.whole(operand, layout));
       return {out.op("Concat", parts, {{"axis", axis()}}), layout};
     }

@@ -49,6 +49,7 @@ class Translator {
       values_.define(id, fusion.write());
     }
     std::vector<std::string> outputs;
+    outputs.reserve(graph_.outputs.size());
     for (const Id id : graph_.outputs) outputs.push_back(values_.whole(id));
     return std::move(out_).finish(outputs);
   }
@@ -83,6 +84,7 @@ class Translator {
     return {composite.inputs, [=, this, inputs = composite.inputs]() -> Value {
               const Layout own = layout.value_or(values_.layout_of(inputs));
               std::vector<std::string> names;
+              names.reserve(inputs.size());
               for (const Id input : inputs)
                 names.push_back(values_.whole(input, names.empty() ? own : Layout::ours));
               return {out_.op(type, names, attributes), own};
@@ -92,8 +94,7 @@ class Translator {
   Value write(Id id) {
     const Node& node = graph_[id];
     switch (graph::family_of(node.op)) {
-      case Family::source:
-        return node.op == Op::iota ? write_iota(id) : write_input(id);
+      case Family::source: return node.op == Op::iota ? write_iota(id) : write_input(id);
       case Family::elementwise: return write_elementwise(values_, id);
       case Family::layout: return write_layout(values_, id);
       case Family::reduce: return write_reduce(values_, id);
@@ -118,7 +119,9 @@ class Translator {
   /// Images for a convolution are turned at once: scaling three channels that lie last is slow.
   Value write_input(Id id) {
     Value given{model_.inputs[graph_[id].get<graph::attr::Parameter>().index]};
-    if (graph_[id].type.shape.rank() != 4 || std::ranges::count(graph_.nodes, Op::conv, &Node::op) == 0) return given;
+    if (graph_[id].type.shape.rank() != 4 ||
+        std::ranges::count(graph_.nodes, Op::conv, &Node::op) == 0)
+      return given;
     values_.define(id, given);
     return {values_.whole(id, Layout::channels_first), Layout::channels_first};
   }

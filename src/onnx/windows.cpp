@@ -51,20 +51,19 @@ std::optional<ChannelStep> as_channel_step(const Values& values, Id id) {
   return std::nullopt;
 }
 
-/// `steps` are the last first.
 Value write_folded_conv(Values& values, const Node& conv, const std::vector<ChannelStep>& steps) {
   const std::int64_t channels = conv.type.shape[3];
   std::vector<double> scale(channels, 1);
   std::vector<double> shift(channels, 0);
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    const Array constant = values.array(step->constant);
+  for (const ChannelStep& step : steps) {
+    const Array constant = values.array(step.constant);
     for (std::int64_t i = 0; i < channels; ++i) {
       const double number = constant.at(i % constant.elements());
-      if (step->op == Op::add || step->op == Op::subtract) {
-        shift[i] += step->op == Op::add ? number : -number;
+      if (step.op == Op::add || step.op == Op::subtract) {
+        shift[i] += step.op == Op::add ? number : -number;
       } else {
-        scale[i] *= step->op == Op::multiply ? number : 1 / number;
-        shift[i] *= step->op == Op::multiply ? number : 1 / number;
+        scale[i] *= step.op == Op::multiply ? number : 1 / number;
+        shift[i] *= step.op == Op::multiply ? number : 1 / number;
       }
     }
   }
@@ -86,7 +85,7 @@ Value write_folded_conv(Values& values, const Node& conv, const std::vector<Chan
 std::optional<Fusion> find_folded_conv(Values& values, const std::vector<int>& uses, Id id) {
   std::vector<ChannelStep> steps;
   while (const std::optional<ChannelStep> step = as_channel_step(values, id)) {
-    id = steps.emplace_back(*step).value;
+    id = steps.insert(steps.begin(), *step)->value;
     if (uses[id] > 1) return std::nullopt;
   }
   const Node& conv = values.graph[id];
