@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 
 # -O2 builds faster than CMake's -O3, and the hot loops are vectorised by hand.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags of a Release build")
-project(lockstep VERSION 0.1.0 LANGUAGES CXX)
+project(lockstep VERSION 0.2.0 LANGUAGES CXX)
 
 option(LOCKSTEP_WERROR "Treat warnings in the library and the tool as errors" OFF)
 option(LOCKSTEP_MPI "Build the strategy mpi" ON)

@@ -94,7 +94,7 @@ void add_reading(CLI::App& app, recipes::Options& options) {
 
 void add_running(CLI::App& app, recipes::Options& options) {
   for (const char* name : {"strategy", "threads", "precision", "exact", "deterministic",
-                           "visible_devices", "memory_fraction", "no_preallocate"})
+                           "visible_devices", "memory_fraction", "preallocate"})
     add_option(app, options, name);
 }
 

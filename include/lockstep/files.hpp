@@ -50,11 +50,6 @@ struct CsvOptions {
 void write_csv(const std::filesystem::path& path, const std::vector<std::vector<std::string>>& rows,
                CsvOptions options = {}, Location where = Location::current());
 
-/// Reads a file that `write_csv` wrote, such as a run's history.csv: every row, with each cell as
-/// it stands in the file. Unlike `read_csv`, it finds, trims and leaves out nothing.
-std::vector<std::vector<std::string>> read_csv_exact(const std::filesystem::path& path,
-                                                     Location where = Location::current());
-
 /// Writes `tf.train.Example` records to a TFRecord file, which appears at `close` or not at all.
 class RecordWriter {
  public:

@@ -5,7 +5,7 @@ import numpy
 from numpy.typing import NDArray
 
 
-version: str = '0.1.0'
+version: str = '0.2.0'
 
 def start(arg0: str, arg1: object, arg2: object, arg3: Callable[..., Any], arg4: Callable[..., Any], /) -> None: ...
 

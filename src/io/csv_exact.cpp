@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/call_site.hpp"
 #include "core/fail.hpp"
 #include "io/csv_writer.hpp"
 
@@ -101,9 +100,7 @@ void io::for_each_csv_row(const std::filesystem::path& path,
   ExactReader(name, text, line).read(width, take);
 }
 
-std::vector<std::vector<std::string>> read_csv_exact(const std::filesystem::path& path,
-                                                     Location where) {
-  const CallSite site(where);
+std::vector<io::CsvRow> io::read_csv_exact(const std::filesystem::path& path) {
   std::vector<io::CsvRow> rows;
   io::for_each_csv_row(path, [&](io::CsvRow row) { rows.push_back(std::move(row)); });
   return rows;

@@ -39,7 +39,10 @@ class CsvWriter {
   std::string first_guarded_;
 };
 
-/// `read_csv_exact`, a row at a time.
+/// Reads a file that `write_csv` wrote, such as a run's history.csv: every row, with each cell as
+/// it stands in the file. Unlike `read_csv`, it finds, trims and leaves out nothing.
+std::vector<CsvRow> read_csv_exact(const std::filesystem::path& path);
+/// The same, a row at a time.
 void for_each_csv_row(const std::filesystem::path& path,
                       const std::function<void(CsvRow row)>& take);
 

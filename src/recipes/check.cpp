@@ -29,7 +29,7 @@ Footprint check(const std::string& data, const Strategy& target, const Options& 
   const Scope scope = target.scope();
   return model.check(
       batches, make_strategy(running_options(
-                   {.running = {.precision = given.running.precision}, .preset = given.preset})));
+                   {.preset = given.preset, .running = {.precision = given.running.precision}})));
 }
 
 }  // namespace lockstep::recipes

@@ -370,9 +370,10 @@ Rows running_rows() {
                                                  .least = 0.01,
                                                  .most = 1,
                                                  .role = Role::shared}),
-      row_for(&RunningOptions::no_preallocate,
-              {.name = "no_preallocate",
-               .help = "Take a GPU's memory as it is needed, and not at the start",
+      row_for(&RunningOptions::preallocate,
+              {.name = "preallocate",
+               .help = "Take a GPU's memory at the start; =false takes it as it is needed",
+               .when_unset = "true",
                .role = Role::shared})};
 }
 

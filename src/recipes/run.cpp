@@ -95,6 +95,7 @@ void Run::export_to(const std::filesystem::path& file, const ExportOptions& opti
     return note(fmt::format("Wrote {}, for timm's {}", file.string(), architecture));
   }
   if (options.format == "onnx") {
+    if (options.batch != 1) note("An ONNX model takes batches of any size, so none is fixed.");
     model().export_onnx(file);
   } else {
     model().export_stablehlo(file, {.batch_size = options.batch});

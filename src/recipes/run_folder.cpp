@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "html/html.hpp"
+#include "io/csv_writer.hpp"
 #include "io/file.hpp"
 #include "recipes/feature_store.hpp"
 #include "recipes/option_values.hpp"
@@ -233,7 +234,7 @@ void RunFolder::remove_checkpoints() const {
 }
 
 Rows read_rows(const fs::path& file) {
-  Rows rows = read_csv_exact(file);
+  Rows rows = io::read_csv_exact(file);
   const auto is_whole = [&](const auto& row) { return row.size() == rows[0].size(); };
   if (rows.size() < 2 || !std::ranges::all_of(rows, is_whole)) {
     fail(ErrorKind::bad_data, "{} is cut short.", Subject(file), Hint("Copy it again."));

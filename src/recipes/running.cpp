@@ -92,7 +92,7 @@ Strategy make_strategy(const RunningOptions& options, Location where) {
   if (given.deterministic) wanted.deterministic = true;
   if (!given.visible_devices.empty()) wanted.visible_devices = given.visible_devices;
   if (given.memory_fraction) wanted.memory_fraction = *given.memory_fraction;
-  if (given.no_preallocate) wanted.preallocate = false;
+  if (given.preallocate) wanted.preallocate = *given.preallocate;
   if (given.exact) wanted.exact = true;
   return Strategy(given.strategy.value_or(in_scope ? in_scope->name() : "cpu"), wanted);
 }

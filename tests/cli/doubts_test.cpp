@@ -1,5 +1,6 @@
 // What `train` says about data that it can read, and how names are shown.
 #include "cli/cli.hpp"
+#include "io/csv_writer.hpp"
 
 namespace lockstep::test {
 namespace {
@@ -97,7 +98,7 @@ TEST_F(Doubts, AModelWithoutColumnNamesSaysThatItGoesByPosition) {
 
 TEST_F(Doubts, WithFoldsTheReportShowsTheOutOfFoldPredictions) {
   ASSERT_TRUE(ends(train(LOCKSTEP_EXAMPLES "/iris.csv", {"--folds", "3", "--epochs", "1"}), 0));
-  const auto rows = read_csv_exact(run + "/out_of_fold.csv");
+  const auto rows = io::read_csv_exact(run + "/out_of_fold.csv");
   const auto is_hit = [](const Words& row) { return row[1] == "setosa"; };
   const auto hits = std::count_if(rows.begin() + 1, rows.begin() + 51, is_hit);
   const auto guessed = std::count_if(rows.begin() + 1, rows.end(), is_hit);
@@ -128,16 +129,16 @@ TEST_F(Doubts, TheGuardAgainstFormulasSaysSoAndCanBeTurnedOff) {
   ASSERT_TRUE(ends(train_on_labels({"=a", "=b"}), 0));
   Words predict = {"predict", run, images, "--out", at("p.csv")};
   EXPECT_TRUE(ends(lockstep(predict), 0, {"8 cells", "--formula-guard=false"}));
-  EXPECT_TRUE(read_csv_exact(at("p.csv"))[1][1].starts_with("'="));
+  EXPECT_TRUE(io::read_csv_exact(at("p.csv"))[1][1].starts_with("'="));
   predict.emplace_back("--formula-guard=false");
   EXPECT_EQ(lockstep(predict).err.find("formula"), std::string::npos);
-  EXPECT_TRUE(read_csv_exact(at("p.csv"))[1][1].starts_with("="));
+  EXPECT_TRUE(io::read_csv_exact(at("p.csv"))[1][1].starts_with("="));
 }
 
 TEST_F(Doubts, ClassesCalledLikeOtherColumnsMakeNoDuplicates) {
   quick.insert(quick.end(), {"--folds", "2"});
   ASSERT_TRUE(ends(train_on_labels({"id", "label", "fold", "x"}), 0));
-  EXPECT_EQ(read_csv_exact(run + "/out_of_fold.csv")[0],
+  EXPECT_EQ(io::read_csv_exact(run + "/out_of_fold.csv")[0],
             (Words{"id", "label", "fold_probability", "id_probability", "label_probability", "x",
                    "fold"}));
 }

@@ -2,6 +2,7 @@
 // was killed, and its finished twin holds what 0.1 made of the same command. Another processor
 // rounds differently, so numbers are held to 1e-4 and not to their bits.
 #include "cli/cli.hpp"
+#include "io/csv_writer.hpp"
 
 namespace lockstep::test {
 namespace {
@@ -58,8 +59,8 @@ class Release01 : public Cli {
 
   /// Cells that begin with a digit are numbers.
   static void expect_same_table(const fs::path& actual, const fs::path& expected) {
-    const auto ours = read_csv_exact(actual);
-    const auto theirs = read_csv_exact(fixtures / expected);
+    const auto ours = io::read_csv_exact(actual);
+    const auto theirs = io::read_csv_exact(fixtures / expected);
     ASSERT_EQ(ours.size(), theirs.size());
     for (std::size_t row = 0; row < ours.size(); ++row) {
       ASSERT_EQ(ours[row].size(), theirs[row].size());

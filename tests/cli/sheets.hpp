@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "cli/cli.hpp"
+#include "io/csv_writer.hpp"
 
 namespace lockstep::test {
 
@@ -23,7 +24,7 @@ class InFolder : public Cli {
                        {.environment = {"HF_HUB_OFFLINE=1", "HF_HUB_CACHE=" + at("hub")}});
   }
 
-  [[nodiscard]] Table csv(const std::string& name) const { return read_csv_exact(dir / name); }
+  [[nodiscard]] Table csv(const std::string& name) const { return io::read_csv_exact(dir / name); }
 
   /// A header, and a line for each number from 0 up to `count`.
   void write_rows(const std::string& name, const std::string& header, int count,

@@ -63,7 +63,7 @@ TEST_F(Gpus, OnlyTheCardsInUseAreOpenedWithTheMemoryThatWasAskedFor) {
   };
   EXPECT_EQ(opened({"--strategy=gpu:1"}), "visible_devices 0 preallocate yes memory_fraction 0.75");
   EXPECT_EQ(opened({"--strategy=gpu", "--visible-devices=3,1", "--memory-fraction=0.5",
-                    "--no-preallocate"}),
+                    "--preallocate=false"}),
             "visible_devices 1 3 preallocate no memory_fraction 0.50");
   expect_failure(train({"--strategy=gpu", "--visible-devices=4"}),
                  {"no GPU 4: this process sees 4"});

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "input_file.hpp"
+#include "io/csv_writer.hpp"
 #include "lockstep/files.hpp"
 #include "lockstep/table.hpp"
 

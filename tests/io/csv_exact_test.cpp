@@ -1,3 +1,4 @@
+#include "io/csv_writer.hpp"
 #include "lockstep/files.hpp"
 #include "lockstep/random.hpp"
 #include "support/testing.hpp"
@@ -11,11 +12,11 @@ class ExactCsv : public ::testing::Test {
  protected:
   [[nodiscard]] Rows there_and_back(const Rows& rows) const {
     write_csv(folder / "a.csv", rows);
-    return read_csv_exact(folder / "a.csv");
+    return io::read_csv_exact(folder / "a.csv");
   }
   [[nodiscard]] Rows read(const std::string& text) const {
     write_text(folder / "a.csv", text);
-    return read_csv_exact(folder / "a.csv");
+    return io::read_csv_exact(folder / "a.csv");
   }
 
   TempDir folder;

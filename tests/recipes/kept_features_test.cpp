@@ -9,7 +9,7 @@ namespace fs = std::filesystem;
 class KeptFeatures : public PretrainedRecipe {
  protected:
   const Options frozen{.augment = {"none"}, .batch = 16, .epochs = 2, .freeze_epochs = 2};
-  const Options fast{.val = val, .epochs = 2, .preset = "fast"};
+  const Options fast{.preset = "fast", .val = val, .epochs = 2};
 
   /// What `frozen` asks for, with the backbone run at every step.
   [[nodiscard]] Model fit_whole_model(FitOptions fitting) const {
@@ -77,7 +77,7 @@ TEST_F(KeptFeatures, ScoresOnThemAreThoseOfTheSavedModelOnAnyNumberOfReplicas) {
 }
 
 TEST_F(KeptFeatures, FoldsShareOnePassAndPredictAsTheirSavedModelsDo) {
-  (void)train({.folds = 2, .epochs = 2, .preset = "fast"});
+  (void)train({.preset = "fast", .folds = 2, .epochs = 2});
   EXPECT_EQ(times_logged("Running the frozen backbone"), 1) << log;
   const auto rows = read_csv(dir / "run/out_of_fold.csv");
   ASSERT_EQ(rows[0], (Words{"id", "label", "blue", "red", "fold"}));
@@ -107,8 +107,8 @@ TEST_F(KeptFeatures, AScansTrialsShareOnePass) {
 }
 
 TEST_F(KeptFeatures, SuspendedAnywhereAPresetEndsAsAnUnbrokenRun) {
-  for (const Options& options : {Options{.folds = 2, .epochs = 2, .preset = "fast"},
-                                 Options{.val = val, .epochs = 2, .preset = "best"}}) {
+  for (const Options& options : {Options{.preset = "fast", .folds = 2, .epochs = 2},
+                                 Options{.preset = "best", .val = val, .epochs = 2}}) {
     fs::remove_all(dir / "run");
     fs::remove_all(dir / "unbroken");
     int suspensions = 0;

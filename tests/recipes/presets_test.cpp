@@ -38,12 +38,12 @@ TEST_F(Presets, FastFreezesAViTAndBestThenFineTunesIt) {
   EXPECT_EQ(fast.freeze_epochs, fast.epochs);
   EXPECT_EQ(fast.running.precision, "auto");
 
-  const Options best = recipes::settle(large, {.val = large, .preset = "Best"});
+  const Options best = recipes::settle(large, {.preset = "Best", .val = large});
   EXPECT_EQ(best.freeze_epochs, 1);
   EXPECT_GT(best.epochs, 1);
   EXPECT_EQ(best.augment, (Words{"flip", "resized-crop"}));
   EXPECT_TRUE(best.layer_decay < 1 && best.label_smoothing > 0 && best.ema > 0 && *best.keep_best);
-  EXPECT_FALSE(*recipes::settle(large, {.folds = 2, .preset = "best"}).keep_best);
+  EXPECT_FALSE(*recipes::settle(large, {.preset = "best", .folds = 2}).keep_best);
 
   const Options symbols = recipes::settle(photos, {.preset = "best"});
   EXPECT_EQ(symbols.size, Extent(112));
@@ -51,31 +51,31 @@ TEST_F(Presets, FastFreezesAViTAndBestThenFineTunesIt) {
 }
 
 TEST_F(Presets, AnyOptionOverridesThemAndWhatFollowsFromItGivesWayToo) {
-  const Options sgd = recipes::settle(photos, {.val = val,
+  const Options sgd = recipes::settle(photos, {.preset = "best",
+                                               .val = val,
                                                .model = "resnet50",
                                                .epochs = 7,
                                                .optimizer = "sgd",
-                                               .running = {.precision = "f32"},
-                                               .preset = "best",
                                                .ema = 0,
-                                               .keep_best = false});
+                                               .keep_best = false,
+                                               .running = {.precision = "f32"}});
   EXPECT_EQ(sgd.size, Extent(128));
   EXPECT_EQ(sgd.epochs, 7);
   EXPECT_EQ(sgd.lr, 0.02);
   EXPECT_EQ(sgd.running.precision, "f32");
   EXPECT_FALSE(sgd.weight_decay || sgd.ema > 0 || *sgd.keep_best);
 
-  EXPECT_EQ(recipes::settle(photos, {.epochs = 3, .preset = "fast"}).freeze_epochs, 3);
-  EXPECT_EQ(recipes::settle(photos, {.weights = weights, .preset = "fast"}).model, "convnext_atto");
+  EXPECT_EQ(recipes::settle(photos, {.preset = "fast", .epochs = 3}).freeze_epochs, 3);
+  EXPECT_EQ(recipes::settle(photos, {.preset = "fast", .weights = weights}).model, "convnext_atto");
   // A head's rate would wreck a backbone.
-  EXPECT_LT(recipes::settle(photos, {.epochs = 3, .freeze_epochs = 1, .preset = "fast"}).lr, 1e-4);
+  EXPECT_LT(recipes::settle(photos, {.preset = "fast", .epochs = 3, .freeze_epochs = 1}).lr, 1e-4);
   // With no fine-tuning, the options are the head's.
-  const Options head = recipes::settle(photos, {.epochs = 1, .preset = "best"});
+  const Options head = recipes::settle(photos, {.preset = "best", .epochs = 1});
   EXPECT_EQ(head.lr, recipes::settle(photos, {.preset = "fast"}).lr);
   EXPECT_EQ(head.augment, Words{"none"});
   for (const char* preset : {"fast", "best"}) {
-    EXPECT_EQ(recipes::settle(photos, {.weights = "none", .preset = preset}).freeze_epochs, 0);
-    EXPECT_EQ(recipes::settle(photos, {.model = "delf", .preset = preset}).freeze_epochs, 0);
+    EXPECT_EQ(recipes::settle(photos, {.preset = preset, .weights = "none"}).freeze_epochs, 0);
+    EXPECT_EQ(recipes::settle(photos, {.preset = preset, .model = "delf"}).freeze_epochs, 0);
   }
 }
 
@@ -86,7 +86,7 @@ TEST_F(Presets, ManyGreyThumbnailsAreLearntFromScratch) {
 }
 
 TEST_F(Presets, TheRunRecordsWhatWasSettledAndThatIsTheSameRun) {
-  const Options given = small({.val = val, .epochs = 2, .preset = "best"});
+  const Options given = small({.preset = "best", .val = val, .epochs = 2});
   const Scores scores = recipes::train(photos, given).scores();
   const Options settled = recipes::settle(photos, given);
   const recipes::Run run(dir / "run");
@@ -110,7 +110,7 @@ TEST_F(Presets, PhotosWithNoPresetAndNoModelGetOneLineAboutThem) {
 }
 
 TEST_F(Presets, BestPlansAsManyEpochsAsItsTimeAllows) {
-  const Options options = small({.val = val, .preset = "best"});
+  const Options options = small({.preset = "best", .val = val});
   const auto data = recipes::TrainingData::open(photos, options);
   const recipes::Recipe recipe(options, data);
   // At 1 s an image, an epoch takes 40 + 6 / 3. Features, report and saving take 52 / 3 + 3.
@@ -124,7 +124,7 @@ TEST_F(Presets, BestPlansAsManyEpochsAsItsTimeAllows) {
 }
 
 TEST_F(Presets, ASizedRunKeepsItsEpochsWhateverTheNextTimeLimit) {
-  Options options{.lr = 1e-6, .time_limit = 1ms, .preset = "best"};
+  Options options{.preset = "best", .lr = 1e-6, .time_limit = 1ms};
   for (int start = 0; start < 3; ++start) EXPECT_THROW((void)train(options), Suspended);
   EXPECT_GE(times_logged("none for fine-tuning"), 1) << log;
   options.time_limit = 100h;
@@ -187,9 +187,9 @@ TEST_F(Presets, EmaSavesTheMovingAverage) {
 }
 
 TEST_F(Presets, KeepBestGoesBackToTheHeadWhereFineTuningDoesHarm) {
-  const recipes::Run run = train({.val = val, .epochs = 2, .lr = 10, .preset = "best"});
+  const recipes::Run run = train({.preset = "best", .val = val, .epochs = 2, .lr = 10});
   EXPECT_EQ(times_logged("Keeping epoch 1"), 1) << log;
-  const recipes::Run head = train({.val = val, .epochs = 1, .preset = "best"}, "head");
+  const recipes::Run head = train({.preset = "best", .val = val, .epochs = 1}, "head");
   EXPECT_EQ(run.scores(), head.scores());
   EXPECT_TRUE(values_of(load(dir / "run")) == values_of(head.model()));
   EXPECT_NE(run.report().find("1 of 2"), std::string::npos);

@@ -64,7 +64,7 @@ std::vector<SuspectLabel> Run::suspect_labels(Location where) const {
     fail(ErrorKind::usage, "{} has no list of suspect labels.", Subject(folder()),
          Hint("Train a run of classes with {}.", OptionName("folds")));
   }
-  const Rows rows = read_csv_exact(file);
+  const Rows rows = io::read_csv_exact(file);
   std::vector<SuspectLabel> found;
   for (const auto& row : rows | std::views::drop(1)) {
     const std::optional<double> probability =
