@@ -9,7 +9,7 @@
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace lockstep;
   const auto& path = fuzz::input_file(fuzz::as_text(data, size));
-  for (const auto read : {read_csv, read_csv_exact}) {
+  for (const auto read : {read_csv, io::read_csv_exact}) {
     fuzz::accepts([&] {
       const auto rows = read(path, Location::current());
       for (const auto& row : rows) fuzz::require(row.size() == rows.front().size());
