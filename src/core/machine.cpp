@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
@@ -17,6 +18,8 @@ constexpr double no_limit = std::numeric_limits<double>::infinity();
 
 /// 0 outside any CoreShare.
 thread_local int own_cores = 0;
+
+std::atomic<int> cores_of_rank = std::numeric_limits<int>::max();
 
 /// The least of what `limit_in` finds in this process's control group and those above it. It is
 /// given each one's folder, and whether that is of cgroup v2.
@@ -79,6 +82,10 @@ int available_cores() {
   }();
   return own_cores > 0 ? own_cores : cores;
 }
+
+int cores_for_reading() { return std::min(available_cores(), cores_of_rank.load()); }
+
+void set_cores_of_rank(int cores) { cores_of_rank = cores; }
 
 CoreShare::CoreShare(int cores) : outer_(std::exchange(own_cores, cores)) {}
 

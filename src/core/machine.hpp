@@ -9,6 +9,11 @@ namespace lockstep {
 /// A CoreShare on this thread overrides that.
 int available_cores();
 
+/// Those that reading data counts on: the same, cut to this rank's share of its machine once the
+/// process has joined an MPI job.
+int cores_for_reading();
+void set_cores_of_rank(int cores);
+
 /// In cores, the least quota of this process's control group and those above it, or infinity.
 /// `root` is the folder that holds `proc` and `sys`.
 double cpu_quota(const std::filesystem::path& root);

@@ -78,7 +78,7 @@ void Prefetcher::schedule(std::int64_t batch, const Share& share) {
 void Prefetcher::wake_workers(const Job& current) {
   if (row_time_ * current.rows.size() < worthwhile || next_job() == nullptr) return;
   if (workers_.empty()) {
-    const int threads = options_.threads > 0 ? options_.threads : available_cores();
+    const int threads = options_.threads > 0 ? options_.threads : cores_for_reading();
     try {
       for (int i = 0; i < threads; ++i) workers_.emplace_back([this] { work(); });
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)

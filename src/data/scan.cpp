@@ -42,7 +42,7 @@ void in_parallel(std::int64_t count, const std::function<void(std::int64_t)>& vi
   };
   std::vector<std::thread> helpers;
   try {
-    while (std::ssize(helpers) + 1 < std::min<std::int64_t>(available_cores(), count / claim)) {
+    while (std::ssize(helpers) + 1 < std::min<std::int64_t>(cores_for_reading(), count / claim)) {
       helpers.emplace_back(work);
     }
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)

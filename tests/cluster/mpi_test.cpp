@@ -185,6 +185,14 @@ TEST_F(Mpi, RanksOnOneMachineShareItsMemory) {
       << outcome;
 }
 
+TEST_F(Mpi, RanksOnOneMachineShareItsCoresForDecoding) {
+  const Outcome outcome = mpirun({job, "decoders"});
+  std::smatch count;
+  ASSERT_TRUE(std::regex_search(outcome.out, count, std::regex("threads ([0-9]+)"))) << outcome;
+  EXPECT_GE(std::stoi(count[1]), 1);
+  EXPECT_LE(std::stoi(count[1]), std::max(1, available_cores() / 2));
+}
+
 TEST_F(Mpi, ALauncherThatLeavesHalfTheCoresIdleIsPointedOut) {
   if (available_cores() < 2) GTEST_SKIP() << "this test needs two cores";
   const std::string warning = "bound this machine's ranks to 1 of its [0-9]+ cores.*--bind-to none";

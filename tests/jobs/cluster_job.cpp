@@ -4,6 +4,9 @@
 #include <atomic>
 #include <csignal>
 #include <iostream>
+#include <mutex>
+#include <set>
+#include <thread>
 
 #include "support/errors.hpp"
 #include "support/strategies.hpp"
@@ -36,6 +39,20 @@ void count_decoded_rows() {
   const auto count = [&](const Arrays& example) { return ++decoded, example; };
   train(data::arrays(pictures(200)).map(count).batch(20));
   say("decoded " + std::to_string(decoded));
+}
+
+void count_decoding_threads() {
+  std::mutex mutex;
+  std::set<std::thread::id> threads;
+  const auto note = [&](const Arrays& example) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    const std::lock_guard lock(mutex);
+    threads.insert(std::this_thread::get_id());
+    return example;
+  };
+  for (const auto& batch : data::arrays(pictures(200)).map(note).batch(20).pass(0)) (void)batch;
+  threads.erase(std::this_thread::get_id());
+  say("threads " + std::to_string(threads.size()));
 }
 
 /// Only the rank that is not the chief is asked to end each call.
@@ -112,6 +129,7 @@ void run(const std::string& scenario, const std::filesystem::path& folder) {
          Strategy("gpu", {.visible_devices = {2, 3}});
        }},
       {"count", count_decoded_rows},
+      {"decoders", count_decoding_threads},
       {"interrupt", [&] { interrupt_each_call(chief); }},
       {"stop", [&] { disturb(chief, [](FitProgress& progress) { progress.stop = true; }); }},
       {"throw", [&] { disturb(chief, [](FitProgress&) { throw Error("the callback broke."); }); }},

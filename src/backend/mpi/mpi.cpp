@@ -217,6 +217,7 @@ class World : public Job {
       CPU_OR(&used, &used, &mask);
     }
     cores_ = std::max(1, available_cores() / sharers);
+    set_cores_of_rank(cores_);
     bound_cores_ = CPU_COUNT(&used);
     should_warn_ = place == 0 && 2 * bound_cores_ <= cores_when_unbound();
   }
