@@ -31,7 +31,8 @@ void refuse_fixed(const CLI::App& app, const tune::Space& space) {
   for (const std::string& name : space.names()) {
     const CLI::Option* fixed = app.get_option_no_throw(as_flag(name));
     if (fixed == nullptr || fixed->empty() || name == "out") continue;
-    throw Error(ErrorKind::usage, fmt::format("give --{0} or --try {0}, not both.", name));
+    throw Error(ErrorKind::usage,
+                fmt::format("give {} or --try {}, not both.", as_flag(name), name));
   }
 }
 

@@ -104,7 +104,7 @@ struct BatchOptions {
 struct PrefetchOptions {
   /// Batches decoded ahead of the one in use. With 0, none are.
   int batches = 2;
-  /// Worker threads; 0 is one for each core.
+  /// Worker threads; 0 is one for each core, or under MPI for each of this rank's share of them.
   int threads = 0;
 };
 

@@ -169,7 +169,7 @@ class Run {
   [[nodiscard]] const Model& model() const;
   /// The settled options that shaped it. A model that a program saved has none set.
   [[nodiscard]] const Options& options() const;
-  /// The last epoch's scores, or with folds the means of theirs. A saved model has none.
+  /// Those of the epoch whose weights it kept, or the means over its folds. A saved model has none.
   [[nodiscard]] Scores scores(Location where = Location::current()) const;
   /// The page about its training, as HTML.
   [[nodiscard]] std::string report(Location where = Location::current()) const;

@@ -40,7 +40,7 @@ Layer only_backbone(const Model& model) {
   });
   if (found.size() != 1) {
     fail("local features need a model with one backbone, but this has {}.", found.size(),
-         Hint("Use DELF, or a model on a ResNet, Xception or an EfficientNet."));
+         Hint("Use DELF, or a model on one backbone, such as a ResNet."));
   }
   return found[0];
 }
