@@ -9,9 +9,9 @@
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace lockstep;
   const auto& path = fuzz::input_file(fuzz::as_text(data, size));
-  for (const auto read : {read_csv, io::read_csv_exact}) {
+  for (const bool exact : {false, true}) {
     fuzz::accepts([&] {
-      const auto rows = read(path, Location::current());
+      const auto rows = exact ? io::read_csv_exact(path) : read_csv(path);
       for (const auto& row : rows) fuzz::require(row.size() == rows.front().size());
     });
   }
