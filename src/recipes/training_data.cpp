@@ -11,7 +11,6 @@
 #include "data/sources/image_finder.hpp"
 #include "data/sources/image_sets.hpp"
 #include "data/sources/in_memory.hpp"
-#include "io/digest.hpp"
 #include "recipes/class_names.hpp"
 #include "recipes/options.hpp"
 #include "recipes/origin.hpp"
@@ -138,35 +137,6 @@ std::vector<data::Found> find_val(const std::string& path, data::ImageOptions fe
   return parts;
 }
 
-std::string digest_of(const TrainingData& data, const data::Dataset& examples, bool has_files) {
-  io::Digest digest(io::Digest::Kind::sha256);
-  const auto add_text = [&](const std::string& text) {
-    digest.add({text.c_str(), text.size() + 1});
-  };
-  const auto add_array = [&](const Array& array) {
-    if (array.dtype() != bytes)
-      return digest.add(
-          {reinterpret_cast<const char*>(array.memory().data()), array.memory().size()});
-    std::ranges::for_each(array.values<std::string>(), add_text);
-  };
-  const auto add_column = [&](const std::string& feature) { add_array(examples.column(feature)); };
-  for (const auto& [head, classes] : data.heads) {
-    std::ranges::for_each(classes, add_text);
-    add_column(head);
-  }
-  if (!data.feature_columns().empty()) add_column("features");
-  if (!data.pixels.empty()) add_column("image");
-  std::ranges::for_each(data.class_names, add_text);
-  for (const auto& [name, column] : data.sides) add_array(column);
-  // Files that have changed places between classes leave the list of labels as it was.
-  const data::SharedExamples files = state_of(examples).open_pass(0);
-  for (std::int64_t i = 0; has_files && i < files->size(); ++i) {
-    const std::string file = files->describe(i);
-    add_text(file.substr(file.rfind('/') + 1));
-  }
-  return digest.finish().substr(0, 16);
-}
-
 bool are_files(const std::vector<data::Found>& parts) {
   return std::ranges::all_of(parts, [](const data::Found& part) {
     return part.layout == data::Layout::image_files || part.layout == data::Layout::image_list;
@@ -182,7 +152,7 @@ void add_val(TrainingData& all, const std::vector<data::Found>& parts, const Ope
                all.is_table() ? "rows" : "images", parts[0].path);
   if (all.is_legacy) return;
   all.val_digest =
-      fmt::format("{}, {}", all.identify(*all.val), digest_of(all, *all.val, are_files(parts)));
+      fmt::format("{}, {}", all.identify(*all.val), all.digest_of(*all.val, are_files(parts)));
 }
 
 void read_as_origin_did(Options& options, Probed& found) {
@@ -277,7 +247,7 @@ TrainingData read_all(const std::string& path, const Options& options, bool is_l
     add_pseudo_labelled(all, examples, is_table ? found.schema.numbers_its_rows : !parts[0].sheet,
                         options, found.remarks);
   }
-  if (!is_legacy) all.digest = digest_of(all, all.train, are_files(found.probe.parts));
+  if (!is_legacy) all.digest = all.digest_of(all.train, are_files(found.probe.parts));
   if (options.val) {
     add_val(all, find_val(*options.val, features, found.remarks), open_val, found.remarks);
   } else if (const auto& val = found.probe.validation;
@@ -293,40 +263,6 @@ TrainingData read_all(const std::string& path, const Options& options, bool is_l
     }
   }
   return all;
-}
-
-std::string with_counts(const std::vector<std::string>& classes, const Array& labels) {
-  constexpr std::size_t most_listed = 12;
-  std::vector<std::int64_t> counts(classes.size());
-  if (labels.dtype() == f32) {
-    for (std::int64_t i = 0; i < labels.elements(); ++i)
-      counts[i % classes.size()] += labels.values()[i] > 0 ? 1 : 0;
-  } else {
-    for (const std::int32_t label : labels.values<std::int32_t>()) ++counts[label];
-  }
-  std::vector<std::string> listed;
-  for (std::size_t i = 0; i < std::min(classes.size(), most_listed); ++i) {
-    listed.push_back(fmt::format("\"{}\" {}", classes[i], counts[i]));
-  }
-  std::string text = fmt::format("{}", fmt::join(listed, ", "));
-  if (classes.size() <= most_listed) return text;
-  const auto [least, most] = std::ranges::minmax(std::span(counts).subspan(most_listed));
-  return fmt::format("{}, and {} more with {} to {} each", text, classes.size() - most_listed,
-                     least, most);
-}
-
-std::string with_ranges(const std::vector<std::string>& targets, const Array& values) {
-  constexpr std::size_t most_listed = 12;
-  std::vector<std::string> listed;
-  for (std::size_t unit = 0; unit < std::min(targets.size(), most_listed); ++unit) {
-    std::vector<float> own;
-    for (std::size_t i = unit; i < values.values().size(); i += targets.size())
-      own.push_back(values.values()[i]);
-    const auto [low, high] = std::ranges::minmax(own);
-    listed.push_back(fmt::format("\"{}\" from {} to {}", targets[unit], low, high));
-  }
-  return fmt::format("{}{}", fmt::join(listed, ", "),
-                     targets.size() > most_listed ? " and more" : "");
 }
 
 }  // namespace
@@ -352,60 +288,6 @@ TrainingData TrainingData::read(const std::string& path, const Options& given, b
     report(found.remarks, options.verbose);
     throw;
   }
-}
-
-std::string TrainingData::outputs() const {
-  std::vector<std::size_t> counts;
-  for (const auto& [head, classes] : heads) counts.push_back(classes.size());
-  if (schema.task == Task::classify) return fmt::format("{} classes", fmt::join(counts, " + "));
-  return fmt::format("{} {}{}", counts[0], schema.task == Task::regress ? "target" : "tag",
-                     counts[0] == 1 ? "" : "s");
-}
-
-void TrainingData::describe() const {
-  constexpr std::size_t most_listed = 30;
-  for (const auto& [head, labels] : heads) {
-    const std::vector<std::string>& classes = class_names.empty() ? labels : class_names;
-    if (schema.task == Task::regress) {
-      note("Targets: " + with_ranges(classes, train.column(head)));
-    } else if (schema.task == Task::multi_label) {
-      note("Tags: " + with_counts(classes, train.column(head)));
-    } else {
-      note(fmt::format("Classes by {}: {}",
-                       layout == data::Layout::image_files
-                           ? "folder"
-                           : "\"" + (heads.size() == 1 ? label_name : head) + "\"",
-                       with_counts(classes, train.column(head))));
-    }
-  }
-  const std::vector<std::string>& features = feature_columns();
-  if (features.empty()) return;
-  const std::span listed(features.data(), std::min(features.size(), most_listed));
-  note(fmt::format("Learning {} from {}\"{}\"{}",
-                   quoted_list(schema.task != Task::classify ? schema.targets
-                               : heads.size() > 1            ? heads.names()
-                                                             : Items{label_name}),
-                   is_table() ? "" : "the images and ", fmt::join(listed, "\", \""),
-                   features.size() > most_listed ? " and more" : ""));
-}
-
-std::string TrainingData::identify(const data::Dataset& examples) const {
-  // An image has to be read, but a table is in memory, and one of its cells is soon changed.
-  const std::int64_t samples = is_table() ? std::min<std::int64_t>(examples.examples(), 10000) : 16;
-  Random hash(0);
-  for (std::int64_t i = 0; i < samples; ++i) {
-    for (const auto& [name, value] : examples.example(i * examples.examples() / samples)) {
-      if (name == "id") continue;
-      if (value.dtype() == bytes) {
-        for (const std::string& text : value.values<std::string>()) hash = hash.fork(text);
-      } else {
-        hash = hash.fork(
-            {reinterpret_cast<const char*>(value.memory().data()), value.memory().size()});
-      }
-    }
-  }
-  return fmt::format("{} {} (sample {:08x})", examples.examples(), is_table() ? "rows" : "images",
-                     hash.bits() >> 32);
 }
 
 }  // namespace lockstep::recipes
