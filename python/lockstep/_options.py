@@ -24,7 +24,7 @@ class _Row(NamedTuple):
     is_for_data: bool
 
 
-_ROWS = {row[0]: _Row(*row) for row in _native.list_options()}
+_ROWS = {row[0]: _Row(*row) for row in _native.list_options() if row[0] != "profile"}
 
 
 def _name(keyword: str) -> str:
@@ -58,6 +58,8 @@ def as_items(keyword: str, value: Any) -> list[str]:
 
 def require_known(call: str, keywords: Mapping[str, Any], only_for_data: bool = False) -> None:
     for keyword in keywords:
+        if keyword == "profile":
+            raise wrong_type(f"{call} does not take profile.", "Use `lockstep train --profile`.")
         if (row := _ROWS.get(_name(keyword))) is None:
             try:
                 _native.Options({keyword: []}, [], False)

@@ -10,12 +10,17 @@ from typing import Any
 from . import _frames, _native, _options, tune
 from ._arrays import Array
 from ._checked import checked
-from ._errors import choice
+from ._errors import choice, wrong_type
 from .layers import _core
 from .models import Model, _saving
 from .models._model import FLIPS
 
 Place = str | os.PathLike[str]
+
+_FOR_SCORES = {"batch", "flips", "with_", "average_folds", "task"}
+_FOR_TABLES = _FOR_SCORES | {"probabilities", "formula_guard", "like", "form"}
+#: What a method of `Run` takes beside the keywords for reading, where that is not all of those.
+_TAKEN_BY = {"evaluate": _FOR_SCORES, "retrieve": {"batch", "formula_guard", "like"}}
 
 
 @dataclass
@@ -113,7 +118,7 @@ class Run:
 
     @property
     def scores(self) -> dict[str, float]:
-        """The last epoch's, or with folds the means of theirs."""
+        """Those of the epoch whose weights it kept, or the means over its folds."""
         return self._handle.scores()
 
     def report(self) -> str:
@@ -131,9 +136,14 @@ class Run:
     def _reading(
         self, call: str, given: Sequence[Any], keywords: dict[str, Any]
     ) -> Iterator[tuple[list[str], _native.PredictOptions]]:
+        for name in keywords.keys() & (_FOR_TABLES - _TAKEN_BY.get(call, _FOR_TABLES)):
+            hint = f"help(Run.{call}) lists the keywords."
+            raise wrong_type(f"Run.{call} does not take {name}.", hint)
         take = keywords.pop
+        runs = take("with_", ())
         others = [
-            str(run.folder) if isinstance(run, Run) else os.fspath(run) for run in take("with_", ())
+            os.fspath(run.folder if isinstance(run, Run) else run)
+            for run in ([runs] if isinstance(runs, Run | str | os.PathLike) else runs)
         ]
         how = (
             take("batch", 32),
@@ -163,7 +173,7 @@ class Run:
         Options:
             batch: By default 32.
             flips: "left_right" or "all", to average over mirrored copies.
-            with_: Further runs to average with.
+            with_: A further run to average with, or several.
             average_folds: Take the mean of the folds in the place of the final model.
             task: For a saved model that does not say what its outputs are.
         """
@@ -253,14 +263,19 @@ class Run:
         shortlist: int = 100,
         out: Place = "",
         save_index: Place = "",
+        picture: Place = "",
         **options: Any,
     ) -> Matches:
         """Ranks an index's images for each query. The index may also be a file from `save_index`.
 
         With `rerank`, each query's first `shortlist` matches are verified by their local features.
+
+        Args:
+            out: A CSV file to write the matches to, in the form of the sample `like` if given.
+            picture: A PNG file to draw the first query in, beside its best match.
         """
         with self._reading("retrieve", [index, queries], options) as (names, how):
-            files = os.fspath(out), os.fspath(save_index)
+            files = os.fspath(out), os.fspath(save_index), os.fspath(picture)
             ids, found, scores = self._handle.retrieve(
                 names[0], names[1], how, top, rerank, shortlist, *files
             )

@@ -188,6 +188,7 @@ def scan(
     time_limit: float = 0,
     parallel: int = 1,
     threads: int = 0,
+    settings: Mapping[str, Any] | None = None,
     overwrite: bool = False,
     verbose: bool = True,
 ) -> Results:
@@ -203,6 +204,7 @@ def scan(
         halving: From 2 on, one in so many trials goes on after each round: see `Trial.epochs`.
         time_limit: In seconds, after which no trial begins.
         parallel: How many trials run side by side, on `threads` each.
+        settings: Whatever else decides the results, as text. A restart with others is refused.
     """
     points = _Points(space)
 
@@ -227,6 +229,7 @@ def scan(
         time_limit,
         parallel,
         threads,
+        {name: str(value) for name, value in (settings or {}).items()},
         overwrite,
         bool(verbose),
     )

@@ -77,7 +77,8 @@ def image_dataset_from_directory(
 ) -> Any:
     """Batches of float pixels from 0 to 255 and their labels, from a folder of class folders.
 
-    The dataset has `class_names`. With `subset="both"` it is a pair: for training and validation.
+    The dataset has `class_names`. A model that is fitted on it keeps them, unless a `map` comes
+    between, and keeps how the images were resized. With `subset="both"` it is a pair: for training and validation.
     """
     refuse(
         "image_dataset_from_directory",
@@ -111,6 +112,7 @@ def image_dataset_from_directory(
         part = part.shuffle(seed=seed) if shuffles else part
         part = (part.batch(batch_size) if batch_size else part).map(as_pair)
         vars(part)["class_names"] = found.classes
+        part._image_fit, part._classes = fit, found.classes if is_labelled else []
         return part
 
     if (validation_split is None) != (subset is None):

@@ -1,6 +1,7 @@
 // Models: compiling, fitting with callbacks, and saving.
 #include <sstream>
 
+#include "data/image/convert.hpp"
 #include "module.hpp"
 #include "nn/layer_state.hpp"
 #include "train/checkpoint_folder.hpp"
@@ -219,6 +220,8 @@ void bind_facts(nb::class_<Model, Layer>& model) {
           "set_classes",
           [](Self self, const Texts& names, Text output) { self.set_classes(names, output); },
           Quick())
+      .def("set_image_fit",
+           [](Self self, Text fit) { model_state_of(self).image_fit = image::fits()[fit]; })
       .def(
           "save", [](Self self, Text folder, bool overwrite) { self.save(folder, {overwrite}); },
           Long())

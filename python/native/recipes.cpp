@@ -111,18 +111,11 @@ void bind_run(nb::module_& module) {
       .def(
           "retrieve",
           [](Self self, Text index, Text queries, const PredictOptions& how, std::int64_t top,
-             bool rerank, std::int64_t shortlist, Text out, Text save_index) {
-            const Matches matches = self.retrieve(index, queries,
-                                                  {how.data,
-                                                   how.batch,
-                                                   top,
-                                                   rerank,
-                                                   shortlist,
-                                                   out,
-                                                   save_index,
-                                                   {},
-                                                   how.formula_guard,
-                                                   how.like});
+             bool rerank, std::int64_t shortlist, Text out, Text save_index, Text picture) {
+            const Matches matches =
+                self.retrieve(index, queries,
+                              {how.data, how.batch, top, rerank, shortlist, out, save_index,
+                               picture, how.formula_guard, how.like});
             return std::tuple(matches.queries, matches.found, matches.scores);
           },
           Long())

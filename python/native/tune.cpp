@@ -78,7 +78,8 @@ void bind_tune(nb::module_& module) {
       "scan",
       [](Text folder, const Space& space, const std::function<Scores(Trial)>& function, Text metric,
          std::optional<bool> wants_lower, std::int64_t trials, double fraction, std::uint64_t seed,
-         int halving, double time_limit, int parallel, int threads, bool overwrite, bool verbose) {
+         int halving, double time_limit, int parallel, int threads,
+         const Named<std::string>& settings, bool overwrite, bool verbose) {
         const auto better = !wants_lower   ? Monitor::Better::automatic
                             : *wants_lower ? Monitor::Better::lower
                                            : Monitor::Better::higher;
@@ -91,7 +92,7 @@ void bind_tune(nb::module_& module) {
                      std::chrono::duration<double>(time_limit),
                      parallel,
                      threads,
-                     {},
+                     settings,
                      overwrite,
                      verbose});
       },

@@ -107,6 +107,25 @@ def test_a_folder_of_images_is_read_as_keras_reads_it(photos, tinted):
     )
 
 
+def test_a_model_keeps_a_folders_classes_and_its_way_of_resizing(photos):
+    def fitted(dataset, names=None):
+        layers = [lockstep.layers.Flatten(), lockstep.layers.Dense(2, "softmax")]
+        model = lockstep.Sequential([lockstep.Input((4, 8, 3)), *layers])
+        model.compile(lockstep.optimizers.SGD(1e-6), "sparse_categorical_crossentropy")
+        if names:
+            model.set_classes(names)
+        model.fit(dataset, verbose=0)
+        return model
+
+    dataset = lockstep.utils.image_dataset_from_directory(photos, image_size=(4, 8), shuffle=False)
+    (model := fitted(dataset.cache().shuffle().prefetch())).save("model")
+    assert model.classes() == ["blue", "red"]
+    loss = model.evaluate(dataset, verbose=0)
+    assert lockstep.Run("model").evaluate(photos)["loss"] == pytest.approx(loss, rel=1e-4)
+    assert fitted(dataset.map(lambda x, y: (x, 1 - y))).classes() == ["0", "1"]
+    assert fitted(dataset, ["sky", "rose"]).classes() == ["sky", "rose"]
+
+
 def test_folds_hold_each_example_out_once(photos):
     images = lockstep.data.images(photos).dataset
     parts = [val for _, val in lockstep.data.folds(images, 3, stratify="label")]

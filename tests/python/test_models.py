@@ -250,6 +250,30 @@ def test_search_ranks_by_dot_products():
     np.testing.assert_array_equal(rankings.positions, np.argsort(-queries @ index.T)[:, :3])
 
 
+def test_delf_fits_as_in_cpp_and_stops_at_a_loss_that_is_not_finite(tinted, photos):
+    images, labels = (each[:8] for each in tinted)
+    images = images.repeat(2, 1).repeat(2, 2)
+    model = lockstep.applications.Delf((32, 32, 3), 2, backbone="resnet18", weights=None)
+    model.compile(lockstep.optimizers.SGD(0.0))
+
+    @lockstep.function
+    def guesses(x):
+        return lockstep.ops.argmax(model.features(x, training=True)["attention_logits"], -1)
+
+    expected = (guesses(images) == labels).mean()
+    history = model.fit(images, labels, verbose=0).history
+    assert history["attention_accuracy"] == [pytest.approx(expected)]
+
+    model.set_classes(["red", "blue"])
+    model.save("delf")
+    lockstep.Run("delf").retrieve(photos, photos, top=2, picture="match.png")
+    assert Path("match.png").read_bytes().startswith(b"\x89PNG")
+
+    model.optimizer.learning_rate = 1e30
+    with pytest.raises(lockstep.Error, match="the sum of DELF's losses is"):
+        model.fit(images, labels, epochs=3, verbose=0)
+
+
 def test_retrieval_finds_images_of_the_same_class(photos):
     model = lockstep.applications.Delf((32, 32, 3), 2, backbone="resnet18", weights=None)
     images = lockstep.data.images(photos)

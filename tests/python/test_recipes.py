@@ -186,6 +186,34 @@ def test_help_lists_the_options():
     assert "val_split: " in lockstep.train.__doc__
 
 
+def test_a_keyword_that_would_do_nothing_is_refused():
+    one = lockstep.train(IRIS, "one", epochs=1, verbose=False)
+    for name, call in {
+        "profile": lambda: lockstep.train(IRIS, "two", profile=True),
+        "like": lambda: one.evaluate(IRIS, like="sample.csv"),
+        "flips": lambda: one.retrieve(IRIS, IRIS, flips="all"),
+    }.items():
+        with pytest.raises(TypeError, match=f"does not take {name}"):
+            call()
+
+
+def test_one_further_run_needs_no_list():
+    one, two = (lockstep.train(IRIS, f"run{n}", epochs=1, seed=n, verbose=False) for n in (1, 2))
+    mean = (one.predict(IRIS).probabilities + two.predict(IRIS).probabilities) / 2
+    for other in (two, "run2", Path("run2"), [two]):
+        np.testing.assert_allclose(one.predict(IRIS, with_=other).probabilities, mean, atol=1e-6)
+
+
+def test_a_scan_is_not_restarted_with_other_settings():
+    def scan(data):
+        return tune.scan("scan", {"x": [1]}, lambda _: {"val_loss": 0}, settings={"data": data})
+
+    assert scan(1).finished
+    assert scan(1).finished
+    with pytest.raises(lockstep.Error, match="data 1"):
+        scan(2)
+
+
 def test_a_scan_of_the_recipe_ranks_its_runs():
     results = lockstep.scan(
         pd.read_csv(IRIS), "scan", {"lr": [1e-6, 0.03]}, val_split=0.3, epochs=10, verbose=False

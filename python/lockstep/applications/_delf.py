@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .. import _native, _seeds, ops
+from .. import _native, _seeds, ops, summary
 from .._function import gradients, require_step
 from .._tensor import Tensor, Value, traced
 from ..losses import ArcFace, SparseCategoricalCrossentropy
@@ -22,6 +22,11 @@ class DelfFeatures(dict[str, Value]):
     """
 
     _handle: _native.DelfOutputs
+
+
+def _classes_in(labels: Value) -> Value:
+    is_one_hot = len(labels.shape) > 1 and labels.shape[-1] > 1
+    return ops.argmax(labels, -1) if is_one_hot else ops.reshape(labels, (-1,))
 
 
 class Delf(Model):
@@ -96,10 +101,17 @@ class Delf(Model):
         labels = y["label"] if isinstance(y, Mapping) else y
         features = self.features(x, training=True)
         losses = self.losses_of(features, labels)
-        self.optimizer.apply(gradients(losses["total"], weights := self.trainable_weights), weights)
+        total, attention = losses["total"], features["attention"]
+        ops.check(
+            ops.isfinite(total), "the sum of DELF's losses is {}. Lower the learning rate.", total
+        )
+        self.optimizer.apply(gradients(total, weights := self.trainable_weights), weights)
+        summary.image("attention", attention / ops.max(attention, (1, 2), keepdims=True))
+        guesses = ops.argmax(features["attention_logits"], -1)
         scores = self._count(ops.mean(losses["global"]), x, labels, features["logits"], None)
         return {
             **scores,
             "attention_loss": losses["attention"],
+            "attention_accuracy": ops.cast(guesses == _classes_in(labels), "float32"),
             "reconstruction_loss": losses["reconstruction"],
         }

@@ -50,6 +50,10 @@ class Dataset:
         self._made_from: tuple[Dataset, Callable[[Dataset], Dataset]] | None = None
         #: So that a cache can go before the shuffle.
         self._shuffle_of: tuple[Dataset, int, int | None] | None = None
+        #: From `image_dataset_from_directory`, for the model that is fitted: how the images were
+        #: brought to their size, and the labels' names until a `map` may have changed the labels.
+        self._image_fit = ""
+        self._classes: list[str] = []
 
     def _remakes(self, made: "Dataset", stage: Callable[["Dataset"], "Dataset"]) -> "Dataset":
         """Notes that `made` is `stage` of this one."""
@@ -61,10 +65,14 @@ class Dataset:
     def _on_examples(self, stage: Callable[["Dataset"], "Dataset"]) -> "Dataset":
         """A stage that follows `batch` goes before it."""
         examples, remake = self._made_from or (self, lambda changed: changed)
-        return remake(stage(examples))
+        made = remake(stage(examples))
+        made._image_fit, made._classes = self._image_fit, self._classes
+        return made
 
     def _then(self, handle: _native.Dataset, *kept: Any) -> "Dataset":
-        return Dataset(handle, [*self._kept, *kept], self._maps_batches)
+        made = Dataset(handle, [*self._kept, *kept], self._maps_batches)
+        made._image_fit, made._classes = self._image_fit, self._classes
+        return made
 
     @staticmethod
     def _of_features(features: dict[str, Any]) -> "Dataset":
@@ -123,6 +131,7 @@ class Dataset:
         stage = _native.python_stage(_tree.weakly(apply, kept), random)
         mapped = self._then(self._handle.map(stage, self.batch_size is not None), *kept)
         mapped._maps_batches = self.batch_size is not None
+        mapped._classes = []
         return self._remakes(mapped, lambda other: other.map(map_func, random=random))
 
     def filter(self, predicate: Callable[..., Any]) -> "Dataset":
@@ -191,7 +200,9 @@ class Dataset:
 
     def concatenate(self, dataset: "Dataset") -> "Dataset":
         """These examples, and then those of another."""
-        return self._then(self._handle.concatenate(dataset._handle), *dataset._kept)
+        both = self._then(self._handle.concatenate(dataset._handle), *dataset._kept)
+        both._classes = self._classes if self._classes == dataset._classes else []
+        return both
 
     def batch(self, batch_size: int, drop_remainder: bool = False) -> "Dataset":
         """Groups examples into whole batches, whose size does not depend on the replicas."""

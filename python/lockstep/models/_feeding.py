@@ -180,3 +180,13 @@ def split_off(given: tuple[Any, Any, Any], fraction: float) -> tuple[Any, Any]:
         return _tree.mapped(lambda array: array if array is None else array[rows], arrays)
 
     return part(slice(cut)), part(slice(cut, None))
+
+
+def note_images(model: _native.Model, x: Any, has_own_classes: bool) -> None:
+    """Keeps with a model what `Run`, the tool and an export need to know of the folder it learns."""
+    if not isinstance(x, data.Dataset) or not x._image_fit:
+        return
+    model.set_image_fit(x._image_fit)
+    rows = [shape[1:] for shape in model.output_shapes().values()]
+    if rows == [(len(x._classes),)] and not has_own_classes:
+        model.set_classes(x._classes, "")

@@ -162,6 +162,7 @@ class Model(Network):
                 )
                 weighted |= set() if scores else set(feed.weight_features())
             compiled.bind(training.model, weighted, class_weight)
+            _feeding.note_images(training.model, x, self._has_own_classes)
             self.history = history._without_model()
             named = batches._handle if trains else training.renamed(batches, True)
             hooks.fit(

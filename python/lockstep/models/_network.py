@@ -40,6 +40,7 @@ class Network(Layer):
         #: For a subclass: the library's model around it, and the inputs that it has first had.
         self._wrapped: _native.Model | None = None
         self._signature: Signature = {}
+        self._has_own_classes = False
         if inputs is not None or outputs is not None:
             self._take_graph(Graph(inputs, outputs))
 
@@ -284,6 +285,7 @@ class Network(Layer):
     def set_classes(self, names: Sequence[str], output: str = "") -> None:
         """Names an output's classes. They are saved with the model, for `Run` and the tool."""
         self._library_model().set_classes([str(name) for name in names], output)
+        self._has_own_classes = True
 
 
 def _kinds(signature: Signature) -> dict[str, tuple[int, str]]:
