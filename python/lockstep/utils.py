@@ -78,7 +78,8 @@ def image_dataset_from_directory(
     """Batches of float pixels from 0 to 255 and their labels, from a folder of class folders.
 
     The dataset has `class_names`. A model that is fitted on it keeps them, unless a `map` comes
-    between, and keeps how the images were resized. With `subset="both"` it is a pair: for training and validation.
+    between, and keeps how the images were resized. With `subset="both"` it is a pair: for training
+    and validation.
     """
     refuse(
         "image_dataset_from_directory",

@@ -28,7 +28,7 @@ std::string TrainingData::identify(const data::Dataset& examples) const {
                      hash.bits() >> 32);
 }
 
-std::string TrainingData::digest_of(const data::Dataset& examples, bool has_files) const {
+std::string TrainingData::contents_digest(const data::Dataset& examples, bool has_files) const {
   io::Digest sha(io::Digest::Kind::sha256);
   const auto add_text = [&](const std::string& text) { sha.add({text.c_str(), text.size() + 1}); };
   const auto add_array = [&](const Array& array) {

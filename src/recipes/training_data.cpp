@@ -151,8 +151,8 @@ void add_val(TrainingData& all, const std::vector<data::Found>& parts, const Ope
   remarks.note("Validating on {} {} from {}", all.val->examples(),
                all.is_table() ? "rows" : "images", parts[0].path);
   if (all.is_legacy) return;
-  all.val_digest =
-      fmt::format("{}, {}", all.identify(*all.val), all.digest_of(*all.val, are_files(parts)));
+  all.val_digest = fmt::format("{}, {}", all.identify(*all.val),
+                               all.contents_digest(*all.val, are_files(parts)));
 }
 
 void read_as_origin_did(Options& options, Probed& found) {
@@ -247,7 +247,7 @@ TrainingData read_all(const std::string& path, const Options& options, bool is_l
     add_pseudo_labelled(all, examples, is_table ? found.schema.numbers_its_rows : !parts[0].sheet,
                         options, found.remarks);
   }
-  if (!is_legacy) all.digest = all.digest_of(all.train, are_files(found.probe.parts));
+  if (!is_legacy) all.digest = all.contents_digest(all.train, are_files(found.probe.parts));
   if (options.val) {
     add_val(all, find_val(*options.val, features, found.remarks), open_val, found.remarks);
   } else if (const auto& val = found.probe.validation;

@@ -30,7 +30,7 @@ struct TrainingData {
   /// Tells `train` or `val` from other data, wherever each lies, by its size and some examples.
   [[nodiscard]] std::string identify(const data::Dataset& examples) const;
   /// For `digest` and `val_digest`. With `has_files` it covers the files' names too.
-  [[nodiscard]] std::string digest_of(const data::Dataset& examples, bool has_files) const;
+  [[nodiscard]] std::string contents_digest(const data::Dataset& examples, bool has_files) const;
 
   /// For messages.
   std::string path;

@@ -183,7 +183,7 @@ def split_off(given: tuple[Any, Any, Any], fraction: float) -> tuple[Any, Any]:
 
 
 def note_images(model: _native.Model, x: Any, has_own_classes: bool) -> None:
-    """Keeps with a model what `Run`, the tool and an export need to know of the folder it learns."""
+    """Keeps with a model what `Run`, the tool and an export need to know of its folder."""
     if not isinstance(x, data.Dataset) or not x._image_fit:
         return
     model.set_image_fit(x._image_fit)
