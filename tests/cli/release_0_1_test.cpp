@@ -1,37 +1,13 @@
 // Runs and scans that release 0.1's own binary wrote, with the commands below. Each unfinished one
-// was killed, and its finished twin holds what 0.1 made of the same command. Another processor
-// rounds differently, so numbers are held to 1e-4 and not to their bits.
-#include "cli/cli.hpp"
-#include "io/csv_writer.hpp"
+// was killed, and its finished twin holds what 0.1 made of the same command.
+#include "cli/old_runs.hpp"
 
 namespace lockstep::test {
 namespace {
 
-constexpr double tolerance = 1e-4;
-const fs::path fixtures = LOCKSTEP_FIXTURES "/release-0.1";
-
-class Release01 : public Cli {
+class Release01 : public OldRuns {
  protected:
-  Release01() {
-    Words all;
-    for (int i = 0; i < 8; ++i) {
-      std::string pixels;
-      for (int p = 0; p < 16; ++p) {
-        pixels += static_cast<char>((i % 2 == 0 ? p / 4 : p % 4) % 2 * 150 + i * 12);
-      }
-      all.push_back(
-          example_bytes({{"img", Array::scalar(pixels)},
-                         {"id", Array::scalar(fmt::format("r{}", i))},
-                         {"way", Array::scalar<std::string>(i % 2 == 0 ? "across" : "down")},
-                         {"tone", Array::scalar<std::string>(i < 4 ? "dark" : "light")}}));
-    }
-    write_text(records, tfrecord_bytes(all));
-  }
-
-  void copy(const std::string& fixture) const {
-    fs::remove_all(run);
-    fs::copy(fixtures / fixture, run, fs::copy_options::recursive);
-  }
+  Release01() : OldRuns("release-0.1") {}
 
   [[nodiscard]] Outcome train_table(const std::string& loss = "focal",
                                     const std::string& precision = "f32") const {
@@ -57,39 +33,7 @@ class Release01 : public Cli {
                  "class-weight=none", "--try", "lr=0.001,0.1"});
   }
 
-  /// Cells that begin with a digit are numbers.
-  static void expect_same_table(const fs::path& actual, const fs::path& expected) {
-    const auto ours = io::read_csv_exact(actual);
-    const auto theirs = io::read_csv_exact(fixtures / expected);
-    ASSERT_EQ(ours.size(), theirs.size());
-    for (std::size_t row = 0; row < ours.size(); ++row) {
-      ASSERT_EQ(ours[row].size(), theirs[row].size());
-      for (std::size_t i = 0; i < ours[row].size(); ++i) {
-        if (theirs[row][i].find_first_of("0123456789") == 0) {
-          EXPECT_NEAR(std::stod(ours[row][i]), std::stod(theirs[row][i]), tolerance) << expected;
-        } else {
-          EXPECT_EQ(ours[row][i], theirs[row][i]) << expected;
-        }
-      }
-    }
-  }
-
-  void expect_predictions(const std::string& folder, const std::string& data,
-                          const std::string& expected) const {
-    ASSERT_TRUE(
-        ends(lockstep({"predict", folder, data, "--probabilities", "--out", at("p.csv")}), 0));
-    expect_same_table(at("p.csv"), expected);
-  }
-
-  void expect_weights_of(const std::string& fixture) const {
-    const Arrays ours = read_safetensors(run + "/weights.safetensors");
-    for (const auto& [name, value] : read_safetensors(fixtures / fixture / "weights.safetensors")) {
-      EXPECT_TRUE(near(ours[name], value, tolerance)) << name;
-    }
-  }
-
   std::string iris = LOCKSTEP_EXAMPLES "/iris.csv";
-  std::string records = at("a.tfrec");
 };
 
 TEST_F(Release01, AFinishedRunPredictsAndScoresAsItDid) {

@@ -50,7 +50,8 @@ void count_decoding_threads() {
     threads.insert(std::this_thread::get_id());
     return example;
   };
-  for (const auto& batch : data::arrays(pictures(200)).map(note).batch(20).pass(0)) (void)batch;
+  for (const auto& batch : data::arrays(pictures(200)).map(note).batch(20).pass(0))
+    (void)batch.read();
   threads.erase(std::this_thread::get_id());
   say("threads " + std::to_string(threads.size()));
 }

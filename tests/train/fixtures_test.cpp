@@ -1,4 +1,7 @@
 // Files that earlier versions wrote. They are never made again: a new format gets a new folder.
+#include <fmt/format.h>
+
+#include "io/digest.hpp"
 #include "lockstep/retrieval.hpp"
 #include "support/testing.hpp"
 #include "support/training.hpp"
@@ -50,6 +53,31 @@ TEST(Fixtures, EveryKindOfLayerOfVersion1IsSavedAgainToTheSameBytes) {
   EXPECT_EQ(read_text(again / "config.json"), read_text(folder / "config.json"));
   EXPECT_TRUE(read_text(again / "weights.safetensors") ==
               read_text(folder / "weights.safetensors"));
+}
+
+TEST(Fixtures, TheKindsOfLayerThatCameInRelease02PredictAsTheyDid) {
+  const std::filesystem::path folder = LOCKSTEP_FIXTURES "/release-0.2/layers";
+  const Arrays then = read_safetensors(folder / "predicted.safetensors");
+  EXPECT_TRUE(near(load(folder).predict(then)["y"], then["y"], 1e-5));
+}
+
+// Their weights are too large to keep, so each has its config.json and a digest of its weights'
+// paths and shapes.
+TEST(Fixtures, EachFamilyOfBackbonesIsStoredAsInRelease02) {
+  const std::filesystem::path folder = LOCKSTEP_FIXTURES "/release-0.2/backbones";
+  const auto rows = read_csv(folder / "weights.csv");
+  ASSERT_EQ(rows.size(), 1 + 8);
+  for (const auto& row : std::span(rows).subspan(1)) {
+    const TempDir saved;
+    const Layer backbone = models::backbone(row[0], {.weights = "none", .pooling = "avg"});
+    Sequential(input("image", {64, 64, 3}, u8), {backbone}).save(saved.path());
+    io::Digest digest(io::Digest::Kind::sha256);
+    for (const auto& [path, value] : read_safetensors(saved / "weights.safetensors")) {
+      digest.add(fmt::format("{} {}\n", path, fmt::join(value.shape(), "x")));
+    }
+    EXPECT_EQ(digest.finish(), row[1]) << row[0];
+    EXPECT_EQ(read_text(saved / "config.json"), read_text(folder / (row[0] + ".json")));
+  }
 }
 
 TEST(Fixtures, DescriptorsAndLocalFeaturesOfVersion1Open) {
