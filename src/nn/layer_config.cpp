@@ -67,7 +67,9 @@ const LayerSetting& LayerConfig::required(const Name& name) const {
   if (const LayerSetting* setting = find(name.text)) return *setting;
   const CallSite site(name.where);
   fail("its setting \"{}\" is missing, and has no default.", name.text,
-       Hint("Add it to the config. If your own layer has gained it, give `take` a default."));
+       Hint("Add it to the config, and to config() in a layer of your own. If that has gained it "
+            "since "
+            "the file was saved, give `take` a default."));
 }
 
 }  // namespace lockstep

@@ -76,11 +76,13 @@ void require_users_kind(const std::string& kind) {
 [[noreturn]] void refuse_unknown_kind(const std::string& kind) {
   if (is_users_kind(kind)) {
     fail(ErrorKind::unknown_name, "no layer is registered as \"{}\".", kind,
-         kind.starts_with("python.") ? Hint("It was written in Python. Load the model there, once "
-                                            "its class is defined or imported.")
-                                     : Hint("In a program that has the layer's class, first call "
-                                            "ls::register_layer<Class>(\"{}\").",
-                                            kind));
+         kind.starts_with("python.")
+             ? Hint("It was written in Python. Load the model there, once "
+                    "its class is defined or imported.")
+             : Hint("In a program that has the layer's class, first call "
+                    "ls::register_layer<Class>(\"{}\"). The tool and Python "
+                    "have no C++ layers but Lockstep's.",
+                    kind));
   }
   if (kind == plain_module_kind) {
     fail(ErrorKind::unknown_name,

@@ -1,11 +1,13 @@
 // What `compile` sets up, and the calls besides `fit` that use it. Its steps are ordinary ones,
 // made with Strategy::function.
+#include <set>
+
 #include "core/interrupt.hpp"
+#include "core/log.hpp"
 #include "graph/check.hpp"
 #include "lockstep/ops.hpp"
 #include "lockstep/summary.hpp"
 #include "nn/loss_task.hpp"
-
 #include "nn/optimizer_state.hpp"
 #include "strategy/function_state.hpp"
 #include "strategy/ranks.hpp"
@@ -21,6 +23,23 @@ void require_finite(const Tensor& loss) {
         Hint("Lower the learning rate, and look for NaN or infinity in the data."));
 }
 
+/// Such as a Variable that is a member of a module.
+void warn_of_stray_variables(const std::vector<Variable>& of_model) {
+  const StepTrace& trace = StepTrace::current();
+  if (trace.is_retrace) return;
+  std::set<const Variable::State*> known;
+  for (const Variable& variable : of_model) known.insert(&state_of(variable));
+  for (const Variable& used : trace.variables) {
+    if (!used.trainable() || known.contains(&state_of(used))) continue;
+    log_warning(
+        "The variable \"{}\" is no weight of the model, so fit does not train it and save leaves "
+        "it "
+        "out. Make it with a layer's {}, or else freeze it.",
+        used.name(), in_language("weight()", "add_weight"));
+    return;
+  }
+}
+
 StepBody usual_train_step(const Layer& model, const std::shared_ptr<Scoreboard>& scores,
                           const Optimizer& optimizer) {
   return [=](const Tensors& batch) -> Tensors {
@@ -31,6 +50,7 @@ StepBody usual_train_step(const Layer& model, const std::shared_ptr<Scoreboard>&
       fail(ErrorKind::invalid_state, "the model has no trainable weights.",
            Hint("Unfreeze some of it."));
     }
+    warn_of_stray_variables(variables);
     summary::scalar("step/loss", loss);
     summary::scalar("step/learning_rate",
                     state_of(optimizer).rate_after(cast(state_of(optimizer).steps, f32)));

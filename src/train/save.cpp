@@ -1,9 +1,12 @@
+#include <algorithm>
+
 #include "io/file.hpp"
 #include "io/own_files.hpp"
 #include "lockstep/files.hpp"
 #include "strategy/ranks.hpp"
 #include "train/model_config.hpp"
 #include "train/model_state.hpp"
+#include "train/reloading.hpp"
 #include "train/task_scoring.hpp"
 
 namespace lockstep {
@@ -37,8 +40,9 @@ void write_model(const Model& model, const fs::path& folder, SaveOptions options
   if (io::is_taken(folder / config_file) && !is_model_config(folder / config_file)) {
     io::fail_in_the_way(folder / config_file);
   }
-  const Arrays values = weight_values(model);
   const std::string config = to_config(model);
+  warn_unless_it_reloads(model, config);
+  const Arrays values = weight_values(model);
   io::make_folders(folder);
   write_safetensors(folder / weights_file, values);
   io::write_file(folder / config_file, config);
@@ -65,6 +69,11 @@ void Model::load_weights(const fs::path& path, Location where) const {
   std::error_code error;
   const fs::path file = fs::is_directory(path, error) ? path / weights_file : path;
   const Arrays values = read_safetensors(file);
+  const Named<Variable> own = weights();
+  const auto is_in_file = [&](const auto& weight) { return values.contains(weight.first); };
+  if (values.size() > own.size() && std::ranges::all_of(own, is_in_file)) {
+    make_training_weights(*this);
+  }
   const ErrorSubject subject(file.string());
   assign_weights(*this, values);
 }

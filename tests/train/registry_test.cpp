@@ -41,6 +41,29 @@ struct Doubling : SavableModule {
   Tensor call(const Tensor& x) override { return 2 * x; }
 };
 
+/// It has the fault that it is told to have.
+class Careless : public SavableModule {
+ public:
+  explicit Careless(std::string fault, double gain = 1) : fault_(std::move(fault)), gain_(gain) {}
+  explicit Careless(LayerConfig& config)
+      : Careless(config.take<std::string>("fault"), config.take("gain", 1.0)) {}
+
+  [[nodiscard]] LayerConfig config() const override {
+    if (fault_ == "no config") return {};
+    return {{"fault", fault_}};
+  }
+  Tensor call(const Tensor& x) override {
+    if (fault_ == "member") return x * member_;
+    if (fault_ == "late weight" && training()) return x * weight("noise", {}, ones());
+    return fault_ == "gain in training" && !training() ? x : x * gain_;
+  }
+
+ private:
+  std::string fault_;
+  double gain_;
+  Variable member_{"member", Array::scalar(1.F)};
+};
+
 /// One class for many kinds, that keeps whatever settings it is given, as a binding's would.
 class Foreign : public SavableModule {
  public:
@@ -55,11 +78,22 @@ class Foreign : public SavableModule {
   LayerConfig config_;
 };
 
+/// A line for each message.
+std::string logged_by(const std::function<void()>& work) {
+  std::string log;
+  const LogSink before =
+      set_log_sink([&](const LogMessage& message) { log += message.text + '\n'; });
+  work();
+  set_log_sink(before);
+  return log;
+}
+
 class Registry : public ::testing::Test {
  protected:
   Registry() {
     register_layer<Residual>("test.residual");
     register_layer<Doubling>("test.doubling");
+    register_layer<Careless>("test.careless");
     register_layer("test.foreign", [](LayerConfig& config, const std::string& name) {
       return Layer(Foreign("test.foreign", std::exchange(config, {})), name);
     });
@@ -103,6 +137,53 @@ TEST_F(Registry, ALayerOfYourOwnLoadsAsAModelsWholeBody) {
   const Model model(input("x", {2}), Residual(Dense(4), 2, 3));
   model.save(dir.path());
   EXPECT_EQ(load(dir.path()).predict(uniform({4, 2}, 1)), model.predict(uniform({4, 2}, 1)));
+}
+
+TEST_F(Registry, SavingWarnsOfAModelThatWillNotComeBackAsItIs) {
+  const auto said_on_saving = [&](const Layer& layer) {
+    const Sequential model(input("x", {2}), {Dense(2), layer});
+    return logged_by([&] { model.save(dir.path(), {.overwrite = true}); });
+  };
+  EXPECT_EQ(said_on_saving(Residual(Dropout(0.5), 2, 3)), "");
+  EXPECT_EQ(said_on_saving(Careless("gain", 1)), "");
+  for (const char* fault : {"gain", "gain in training"}) {
+    const std::string said = said_on_saving(Layer(Careless(fault, 2.5), "mine"));
+    EXPECT_NE(said.find("something else, at or just before layer \"mine\""), said.npos) << said;
+  }
+  const std::string said = said_on_saving(Careless("no config"));
+  EXPECT_NE(said.find("\"fault\" is missing"), said.npos) << said;
+  EXPECT_TRUE(read_safetensors(dir / "weights.safetensors").contains("dense/kernel"));
+}
+
+TEST_F(Registry, AWeightThatOnlyTrainingAsksForComesBack) {
+  const Sequential model(input("x", {2}), {Careless("late weight"), Dense(2)});
+  model.compile({.optimizer = SGD({.learning_rate = 0.1}), .loss = MeanSquaredError()});
+  model.fit(uniform({8, 2}, 1), uniform({8, 2}, 2), {.verbose = false});
+  model.save(dir.path());
+  EXPECT_NE(values_of(model)["test.careless/noise"].item(), 1);
+  EXPECT_EQ(values_of(load(dir.path()))["test.careless/noise"],
+            values_of(model)["test.careless/noise"]);
+}
+
+TEST_F(Registry, FitWarnsOfAVariableThatItCannotTrainAndOfAScopeThatItPassesOver) {
+  const auto said_on_fitting = [](const Model& model) {
+    model.compile({.loss = MeanSquaredError()});
+    return logged_by([&] {
+      model.fit(uniform({8, 2}, 1), uniform({8, 2}, 2), {.batch_size = 5, .verbose = false});
+    });
+  };
+  const std::string said =
+      said_on_fitting(Sequential(input("x", {2}), {Careless("member"), Dense(2)}));
+  EXPECT_TRUE(said.starts_with("The variable \"member\" is no weight")) << said;
+  EXPECT_EQ(std::ranges::count(said, '\n'), 1);
+
+  const Sequential plain(input("x", {2}), {BatchNorm(), Dropout(0.5), Dense(2)});
+  EXPECT_EQ(said_on_fitting(plain), "");
+  const Strategy four("cpu:4");
+  const Scope scope = four.scope();
+  EXPECT_TRUE(said_on_fitting(plain).starts_with("The scope is that of cpu:4"));
+  plain.move_to(four);
+  EXPECT_EQ(said_on_fitting(plain), "");
 }
 
 TEST_F(Registry, ASettingThatAnOlderFileLacksTakesItsDefault) {
