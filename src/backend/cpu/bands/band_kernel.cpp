@@ -2,6 +2,7 @@
 // and each team points it at one band after another. Where there are bands enough, a team is one
 // thread. Sums over the images are kept for each fixed share of the bands, and added at the end.
 // In exact mode each band has sums of its own, which are added in a tree.
+#include <array>
 #include <chrono>
 #include <cstring>
 #include <unordered_map>
@@ -81,12 +82,9 @@ class BandKernel : public Kernel {
       std::memset(sums, 0, sums_size_);
       for (std::int64_t band = begin; band < end; ++band) run_band(memory, part, band, sums);
     });
-    for (const Sum& sum : sums_) {
-      const int parts = parts_for(sum.count, sum.count * parts_, threads_);
-      for_each_part(parts, sum.count, [&](int, std::int64_t begin, std::int64_t end) {
-        finish(memory, sum, begin, end);
-      });
-    }
+    share_sums(parts_, [&](const Sum& sum, std::int64_t begin, std::int64_t end) {
+      finish(memory, sum, begin, end);
+    });
   }
 
  private:
@@ -182,13 +180,28 @@ class BandKernel : public Kernel {
     tree.run_branches(scratch, [&](int seat, std::int64_t band, std::byte* sums) {
       run_band(memory, seat, band, sums);
     });
-    for (const Sum& sum : sums_) {
-      const int parts = parts_for(sum.count, sum.count * tree.branches(), threads_);
-      for_each_part(parts, sum.count, [&](int, std::int64_t begin, std::int64_t end) {
-        tree.finish(scratch, sum.offset + begin * sizeof(float), end - begin,
-                    memory.floats(sum.value) + begin);
-      });
-    }
+    share_sums(tree.branches(), [&](const Sum& sum, std::int64_t begin, std::int64_t end) {
+      tree.finish(scratch, sum.offset + begin * sizeof(float), end - begin,
+                  memory.floats(sum.value) + begin);
+    });
+  }
+
+  /// Calls `fn(sum, begin, end)` until it has covered all sums, of which there are `copies` to add.
+  /// They are shared out as one range, since most are too small to be worth a second thread alone.
+  template <class Fn>
+  void share_sums(std::int64_t copies, const Fn& fn) const {
+    std::int64_t total = 0;
+    for (const Sum& sum : sums_) total += sum.count;
+    const int parts = parts_for(total, total * copies, threads_);
+    for_each_part(parts, total, [&](int, std::int64_t begin, std::int64_t end) {
+      for (const Sum& sum : sums_) {
+        if (begin < sum.count && end > 0) {
+          fn(sum, std::max<std::int64_t>(begin, 0), std::min(end, sum.count));
+        }
+        begin -= sum.count;
+        end -= sum.count;
+      }
+    });
   }
 
   /// The band's sums are added to `sums`, or for a tree written there.
@@ -232,16 +245,24 @@ class BandKernel : public Kernel {
       }
       return;
     }
-    const auto total_at = [&](std::int64_t i) {
-      double total = 0;
-      for (int part = 0; part < parts_; ++part)
-        total += reinterpret_cast<double*>(of_part(part))[i];
-      return total;
+    // The parts lie far apart, so each is read for a run of elements at a time.
+    constexpr std::int64_t run = 128;
+    const auto totals_from = [&](std::int64_t first, std::int64_t count) {
+      std::array<double, run> totals{};
+      for (int part = 0; part < parts_; ++part) {
+        const double* const terms = reinterpret_cast<double*>(of_part(part)) + first;
+        for (std::int64_t i = 0; i < count; ++i) totals[i] += terms[i];
+      }
+      return totals;
     };
-    for (std::int64_t i = begin; i < end; ++i) {
-      result[i] = static_cast<float>(
-          sum.has_squares ? deviation(total_at(i), total_at(sum.count + i), sum.terms)
-                          : total_at(i));
+    for (std::int64_t first = begin; first < end; first += run) {
+      const std::int64_t count = std::min(run, end - first);
+      const auto totals = totals_from(first, count);
+      const auto squares = sum.has_squares ? totals_from(sum.count + first, count) : totals;
+      for (std::int64_t i = 0; i < count; ++i) {
+        result[first + i] = static_cast<float>(
+            sum.has_squares ? deviation(totals[i], squares[i], sum.terms) : totals[i]);
+      }
     }
   }
 
