@@ -143,12 +143,14 @@ endif()
 # tests/python/test_models.py is the test Python.Models, and so on.
 if(TARGET lockstep_python)
   set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+  set(seconds 600)
   if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # The interpreter is not instrumented, and frees little at its end. The sanitizer has to come
     # first, and needs to find the library that throws.
     execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so
       OUTPUT_VARIABLE sanitizer OUTPUT_STRIP_TRAILING_WHITESPACE)
     list(APPEND environment LD_PRELOAD=${sanitizer}:libstdc++.so.6 ASAN_OPTIONS=detect_leaks=0)
+    set(seconds 3000)
   endif()
   file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
   foreach(file ${python_tests})
@@ -156,6 +158,6 @@ if(TARGET lockstep_python)
     string(TOUPPER ${CMAKE_MATCH_1} initial)
     set(name Python.${initial}${CMAKE_MATCH_2})
     add_test(NAME ${name} COMMAND ${LOCKSTEP_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
-    set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
+    set_tests_properties(${name} PROPERTIES TIMEOUT ${seconds} ENVIRONMENT "${environment}")
   endforeach()
 endif()

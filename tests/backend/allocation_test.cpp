@@ -30,7 +30,8 @@ void note_allocation(std::size_t size) {
 #if defined(__SANITIZE_ADDRESS__) || defined(LOCKSTEP_ASAN)
 constexpr bool heap_is_watched = true;
 
-extern "C" void __sanitizer_malloc_hook(const volatile void* /*memory*/, std::size_t size) {
+extern "C" [[gnu::visibility("default")]] void __sanitizer_malloc_hook(
+    const volatile void* /*memory*/, std::size_t size) {
   note_allocation(size);
 }
 #elif defined(__GLIBC__)

@@ -19,9 +19,11 @@ inline Words words_of(const std::string& line) {
 class InFolder : public Cli {
  protected:
   [[nodiscard]] Outcome sh(const std::string& line) const {
+    // A whole job takes minutes under the sanitizers.
     return run_process({"bash", "-ec", R"(cd "$1"; lockstep() { "$0" "$@"; }; )" + line,
                         LOCKSTEP_PROGRAM, dir.path()},
-                       {.environment = {"HF_HUB_OFFLINE=1", "HF_HUB_CACHE=" + at("hub")}});
+                       {.environment = {"HF_HUB_OFFLINE=1", "HF_HUB_CACHE=" + at("hub")},
+                        .time_limit = std::chrono::seconds(280)});
   }
 
   [[nodiscard]] Table csv(const std::string& name) const { return io::read_csv_exact(dir / name); }

@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(lockstep._native.__file__).parents[2]
+SECONDS = 1500 if "ASAN_OPTIONS" in os.environ else 250
 
 
 def needs(is_there, what):
@@ -20,7 +21,9 @@ def needs(is_there, what):
 
 
 def run(*command, status=0, **more):
-    done = subprocess.run([*map(str, command)], capture_output=True, text=True, timeout=250, **more)
+    done = subprocess.run(
+        [*map(str, command)], capture_output=True, text=True, timeout=SECONDS, **more
+    )
     assert done.returncode == status, done.stdout + done.stderr
     return done
 
