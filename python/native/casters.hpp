@@ -132,13 +132,16 @@ struct type_caster<lockstep::Named<Entry>> {
     return true;
   }
   /// By value, so that the arrays of a temporary are handed over and not copied.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param)
   static handle from_cpp(Value named, rv_policy /*policy*/, cleanup_list* cleanup) noexcept {
-    dict result;
+    object result = steal(PyDict_New());
+    if (!result.is_valid()) return {};
     for (const auto& [name, entry] : named) {
+      const object key = steal(make_caster<std::string>::from_cpp(name, rv_policy::copy, cleanup));
+      if (!key.is_valid()) return {};
       const object item = steal(make_caster<Entry>::from_cpp(std::move(const_cast<Entry&>(entry)),
                                                              rv_policy::move, cleanup));
-      if (!item.is_valid()) return {};
-      result[nanobind::cast(name)] = item;
+      if (!item.is_valid() || PyDict_SetItem(result.ptr(), key.ptr(), item.ptr()) != 0) return {};
     }
     return result.release();
   }
@@ -150,6 +153,7 @@ struct type_caster<std::function<Result(Arguments...)>> {
   NB_TYPE_CASTER(std::function<Result(Arguments...)>,
                  const_name("collections.abc.Callable[..., typing.Any]"))
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): it is the function that throws, when it is called.
   bool from_python(handle source, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
     if (source.is_none()) return true;
     if (PyCallable_Check(source.ptr()) == 0) return false;

@@ -183,7 +183,7 @@ void bind_sources(nb::module_& module) {
 }  // namespace
 
 void bind_data(nb::module_& module) {
-  nb::class_<Stage>(module, "Stage");
+  const nb::class_<Stage> stage(module, "Stage");
   module.def("python_stage", python_stage);
   module.def(
       "decode_raw",

@@ -102,7 +102,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 std::string as_keyword(const std::string& name, const std::string& value) {
-  const std::string keyword = name == "from" ? "from_" : name;
+  std::string keyword = name == "from" ? "from_" : name;
   if (value.empty()) return keyword;
   const bool is_word = std::ranges::any_of(value, [](unsigned char c) { return std::islower(c); });
   return fmt::format("{0}={2}{1}{2}", keyword, value, is_word ? "\"" : "");

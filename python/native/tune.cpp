@@ -68,6 +68,7 @@ void bind_tune(nb::module_& module) {
       .def("trials", [](const Results& self) {
         std::vector<std::tuple<std::int64_t, Named<std::string>, int, Scores, std::string, double>>
             all;
+        all.reserve(self.trials.size());
         for (const Outcome& each : self.trials)
           all.emplace_back(each.number, each.parameters, static_cast<int>(each.status), each.scores,
                            each.error, each.seconds);
