@@ -17,6 +17,9 @@ bool register_built_in(const std::string& kind) {
   return register_built_in(kind, typeid(M), detail::ClassFactory<M>());
 }
 
+/// Whether a kind is one that users register, and none of Lockstep's.
+bool is_users_kind(const std::string& kind);
+
 /// Null for a plain Module.
 inline const SavableModule* savable_module(const Layer& layer) {
   return dynamic_cast<const SavableModule*>(state_of(layer).module.get());

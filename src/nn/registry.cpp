@@ -63,8 +63,6 @@ class Registry {
   std::map<std::type_index, std::string> kinds_;
 };
 
-bool is_users_kind(const std::string& kind) { return kind.find('.') != std::string::npos; }
-
 /// A kind becomes a part of weights' paths, so it holds no "/".
 void require_users_kind(const std::string& kind) {
   if (is_users_kind(kind) && kind.find('/') == std::string::npos) return;
@@ -96,6 +94,8 @@ void require_users_kind(const std::string& kind) {
 }
 
 }  // namespace
+
+bool is_users_kind(const std::string& kind) { return kind.find('.') != std::string::npos; }
 
 LayerConfig SavableModule::config() const { return {}; }
 

@@ -32,6 +32,9 @@ std::shared_ptr<Strategy::State> open_strategy(const std::string& name,
 /// The strategy of this thread's innermost scope.
 std::optional<Strategy> strategy_in_scope();
 
+/// Whether the two are interchangeable.
+bool share_devices(const Strategy& a, const Strategy& b);
+
 struct Variable::State {
   /// Whether it has a value yet. Until then its name and `random` may change.
   [[nodiscard]] bool initialized() const { return !initializer; }

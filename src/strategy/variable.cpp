@@ -8,11 +8,6 @@ Array seed_words(std::uint64_t seed) {
   return {{2}, {static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32)}};
 }
 
-bool share_devices(const Strategy& a, const Strategy& b) {
-  return &state_of(a) == &state_of(b) ||
-         state_of(a).backend->devices() == state_of(b).backend->devices();
-}
-
 void require_outside_step(const Variable& variable, std::string_view call,
                           std::string_view instead) {
   const StepTrace* trace = StepTrace::active();
@@ -23,6 +18,11 @@ void require_outside_step(const Variable& variable, std::string_view call,
 }
 
 }  // namespace
+
+bool share_devices(const Strategy& a, const Strategy& b) {
+  return &state_of(a) == &state_of(b) ||
+         state_of(a).backend->devices() == state_of(b).backend->devices();
+}
 
 void Variable::State::settle_on(const Strategy& strategy) {
   if (!home || follows) return move_to(strategy);

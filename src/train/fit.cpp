@@ -300,8 +300,7 @@ class Fit {
 
 History Model::fit(const Examples& examples, const FitOptions& options, Location where) const {
   const CallSite site(where);
-  if (const auto scope = strategy_in_scope();
-      scope && state_of(*scope).backend->devices() != state_of(strategy()).backend->devices()) {
+  if (const auto scope = strategy_in_scope(); scope && !share_devices(*scope, strategy())) {
     log_warning(
         "The scope is that of {}, but the model lives on {} and trains there. Call "
         "model.move_to(strategy) to change that.",

@@ -26,7 +26,7 @@ bool has_own_cpp_layers(const Model& model) {
   bool found = false;
   for_each_layer(model, [&](const std::string&, const Layer& layer) {
     const std::string& kind = state_of(layer).kind;
-    found = found || (kind.find('.') != std::string::npos && !kind.starts_with("python."));
+    found = found || (is_users_kind(kind) && !kind.starts_with("python."));
   });
   return found;
 }
