@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import (
     _host,
+    _missing,
     _native,
     activations,
     applications,
@@ -112,7 +113,7 @@ __all__ = [
 def _on_first_use(name: str) -> Any:
     """The recipe's names, whose help would take an eighth of the import's time."""
     if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        _missing.missing(__name__, name)
     from . import _recipes
 
     globals()[name] = found = getattr(_recipes, name)
@@ -127,4 +128,5 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
+_missing.advise_in(applications, callbacks, layers, losses, metrics, optimizers, utils)
 _host.start()

@@ -74,6 +74,23 @@ def test_a_mistake_is_reported_at_its_line(kind, words, mistake):
         assert foreign not in str(caught.value)
 
 
+@pytest.mark.parametrize(
+    ("module", "name", "advice"),
+    [
+        (lockstep, "mixed_precision", 'precision="bf16"'),
+        (layers, "RandomRotation", "image.random_affine"),
+        (layers, "LSTM", "Subclass lockstep.Layer"),
+        (lockstep.metrics, "MeanAbsolutePercentageError", "y_true, y_pred"),
+        (lockstep.utils, "load_img", "lockstep.image"),
+        (lockstep.utils, "nothing", "no attribute 'nothing'$"),
+    ],
+)
+def test_a_name_of_kerass_that_is_lacking_says_what_to_use(module, name, advice):
+    assert not hasattr(module, name)
+    with pytest.raises(AttributeError, match=advice):
+        getattr(module, name)
+
+
 def test_a_keyword_that_asks_for_what_is_done_anyway_is_taken():
     layer = layers.Conv2D(3, 1, data_format="channels_last", kernel_constraint=None)
     assert layer(np.ones((1, 2, 2, 1))).shape == (1, 2, 2, 3)
