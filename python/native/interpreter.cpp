@@ -32,7 +32,7 @@ thread_local std::exception_ptr interruption;
 /// An interpreter that is ending stops other threads by unwinding them, through frames that would
 /// touch its objects without the GIL. Python 3.14 makes such threads wait instead, and so does
 /// this. That unwinding has no object, which the sanitizer would take for a null reference.
-[[gnu::no_sanitize("null")]] auto or_wait_for_ever(const auto& enter) {
+__attribute__((no_sanitize("null"))) auto or_wait_for_ever(const auto& enter) {
   try {
     return enter();
   } catch (const abi::__forced_unwind&) {

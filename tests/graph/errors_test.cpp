@@ -27,7 +27,7 @@ Tensor ints(const Shape& shape) { return full(shape, 1, i32); }
 TEST(Errors, OperandsOfOtherShapesAreBothNamed) {
   const Parts both = {"f32[2, 3]", "f32[4]"};
   EXPECT_TRUE(refused([] { floats({2, 3}) + floats({4}); }, both));
-  EXPECT_TRUE(refused([] { floats({2, 3}) < floats({4}); }, both));
+  EXPECT_TRUE(refused([] { return floats({2, 3}) < floats({4}); }, both));
   EXPECT_TRUE(refused([] { clip(floats({2, 3}), 0, floats({4})); }, both));
   EXPECT_TRUE(refused([] { select(true, floats({2, 3}), floats({4})); }, both));
   EXPECT_TRUE(refused([] { matmul(floats({2, 3}), floats({4})); }, both));
