@@ -50,7 +50,7 @@ def test_xception_gets_the_same_bits_wherever_it_is_compiled(records):
 
 def test_three_heads_reach_their_score(test_data):
     job = test_data / "cases/job_three_heads"
-    example("graphemes", job, "--shape", 16, 28, "--weights=none", "--epochs=20", "--rate=0.003")
+    example("graphemes", job, "--shape", 16, 28, "--weights=none", "--epochs=40", "--rate=0.003")
     ours, solution = pd.read_csv("submission.csv"), pd.read_csv(job / "solution.csv")
     assert list(ours.row_id) == list(solution.row_id)
     assert (ours.target == solution.target).mean() >= 0.95
