@@ -90,10 +90,10 @@ def create_model(name, **options):
     return model
 
 
-def make_model(name, batches):
+def make_model(name, batches, published=PUBLISHED):
     torch.manual_seed(0)
-    model = create_model(name, pretrained=name in PUBLISHED, num_classes=1000)
-    if name in PUBLISHED:
+    model = create_model(name, pretrained=name in published, num_classes=1000)
+    if name in published:
         return model
     norms = [each for each in model.modules() if isinstance(each, torch.nn.BatchNorm2d)]
     with torch.no_grad():
