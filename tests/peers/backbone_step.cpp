@@ -1,6 +1,7 @@
 // Lockstep's side of compare_backbones.py: backbone_step MODEL WEIGHTS INPUT OUTPUT f32|bf16
 // INPUT holds "image" and "label". OUTPUT gets the inference "logits", and from one training step
-// the "loss", each weight's gradient as "gradient/PATH", and the new statistics as "weight/PATH".
+// each example's "loss", each weight's gradient as "gradient/PATH", and the new statistics as
+// "weight/PATH".
 #include <iostream>
 
 #include "lockstep/lockstep.hpp"
@@ -33,9 +34,9 @@ int main(int argc, char** argv) try {
       ls::eval([&](const ls::Tensor& x) { return backbone(x); }, batch["image"]);
   ls::Arrays results = ls::eval(
       [&](const ls::Tensors& x) {
-        const ls::Tensor loss =
-            ls::mean(ls::cross_entropy(backbone(x["image"], ls::training), x["label"]));
-        const ls::Gradients gradients = ls::gradients(loss, backbone.trainable_variables());
+        const ls::Tensor loss = ls::cross_entropy(backbone(x["image"], ls::training), x["label"]);
+        const ls::Gradients gradients =
+            ls::gradients(ls::mean(loss), backbone.trainable_variables());
         ls::Tensors outputs = {{"loss", loss}};
         for (const auto& [path, weight] : backbone.weights()) {
           for (const auto& [variable, gradient] : gradients) {

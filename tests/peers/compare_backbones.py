@@ -133,8 +133,8 @@ def run_torch(pretrained, dtype, images, labels, autocast=False):
     with torch.no_grad(), precision():
         results = {"logits": model.eval()(x)}
     with precision():
-        loss = F.cross_entropy(model.train()(x), labels)
-    loss.backward()
+        loss = F.cross_entropy(model.train()(x), labels, reduction="none")
+    loss.mean().backward()
     results["loss"] = loss.detach()
     results |= {f"gradient/{name}": weight.grad for name, weight in model.named_parameters()}
     results |= {f"weight/{name}": b for name, b in model.named_buffers() if "running" in name}
