@@ -143,6 +143,12 @@ endif()
 # tests/python/test_models.py is the test Python.Models, and so on.
 if(TARGET lockstep_python)
   set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+  if(NOT LOCKSTEP_MPI)
+    list(APPEND environment LOCKSTEP_TEST_NO_MPI=1)
+  endif()
+  if(NOT LOCKSTEP_HAS_XLA)
+    list(APPEND environment LOCKSTEP_TEST_NO_XLA=1)
+  endif()
   set(seconds 600)
   if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # The interpreter is not instrumented, and frees little at its end. The sanitizer has to come

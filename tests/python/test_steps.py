@@ -1,5 +1,6 @@
 """Traced functions, variables, and strategies."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -107,6 +108,7 @@ if strategy.is_chief:
 """
 
 
+@pytest.mark.skipif("LOCKSTEP_TEST_NO_MPI" in os.environ, reason="This build has no MPI.")
 def test_two_mpi_ranks_give_the_numbers_of_one_process():
     needs(shutil.which("mpirun"), "mpirun")
     run(sys.executable, "-c", FIT, "cpu")
@@ -136,6 +138,7 @@ def test_two_mpi_ranks_give_the_numbers_of_one_process():
     np.testing.assert_allclose(np.load("mpi-2.npy"), np.load("cpu-1.npy"), atol=1e-5)
 
 
+@pytest.mark.skipif("LOCKSTEP_TEST_NO_XLA" in os.environ, reason="This build has no XLA.")
 def test_xla_is_found_among_the_packages_and_gives_the_same_numbers():
     packages = ROOT / ".cache/xla/cpu"
     needs(packages.exists(), "XLA's CPU plugin: scripts/setup --xla cpu")
