@@ -48,7 +48,9 @@ struct CsvOptions {
 
 /// Writes rows of text as CSV, quoting the cells that need it. The first row is the header.
 void write_csv(const std::filesystem::path& path, const std::vector<std::vector<std::string>>& rows,
-               CsvOptions options = {}, Location where = Location::current());
+               Location where = Location::current());
+void write_csv(const std::filesystem::path& path, const std::vector<std::vector<std::string>>& rows,
+               CsvOptions options, Location where = Location::current());
 
 /// Writes `tf.train.Example` records to a TFRecord file, which appears at `close` or not at all.
 class RecordWriter {

@@ -21,6 +21,11 @@ std::vector<std::vector<std::string>> read_csv(const std::filesystem::path& path
 }
 
 void write_csv(const std::filesystem::path& path, const std::vector<std::vector<std::string>>& rows,
+               Location where) {
+  write_csv(path, rows, CsvOptions{}, where);
+}
+
+void write_csv(const std::filesystem::path& path, const std::vector<std::vector<std::string>>& rows,
                CsvOptions options, Location where) {
   const CallSite site(where);
   io::CsvWriter writer(path, options);

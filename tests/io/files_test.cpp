@@ -73,6 +73,13 @@ TEST(Csv, QuotesOnlyTheCellsThatNeedIt) {
   EXPECT_EQ(read_text(folder / "a.csv"), "id,label\n\"a,b\",\"say \"\"hi\"\"\"\n\"two\nlines\",\n");
 }
 
+TEST(Csv, WriteCsvBlamesTheLocationThatItIsGiven) {
+  const TempDir folder;
+  const Location where = Location::current();
+  EXPECT_TRUE(fails_with([&] { write_csv(folder / "a.csv", {{"a", "b"}, {"1"}}, where); },
+                         {"files_test.cpp:" + std::to_string(where.line()) + ":"}));
+}
+
 TEST(Csv, ARowOfAnotherWidthIsAnError) {
   const TempDir folder;
   EXPECT_TRUE(fails_with([&] { write_csv(folder / "a.csv", {{"a", "b", "c"}, {"1"}}); },
