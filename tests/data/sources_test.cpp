@@ -145,6 +145,15 @@ TEST_F(Records, ARecordThatIsNoExampleIsNamed) {
                          {"a: record 0", "not a tf.train.Example"}));
 }
 
+TEST_F(Sources, RecordsOneFolderDownArePointedTo) {
+  write_text(folder / "notes/a.txt", "a");
+  write_records("train/a.tfrec", {{{"pic", text(dot_png())}, {"label", integer(0)}}});
+  const Strings words = {"folders of TFRecord files", "such as " + std::string(folder / "train")};
+  EXPECT_TRUE(fails_with([&] { data::tfrecords(folder.path()); }, words));
+  EXPECT_TRUE(fails_with([&] { data::tfrecords(folder / "*"); }, words));
+  EXPECT_TRUE(fails_with([&] { data::images(folder / "*"); }, words));
+}
+
 TEST_F(Sources, NothingToReadIsAnErrorUpFront) {
   EXPECT_TRUE(fails_with([&] { data::tfrecords(folder / "gone"); }, {this_line(), "no such file"}));
   EXPECT_TRUE(fails_with([&] { data::tfrecords(folder / "*.tfrec"); }, {"no file matches"}));

@@ -59,6 +59,7 @@ void warn_of_inner_classes(const Paths& folders, Remarks& remarks) {
 }
 
 [[noreturn]] void fail_without_images(const std::string& pattern, const Listing& found) {
+  refuse_deeper_records(pattern, found);
   const auto is_file = [](const fs::path& file) { return fs::is_regular_file(file); };
   if (!found.folders.empty() && !first_below(found.folders[0], is_file).empty()) {
     io::refuse_foreign_file(first_below(found.folders[0], is_file));

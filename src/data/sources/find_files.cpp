@@ -182,6 +182,20 @@ fs::path first_below(const fs::path& folder, bool (*is_wanted)(const fs::path&))
   return first_within(folder, is_wanted, deepest);
 }
 
+void refuse_deeper_records(const std::string& pattern, const Listing& found) {
+  const auto is_record = [](const fs::path& file) {
+    return fs::is_regular_file(file) && io::is_tfrecord_file(file);
+  };
+  for (const fs::path& folder : found.folders) {
+    if (const fs::path file = first_below(folder, is_record); !file.empty()) {
+      fail(ErrorKind::not_found, "{} leads to folders of TFRecord files, not to the files.",
+           Subject(pattern),
+           Hint("Name one folder, such as {}, or give a pattern that matches the files.",
+                file.parent_path().string()));
+    }
+  }
+}
+
 void warn_of_missing_shards(const Paths& records, Remarks& remarks) {
   static const std::regex numbered(R"((.*\D|)(\d{1,7})([-_]of[-_](\d{1,7})(?:\D.*)?))");
   std::set<std::string> seen;

@@ -45,6 +45,9 @@ Paths images_below(const std::filesystem::path& folder, Remarks& remarks);
 std::filesystem::path first_below(const std::filesystem::path& folder,
                                   bool (*is_wanted)(const std::filesystem::path&));
 
+/// For a listing that has nothing to read: fails if TFRecord files lie deeper, and says where.
+void refuse_deeper_records(const std::string& pattern, const Listing& found);
+
 /// Warns where names such as "a-00001-of-00004" show that a shard is not on the disk.
 void warn_of_missing_shards(const Paths& records, Remarks& remarks);
 

@@ -105,6 +105,7 @@ Dataset tfrecords(const std::string& pattern, SourceOptions options, Location wh
   // Opening a lone file says best what is wrong with it.
   if (files.empty() && found.files.size() == 1) files = found.files;
   if (files.empty()) {
+    refuse_deeper_records(pattern, found);
     fail(ErrorKind::not_found, "there are no TFRecord files in {}.", Subject(pattern),
          Hint("Name the files, or the folder that holds them."));
   }
