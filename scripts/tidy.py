@@ -48,9 +48,6 @@ def compile_commands() -> dict[Path, tuple[str, ...]]:
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
         flags = words[: words.index("-o")]
-        # Clang cannot read GCC's precompiled header. Without it, a missing include shows too.
-        if "-include" in flags:
-            del flags[flags.index("-include") : flags.index("-include") + 2]
         commands[Path(entry["file"]).resolve()] = tuple(f for f in flags if f != "-Werror")
     return commands
 
@@ -86,8 +83,20 @@ def into_units(sources: list[Source]) -> list[list[Source]]:
     return sorted(units, key=len, reverse=True)
 
 
+def for_clang(command: tuple[str, ...]) -> list[str]:
+    """The flags, with the precompiled header read as text, since Clang cannot load GCC's.
+
+    Without that header, a file that leans on it would pass or fail by its neighbours in a unit.
+    """
+    flags = list(command[1:])
+    if "-include" in flags:
+        at = flags.index("-include")
+        flags[at : at + 1] = ["-Xclang", "-include", "-Xclang"]
+    return flags
+
+
 def passes(unit: list[Source]) -> bool:
-    flags = ["--", *unit[0].command[1:], "-ferror-limit=0"]
+    flags = ["--", *for_clang(unit[0].command), "-ferror-limit=0"]
     if len(unit) == 1:
         result = run([*TIDY, unit[0].path, *flags])
     else:

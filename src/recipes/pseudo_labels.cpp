@@ -1,5 +1,6 @@
 #include "recipes/pseudo_labels.hpp"
 
+#include <map>
 #include <numeric>
 
 #include "core/fail.hpp"

@@ -1,4 +1,5 @@
 // Cuts training data into parts for training and validation.
+#include <map>
 #include <numeric>
 
 #include "core/fail.hpp"
