@@ -109,5 +109,11 @@ void require_dtype(std::string_view op, const Tensor& tensor, std::initializer_l
        Hint("Convert it with {}.", in_language("ls::cast", "ops.cast")));
 }
 
+Tensor floats_of(std::string_view op, const Operand& operand) {
+  Tensor tensor = tensor_of(operand);
+  require_dtype(op, tensor, {f32});
+  return tensor;
+}
+
 }  // namespace graph
 }  // namespace lockstep

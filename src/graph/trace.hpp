@@ -144,4 +144,7 @@ Tensor tensor_of(const Operand& operand, DType dtype = f32);
 /// Fails unless the tensor has one of the dtypes. `op` is the name that the user called.
 void require_dtype(std::string_view op, const Tensor& tensor, std::initializer_list<DType> dtypes);
 
+/// The operand's tensor, which must be of f32.
+Tensor floats_of(std::string_view op, const Operand& operand);
+
 }  // namespace lockstep::graph

@@ -10,12 +10,6 @@
 namespace lockstep {
 namespace {
 
-Tensor float_operand(std::string_view name, const Operand& x) {
-  Tensor value = graph::tensor_of(x);
-  graph::require_dtype(name, value, {f32});
-  return value;
-}
-
 Tensor exponential_below_zero(const Tensor& x, double alpha) {
   return select(x > 0, x, alpha * expm1(minimum(0, x)));
 }
@@ -24,17 +18,18 @@ Tensor exponential_below_zero(const Tensor& x, double alpha) {
 
 Tensor elu(const Operand& x) {
   const CallSite site(x.where);
-  return exponential_below_zero(float_operand("elu", x), 1);
+  return exponential_below_zero(graph::floats_of("elu", x), 1);
 }
 
 Tensor selu(const Operand& x) {
   const CallSite site(x.where);
-  return 1.0507009873554805 * exponential_below_zero(float_operand("selu", x), 1.6732632423543772);
+  return 1.0507009873554805 *
+         exponential_below_zero(graph::floats_of("selu", x), 1.6732632423543772);
 }
 
 Tensor gelu(const Operand& x) {
   const CallSite site(x.where);
-  const Tensor value = float_operand("gelu", x);
+  const Tensor value = graph::floats_of("gelu", x);
   Tensor result = value * (0.5 * erf(value * (1 / std::numbers::sqrt2)) + 0.5);
   mark_composite("lockstep.gelu", {value}, {result});
   return result;
@@ -42,7 +37,7 @@ Tensor gelu(const Operand& x) {
 
 Tensor softplus(const Operand& x) {
   const CallSite site(x.where);
-  const Tensor value = float_operand("softplus", x);
+  const Tensor value = graph::floats_of("softplus", x);
   return relu(value) + log1p(exp(select(value > 0, -value, value)));
 }
 

@@ -7,12 +7,6 @@
 namespace lockstep {
 namespace {
 
-Tensor floats(std::string_view name, const Operand& operand) {
-  Tensor x = graph::tensor_of(operand);
-  graph::require_dtype(name, x, {f32});
-  return x;
-}
-
 /// `x` moved so that its largest value along `axis` is 0, which keeps `exp` from overflowing.
 Tensor below_zero(const Tensor& x, int axis) { return x - stop_gradient(max(x, axis, keep_dims)); }
 
@@ -31,18 +25,18 @@ Tensor square(const Operand& x) { return x * x; }
 
 Tensor relu(const Operand& x) {
   const CallSite site(x.where);
-  return maximum(floats("relu", x), 0);
+  return maximum(graph::floats_of("relu", x), 0);
 }
 
 Tensor swish(const Operand& x) {
   const CallSite site(x.where);
-  const Tensor value = floats("swish", x);
+  const Tensor value = graph::floats_of("swish", x);
   return value * sigmoid(value);
 }
 
 Tensor is_finite(const Operand& x) {
   const CallSite site(x.where);
-  return abs(floats("is_finite", x)) <= std::numeric_limits<float>::max();
+  return abs(graph::floats_of("is_finite", x)) <= std::numeric_limits<float>::max();
 }
 
 Tensor operator!(const Operand& x) {
@@ -90,7 +84,7 @@ Tensor argmax(const Operand& x, int axis) {
 
 Tensor softmax(const Operand& x, int axis) {
   const CallSite site(x.where);
-  const Tensor logits = floats("softmax", x);
+  const Tensor logits = graph::floats_of("softmax", x);
   const Tensor weights = exp(below_zero(logits, axis));
   Tensor result = weights / sum(weights, axis, keep_dims);
   mark_along("lockstep.softmax", logits, result, axis);
@@ -99,7 +93,7 @@ Tensor softmax(const Operand& x, int axis) {
 
 Tensor log_softmax(const Operand& x, int axis) {
   const CallSite site(x.where);
-  const Tensor logits = floats("log_softmax", x);
+  const Tensor logits = graph::floats_of("log_softmax", x);
   const Tensor shifted = below_zero(logits, axis);
   Tensor result = shifted - log(sum(exp(shifted), axis, keep_dims));
   mark_along("lockstep.log_softmax", logits, result, axis);

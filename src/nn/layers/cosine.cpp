@@ -83,8 +83,7 @@ Tensor with_angular_margin(const Tensor& cosines, double margin) {
 
 Tensor l2_normalize(const Operand& x, int axis) {
   const CallSite site(x.where);
-  const Tensor value = graph::tensor_of(x);
-  graph::require_dtype("l2_normalize", value, {f32});
+  const Tensor value = graph::floats_of("l2_normalize", x);
   return value * inverse_length(value, axis);
 }
 
