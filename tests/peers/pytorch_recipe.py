@@ -75,7 +75,7 @@ class Classifier(torch.nn.Module):
         mean, std = (torch.tensor(self.backbone.pretrained_cfg[key]) for key in ("mean", "std"))
         x = self.backbone.forward_features(((pixels / 255 - mean) / std).permute(0, 3, 1, 2))
         if self.p is None:
-            pooled = x.mean((2, 3))
+            pooled = self.backbone.forward_head(x, pre_logits=True)
         else:
             pooled = x.clamp(min=1e-6).pow(self.p).mean((2, 3)).pow(1 / self.p)
         return [head(pooled) for head in self.heads]
@@ -114,7 +114,7 @@ def main():
     parser.add_argument("--image", required=True)
     parser.add_argument("--model", required=True)
     parser.add_argument("--weights", choices=["none"])
-    parser.add_argument("--pool", choices=["avg", "gem"], default="avg")
+    parser.add_argument("--pool", choices=["gem"])
     parser.add_argument("--augment", choices=["none", "flip"], required=True)
     for name, kind in ("--size", int), ("--epochs", int), ("--batch", int), ("--lr", float):
         parser.add_argument(name, type=kind, required=True)
