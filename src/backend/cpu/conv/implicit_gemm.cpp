@@ -1,5 +1,6 @@
-// Dense convolutions in bf16, and both their gradients. The GEMM reads each patch where it lies, so
-// the only copy is of the images into a border of zeros, where the window reaches past them.
+// Dense convolutions in bf16, and both their gradients. The GEMM reads each patch where it lies.
+// Taps that meet the padding are left out, which spares 18% of a 3x3 window's work on 7x7 pixels.
+// Where that would cut the GEMM too fine, the images are copied into a border of zeros instead.
 #include <cstring>
 
 #include "backend/cpu/conv/phases.hpp"
@@ -11,13 +12,39 @@ namespace {
 
 using Count = std::int64_t;
 
-/// The source's images, with the border that the window needs.
-class PaddedImages {
+/// Calls `visit(y, x)` with the first tap of each run in a patch.
+template <class Visit>
+void for_each_run(const Stretch& down, const Stretch& across, bool joins_taps, const Visit& visit) {
+  for (const Phase::Tap& y : down.own_taps()) {
+    for (const Phase::Tap& x : across.own_taps()) {
+      visit(y, x);
+      if (joins_taps) break;
+    }
+  }
+}
+
+/// Where some pixels lie in the target's images.
+RowLayout in_target(const Sliding& sliding, const Stretch& down, const Stretch& across) {
+  const Count channels = sliding.target[3];
+  const Count line = sliding.target[2] * channels;
+  const Count step = std::ssize(sliding.across) * channels;
+  const Count line_step = std::ssize(sliding.down) * line;
+  const Count phase_corner = down.phase.first * line + across.phase.first * channels;
+  return {step,
+          std::max<Count>(across.pixels.count, 1),
+          line_step,
+          std::max<Count>(down.pixels.count, 1),
+          sliding.target[1] * line,
+          phase_corner + down.pixels.first * line_step + across.pixels.first * step};
+}
+
+/// The source's images, as they are or with the border that the window needs.
+class Images {
  public:
-  PaddedImages(const Sliding& sliding, int threads)
+  Images(const Sliding& sliding, bool is_padded, int threads)
       : shape_(sliding.source),
-        down_(span_of(sliding.down, shape_[1])),
-        across_(span_of(sliding.across, shape_[2])),
+        down_(is_padded ? span_of(sliding.down, shape_[1]) : Range{0, shape_[1]}),
+        across_(is_padded ? span_of(sliding.across, shape_[2]) : Range{0, shape_[2]}),
         parts_(parts_for(shape_[0] * down_.count, shape_.elements(), threads)) {}
 
   /// 0 where there is no border, and the images serve as they are.
@@ -26,20 +53,26 @@ class PaddedImages {
     return aligned(shape_[0] * down_.count * line() * sizeof(Bf16));
   }
 
-  /// The patches under one phase's pixels. With `joins_taps`, a row of the window is one run.
-  [[nodiscard]] PatchLayout patches(const Phase& down, const Phase& across, bool joins_taps) const {
+  /// That of the copy, in multiply-adds.
+  [[nodiscard]] Count cost() const {
+    return static_cast<Count>(size() / sizeof(Bf16)) * sums_per_move;
+  }
+
+  /// The patches under some pixels. With `joins_taps`, a row of the window is one run.
+  [[nodiscard]] PatchLayout patches(const Stretch& down, const Stretch& across,
+                                    bool joins_taps) const {
     const Count channels = shape_[3];
-    PatchLayout layout{{across.stride * channels, across.count, down.stride * line(), down.count,
-                        down_.count * line()},
+    const Count step = across.phase.stride * channels;
+    const Count line_step = down.phase.stride * line();
+    PatchLayout layout{{step, std::max<Count>(across.pixels.count, 1), line_step,
+                        std::max<Count>(down.pixels.count, 1), down_.count * line()},
                        {},
-                       joins_taps ? std::ssize(across.taps) * channels : channels};
-    for (const Phase::Tap& y : down.taps) {
-      for (const Phase::Tap& x : across.taps) {
-        layout.runs.push_back((y.source - down_.first) * line() +
-                              (x.source - across_.first) * channels);
-        if (joins_taps) break;
-      }
-    }
+                       joins_taps ? across.taps.count * channels : channels};
+    const Count corner = down.pixels.first * line_step + across.pixels.first * step;
+    for_each_run(down, across, joins_taps, [&](const Phase::Tap& y, const Phase::Tap& x) {
+      layout.runs.push_back(corner + (y.source - down_.first) * line() +
+                            (x.source - across_.first) * channels);
+    });
     return layout;
   }
 
@@ -86,87 +119,118 @@ class PaddedImages {
   int parts_;
 };
 
-/// The forward pass, or the input's gradient: a GEMM for each phase.
-class ImplicitGemmConv : public Kernel {
- public:
-  ImplicitGemmConv(const Conv& conv, const Sliding& sliding, int threads)
-      : Kernel(conv.graph, conv.id), images_(sliding, threads) {
-    weights = {reads[1]};
-    const DType dtype = conv.graph[conv.id].type.dtype;
-    const Count channels = sliding.target[3];
-    const Count line = sliding.target[2] * channels;
-    const bool is_forward = conv.op == Op::conv;
-    // Going backwards, neighbouring pixels meet taps that are not neighbours in the kernel.
-    const bool joins_taps = is_forward && conv.window.dilation.width == 1;
-    for (Count y = 0; y < std::ssize(sliding.down); ++y) {
-      for (Count x = 0; x < std::ssize(sliding.across); ++x) {
-        const Phase& down = sliding.down[y];
-        const Phase& across = sliding.across[x];
-        if (down.count == 0 || across.count == 0) continue;
-        const RowLayout out{std::ssize(sliding.across) * channels, across.count,
-                            std::ssize(sliding.down) * line, down.count, sliding.target[1] * line};
-        const Bf16Gemm gemm({sliding.target[0] * down.count * across.count, channels,
-                             images_.patches(down, across, joins_taps),
-                             weights_for(conv, down, across, joins_taps), out, dtype},
-                            threads);
-        phases_.push_back({gemm, (y * line + x * channels) * element_size(dtype), packed_size});
-        packed_size += gemm.packed_size();
-        scratch_size = std::max(scratch_size, images_.size() + gemm.scratch_size());
+/// One way to compute an op.
+template <class Gemm>
+struct Plan {
+  Images images;
+  typename Gemm::Layouts layouts;
+
+  [[nodiscard]] Count cost() const { return images.cost() + layouts.cost(); }
+};
+
+/// For the forward pass, or the input's gradient. All phases share one packed kernel.
+Plan<Bf16Gemm> plan_images(const Conv& conv, bool is_padded, int threads) {
+  const Sliding sliding(conv);
+  const Shape& kernel = conv.kernel;
+  const Count channels = sliding.source[3];
+  // Going backwards, neighbouring pixels meet taps that are not neighbours in the kernel. A run
+  // must begin a pair, so with an odd number of channels it can only begin where a row does.
+  const bool joins_taps =
+      conv.op == Op::conv && conv.window.dilation.width == 1 && (is_padded || channels % 2 == 0);
+  const Count taps_in_run = joins_taps ? kernel[1] : 1;
+  const Node& node = conv.graph[conv.id];
+  Plan<Bf16Gemm> plan{{sliding, is_padded, threads},
+                      {sliding.target[3],
+                       {},
+                       {conv.graph[node.operands[1]].type.dtype, {kernel[3]}, conv.op != Op::conv},
+                       {},
+                       taps_in_run * channels,
+                       node.type.dtype}};
+  for (Count tap = 0; tap < kernel[0] * kernel[1]; tap += taps_in_run) {
+    plan.layouts.b_runs.push_back(tap * kernel[2] * kernel[3]);
+  }
+  const auto stretches = [&](const std::vector<Phase>& phases, Count size) {
+    std::vector<Stretch> all;
+    for (const Phase& phase : phases) {
+      if (!is_padded) {
+        std::ranges::copy(cut_by_pixels(phase, size), std::back_inserter(all));
+      } else if (phase.count > 0) {
+        all.push_back(whole(phase));
       }
     }
+    return all;
+  };
+  for (const Stretch& down : stretches(sliding.down, sliding.source[1])) {
+    for (const Stretch& across : stretches(sliding.across, sliding.source[2])) {
+      Bf16Gemm::Region region{sliding.target[0] * down.pixels.count * across.pixels.count,
+                              plan.images.patches(down, across, joins_taps),
+                              {},
+                              in_target(sliding, down, across)};
+      for_each_run(down, across, joins_taps, [&](const Phase::Tap& y, const Phase::Tap& x) {
+        region.meets.push_back((y.index * kernel[1] + x.index) * channels);
+      });
+      plan.layouts.regions.push_back(std::move(region));
+    }
+  }
+  return plan;
+}
+
+/// Without a border each tap has pixels of its own, for which the output's gradient is packed anew.
+Plan<TransposedBf16Gemm> plan_kernel_grad(const Conv& conv, bool is_padded, int threads) {
+  const Sliding sliding(conv);
+  Plan<TransposedBf16Gemm> plan{{sliding, is_padded, threads}, {conv.kernel[3], {}}};
+  const auto stretches = [&](const Phase& phase, Count size) {
+    return is_padded ? std::vector{whole(phase)} : cut_by_taps(phase, size);
+  };
+  const DType dtype = conv.graph[conv.graph[conv.id].operands[1]].type.dtype;
+  for (const Stretch& down : stretches(sliding.down[0], sliding.source[1])) {
+    for (const Stretch& across : stretches(sliding.across[0], sliding.source[2])) {
+      plan.layouts.regions.push_back(
+          {sliding.target[0] * down.pixels.count * across.pixels.count,
+           plan.images.patches(down, across, conv.window.dilation.width == 1),
+           {dtype, in_target(sliding, down, across)}});
+    }
+  }
+  return plan;
+}
+
+/// The choice does not depend on the threads, since it orders the sums of a kernel's gradient.
+template <class Gemm>
+Plan<Gemm> cheaper(Plan<Gemm> (*plan)(const Conv&, bool, int), const Conv& conv, int threads) {
+  Plan<Gemm> padded = plan(conv, true, threads);
+  Plan<Gemm> cut = plan(conv, false, threads);
+  return std::move(cut.cost() < padded.cost() ? cut : padded);
+}
+
+class ImplicitGemmConv : public Kernel {
+ public:
+  ImplicitGemmConv(const Conv& conv, const Plan<Bf16Gemm>& plan, int threads)
+      : Kernel(conv.graph, conv.id), images_(plan.images), gemm_(plan.layouts, threads) {
+    weights = {reads[1]};
+    packed_size = gemm_.packed_size();
+    scratch_size = images_.size() + gemm_.scratch_size();
   }
 
   void pack(const Memory& memory, int threads) const override {
-    for (const auto& phase : phases_) {
-      phase.gemm.pack(memory.values[reads[1]], memory.packed + phase.packed, threads);
-    }
+    gemm_.pack(memory.values[reads[1]], memory.packed, threads);
   }
 
   void run(const Memory& memory) override {
-    const std::byte* const images = images_.pad(memory.values[reads[0]], memory.scratch);
-    for (const auto& phase : phases_) {
-      phase.gemm.run({images, memory.values[reads[1]], memory.values[writes[0]] + phase.first_pixel,
-                      memory.scratch + images_.size(),
-                      memory.packed != nullptr ? memory.packed + phase.packed : nullptr});
-    }
+    gemm_.run({images_.pad(memory.values[reads[0]], memory.scratch), memory.values[reads[1]],
+               memory.values[writes[0]], memory.scratch + images_.size(), memory.packed});
   }
 
  private:
-  struct PhaseGemm {
-    Bf16Gemm gemm;
-    /// Offsets in bytes, into the result and into the packed weights.
-    std::size_t first_pixel;
-    std::size_t packed;
-  };
-
-  static RightLayout weights_for(const Conv& conv, const Phase& down, const Phase& across,
-                                 bool joins_taps) {
-    const Shape& kernel = conv.kernel;
-    RightLayout layout{conv.graph[conv.graph[conv.id].operands[1]].type.dtype, kernel[3],
-                       conv.op != Op::conv, std::vector<Count>()};
-    for (const Phase::Tap& y : down.taps) {
-      for (const Phase::Tap& x : across.taps) {
-        layout.runs.push_back((y.index * kernel[1] + x.index) * kernel[2] * kernel[3]);
-        if (joins_taps) break;
-      }
-    }
-    return layout;
-  }
-
-  PaddedImages images_;
-  std::vector<PhaseGemm> phases_;
+  Images images_;
+  Bf16Gemm gemm_;
 };
 
 class ImplicitGemmKernelGrad : public Kernel {
  public:
-  ImplicitGemmKernelGrad(const Conv& conv, const Sliding& sliding, int threads)
+  ImplicitGemmKernelGrad(const Conv& conv, const Plan<TransposedBf16Gemm>& plan, int threads)
       : Kernel(conv.graph, conv.id),
-        images_(sliding, threads),
-        gemm_({conv.kernel[3],
-               conv.output_pixels(),
-               images_.patches(sliding.down[0], sliding.across[0], conv.window.dilation.width == 1),
-               {conv.graph[reads[1]].type.dtype, conv.kernel[3]}},
-              threads, conv.may_cut_sums()) {
+        images_(plan.images),
+        gemm_(plan.layouts, threads, conv.may_cut_sums()) {
     scratch_size = images_.size() + gemm_.scratch_size();
     can_accumulate = true;
   }
@@ -178,7 +242,7 @@ class ImplicitGemmKernelGrad : public Kernel {
   }
 
  private:
-  PaddedImages images_;
+  Images images_;
   TransposedBf16Gemm gemm_;
 };
 
@@ -186,9 +250,10 @@ class ImplicitGemmKernelGrad : public Kernel {
 
 std::unique_ptr<Kernel> make_implicit_gemm_conv(const Conv& conv, int threads) {
   if (conv.op == Op::conv_kernel_grad) {
-    return std::make_unique<ImplicitGemmKernelGrad>(conv, Sliding(conv), threads);
+    return std::make_unique<ImplicitGemmKernelGrad>(conv, cheaper(plan_kernel_grad, conv, threads),
+                                                    threads);
   }
-  return std::make_unique<ImplicitGemmConv>(conv, Sliding(conv), threads);
+  return std::make_unique<ImplicitGemmConv>(conv, cheaper(plan_images, conv, threads), threads);
 }
 
 }  // namespace lockstep::backend::cpu

@@ -41,7 +41,8 @@ class RowCursor {
       : layout_(layout),
         x_(row % layout.width),
         y_(row / layout.width % layout.height),
-        line_(row / layout.width / layout.height * layout.image_step + y_ * layout.line_step) {}
+        line_(layout.first + row / layout.width / layout.height * layout.image_step +
+              y_ * layout.line_step) {}
 
   Count next() {
     const Count offset = line_ + x_ * layout_.step;
@@ -69,10 +70,10 @@ class RowCursor {
 template <class T>
 void pack_elements(const T* from, const RightLayout& b, Range rows, Range columns, Panels to) {
   if (b.transposed) {
-    return simd::pack_columns(from + columns.first * b.stride + rows.first, b.stride, rows.count,
-                              columns.count, to);
+    return simd::pack_columns(from + b.rows.first + columns.first * b.rows.step + rows.first,
+                              b.rows.step, rows.count, columns.count, to);
   }
-  RowCursor cursor({b.stride}, rows.first);
+  RowCursor cursor(b.rows, rows.first);
   std::array<Count, most_depth> offsets;
   for (Count done = 0; done < rows.count; done += most_depth) {
     const std::span some = std::span(offsets).first(std::min(most_depth, rows.count - done));
@@ -104,14 +105,60 @@ void prefetch_strip(const Bf16* first, Count step, Count length) {
 
 Count depth_of(const PatchLayout& a) { return std::ssize(a.runs) * a.run_length; }
 
+/// The strips of a region differ from those of another in their depth, so threads share this. A run
+/// takes whole pairs, and the time of one more to begin.
+Count work_of_strip(const Bf16Gemm::Region& region) {
+  return std::max<Count>(std::ssize(region.a.runs) * 2 * (ceil_div(region.a.run_length, 2) + 1), 1);
+}
+
+Count work_of(const Bf16Gemm::Region& region) {
+  return ceil_div(region.m, strip_rows) * work_of_strip(region);
+}
+
+Count work_of(const Bf16Gemm::Layouts& layouts) {
+  Count work = 0;
+  for (const auto& region : layouts.regions) work += work_of(region);
+  return work;
+}
+
+/// With the mean depth of a row.
+GemmSize size_of(const Bf16Gemm::Layouts& layouts) {
+  Count rows = 0;
+  Count terms = 0;
+  for (const auto& region : layouts.regions) {
+    rows += region.m;
+    terms += region.m * work_of_strip(region);
+  }
+  return {rows, layouts.n, ceil_div(terms, rows)};
+}
+
+GemmSize size_of(const TransposedBf16Gemm::Layouts& layouts) {
+  GemmSize size{0, layouts.n, 1};
+  for (const auto& region : layouts.regions) {
+    size.m += depth_of(region.a);
+    size.k = std::max(size.k, region.k);
+  }
+  return size;
+}
+
 }  // namespace
+
+Count Bf16Gemm::Layouts::cost() const { return work_of(*this) * strip_rows * n; }
 
 Bf16Gemm::Bf16Gemm(Layouts layouts, int threads)
     : layouts_(std::move(layouts)),
-      partition_({layouts_.m, layouts_.n, std::max<Count>(depth_of(layouts_.a), 1)}, threads,
-                 false),
+      partition_(size_of(layouts_), threads, false),
       panel_stride_(
-          panel_stride_for(std::ssize(layouts_.a.runs) * ceil_div(layouts_.a.run_length, 2))) {
+          panel_stride_for(std::ssize(layouts_.b_runs) * ceil_div(layouts_.b_run_length, 2))) {
+  const Count length = layouts_.b_run_length;
+  for (const Region& region : layouts_.regions) {
+    std::vector<simd::Run>& runs = runs_.emplace_back();
+    for (std::size_t i = 0; i < region.meets.size(); ++i) {
+      const Count line =
+          region.meets[i] / length * ceil_div(length, 2) + region.meets[i] % length / 2;
+      runs.push_back({region.a.runs[i], line * panel_columns});
+    }
+  }
   const auto tile_bytes = static_cast<Count>(bytes_of_panels(tile_columns, panel_stride_));
   block_columns_ = std::max<Count>(block_bytes / tile_bytes, 1) * tile_columns;
 }
@@ -127,9 +174,9 @@ Panels Bf16Gemm::panels_at(std::byte* packed, Count column) const {
 }
 
 void Bf16Gemm::pack_block(const std::byte* b, Range columns, Panels to) const {
-  for (const Count run : layouts_.b.runs) {
-    pack_right(b, run, layouts_.b, {0, layouts_.a.run_length}, columns, to);
-    to.data += ceil_div(layouts_.a.run_length, 2) * panel_columns;
+  for (const Count run : layouts_.b_runs) {
+    pack_right(b, run, layouts_.b, {0, layouts_.b_run_length}, columns, to);
+    to.data += ceil_div(layouts_.b_run_length, 2) * panel_columns;
   }
 }
 
@@ -146,8 +193,7 @@ void Bf16Gemm::pack(const std::byte* b, std::byte* packed, int threads) const {
 void Bf16Gemm::run(const GemmMemory& memory) const {
   const int parts = partition_.parts();
   for_each_part(parts, parts, [&](int part, Count, Count) {
-    const Block share = partition_.block({layouts_.m, layouts_.n, 1}, strip_rows, part);
-    if (share.rows.count == 0) return;
+    const Block share = partition_.block({work_of(layouts_), layouts_.n, 1}, 1, part);
     const Count width = block_size(share.columns.count, block_columns_, tile_columns);
     for (Count first = share.columns.first; first < share.columns.end(); first += width) {
       const Range columns{first, std::min(width, share.columns.end() - first)};
@@ -155,23 +201,35 @@ void Bf16Gemm::run(const GemmMemory& memory) const {
                            ? panels_at(memory.packed, first)
                            : panels_at(memory.scratch + scratch_size() / parts * part, 0);
       if (memory.packed == nullptr) pack_block(memory.b, columns, b);
-      multiply_block(reinterpret_cast<const Bf16*>(memory.a), b, share.rows, columns, memory.out);
+      Count done = 0;
+      for (std::size_t i = 0; i < runs_.size(); done += work_of(layouts_.regions[i++])) {
+        const Region& region = layouts_.regions[i];
+        // A strip belongs to the share in which its work begins.
+        const auto row_at = [&](Count work) {
+          const Count strips = ceil_div(std::max<Count>(work - done, 0), work_of_strip(region));
+          return std::min(strips * strip_rows, region.m);
+        };
+        const Count row = row_at(share.rows.first);
+        multiply_block(reinterpret_cast<const Bf16*>(memory.a), b, i,
+                       {row, row_at(share.rows.end()) - row}, columns, memory.out);
+      }
     }
   });
 }
 
-void Bf16Gemm::multiply_block(const Bf16* a, Panels b, Range rows, Range columns,
-                              std::byte* out) const {
+void Bf16Gemm::multiply_block(const Bf16* a, Panels b, std::size_t region, Range rows,
+                              Range columns, std::byte* out) const {
+  const Region& own = layouts_.regions[region];
   const bool rounds = layouts_.out_dtype == bf16;
   const Count size = rounds ? sizeof(Bf16) : sizeof(float);
   GemmStrip strip{};
-  strip.runs = layouts_.a.runs;
-  strip.run_length = layouts_.a.run_length;
+  strip.runs = runs_[region];
+  strip.run_length = own.a.run_length;
   strip.b = b;
   strip.columns = columns.count;
   strip.output = rounds ? Output::store_bf16 : Output::store_f32;
-  RowCursor in_a(layouts_.a.rows, rows.first);
-  RowCursor in_out(layouts_.out, rows.first);
+  RowCursor in_a(own.a.rows, rows.first);
+  RowCursor in_out(own.out, rows.first);
   for (Count left = rows.count; left > 0; left -= strip_rows) {
     strip.rows = static_cast<int>(std::min(left, strip_rows));
     for (int i = 0; i < strip_rows; ++i) {
@@ -179,19 +237,27 @@ void Bf16Gemm::multiply_block(const Bf16* a, Panels b, Range rows, Range columns
       strip.a[i] = i < strip.rows ? a + in_a.next() : strip.a[0];
       strip.out[i] = i < strip.rows ? out + (in_out.next() + columns.first) * size : strip.out[0];
     }
-    if (const Count step = layouts_.a.rows.step; strip.runs.size() == 1 && left > strip_rows) {
+    if (const Count step = own.a.rows.step; strip.runs.size() == 1 && left > strip_rows) {
       prefetch_strip(strip.a.back() + step, step, strip.run_length);
     }
     simd::multiply(strip);
   }
 }
 
+Count TransposedBf16Gemm::Layouts::cost() const {
+  Count all = 0;
+  for (const auto& [k, a, b] : regions) {
+    const Count rows = std::ssize(a.runs) * ceil_div(a.run_length, strip_rows) * strip_rows;
+    all += k * (rows * n + (rows + n) * sums_per_move);
+  }
+  return all;
+}
+
 TransposedBf16Gemm::TransposedBf16Gemm(Layouts layouts, int threads, bool may_cut_depth)
     : layouts_(std::move(layouts)),
-      partition_({m(), layouts_.n, layouts_.k}, threads, may_cut_depth),
-      panel_stride_(panel_stride_for(ceil_div(std::min(layouts_.k, most_depth), 2))) {}
-
-Count TransposedBf16Gemm::m() const { return depth_of(layouts_.a); }
+      size_(size_of(layouts_)),
+      partition_(size_, threads, may_cut_depth),
+      panel_stride_(panel_stride_for(ceil_div(std::min(size_.k, most_depth), 2))) {}
 
 std::size_t TransposedBf16Gemm::workspace_size() const {
   return bytes_of_panels(chunk_columns + std::min(layouts_.n, transposed_columns), panel_stride_);
@@ -203,45 +269,69 @@ std::size_t TransposedBf16Gemm::scratch_size() const {
 
 void TransposedBf16Gemm::run(const GemmMemory& memory) const {
   std::byte* const partials = memory.scratch + partition_.parts() * workspace_size();
-  const GemmSize size{m(), layouts_.n, layouts_.k};
   auto* const result = reinterpret_cast<float*>(memory.out);
   for_each_part(partition_.parts(), partition_.parts(), [&](int part, Count, Count) {
-    const Block share = partition_.block(size, panel_columns, part);
+    const Block share = partition_.block(size_, panel_columns, part);
     float* const sums = share.layer == 0 ? result : partition_.partial(partials, share.layer);
-    const Count depth = block_size(share.depth.count, most_depth, 2);
-    const Count width = block_size(share.columns.count, transposed_columns, tile_columns);
-    for (Count k = share.depth.first; k < share.depth.end(); k += depth) {
-      for (Count first = share.columns.first; first < share.columns.end(); first += width) {
-        multiply_block(reinterpret_cast<const Bf16*>(memory.a), memory.b,
-                       {share.rows,
-                        {first, std::min(width, share.columns.end() - first)},
-                        {k, std::min(depth, share.depth.end() - k)},
-                        k > share.depth.first || (memory.accumulates && share.layer == 0) ? 1 : 0},
-                       sums, memory.scratch + part * workspace_size());
+    Count done = 0;
+    for (const Region& region : layouts_.regions) {
+      const Count m = depth_of(region.a);
+      const Count row = std::clamp<Count>(share.rows.first - done, 0, m);
+      const Count rows = std::clamp<Count>(share.rows.end() - done, 0, m) - row;
+      const Count k = share.depth.first * region.k / size_.k;
+      const Count depth = share.depth.end() * region.k / size_.k - k;
+      if (rows > 0) {
+        multiply_share(region,
+                       {memory.a, memory.b, reinterpret_cast<std::byte*>(sums + done * size_.n),
+                        memory.scratch + part * workspace_size()},
+                       {{row, rows},
+                        share.columns,
+                        {k, depth},
+                        memory.accumulates && share.layer == 0 ? 1 : 0});
       }
+      done += m;
     }
   });
-  partition_.add_partials(size, partials, result, layouts_.n);
+  partition_.add_partials(size_, partials, result, size_.n);
 }
 
-/// Any layer but the first is added to what `out` holds.
-void TransposedBf16Gemm::multiply_block(const Bf16* a, const std::byte* b, const Block& block,
-                                        float* out, std::byte* workspace) const {
-  const Panels chunk{reinterpret_cast<Pair*>(workspace), panel_stride_};
+/// Here and in `multiply_block`, any layer but the first is added to what the result holds.
+void TransposedBf16Gemm::multiply_share(const Region& region, const GemmMemory& memory,
+                                        const Block& share) const {
+  const Count depth = block_size(share.depth.count, most_depth, 2);
+  const Count width = block_size(share.columns.count, transposed_columns, tile_columns);
+  // A share without terms still has to write its zeros.
+  Block block = share;
+  do {
+    block.depth.count = std::min(depth, share.depth.end() - block.depth.first);
+    for (Count first = share.columns.first; first < share.columns.end(); first += width) {
+      block.columns = {first, std::min(width, share.columns.end() - first)};
+      multiply_block(region, memory, block);
+    }
+    block.depth.first += depth;
+    ++block.layer;
+  } while (block.depth.first < share.depth.end());
+}
+
+void TransposedBf16Gemm::multiply_block(const Region& region, const GemmMemory& memory,
+                                        const Block& block) const {
+  const auto* const a = reinterpret_cast<const Bf16*>(memory.a);
+  auto* const out = reinterpret_cast<float*>(memory.out);
+  const Panels chunk{reinterpret_cast<Pair*>(memory.scratch), panel_stride_};
   GemmStrip strip{};
   strip.run_length = block.depth.count;
   strip.b = {chunk.data + chunk_columns / panel_columns * panel_stride_, panel_stride_};
   strip.columns = block.columns.count;
   strip.output = block.layer > 0 ? Output::add_f32 : Output::store_f32;
-  pack_right(b, 0, layouts_.b, block.depth, block.columns, strip.b);
+  pack_right(memory.b, 0, region.b, block.depth, block.columns, strip.b);
 
-  std::array<Count, most_depth> memory;
-  const std::span offsets = RowCursor(layouts_.a.rows, block.depth.first)
-                                .next(std::span(memory).first(block.depth.count));
-  const Count length = layouts_.a.run_length;
+  std::array<Count, most_depth> room;
+  const std::span offsets =
+      RowCursor(region.a.rows, block.depth.first).next(std::span(room).first(block.depth.count));
+  const Count length = region.a.run_length;
   for (Count row = block.rows.first; row < block.rows.end();) {
     const Count count = std::min({chunk_columns, length - row % length, block.rows.end() - row});
-    simd::pack_rows(a + layouts_.a.runs[row / length] + row % length, offsets, count, chunk);
+    simd::pack_rows(a + region.a.runs[row / length] + row % length, offsets, count, chunk);
     for (Count done = 0; done < count; done += strip_rows) {
       strip.rows = static_cast<int>(std::min(count - done, strip_rows));
       strip.packed_a = chunk.data + done / panel_columns * chunk.stride + done % panel_columns;

@@ -21,6 +21,7 @@ struct RowLayout {
   std::int64_t line_step = 0;
   std::int64_t height = 1;
   std::int64_t image_step = 0;
+  std::int64_t first = 0;
 };
 
 /// The left operand as it is stored. Each row is made of runs of neighbouring elements.
@@ -34,23 +35,34 @@ struct PatchLayout {
 /// The right operand, which is packed before use. If it is `f32`, it is rounded then.
 struct RightLayout {
   DType dtype;
-  /// Elements from one stored row to the next.
-  std::int64_t stride;
+  /// As they are stored. If they are transposed, they must be one line.
+  RowLayout rows;
   bool transposed = false;
-  /// Where the rows that meet each of the left operand's runs begin.
-  std::vector<std::int64_t> runs = {0};
 };
 
 /// out[m, n] = a[m, k] b[k, n], where k is all runs of a row of `a`.
 class Bf16Gemm {
  public:
-  struct Layouts {
+  /// Rows of the result that sum over the same rows of B. All other terms count as zero.
+  struct Region {
     std::int64_t m;
-    std::int64_t n;
     PatchLayout a;
-    RightLayout b;
+    /// The row of B at which each run begins, counted through B's runs. It must begin a pair.
+    std::vector<std::int64_t> meets;
     RowLayout out;
+  };
+
+  struct Layouts {
+    std::int64_t n;
+    std::vector<Region> regions;
+    RightLayout b;
+    /// B is packed in runs of rows, each of which begins a pair. These say where they are stored.
+    std::vector<std::int64_t> b_runs;
+    std::int64_t b_run_length;
     DType out_dtype;
+
+    /// An estimate, in multiply-adds.
+    [[nodiscard]] std::int64_t cost() const;
   };
 
   Bf16Gemm(Layouts layouts, int threads);
@@ -66,10 +78,12 @@ class Bf16Gemm {
  private:
   [[nodiscard]] simd::Panels panels_at(std::byte* packed, std::int64_t column) const;
   void pack_block(const std::byte* b, Range columns, simd::Panels to) const;
-  void multiply_block(const Bf16* a, simd::Panels b, Range rows, Range columns,
+  void multiply_block(const Bf16* a, simd::Panels b, std::size_t region, Range rows, Range columns,
                       std::byte* out) const;
 
   Layouts layouts_;
+  /// By region.
+  std::vector<std::vector<simd::Run>> runs_;
   Partition partition_;
   std::int64_t panel_stride_;
   std::int64_t block_columns_;
@@ -79,11 +93,19 @@ class Bf16Gemm {
 /// gradient, in which k counts the pixels of a batch.
 class TransposedBf16Gemm {
  public:
-  struct Layouts {
-    std::int64_t n;
+  /// The next rows of the result, and the `k` terms that they sum.
+  struct Region {
     std::int64_t k;
     PatchLayout a;
     RightLayout b;
+  };
+
+  struct Layouts {
+    std::int64_t n;
+    std::vector<Region> regions;
+
+    /// An estimate, in multiply-adds.
+    [[nodiscard]] std::int64_t cost() const;
   };
 
   TransposedBf16Gemm(Layouts layouts, int threads, bool may_cut_depth);
@@ -92,12 +114,13 @@ class TransposedBf16Gemm {
   void run(const GemmMemory& memory) const;
 
  private:
-  [[nodiscard]] std::int64_t m() const;
   [[nodiscard]] std::size_t workspace_size() const;
-  void multiply_block(const Bf16* a, const std::byte* b, const Block& block, float* out,
-                      std::byte* workspace) const;
+  void multiply_share(const Region& region, const GemmMemory& memory, const Block& share) const;
+  void multiply_block(const Region& region, const GemmMemory& memory, const Block& block) const;
 
   Layouts layouts_;
+  /// With the largest `k` of any region.
+  GemmSize size_;
   Partition partition_;
   std::int64_t panel_stride_;
 };

@@ -107,11 +107,12 @@ std::unique_ptr<Kernel> make_matmul(const Graph& graph, Id id, const Matmul& mat
   const auto dtype_of = [&](int operand) { return graph[graph[id].operands[operand]].type.dtype; };
   if (dtype_of(0) != bf16) return with(F32Product(matmul, for_each));
   const auto [m, n, k] = matmul.size;
-  const RightLayout b{dtype_of(1), matmul.b_transposed ? k : n, matmul.b_transposed};
+  const RightLayout b{dtype_of(1), {matmul.b_transposed ? k : n}, matmul.b_transposed};
   if (matmul.a_transposed) {
-    return with(TransposedBf16Gemm({n, k, {{m}, {0}, m}, b}, for_each, matmul.may_cut_depth));
+    return with(TransposedBf16Gemm({n, {{k, {{m}, {0}, m}, b}}}, for_each, matmul.may_cut_depth));
   }
-  return with(Bf16Gemm({m, n, {{k}, {0}, k}, b, {n}, graph[id].type.dtype}, for_each));
+  const Bf16Gemm::Region all{m, {{k}, {0}, k}, {0}, {n}};
+  return with(Bf16Gemm({n, {all}, b, {0}, k, graph[id].type.dtype}, for_each));
 }
 
 Matmul matmul_of(const Graph& graph, Id id) {

@@ -10,6 +10,7 @@ struct Range {
   std::int64_t count;
 
   [[nodiscard]] std::int64_t end() const { return first + count; }
+  bool operator==(const Range&) const = default;
 };
 
 /// The size of the fewest equal blocks of at most `most`, in whole units.

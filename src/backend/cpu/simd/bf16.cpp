@@ -160,9 +160,10 @@ void sum_widened(const GemmStrip& strip, int first_row, Count column, float* out
       add([&](int row) { return strip.packed_a[line + row]; });
     }
   } else {
-    for (const Count run : strip.runs) {
-      Count k = run;
-      for (; k + 1 < run + strip.run_length; k += 2) {
+    for (const Run& run : strip.runs) {
+      line = run.in_b;
+      Count k = run.in_a;
+      for (; k + 1 < run.in_a + strip.run_length; k += 2) {
         add([&](int row) { return pair_at(strip.a[row] + k); });
       }
       if (strip.run_length % 2 == 1) add([&](int row) { return Pair{strip.a[row][k]}; });

@@ -50,15 +50,23 @@ void pack_columns(const float* from, std::int64_t stride, std::int64_t rows, std
 
 enum class Output : std::uint8_t { store_bf16, store_f32, add_f32 };
 
+/// Neighbouring elements of a row of A, and the packed rows of B that they meet.
+struct Run {
+  /// Elements from the row's beginning.
+  std::int64_t in_a;
+  /// Pairs from a panel's beginning.
+  std::int64_t in_b;
+};
+
 /// A few rows of A times a packed block of B.
 struct GemmStrip {
   static constexpr int most_rows = 8;
 
   int rows;
-  /// Where each row begins. Those past `rows` must be readable too. A row is read in runs of
-  /// `run_length` elements, from each of `runs` on, and B's packed rows start a pair at each run.
+  /// Where each row begins. Those past `rows` must be readable too.
   std::array<const Bf16*, most_rows> a;
-  std::span<const std::int64_t> runs;
+  /// They have one length. If that is odd, a run's last pair in B must end in a zero.
+  std::span<const Run> runs;
   std::int64_t run_length;
   /// If set, A is transposed and packed: these are its rows' first pairs, side by side in a panel.
   /// It then has one run, and `a` and `runs` are not read.

@@ -98,7 +98,10 @@ __attribute__((noinline)) LOCKSTEP_BF16_TARGET void multiply_tile(const GemmStri
     }
   } else {
     const std::array a = strip.a;
-    for (Count k : strip.runs) {
+    const Pair* const panel = tile.line;
+    for (const Run& run : strip.runs) {
+      tile.line = panel + run.in_b;
+      Count k = run.in_a;
       for (const Count end = k + length - 1; k < end; k += 2) {
         tile.add([&](int row) { return pair_at(a[row] + k); });
       }
