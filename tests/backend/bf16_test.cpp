@@ -176,6 +176,21 @@ TEST(Bf16, ConvolutionsOfImagesSmallerThanTheirKernelsAreExactOnSmallIntegers) {
   }
 }
 
+// With many images and channels, each edge and corner is a product of its own, and so is each tap
+// of the kernel's gradient. Some pixels meet no tap inside the image, and some taps no pixel.
+TEST(Bf16, ConvolutionsThatLeaveOutThePaddingAreExactOnSmallIntegers) {
+  for (const std::int64_t channels : {48, 49}) {
+    for (const std::int64_t stride : {1, 2}) {
+      expect_exact_conv({16, 4, 5, channels}, {3, 3, channels, 80},
+                        {.stride = stride, .padding = 1});
+      expect_exact_conv({16, 2, 3, channels}, {3, 2, channels, 80},
+                        {.stride = stride, .padding = same, .dilation = 4});
+    }
+  }
+  // The kernel's gradient sums several blocks of pixels.
+  expect_exact_conv({300, 2, 2, 24}, {3, 3, 24, 24}, {.padding = 1});
+}
+
 TEST(Bf16, GroupedAndDepthwiseConvolutionsAreExactOnSmallIntegers) {
   for (const std::int64_t size : {3, 5, 7}) {
     for (const std::int64_t stride : {1, 2}) {

@@ -1,4 +1,7 @@
 // bf16 keeps 8 bits, so it makes 256 of 257. Each test asks which values that happens to.
+#include <cmath>
+
+#include "lockstep/attention.hpp"
 #include "lockstep/ops.hpp"
 #include "lockstep/strategy.hpp"
 #include "lockstep/variable.hpp"
@@ -34,7 +37,7 @@ TEST_F(MixedPrecision, RoundsImagesAndSequencesOfAnySizeAndLeavesLogits) {
 TEST_F(MixedPrecision, AnActivationThatAProductReadsIsRoundedForAllItsUsers) {
   const Arrays results = eval(
       [](const Tensors& in) -> Tensors {
-        const Tensor read = added(in["x"]) + 1;
+        const Tensor read = relu(added(in["x"]) + 1);
         const Tensor unread = added(in["x"]) + 3;
         return {
             {"product", matmul(read, full({1, 1}, 1))}, {"read", read * 2}, {"unread", unread * 2}};
@@ -42,6 +45,30 @@ TEST_F(MixedPrecision, AnActivationThatAProductReadsIsRoundedForAllItsUsers) {
       {{"x", summands({2, 3, 2})}});
   EXPECT_EQ(results["read"].at(0), 2 * 256);
   EXPECT_EQ(results["unread"].at(0), 2 * 259);
+}
+
+TEST_F(MixedPrecision, ADenseLayerThatAProductReadsIsRoundedAfterItsBiasAlone) {
+  const auto twice = [](const Tensor& x) { return matmul(added(x) + 1, full({1, 1}, 1)); };
+  EXPECT_EQ(eval(twice, summands({2, 3, 2})).at(0), 258);
+}
+
+TEST_F(MixedPrecision, TheScoresOfAttentionAreNotRounded) {
+  // The scores are 257 and 256, and the values 1 and 0. Rounded, the scores would be a tie.
+  const Arrays inputs = {{"query", summands({1, 1, 2})},
+                         {"key", Array({1, 2, 2}, {1.F, 1.F, 1.F, 0.F})},
+                         {"value", Array({1, 2, 1}, {1.F, 0.F})}};
+  const Arrays results = eval(
+      [](const Tensors& in) -> Tensors {
+        const auto attended = [&](const Tensor& mask) {
+          return scaled_dot_product_attention(in["query"], in["key"], in["value"],
+                                              {.mask = mask, .scale = 1});
+        };
+        return {{"plain", attended({})}, {"masked", attended(in["query"] > 0)}};
+      },
+      inputs);
+  for (const auto& [name, result] : results) {
+    EXPECT_NEAR(result.item(), 1 / (1 + std::exp(-1)), 0x1p-9) << name;
+  }
 }
 
 TEST_F(MixedPrecision, AnInputKeepsItsBitsForOtherUsers) {

@@ -67,9 +67,9 @@ LEAVES = {
 }
 
 
-def read_batches(folder, size=SIZE):
+def read_batches(folder, size=SIZE, count=BATCHES):
     paths = sorted(folder.glob("*/*.jpg"))
-    chosen = np.random.default_rng(0).permutation(len(paths))[: BATCHES * ROWS]
+    chosen = np.random.default_rng(0).permutation(len(paths))[: count * ROWS]
     photos = [ImageOps.fit(Image.open(paths[i]).convert("RGB"), (size, size)) for i in chosen]
     images = torch.from_numpy(np.stack(photos))
     labels = torch.randint(1000, (len(images),), generator=torch.Generator().manual_seed(0))

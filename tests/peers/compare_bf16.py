@@ -4,17 +4,25 @@ Over a few batches of real photos, the error of Lockstep's gradients, and that o
 inference, may be 1.5 times that of autocast. The networks are those of compare_backbones.py.
 
 With its published weights a ViT's gradient is chaotic in bf16: in PyTorch too, a change of 1e-4 in
-the position embeddings can make one batch's error ten times as large. So that error is only shown,
-and the gradient is held to the bound with weights that timm initialises.
+the position embeddings can make one batch's error ten times as large. So there the bound holds for
+the geometric mean over many batches, and over the usual few with weights that timm initialises.
 """
 
 import argparse
 import sys
 import tempfile
 from pathlib import Path
+from statistics import geometric_mean
 
 import torch
-from compare_backbones import make_model, read_batches, rounds_like_pytorch, run_lockstep, run_torch
+from compare_backbones import (
+    make_model,
+    read_batches,
+    relative_error,
+    rounds_like_pytorch,
+    run_lockstep,
+    run_torch,
+)
 from safetensors.torch import save_file
 
 MODELS = [
@@ -25,6 +33,9 @@ MODELS = [
     "vit_small_patch16_224",
     "convnext_tiny",
 ]
+FACTOR = 1.5
+# The logarithm of one batch's ratio has a deviation of about 0.8, and so of these 52, 0.11.
+CHAOTIC_SIZES, CHAOTIC_BATCHES = (68, 84, 100, 116), 13
 
 
 def steps_of(program, name, model, batches):
@@ -38,16 +49,28 @@ def steps_of(program, name, model, batches):
     return ours, theirs, exact
 
 
-def compare(program, name, batches):
+def holds_on_average(program, name, model, photos):
+    errors = []
+    for size in CHAOTIC_SIZES:
+        for batch in read_batches(photos, size, CHAOTIC_BATCHES):
+            *both, exact = steps_of(program, name, model, [batch])
+            errors.append([relative_error(each, exact, "gradient/") for each in both])
+    ours, theirs = map(geometric_mean, zip(*errors, strict=True))
+    print(f"  gradients, mean of {len(errors)} batches: Lockstep {ours:.1e}, PyTorch {theirs:.1e}")
+    return ours <= FACTOR * theirs
+
+
+def compare(program, name, photos):
     print(name)
-    steps = steps_of(program, name, make_model(name, batches), batches)
-    logits = rounds_like_pytorch(*steps, {"logits": "logits"}, factor=1.5)
-    gradients = rounds_like_pytorch(*steps, {"gradients": "gradient/"}, factor=1.5)
+    batches = read_batches(photos)
+    model = make_model(name, batches)
+    steps = steps_of(program, name, model, batches)
+    good = rounds_like_pytorch(*steps, {"logits": "logits"}, FACTOR)
     if name.startswith("vit"):
+        good &= holds_on_average(program, name, model, photos)
         print(f"{name}, as timm initialises it")
         steps = steps_of(program, name, make_model(name, batches, published=()), batches)
-        gradients = rounds_like_pytorch(*steps, {"gradients": "gradient/"}, factor=1.5)
-    return logits and gradients
+    return rounds_like_pytorch(*steps, {"gradients": "gradient/"}, FACTOR) and good
 
 
 def main():
@@ -56,8 +79,7 @@ def main():
     parser.add_argument("photos", type=Path)
     parser.add_argument("models", nargs="*", default=MODELS)
     arguments = parser.parse_args()
-    batches = read_batches(arguments.photos)
-    verdicts = [compare(arguments.program, name, batches) for name in arguments.models]
+    verdicts = [compare(arguments.program, name, arguments.photos) for name in arguments.models]
     return 0 if all(verdicts) else 1
 
 

@@ -61,6 +61,19 @@ std::vector<bool> find_activations(const Graph& graph) {
   return activations;
 }
 
+/// Marks what reaches a maximum along an axis through elementwise ops alone, as a softmax's input
+/// does.
+std::vector<bool> find_scores(const Graph& graph) {
+  std::vector<bool> scores(graph.size(), false);
+  for (Id id = graph.size(); id-- > 0;) {
+    const Node& node = graph[id];
+    if (node.op == Op::reduce_max || (scores[id] && family_of(node.op) == Family::elementwise)) {
+      for (const Id operand : node.operands) scores[operand] = true;
+    }
+  }
+  return scores;
+}
+
 /// Chooses the values that are rounded where they are made, for all their users.
 class Chooser {
  public:
@@ -69,10 +82,13 @@ class Chooser {
 
   std::vector<bool> run() && {
     const std::vector<int> uses = count_uses(graph_);
+    const std::vector<bool> scores = find_scores(graph_);
     for (Id id = 0; id < graph_.size(); ++id) {
       const Node& node = graph_[id];
       if (is_product(node.op) || is_max_pool(node.op)) {
-        choose(id);
+        // Attention's scores go into an exponential, which makes their absolute error a relative
+        // one.
+        if (node.op != Op::matmul || !scores[id]) choose(id);
         for (const Id operand : node.operands) choose(operand);
       } else if (node.origin.backward && family_of(node.op) == Family::elementwise) {
         // A gradient with several users is kept in memory, as it is across a normalisation's sums.
@@ -83,12 +99,25 @@ class Chooser {
         if (graph_[operand].op == Op::matmul && uses[operand] == 1) chosen_[operand] = true;
       }
     }
+    for (Id id = 0; id < graph_.size(); ++id) {
+      if (chosen_[id]) spare_product_under_bias(graph_[id], uses);
+    }
     return std::move(chosen_);
   }
 
  private:
   [[nodiscard]] bool is_large_activation(Id id) const {
     return activations_[id] && graph_[id].type.shape.rank() >= 3;
+  }
+
+  /// A dense layer whose result is rounded, such as attention's projections, is not also rounded
+  /// before its bias.
+  void spare_product_under_bias(const Node& sum, const std::vector<int>& uses) {
+    if (sum.op != Op::add || activations_[sum.operands[1]]) return;
+    const Id reshaped = sum.operands[0];
+    if (graph_[reshaped].op != Op::reshape || uses[reshaped] > 1) return;
+    const Id product = graph_[reshaped].operands[0];
+    if (graph_[product].op == Op::matmul && uses[product] == 1) chosen_[product] = false;
   }
 
   void choose(Id id) {

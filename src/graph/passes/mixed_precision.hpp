@@ -10,8 +10,9 @@ namespace lockstep::graph {
 ///
 /// An activation has a row for each example of the batch, and is computed from a product. It is
 /// large if it has three axes or more, as images and sequences do. So weights, their gradients,
-/// statistics, and the logits of a classifier stay `f32`. No size plays a part, and the pass comes
-/// before `split`: the same values are rounded at any batch size and on any number of replicas.
+/// statistics, attention's scores and the logits of a classifier stay `f32`. No size plays a part,
+/// and the pass comes before `split`: the same values are rounded at any batch size and on any
+/// number of replicas.
 Graph mix_precision(const Graph& graph);
 
 }  // namespace lockstep::graph
