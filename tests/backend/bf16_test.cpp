@@ -228,6 +228,11 @@ TEST(Bf16, PoolingAfterAConvolutionIsExactOnSmallIntegers) {
         return max_pool2d(conv2d(x, w), 3, {.stride = 2, .padding = same});
       },
       {4, 9, 10, 2}, {1, 1, 2, 19}, {true, true, false});
+  // A mean that no product reads stays f32. With fewer images than threads, those share the
+  // channels.
+  expect_exact([](const Tensor& x,
+                  const Tensor& w) { return 4 * average_pool2d(conv2d(x, w), 2, {.stride = 1}); },
+               {2, 40, 40, 2}, {1, 1, 2, 35}, {false, true, false});
 }
 
 // A pair's second half, past the end of an odd row, is the next row's first element.

@@ -1,5 +1,3 @@
-#include <optional>
-
 #include "backend/cpu/kernel.hpp"
 #include "backend/cpu/parallel.hpp"
 #include "backend/cpu/simd/bf16.hpp"
@@ -9,8 +7,7 @@ namespace lockstep::backend::cpu {
 namespace {
 
 /// Pooling and its gradients, with the images shared among the threads, and where they are too few
-/// their channels too. An image in bf16 is widened first, since a gradient adds to each pixel
-/// several times.
+/// their channels too. A gradient in bf16 is summed in floats, an image at a time.
 class PoolKernel : public Kernel {
  public:
   PoolKernel(const Graph& graph, Id id, std::int64_t images, int threads)
@@ -26,6 +23,7 @@ class PoolKernel : public Kernel {
     if (op_ != Op::sum_pool_grad) x_ = images_of(graph, reads.front(), input_);
     if (backward_) upstream_ = images_of(graph, reads.back(), output_);
     result_ = images_of(graph, id, backward_ ? input_ : output_);
+    if (backward_ && result_.dtype == bf16) part_size_ = aligned(result_.elements * sizeof(float));
     scratch_size = parts_ * part_size_;
   }
 
@@ -43,57 +41,41 @@ class PoolKernel : public Kernel {
 
  private:
   struct Images {
-    Id value;
+    /// -1 for those that the op does not read.
+    Id value = -1;
+    DType dtype = f32;
     /// In one image.
-    std::int64_t elements;
-    /// For bf16, where an image's floats lie in a thread's scratch memory.
-    std::optional<std::size_t> widened;
+    std::int64_t elements = 0;
+
+    [[nodiscard]] simd::PoolTask::Image at(const Memory& memory, std::int64_t image) const {
+      if (value < 0) return {};
+      return {memory.values[value] + image * elements * element_size(dtype), dtype == bf16};
+    }
   };
 
-  Images images_of(const Graph& graph, Id value, const Shape& shape) {
-    Images images{value, shape.elements() / shape[0], std::nullopt};
-    if (graph[value].type.dtype == bf16) {
-      images.widened = part_size_;
-      part_size_ += aligned(images.elements * sizeof(float));
-    }
-    return images;
+  static Images images_of(const Graph& graph, Id value, const Shape& shape) {
+    return {value, graph[value].type.dtype, shape.elements() / shape[0]};
   }
 
   void run_image(const Memory& memory, std::byte* own, std::int64_t image, std::int64_t first,
                  std::int64_t end) const {
-    const auto floats = [&](const Images& each) {
-      return each.widened ? reinterpret_cast<float*>(own + *each.widened)
-                          : memory.floats(each.value) + image * each.elements;
-    };
-    const auto stored = [&](const Images& each) {
-      return memory.as<simd::Bf16>(each.value) + image * each.elements;
-    };
-    const auto for_each_run = [&](const Images& each, const auto& convert) {
-      if (slices_ == 1) return convert(0, each.elements);
-      for (std::int64_t at = first; at < each.elements; at += input_[3]) convert(at, end - first);
-    };
-    const auto read = [&](const std::optional<Images>& each) -> const float* {
-      if (!each) return nullptr;
-      if (each->widened) {
-        for_each_run(*each, [&](std::int64_t at, std::int64_t count) {
-          simd::widen(floats(*each) + at, stored(*each) + at, count);
-        });
-      }
-      return floats(*each);
-    };
+    const simd::PoolTask::Image result = result_.at(memory, image);
     simd::pool(op_, {window_,
                      {input_[1], input_[2]},
                      {output_[1], output_[2]},
                      input_[3],
                      first,
                      end,
-                     read(x_),
-                     read(upstream_),
-                     floats(result_)});
-    if (!result_.widened) return;
-    for_each_run(result_, [&](std::int64_t at, std::int64_t count) {
-      simd::narrow(stored(result_) + at, floats(result_) + at, count);
-    });
+                     x_.at(memory, image),
+                     upstream_.at(memory, image),
+                     part_size_ > 0 ? simd::PoolTask::Image{own} : result});
+    if (part_size_ == 0) return;
+    const auto narrow = [&](std::int64_t at, std::int64_t count) {
+      simd::narrow(reinterpret_cast<simd::Bf16*>(result.data) + at,
+                   reinterpret_cast<float*>(own) + at, count);
+    };
+    if (slices_ == 1) return narrow(0, result_.elements);
+    for (std::int64_t at = first; at < result_.elements; at += input_[3]) narrow(at, end - first);
   }
 
   Op op_;
@@ -106,9 +88,9 @@ class PoolKernel : public Kernel {
   std::int64_t slices_;
   int parts_;
   std::size_t part_size_ = 0;
-  std::optional<Images> x_;
-  std::optional<Images> upstream_;
-  Images result_{};
+  Images x_;
+  Images upstream_;
+  Images result_;
 };
 
 }  // namespace

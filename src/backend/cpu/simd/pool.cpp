@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/pool.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backend/cpu/simd/math-inl.hpp"
+#include "backend/cpu/simd/bf16-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lockstep::backend::cpu::simd::HWY_NAMESPACE {
@@ -32,28 +32,34 @@ struct Patch {
     for (std::int64_t column = 0, at = (patch).first + row * (patch).row_step; \
          column < (patch).columns; ++column, at += (patch).column_step)
 
-template <Op op, class D>
+/// `X` is an element of the pooling's input, and `Y` of its output or that output's gradient.
+template <Op op, class X, class Y, class D>
 HWY_INLINE void pool_channels(D d, const PoolTask& task, const Patch& patch, std::int64_t channel,
                               std::int64_t output) {
-  float* const result = task.result + channel;
-  if constexpr (op == Op::max_pool || op == Op::sum_pool) {
+  constexpr bool is_forward = op == Op::max_pool || op == Op::sum_pool;
+  const auto x = [&](std::int64_t at) HWY_ATTR {
+    return load_floats(d, reinterpret_cast<const X*>(task.x.data) + channel + at);
+  };
+  Y* const y =
+      reinterpret_cast<Y*>((is_forward ? task.result : task.upstream).data) + channel + output;
+  float* const result = is_forward ? nullptr : reinterpret_cast<float*>(task.result.data) + channel;
+  if constexpr (is_forward) {
     auto total = hn::Set(d, op == Op::max_pool ? -infinity : 0);
     LOCKSTEP_FOR_PATCH(patch) {
-      const auto x = hn::LoadU(d, task.x + channel + at);
-      total = op == Op::max_pool ? larger(total, x) : hn::Add(total, x);
+      total = op == Op::max_pool ? larger(total, x(at)) : hn::Add(total, x(at));
     }
-    hn::StoreU(total, d, result + output);
+    store_floats(total, y);
   } else if constexpr (op == Op::sum_pool_grad) {
-    const auto upstream = hn::LoadU(d, task.upstream + channel + output);
+    const auto upstream = load_floats(d, y);
     LOCKSTEP_FOR_PATCH(patch) {
       hn::StoreU(hn::Add(hn::LoadU(d, result + at), upstream), d, result + at);
     }
   } else {
     auto best = hn::Set(d, -infinity);
-    LOCKSTEP_FOR_PATCH(patch) { best = hn::Max(best, hn::LoadU(d, task.x + channel + at)); }
-    auto unclaimed = hn::LoadU(d, task.upstream + channel + output);
+    LOCKSTEP_FOR_PATCH(patch) { best = hn::Max(best, x(at)); }
+    auto unclaimed = load_floats(d, y);
     LOCKSTEP_FOR_PATCH(patch) {
-      const auto is_best = hn::Eq(hn::LoadU(d, task.x + channel + at), best);
+      const auto is_best = hn::Eq(x(at), best);
       const auto share = hn::IfThenElseZero(is_best, unclaimed);
       hn::StoreU(hn::Add(hn::LoadU(d, result + at), share), d, result + at);
       unclaimed = hn::IfThenZeroElse(is_best, unclaimed);
@@ -62,15 +68,16 @@ HWY_INLINE void pool_channels(D d, const PoolTask& task, const Patch& patch, std
 }
 #undef LOCKSTEP_FOR_PATCH
 
-template <Op op>
-void pool_image(const PoolTask task) {
+template <Op op, class X, class Y>
+void pool_pixels(const PoolTask task) {
   const graph::Window& window = task.window;
   const std::int64_t channels = task.channels;
   const std::int64_t row_step = task.input.width * channels;
   const auto lanes = static_cast<std::int64_t>(hn::Lanes(Tag<float>()));
   if (op == Op::max_pool_grad || op == Op::sum_pool_grad) {
+    auto* const result = reinterpret_cast<float*>(task.result.data);
     for (std::int64_t at = 0; at < task.input.height * row_step; at += channels) {
-      std::fill(task.result + at + task.first_channel, task.result + at + task.end_channel, 0.F);
+      std::fill(result + at + task.first_channel, result + at + task.end_channel, 0.F);
     }
   }
   for (std::int64_t y = 0; y < task.output.height; ++y) {
@@ -85,12 +92,22 @@ void pool_image(const PoolTask task) {
       const std::int64_t output = (y * task.output.width + x) * channels;
       std::int64_t channel = task.first_channel;
       for (; channel + lanes <= task.end_channel; channel += lanes) {
-        pool_channels<op>(Tag<float>(), task, patch, channel, output);
+        pool_channels<op, X, Y>(Tag<float>(), task, patch, channel, output);
       }
       for (; channel < task.end_channel; ++channel) {
-        pool_channels<op>(hn::CappedTag<float, 1>(), task, patch, channel, output);
+        pool_channels<op, X, Y>(hn::CappedTag<float, 1>(), task, patch, channel, output);
       }
     }
+  }
+}
+
+template <Op op>
+void pool_image(const PoolTask& task) {
+  const bool is_forward = op == Op::max_pool || op == Op::sum_pool;
+  if ((is_forward ? task.result : task.upstream).is_bf16) {
+    (task.x.is_bf16 ? pool_pixels<op, Bf16, Bf16> : pool_pixels<op, float, Bf16>)(task);
+  } else {
+    (task.x.is_bf16 ? pool_pixels<op, Bf16, float> : pool_pixels<op, float, float>)(task);
   }
 }
 

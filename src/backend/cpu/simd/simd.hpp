@@ -77,6 +77,11 @@ Accumulate find_accumulate(Total total, DType dtype, bool keep_columns);
 
 /// One image's share of a pooling op, or of its gradient.
 struct PoolTask {
+  struct Image {
+    std::byte* data = nullptr;
+    bool is_bf16 = false;
+  };
+
   graph::Window window;
   Extent input;
   Extent output;
@@ -85,10 +90,11 @@ struct PoolTask {
   std::int64_t first_channel;
   std::int64_t end_channel;
   /// The pooling's input; for `sum_pool_grad`, unused.
-  const float* x;
+  Image x;
   /// For gradients, the gradient of the pooling's output.
-  const float* upstream;
-  float* result;
+  Image upstream;
+  /// A gradient's must be floats, since it adds to each pixel several times.
+  Image result;
 };
 
 void pool(graph::Op op, const PoolTask& task);
