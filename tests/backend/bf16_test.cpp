@@ -191,6 +191,25 @@ TEST(Bf16, ConvolutionsThatLeaveOutThePaddingAreExactOnSmallIntegers) {
   expect_exact_conv({300, 2, 2, 24}, {3, 3, 24, 24}, {.padding = 1});
 }
 
+// Exact mode relies on this. A large batch leaves out the padding, and one image alone does not.
+TEST(Bf16, AnImagesConvolutionHasTheSameBitsInAnyBatch) {
+  const Scope scope = Strategy("cpu", {.precision = in_bf16}).scope();
+  constexpr std::int64_t images = 64;
+  for (const std::int64_t channels : {48, 49}) {
+    const Variable kernel("kernel", uniform({3, 3, channels, 256}, 1, -1, 1));
+    const Arrays results = eval(
+        [&](const Tensors& in) -> Tensors {
+          const auto convolved = [&](const Tensor& x) { return conv2d(x, kernel, {.padding = 1}); };
+          std::vector<Tensor> alone;
+          for (std::int64_t i = 0; i < images; ++i)
+            alone.push_back(convolved(slice(in["x"], 0, i, i + 1)));
+          return {{"together", convolved(in["x"])}, {"alone", concatenate(alone, 0)}};
+        },
+        {{"x", uniform({images, 3, 3, channels}, 2, -1, 1)}});
+    EXPECT_TRUE(near(results["alone"], results["together"], 0)) << channels << " channels";
+  }
+}
+
 TEST(Bf16, GroupedAndDepthwiseConvolutionsAreExactOnSmallIntegers) {
   for (const std::int64_t size : {3, 5, 7}) {
     for (const std::int64_t stride : {1, 2}) {

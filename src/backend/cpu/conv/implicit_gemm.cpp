@@ -119,6 +119,11 @@ class Images {
   int parts_;
 };
 
+/// Going backwards, neighbouring pixels meet taps that are not neighbours in the kernel.
+bool can_join_taps(const Conv& conv) {
+  return conv.op != Op::conv_input_grad && conv.window.dilation.width == 1;
+}
+
 /// One way to compute an op.
 template <class Gemm>
 struct Plan {
@@ -133,10 +138,7 @@ Plan<Bf16Gemm> plan_images(const Conv& conv, bool is_padded, int threads) {
   const Sliding sliding(conv);
   const Shape& kernel = conv.kernel;
   const Count channels = sliding.source[3];
-  // Going backwards, neighbouring pixels meet taps that are not neighbours in the kernel. A run
-  // must begin a pair, so with an odd number of channels it can only begin where a row does.
-  const bool joins_taps =
-      conv.op == Op::conv && conv.window.dilation.width == 1 && (is_padded || channels % 2 == 0);
+  const bool joins_taps = can_join_taps(conv);
   const Count taps_in_run = joins_taps ? kernel[1] : 1;
   const Node& node = conv.graph[conv.id];
   Plan<Bf16Gemm> plan{{sliding, is_padded, threads},
@@ -185,10 +187,9 @@ Plan<TransposedBf16Gemm> plan_kernel_grad(const Conv& conv, bool is_padded, int 
   const DType dtype = conv.graph[conv.graph[conv.id].operands[1]].type.dtype;
   for (const Stretch& down : stretches(sliding.down[0], sliding.source[1])) {
     for (const Stretch& across : stretches(sliding.across[0], sliding.source[2])) {
-      plan.layouts.regions.push_back(
-          {sliding.target[0] * down.pixels.count * across.pixels.count,
-           plan.images.patches(down, across, conv.window.dilation.width == 1),
-           {dtype, in_target(sliding, down, across)}});
+      plan.layouts.regions.push_back({sliding.target[0] * down.pixels.count * across.pixels.count,
+                                      plan.images.patches(down, across, can_join_taps(conv)),
+                                      {dtype, in_target(sliding, down, across)}});
     }
   }
   return plan;
@@ -253,7 +254,12 @@ std::unique_ptr<Kernel> make_implicit_gemm_conv(const Conv& conv, int threads) {
     return std::make_unique<ImplicitGemmKernelGrad>(conv, cheaper(plan_kernel_grad, conv, threads),
                                                     threads);
   }
-  return std::make_unique<ImplicitGemmConv>(conv, cheaper(plan_images, conv, threads), threads);
+  // With an odd number of channels a pair spans two taps. Other pairs would give other bits, and an
+  // image's must not depend on its batch.
+  const bool needs_border = can_join_taps(conv) && conv.kernel[2] % 2 == 1;
+  return std::make_unique<ImplicitGemmConv>(
+      conv, needs_border ? plan_images(conv, true, threads) : cheaper(plan_images, conv, threads),
+      threads);
 }
 
 }  // namespace lockstep::backend::cpu
