@@ -201,6 +201,7 @@ TEST(Bf16, AnImagesConvolutionHasTheSameBitsInAnyBatch) {
         [&](const Tensors& in) -> Tensors {
           const auto convolved = [&](const Tensor& x) { return conv2d(x, kernel, {.padding = 1}); };
           std::vector<Tensor> alone;
+          alone.reserve(images);
           for (std::int64_t i = 0; i < images; ++i)
             alone.push_back(convolved(slice(in["x"], 0, i, i + 1)));
           return {{"together", convolved(in["x"])}, {"alone", concatenate(alone, 0)}};
